@@ -1,0 +1,3 @@
+//! The weight layout.
+
+#![no_std]

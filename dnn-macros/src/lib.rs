@@ -1,0 +1,8 @@
+//! The compiler behind `dnn_runtime::network!`. Depend on `dnn-runtime`, not on this crate.
+
+mod error;
+mod files;
+mod graph;
+mod limits;
+mod model;
+mod text;

@@ -1,0 +1,3 @@
+//! The runtime of `network!`.
+
+#![no_std]
