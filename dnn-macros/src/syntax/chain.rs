@@ -1,0 +1,175 @@
+//! Chains: an input width, then steps joined by `=>`.
+
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+
+use super::step::{self, Head};
+use super::tokens::Tokens;
+use super::{Activation, Chain, Kind, Spanned, Step, Width, both};
+use crate::error::{Error, Errors, Refusal};
+use crate::limits;
+use crate::model::Count;
+
+const WIDTH_HELP: &str = "a width is a number, a constant's name or a `{ const expression }`";
+const ARROW_HELP: &str = "join the steps with `=>`, as in `3 => relu 4 => linear 2`";
+
+pub fn parse(mut tokens: Tokens) -> Result<Chain, Error> {
+    let input = input(tokens.until(|next| next.at("=>")));
+    if !tokens.eat("=>") {
+        let help = "follow the input width with a layer, as in `3 => linear 2`";
+        return Err(Refusal::new("the network has no layers", help).at(input?.span));
+    }
+    let mut parser = Parser { count: 0, previous: Previous::Input };
+    let (input, steps) = both(input, parser.steps(tokens, 0))?;
+    Ok(Chain { input, steps })
+}
+
+fn input(mut tokens: Tokens) -> Result<Width, Error> {
+    if starts_step(&tokens) {
+        let help = "start with the number of inputs, as in `3 => relu 4`";
+        return Err(tokens.expected("the input width", help));
+    }
+    width(tokens)
+}
+
+fn starts_step(tokens: &Tokens) -> bool {
+    let mut start = tokens.lookahead();
+    start.ident().is_some_and(|name| step::exists(&name.to_string())) && !start.at("::")
+}
+
+/// What the next step would be applied to.
+#[derive(Clone, Copy)]
+enum Previous {
+    Input,
+    Activation,
+    Other,
+}
+
+struct Parser {
+    count: usize,
+    previous: Previous,
+}
+
+impl Parser {
+    fn steps(&mut self, tokens: Tokens, depth: usize) -> Result<Vec<Step>, Error> {
+        let mut errors = Errors::default();
+        let mut steps = Vec::new();
+        for part in tokens.split("=>") {
+            self.count += 1;
+            if self.count == limits::STEPS + 1 {
+                let cause = format!("the chain has more than the limit of {} steps", limits::STEPS);
+                errors.push(Refusal::new(cause, "split it into several networks").at(part.span()));
+            }
+            if self.count > limits::STEPS {
+                break;
+            }
+            let step = errors.keep(self.step(part, depth));
+            self.previous = match step.as_ref().map(|step| &step.kind) {
+                Some(Kind::Dense { activation: Activation::Linear, .. }) => Previous::Other,
+                Some(Kind::Dense { .. } | Kind::Activation(_)) => Previous::Activation,
+                _ => Previous::Other,
+            };
+            steps.extend(step);
+        }
+        errors.finish().map(|()| steps)
+    }
+
+    fn step(&mut self, mut tokens: Tokens, depth: usize) -> Result<Step, Error> {
+        let Some(name) = tokens.ident() else {
+            let help = "a dense layer is an activation and a width, as in `relu 8` or `linear 8`";
+            return Err(tokens.expected("a step", help));
+        };
+        let span = name.span();
+        let arguments = tokens.group(Delimiter::Parenthesis);
+        let (head, text) = step::parse(&name, arguments)?;
+        let kind = match head {
+            Head::Activation(activation) if tokens.is_empty() => {
+                self.allow_alone(activation, &text, span)?;
+                Kind::Activation(activation)
+            }
+            Head::Activation(activation) if !starts_step(&tokens) => {
+                let kind = Kind::Dense { activation, width: width(tokens)? };
+                return Ok(Step { kind, text, span });
+            }
+            Head::Activation(_) => return Err(tokens.expected("a width or `=>`", ARROW_HELP)),
+            Head::Residual(_) if depth == limits::NESTING => {
+                let cause = format!("`residual` is nested past the limit of {depth} levels");
+                return Err(Refusal::new(cause, "put the blocks one after another").at(span));
+            }
+            Head::Residual(inner) => Kind::Residual(self.steps(inner, depth + 1)?),
+            Head::Complete(kind) => kind,
+        };
+        if tokens.lookahead().integer().is_some() {
+            let help = format!("remove the width: `{name}` keeps the width of the step before it");
+            return Err(tokens.expected("`=>`", &help));
+        }
+        tokens.end("`=>`", ARROW_HELP)?;
+        Ok(Step { kind, text, span })
+    }
+
+    /// Refuses an activation without a width wherever the width was probably forgotten.
+    fn allow_alone(&self, activation: Activation, text: &str, span: Span) -> Result<(), Error> {
+        let reason = match (activation, self.previous) {
+            (Activation::Linear, _) => "",
+            (_, Previous::Input) => ", and directly follows the input",
+            (_, Previous::Activation) => ", and directly follows another activation",
+            (_, Previous::Other) => return Ok(()),
+        };
+        let help = format!("write the layer's number of outputs after it, as in `{text} 8`");
+        Err(Refusal::new(format!("`{text}` has no width{reason}"), help).at(span))
+    }
+}
+
+/// A width that ends its step.
+fn width(mut tokens: Tokens) -> Result<Width, Error> {
+    let span = tokens.span();
+    let count = match tokens.fragment() {
+        Some(fragment) => expression(Tokens::new(fragment.stream(), span))?,
+        None => match tokens.group(Delimiter::Brace) {
+            Some(block) => expression(block.value)?,
+            None => match tokens.integer() {
+                Some(literal) => known(literal)?,
+                None => Count::Expression(path(&mut tokens)?),
+            },
+        },
+    };
+    let is_arithmetic = ["+", "-", "*", "/", "%"].iter().any(|operator| tokens.at(operator));
+    let help = if is_arithmetic { "put arithmetic in braces: `{ 2 * N }`" } else { ARROW_HELP };
+    tokens.end("`=>`", help)?;
+    Ok(Width { value: count, span })
+}
+
+fn expression(mut tokens: Tokens) -> Result<Count, Error> {
+    let mut alone = tokens.clone();
+    match alone.integer() {
+        Some(literal) if alone.is_empty() => known(literal),
+        _ if tokens.is_empty() || tokens.as_number().is_some() => {
+            Err(tokens.expected("a width", WIDTH_HELP))
+        }
+        _ => Ok(Count::Expression(tokens.into_stream())),
+    }
+}
+
+fn known(Spanned { value, span }: Spanned<usize>) -> Result<Count, Error> {
+    match value {
+        1..=limits::WIDTH => Ok(Count::Known(value)),
+        0 => Err(Refusal::new("a width cannot be zero", width_range()).at(span)),
+        _ => Err(Refusal::new("this width is past the limit", width_range()).at(span)),
+    }
+}
+
+pub fn width_range() -> String {
+    format!("write a width from 1 to {}", limits::WIDTH)
+}
+
+/// A constant's path. Generic arguments, as in `Sizes::<2>::HIDDEN`, come with the separators.
+fn path(tokens: &mut Tokens) -> Result<TokenStream, Error> {
+    let mut path = TokenStream::new();
+    loop {
+        path.extend(tokens.until(|next| !next.at("::") && !next.at("<")).into_stream());
+        let name = tokens.ident().ok_or_else(|| tokens.expected("a width", WIDTH_HELP))?;
+        path.extend([TokenTree::from(name)]);
+        if !tokens.at("::") {
+            return Ok(path);
+        }
+    }
+}

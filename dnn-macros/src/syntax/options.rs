@@ -1,0 +1,127 @@
+//! The options that follow a file's path.
+
+use proc_macro2::{Delimiter, Ident};
+
+use super::tokens::Tokens;
+use super::{Layout, Listed, Options, Output, Spanned, spelling};
+use crate::error::{Error, Refusal};
+use crate::model::Storage;
+
+const NAMES: [&str; 7] = ["layers", "ignore", "layout", "outputs", "check", "tolerance", "storage"];
+
+const LAYERS_HELP: &str = r#"write it as `layers = ["encoder", ("W2", "b2")]`"#;
+const IGNORE_HELP: &str = r#"write it as `ignore = ["log_std", "value_net.*"]`"#;
+const OUTPUTS_HELP: &str = r#"write it as `outputs = ["action", 2]`"#;
+
+pub fn parse(tokens: Tokens) -> Result<Options, Error> {
+    let mut options = Options::default();
+    tokens.list(|tokens| option(tokens, &mut options))?;
+    if let (Some(tolerance), None) = (&options.tolerance, &options.check) {
+        let help = r#"add `check = "samples.npz"`, or remove `tolerance`"#;
+        return Err(Refusal::new("`tolerance` applies only to `check`", help).at(tolerance.span));
+    }
+    Ok(options)
+}
+
+fn option(tokens: &mut Tokens, options: &mut Options) -> Result<(), Error> {
+    let help = format!("the options are {}", NAMES.join(", "));
+    let name = tokens.ident().ok_or_else(|| tokens.expected("an option", &help))?;
+    let word = name.to_string();
+    if NAMES.contains(&word.as_str()) && !tokens.eat("=") {
+        return Err(tokens.expected("`=`", &format!("write it as `{name} = ...`")));
+    }
+    match word.as_str() {
+        "layers" => set(&mut options.layers, &name, layers(tokens)?),
+        "ignore" => {
+            set(&mut options.ignore, &name, names(array(tokens, IGNORE_HELP)?, IGNORE_HELP)?)
+        }
+        "layout" => {
+            let choices = [("out_in", Layout::OutIn), ("in_out", Layout::InOut)];
+            let help = "write `out_in` if a matrix has a row for each output, and else `in_out`";
+            set(&mut options.layout, &name, choice(tokens, choices, help)?)
+        }
+        "outputs" => set(&mut options.outputs, &name, outputs(tokens)?),
+        "check" => {
+            let help = r#"write it as `check = "samples.npz"`"#;
+            let path = tokens.string().ok_or_else(|| tokens.expected("a path in quotes", help))?;
+            set(&mut options.check, &name, path)
+        }
+        "tolerance" => set(&mut options.tolerance, &name, tolerance(tokens)?),
+        "storage" => {
+            let choices = [("f32", Storage::F32), ("f16", Storage::F16)];
+            let help = "write `storage = f16` to keep the weights in 16 bits";
+            set(&mut options.storage, &name, choice(tokens, choices, help)?)
+        }
+        _ => {
+            let help = spelling::suggest(&word, &NAMES, "options");
+            Err(Refusal::new(format!("`{name}` is not an option"), help).at(name.span()))
+        }
+    }
+}
+
+fn set<T>(option: &mut Option<Spanned<T>>, name: &Ident, value: T) -> Result<(), Error> {
+    let span = name.span();
+    match option.replace(Spanned { value, span }) {
+        Some(_) => Err(Refusal::new(format!("`{name}` is given twice"), "keep one").at(span)),
+        None => Ok(()),
+    }
+}
+
+fn choice<T>(tokens: &mut Tokens, choices: [(&str, T); 2], help: &str) -> Result<T, Error> {
+    let expected = format!("`{}` or `{}`", choices[0].0, choices[1].0);
+    let chosen = choices.into_iter().find(|(word, _)| tokens.keyword(word).is_some());
+    chosen.map(|(_, value)| value).ok_or_else(|| tokens.expected(&expected, help))
+}
+
+fn array(tokens: &mut Tokens, help: &str) -> Result<Tokens, Error> {
+    let list = tokens.group(Delimiter::Bracket);
+    Ok(list.ok_or_else(|| tokens.expected("a list in square brackets", help))?.value)
+}
+
+fn names(list: Tokens, help: &str) -> Result<Vec<Spanned<String>>, Error> {
+    list.list(|item| item.string().ok_or_else(|| item.expected("a name in quotes", help)))
+}
+
+fn layers(tokens: &mut Tokens) -> Result<Vec<Listed>, Error> {
+    let mut blank = None;
+    let entries = array(tokens, LAYERS_HELP)?.list(|item| {
+        if let Some(underscore) = item.keyword("_") {
+            blank.get_or_insert(underscore.span());
+            return Ok(None);
+        }
+        if let Some(Spanned { value, span }) = item.group(Delimiter::Parenthesis) {
+            return Ok(Some(Listed::Tensors(Spanned { value: names(value, LAYERS_HELP)?, span })));
+        }
+        let module = item.string().ok_or_else(|| item.expected("a name in quotes", LAYERS_HELP))?;
+        Ok(Some(Listed::Module(module)))
+    })?;
+    if let Some(span) = blank {
+        let help = "replace each `_` with the name of the module that runs there, in quotes";
+        return Err(Refusal::new("`layers` has a blank", help).at(span));
+    }
+    Ok(entries.into_iter().flatten().collect())
+}
+
+fn outputs(tokens: &mut Tokens) -> Result<Vec<Spanned<Output>>, Error> {
+    let span = tokens.span();
+    let outputs = array(tokens, OUTPUTS_HELP)?.list(|item| {
+        let span = item.span();
+        let name = item.string().map(|name| Output::Name(name.value));
+        let output = name.or_else(|| Some(Output::Position(item.integer()?.value)));
+        let expected = || item.expected("a name in quotes or a position", OUTPUTS_HELP);
+        Ok(Spanned { value: output.ok_or_else(expected)?, span })
+    })?;
+    if outputs.is_empty() {
+        let help = "name at least one, or remove `outputs` to get them all";
+        return Err(Refusal::new("`outputs` is empty", help).at(span));
+    }
+    Ok(outputs)
+}
+
+fn tolerance(tokens: &mut Tokens) -> Result<f64, Error> {
+    let mut number = tokens.until(|_| false);
+    let tolerance = number.as_number().filter(|number| (0.0..f64::INFINITY).contains(number));
+    tolerance.ok_or_else(|| {
+        number.expected("a number that is not negative", "write it as `tolerance = 1e-3`")
+    })
+}

@@ -1,0 +1,227 @@
+//! A cursor over tokens. Unlike syn's, each of its errors has a help line.
+//!
+//! A fragment from `macro_rules!` arrives in an invisible group. Looking at the next token opens
+//! that group, so only what must stay in one piece, an expression, has to know about them.
+
+use std::collections::VecDeque;
+
+use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use syn::Lit;
+
+use super::Spanned;
+use crate::error::{Error, Errors, Refusal};
+use crate::text::quoted;
+
+#[derive(Clone)]
+pub struct Tokens {
+    rest: VecDeque<TokenTree>,
+    /// Takes the blame when something is missing at the end.
+    previous: Span,
+}
+
+impl Tokens {
+    pub fn new(stream: TokenStream, previous: Span) -> Self {
+        Self { rest: stream.into_iter().collect(), previous }
+    }
+
+    pub fn into_stream(self) -> TokenStream {
+        self.rest.into_iter().collect()
+    }
+
+    pub fn peek(&mut self) -> Option<&TokenTree> {
+        while let Some(fragment) = self.fragment() {
+            let inner: Vec<_> = fragment.stream().into_iter().collect();
+            inner.into_iter().rev().for_each(|token| self.rest.push_front(token));
+        }
+        self.rest.front()
+    }
+
+    /// A copy of the next few tokens, to try a parse on.
+    pub fn lookahead(&self) -> Self {
+        Self { rest: self.rest.iter().take(3).cloned().collect(), previous: self.previous }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    /// The span of the next token, or else of the last.
+    pub fn span(&self) -> Span {
+        self.rest.front().map_or(self.previous, TokenTree::span)
+    }
+
+    /// Takes the next token tree, which may be a whole fragment.
+    pub fn advance(&mut self) -> Option<TokenTree> {
+        self.previous = self.span();
+        self.rest.pop_front()
+    }
+
+    /// Takes a whole fragment, if one is next.
+    pub fn fragment(&mut self) -> Option<Group> {
+        let is_fragment = |group: &Group| group.delimiter() == Delimiter::None;
+        match self.rest.front()? {
+            TokenTree::Group(group) if is_fragment(group) => {
+                let group = group.clone();
+                self.advance();
+                Some(group)
+            }
+            _ => None,
+        }
+    }
+
+    /// Takes the next token if `recognize` makes something of it.
+    fn take<T>(&mut self, recognize: impl FnOnce(&TokenTree) -> Option<T>) -> Option<Spanned<T>> {
+        let value = recognize(self.peek()?)?;
+        Some(Spanned { value, span: self.advance()?.span() })
+    }
+
+    pub fn ident(&mut self) -> Option<Ident> {
+        let ident = self.take(|token| match token {
+            TokenTree::Ident(ident) => Some(ident.clone()),
+            _ => None,
+        });
+        Some(ident?.value)
+    }
+
+    pub fn keyword(&mut self, word: &str) -> Option<Ident> {
+        let found = matches!(self.peek()?, TokenTree::Ident(ident) if ident == word);
+        if found { self.ident() } else { None }
+    }
+
+    pub fn literal<T>(&mut self, recognize: impl FnOnce(Lit) -> Option<T>) -> Option<Spanned<T>> {
+        self.take(|token| match token {
+            TokenTree::Literal(literal) => recognize(Lit::new(literal.clone())),
+            _ => None,
+        })
+    }
+
+    pub fn string(&mut self) -> Option<Spanned<String>> {
+        self.literal(|literal| match literal {
+            Lit::Str(text) => Some(text.value()),
+            _ => None,
+        })
+    }
+
+    /// A whole number. One that overflows becomes the largest, which is past every limit.
+    pub fn integer(&mut self) -> Option<Spanned<usize>> {
+        self.literal(|literal| match literal {
+            Lit::Int(digits) if !digits.base10_digits().starts_with('-') => {
+                let is_whole = !digits.suffix().starts_with('f');
+                is_whole.then(|| digits.base10_parse().unwrap_or(usize::MAX))
+            }
+            _ => None,
+        })
+    }
+
+    /// The number, if all that is left is one literal with or without a minus sign.
+    pub fn as_number(&self) -> Option<f64> {
+        let mut tokens = self.clone();
+        tokens.peek();
+        let sign = if tokens.eat("-") { -1.0 } else { 1.0 };
+        let magnitude = tokens.literal(|literal| match literal {
+            Lit::Int(digits) => digits.base10_parse::<f64>().ok(),
+            Lit::Float(digits) => digits.base10_parse().ok(),
+            _ => None,
+        })?;
+        tokens.is_empty().then_some(sign * magnitude.value)
+    }
+
+    pub fn group(&mut self, delimiter: Delimiter) -> Option<Spanned<Self>> {
+        self.take(|token| match token {
+            TokenTree::Group(group) if group.delimiter() == delimiter => {
+                Some(Self::new(group.stream(), group.span()))
+            }
+            _ => None,
+        })
+    }
+
+    /// The operator that comes next. An arrow is one operator: its `>` closes nothing.
+    fn operator(&self) -> Option<String> {
+        let TokenTree::Punct(first) = self.rest.front()? else { return None };
+        let mut operator = first.to_string();
+        if let (Spacing::Joint, Some(TokenTree::Punct(next))) = (first.spacing(), self.rest.get(1))
+            && matches!((first.as_char(), next.as_char()), ('=' | '-', '>') | (':', ':'))
+        {
+            operator.push(next.as_char());
+        }
+        Some(operator)
+    }
+
+    pub fn at(&self, operator: &str) -> bool {
+        self.operator().is_some_and(|next| next == operator)
+    }
+
+    pub fn at_last(&self, operator: &str) -> bool {
+        self.rest.len() == operator.len() && self.at(operator)
+    }
+
+    pub fn eat(&mut self, operator: &str) -> bool {
+        let found = self.at(operator);
+        if found {
+            (0..operator.len()).for_each(|_| drop(self.advance()));
+        }
+        found
+    }
+
+    /// Takes everything up to where `stop` holds. A path's generic arguments are never split.
+    pub fn until(&mut self, stop: impl Fn(&Self) -> bool) -> Self {
+        let mut taken = Self { rest: VecDeque::new(), previous: self.previous };
+        let (mut depth, mut in_path) = (0, false);
+        while !self.is_empty() && (depth > 0 && !self.at(";") || !stop(self)) {
+            let operator = self.operator().unwrap_or_default();
+            match operator.as_str() {
+                "<" if in_path || depth > 0 => depth += 1,
+                ">" if depth > 0 => depth -= 1,
+                _ => {}
+            }
+            in_path = operator == "::";
+            (0..operator.len().max(1)).for_each(|_| taken.rest.extend(self.advance()));
+        }
+        taken
+    }
+
+    /// The parts between separators: one more than there are separators.
+    pub fn split(mut self, separator: &str) -> Vec<Self> {
+        let mut parts = vec![self.until(|next| next.at(separator))];
+        while self.eat(separator) {
+            parts.push(self.until(|next| next.at(separator)));
+        }
+        parts
+    }
+
+    /// The parts of a list with commas, which may also end in one.
+    pub fn items(self) -> Vec<Self> {
+        let mut items = self.split(",");
+        items.pop_if(|last| last.is_empty());
+        items
+    }
+
+    /// Parses each item of a list, and reports every item that is wrong.
+    pub fn list<T>(
+        self,
+        mut parse: impl FnMut(&mut Self) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
+        let mut errors = Errors::default();
+        let mut whole = |mut item: Self| {
+            let value = parse(&mut item)?;
+            item.end("`,`", "put a comma between the items of a list").map(|()| value)
+        };
+        let items = self.items().into_iter().filter_map(|item| errors.keep(whole(item))).collect();
+        errors.finish().map(|()| items)
+    }
+
+    /// Fails if a token is left, where `expected` could have continued the input.
+    pub fn end(&mut self, expected: &str, help: &str) -> Result<(), Error> {
+        if self.peek().is_none() { Ok(()) } else { Err(self.expected(expected, help)) }
+    }
+
+    pub fn expected(&mut self, what: &str, help: &str) -> Error {
+        let cause = match self.peek().map(TokenTree::to_string) {
+            Some(token) => {
+                format!("expected {what}, found {}", quoted(&self.operator().unwrap_or(token)))
+            }
+            None => format!("expected {what} after this"),
+        };
+        Refusal::new(cause, help).at(self.span())
+    }
+}
