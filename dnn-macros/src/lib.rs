@@ -10,6 +10,7 @@ mod graph;
 mod limits;
 mod model;
 mod numbers;
+mod optimize;
 mod storage;
 mod syntax;
 mod tensors;
