@@ -1,10 +1,17 @@
 //! Compares a network with its trainer's sample outputs.
 
+use std::slice::ChunksExact;
+
 use crate::error::Refusal;
 use crate::files::Files;
-use crate::graph::Graph;
+use crate::graph::{Graph, Node, Op};
 use crate::tensors::{self, Data, Tensor};
-use crate::text::printable;
+use crate::text::{printable, quoted};
+
+/// The work of one check, in multiplications: several seconds, unoptimized.
+const WORK: usize = 1 << 31;
+
+const HOW_TO_SAVE: &str = "save `np.savez(path, inputs=x, outputs=y)`, with one example a row";
 
 /// Fails unless `graph` maps each row of the file's `inputs` to that row of its `outputs`, within
 /// `tolerance` times the row's largest magnitude, which counts as at least 1.
@@ -15,35 +22,257 @@ pub fn samples(
     tolerance: f64,
 ) -> Result<(), Refusal> {
     let tensors = tensors::read(path, &files.read(path)?)?;
-    let path = printable(path);
-    let rows = |name: &str, width: usize| match tensors.iter().find(|tensor| tensor.name == name) {
-        Some(Tensor { data: Data::Float(numbers) | Data::Integer(numbers), .. })
-            if numbers.len() % width == 0 && !numbers.is_empty() =>
-        {
-            Ok(numbers.chunks(width))
+    Samples::new(&printable(path), &tensors, graph)?.compare(graph, tolerance)
+}
+
+struct Samples<'a> {
+    path: &'a str,
+    inputs: Rows<'a>,
+    outputs: Rows<'a>,
+}
+
+struct Rows<'a> {
+    rows: ChunksExact<'a, f32>,
+    are_integers: bool,
+}
+
+/// How one output differs from the trainer's.
+struct Difference {
+    row: usize,
+    column: usize,
+    found: f64,
+    expected: f32,
+    /// The row's largest magnitude, or 1.
+    scale: f64,
+    allowed: f64,
+}
+
+impl<'a> Samples<'a> {
+    fn new(path: &'a str, tensors: &'a [Tensor], graph: &Graph) -> Result<Self, Refusal> {
+        let find = |name| tensors.iter().find(|tensor| tensor.name == name);
+        let (Some(inputs), Some(outputs)) = (find("inputs"), find("outputs")) else {
+            let mut names: Vec<_> = tensors.iter().take(6).map(|t| quoted(&t.name)).collect();
+            names.extend((tensors.len() > names.len()).then(|| "…".to_owned()));
+            let cause = format!(
+                "`check` needs `inputs` and `outputs`, but {path} has {}",
+                names.join(", ")
+            );
+            return Err(Refusal::new(cause, HOW_TO_SAVE));
+        };
+        let inputs = Rows::new(path, inputs, graph.nodes[0].width)?;
+        let outputs = Rows::new(path, outputs, graph[graph.output].width)?;
+
+        let (count, output_count) = (inputs.rows.len(), outputs.rows.len());
+        if count != output_count {
+            let cause = format!(
+                "the rows of {path} differ in number: {count} in `inputs`, {output_count} in `outputs`"
+            );
+            return Err(Refusal::new(cause, HOW_TO_SAVE));
         }
-        _ => Err(Refusal::new(format!("{path} has no `{name}` of width {width}"), "save one")),
-    };
-    let inputs = rows("inputs", graph.nodes[0].width)?;
-    let outputs = rows("outputs", graph[graph.output].width)?;
-    if inputs.len() != outputs.len() {
-        return Err(Refusal::new(
-            format!("{path} has unequal rows"),
-            "save one output row for each input row",
-        ));
-    }
-    for (row, (input, expected)) in inputs.zip(outputs).enumerate() {
-        let input: Vec<f64> = input.iter().map(|&x| x.into()).collect();
-        let found = graph.evaluate(&input).ok_or_else(|| {
-            Refusal::new("`check` cannot see Rust constants", "name tensors in `standardize`")
-        })?;
-        let allowed = tolerance * f64::from(expected.iter().fold(1.0f32, |a, b| a.max(b.abs())));
-        if !found.iter().zip(expected).all(|(a, &b)| (a - f64::from(b)).abs() <= allowed) {
+        let most = (WORK / graph.nodes.iter().map(work).sum::<usize>()).max(1);
+        if count > most {
             return Err(Refusal::new(
-                format!("the network disagrees with row {row} of {path}"),
-                "compare each activation with the trainer's",
+                format!("{path} has {count} rows, but at most {most} are checked for this network"),
+                "save fewer rows: every build runs them all, and a few dozen catch a mistake",
             ));
         }
+        Ok(Self { path, inputs, outputs })
     }
-    Ok(())
+
+    fn compare(self, graph: &Graph, tolerance: f64) -> Result<(), Refusal> {
+        let (path, count) = (self.path, self.inputs.rows.len());
+        let mut failures = Vec::new();
+        for (row, (input, expected)) in self.inputs.rows.zip(self.outputs.rows).enumerate() {
+            if let Some(number) = expected.iter().find(|number| !number.is_finite()) {
+                return Err(Refusal::new(
+                    format!(
+                        "row {row} of `outputs` in {path} holds {number}, which matches nothing"
+                    ),
+                    "save only samples whose outputs are finite",
+                ));
+            }
+            let input: Vec<f64> = input.iter().map(|&x| x.into()).collect();
+            let found = graph.evaluate(&input).ok_or_else(hidden_constants)?;
+
+            let scale = f64::from(expected.iter().fold(1.0, |scale, x| x.abs().max(scale)));
+            // However large a label is, its neighbour is another class.
+            let ceiling = if self.outputs.are_integers { 0.5 } else { f64::INFINITY };
+            let allowed = (tolerance * scale).min(ceiling);
+            let differences =
+                found.into_iter().zip(expected).enumerate().map(|(column, (found, &expected))| {
+                    Difference { row, column, found, expected, scale, allowed }
+                });
+            failures.extend(worst(differences.filter(Difference::fails)));
+        }
+        let failed = failures.len();
+        worst(failures).map_or(Ok(()), |worst| Err(worst.refusal(path, failed, count)))
+    }
+}
+
+impl<'a> Rows<'a> {
+    /// Takes as one row the last axes that make up `width`, so that images need no flattening
+    /// and one output or one example needs no axis of its own.
+    fn new(path: &str, tensor: &'a Tensor, width: usize) -> Result<Self, Refusal> {
+        let Tensor { name, shape, data } = tensor;
+        let refuse = |cause: String, help: &str| {
+            Err(Refusal::new(format!("`{name}` in {path} {cause}"), help))
+        };
+        let (numbers, are_integers) = match data {
+            Data::Float(numbers) => (numbers, false),
+            Data::Integer(numbers) => (numbers, true),
+            Data::Other(kind) => {
+                return refuse(format!("holds {kind} values"), "save it as float32");
+            }
+        };
+        if numbers.is_empty() {
+            return refuse("is empty, so there is nothing to check".into(), HOW_TO_SAVE);
+        }
+        // Labels for as many examples as there are classes must not pass for one row.
+        let are_labels = are_integers && name == "outputs" && shape.len() == 1 && width > 1;
+        let fits = |axis| shape[axis..].iter().product::<usize>() == width;
+        if are_labels || !(0..=shape.len()).any(fits) {
+            let help = match shape[..] {
+                _ if are_labels => {
+                    "save the network's own outputs, one example a row, not labels: for \
+                     scikit-learn, `predict_proba(x)`"
+                }
+                [rows, _] if rows == width => "save its transpose, which has one example a row",
+                [_, 2] if width == 1 && name == "outputs" => {
+                    "for a binary classifier from scikit-learn, save `predict_proba(x)[:, 1]`"
+                }
+                _ => HOW_TO_SAVE,
+            };
+            let cause = format!("has the shape {shape:?}, but the network needs [rows, {width}]");
+            return refuse(cause, help);
+        }
+        Ok(Self { rows: numbers.chunks_exact(width), are_integers })
+    }
+}
+
+impl Difference {
+    fn size(&self) -> f64 {
+        (self.found - f64::from(self.expected)).abs()
+    }
+
+    fn fails(&self) -> bool {
+        self.size().is_nan() || self.size() > self.allowed
+    }
+
+    fn refusal(&self, path: &str, failed: usize, count: usize) -> Refusal {
+        let Self { row, column, expected, allowed, .. } = self;
+        let (found, size) = (self.found as f32, self.size());
+        let cause = format!(
+            "the network disagrees with {path} in {failed} of {count} rows, most in row {row}: \
+             output {column} is {found:?} instead of {expected:?}, a difference of {size:.1e} where \
+             {allowed:.1e} is allowed"
+        );
+        let help = if !size.is_finite() {
+            "look for NaN, infinity or a huge number in that row of `inputs`"
+        } else if size < 0.01 * self.scale {
+            "compare the form of GELU, each slope and each epsilon with the trainer's; if \
+             `storage = f16` or the trainer's lower precision explains it, raise `tolerance`"
+        } else {
+            "compare each activation, the last one too, and any scaling of inputs with the \
+             trainer's; make the samples in evaluation mode, from these very weights"
+        };
+        Refusal::new(cause, help)
+    }
+}
+
+/// The first of the largest differences, where NaN is larger than any.
+fn worst(differences: impl IntoIterator<Item = Difference>) -> Option<Difference> {
+    let relative = |difference: &Difference| (difference.size() / difference.scale).abs();
+    differences.into_iter().min_by(|a, b| relative(b).total_cmp(&relative(a)))
+}
+
+/// About what evaluating the node once costs, in multiplications.
+fn work(node: &Node) -> usize {
+    let weights = if let Op::Dense(layer, _) = &node.op { layer.weights.len() } else { 0 };
+    256 + 32 * node.width + weights
+}
+
+fn hidden_constants() -> Refusal {
+    Refusal::new(
+        "`check` cannot see the Rust constants in `standardize`",
+        "save them in the weight file and write their names, as in \
+         `standardize(\"mean\", \"std\")`, or remove `check`",
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graph::Unary;
+
+    fn tensor(name: &str, shape: &[usize], numbers: &[f32]) -> Tensor {
+        Tensor { name: name.into(), shape: shape.into(), data: Data::Float(numbers.into()) }
+    }
+
+    /// Checks a network that takes the square roots of `width` numbers.
+    fn check(width: usize, tensors: &[Tensor]) -> Result<(), String> {
+        let mut graph = Graph::new(width);
+        graph.output = graph.push(Op::Unary(Unary::Sqrt, Graph::<usize>::INPUT), width);
+        let samples = Samples::new("file", tensors, &graph);
+        samples.and_then(|samples| samples.compare(&graph, 1e-4)).map_err(|refusal| refusal.cause)
+    }
+
+    fn check_pairs(inputs: &[f32], outputs: &[f32]) -> Result<(), String> {
+        let shape = [inputs.len() / 2, 2];
+        check(2, &[tensor("inputs", &shape, inputs), tensor("outputs", &shape, outputs)])
+    }
+
+    #[test]
+    fn the_tolerance_grows_with_the_rows_largest_magnitude_from_one() {
+        assert_eq!(check_pairs(&[0.0, 0.0, 1e4, 0.0], &[9e-5, 0.0, 100.0, 9e-3]), Ok(()));
+        assert!(check_pairs(&[0.0, 0.0, 1e4, 0.0], &[11e-5, 0.0, 100.0, 0.0]).is_err());
+        assert!(check_pairs(&[0.0, 0.0, 1e4, 0.0], &[0.0, 0.0, 100.0, 11e-3]).is_err());
+    }
+
+    #[test]
+    fn the_worst_row_is_named() {
+        let cause = check_pairs(&[1.0; 6], &[1.0, 1.0, 0.9, 1.0, 0.8, 0.5]).unwrap_err();
+        assert!(cause.contains("2 of 3 rows, most in row 2: output 1 is 1.0 instead of 0.5"));
+    }
+
+    #[test]
+    fn nothing_that_is_not_finite_passes() {
+        let (nan, infinity) = (f32::NAN, f32::INFINITY);
+        for (input, output) in [
+            (-1.0, 1.0),
+            (-1.0, nan),
+            (1.0, nan),
+            (1.0, infinity),
+            (infinity, infinity),
+            (nan, 0.0),
+        ] {
+            let cause = check_pairs(&[9.0, 1.0, 1.0, input], &[1.0, 1.0, 1.0, output]).unwrap_err();
+            assert!(cause.contains("row 1"), "{cause}");
+        }
+    }
+
+    #[test]
+    fn rows_may_have_any_shape_of_the_right_size() {
+        let passes = |width, inputs: &[usize], outputs: &[usize]| {
+            let filled =
+                |name, shape: &[usize], x| tensor(name, shape, &vec![x; shape.iter().product()]);
+            check(width, &[filled("inputs", inputs, 4.0), filled("outputs", outputs, 2.0)]).is_ok()
+        };
+        assert!(passes(6, &[5, 1, 2, 3], &[5, 6]));
+        assert!(passes(6, &[2, 3], &[6]));
+        assert!(passes(1, &[5, 1], &[5]));
+        assert!(!passes(6, &[6, 5], &[5, 6]));
+        assert!(!passes(6, &[12], &[2, 6]));
+        assert!(!passes(6, &[5, 6], &[4, 6]));
+        assert!(!passes(6, &[0, 6], &[0, 6]));
+    }
+
+    #[test]
+    fn large_labels_are_not_confused_with_their_neighbours() {
+        let check_label = |label| {
+            let outputs =
+                Tensor { data: Data::Integer([label].into()), ..tensor("outputs", &[1], &[]) };
+            check(1, &[tensor("inputs", &[1], &[65536.0 * 65536.0]), outputs]).is_ok()
+        };
+        assert!(check_label(65536.0) && !check_label(65537.0));
+    }
 }

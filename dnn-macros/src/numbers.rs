@@ -1,7 +1,8 @@
 //! The number types of model files, and their conversion to `f32`.
 //!
 //! Macros are built unoptimized, so each loop here indexes a slice: an iterator would cost
-//! several calls a number.
+//! several calls a number. The `half` crate would add 8 CPU seconds to a clean build, for the sake
+//! of three short functions.
 
 use bytemuck::Pod;
 
@@ -143,4 +144,48 @@ pub fn f16_bits(value: f32) -> u16 {
         _ => 0x7e00,
     };
     (bits >> 16 & 0x8000 | rounded) as u16
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn f16_values_follow_the_definition() {
+        for bits in 0..0x7c00_u16 {
+            let (exponent, fraction) = (i32::from(bits >> 10), f64::from(bits & 0x3ff) / 1024.0);
+            let significand = if exponent == 0 { fraction } else { 1.0 + fraction };
+            let expected = significand * 2_f64.powi(exponent.max(1) - 15);
+            assert_eq!(f64::from(f16_value(bits)), expected);
+            assert_eq!(f16_value(bits | 0x8000).to_bits(), (-expected as f32).to_bits());
+        }
+        assert_eq!(f16_value(0xfc00), f32::NEG_INFINITY);
+        assert!(f16_value(0x7c01).is_nan());
+    }
+
+    #[test]
+    fn f16_rounds_to_nearest_and_ties_to_even() {
+        for low in 0..0x7c00_u16 {
+            let high = low + 1;
+            let middle = f16_value(low).midpoint(f16_value(high).min(65536.0));
+            let even = low + low % 2;
+            let cases = [
+                (f16_value(low), low),
+                (middle.next_down(), low),
+                (middle, even),
+                (middle.next_up(), high),
+            ];
+            for (value, bits) in cases {
+                assert_eq!((f16_bits(value), f16_bits(-value)), (bits, bits | 0x8000), "{value}");
+            }
+        }
+        assert_eq!([f32::MAX, f32::INFINITY].map(f16_bits), [0x7c00; 2]);
+        assert!(f16_value(f16_bits(f32::NAN)).is_nan());
+    }
+
+    #[test]
+    fn only_finite_numbers_overflow() {
+        assert_eq!(narrow(&[f64::INFINITY, 1e-300]), Ok(vec![f32::INFINITY, 0.0]));
+        assert_eq!(narrow(&[3e38, -4e38]), Err(Overflow { index: 1, value: -4e38 }));
+    }
 }

@@ -70,3 +70,45 @@ fn round(weights: &mut [f32]) -> Result<(), f32> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The layers of a graph that runs one layer twice, once prepared.
+    fn prepared(weights: [f32; 4], storage: Storage) -> Result<[Rc<Layer>; 2], Refusal> {
+        let bias = Some(vec![1e-40, 0.1]);
+        let layer = Rc::new(Layer { inputs: 2, outputs: 2, weights: weights.into(), bias });
+        let mut graph = Graph::new(2);
+        let hidden = graph.push(Op::Dense(layer.clone(), Graph::<usize>::INPUT), 2);
+        graph.output = graph.push(Op::Dense(layer, hidden), 2);
+        prepare(&mut graph, storage)?;
+        Ok([hidden, graph.output].map(|value| match &graph[value].op {
+            Op::Dense(layer, _) => layer.clone(),
+            other => panic!("{other:?} is no dense layer"),
+        }))
+    }
+
+    #[test]
+    fn subnormals_become_zero_and_shared_layers_stay_shared() {
+        let smallest = f32::MIN_POSITIVE;
+        let weights = [smallest.next_down(), -1e-45, smallest, 1e30];
+        let [first, second] = prepared(weights, Storage::F32).unwrap();
+        assert_eq!(first.weights, [0.0, 0.0, smallest, 1e30]);
+        assert_eq!(first.bias, Some(vec![0.0, 0.1]));
+        assert!(Rc::ptr_eq(&first, &second));
+    }
+
+    #[test]
+    fn f16_rounds_matrices_but_not_biases() {
+        let [layer, _] = prepared([0.1, 1e-40, 65519.0, -2049.0], Storage::F16).unwrap();
+        assert_eq!(layer.weights, [1638.0 / 16384.0, 0.0, 65504.0, -2048.0]);
+        assert_eq!(layer.bias, Some(vec![0.0, 0.1]));
+    }
+
+    #[test]
+    fn a_weight_too_large_for_f16_is_refused() {
+        let refusal = prepared([0.0, -65520.0, 0.0, 0.0], Storage::F16).unwrap_err();
+        assert!(refusal.cause.starts_with("dense layer 1 has a weight of -65520"), "{refusal}");
+    }
+}

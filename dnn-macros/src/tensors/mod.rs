@@ -1,10 +1,31 @@
 //! Reads named tensors from weight files. Nothing in a file is ever executed.
+//!
+//! The cause of each refusal made in the modules below continues a sentence that [`read`] starts
+//! with the file's path.
 
+#![cfg_attr(
+    not(any(feature = "safetensors", feature = "npz", feature = "pytorch")),
+    allow(dead_code, reason = "no reader makes tensors")
+)]
+
+#[cfg(any(feature = "npz", feature = "pytorch"))]
+mod archive;
+mod collector;
+mod format;
+#[cfg(feature = "npz")]
+mod npz;
+#[cfg(feature = "pytorch")]
+mod pytorch;
 #[cfg(feature = "safetensors")]
 mod safetensors;
+#[cfg(all(test, feature = "safetensors", feature = "npz", feature = "pytorch"))]
+mod tests;
+mod view;
 
+use std::fmt::Display;
 use std::rc::Rc;
 
+use self::format::Format;
 use crate::error::Refusal;
 use crate::text::printable;
 
@@ -21,27 +42,42 @@ pub enum Data {
     Float(Rc<[f32]>),
     /// Integers and booleans, each as the nearest `f32`.
     Integer(Rc<[f32]>),
-    /// The name of a type that no network uses.
+    /// The name of a type that no network uses. The shape need not be known, and may be empty.
     Other(&'static str),
 }
 
-/// The tensors of a file, whose content decides its format. Their names are unique.
+/// The tensors of a file, whose content decides its format. There is at least one, and they are
+/// sorted by their names, which are unique.
 pub fn read(path: &str, bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
-    #[cfg(feature = "safetensors")]
-    if bytes.get(8) == Some(&b'{') {
-        return safetensors::read(bytes).map_err(|refusal| Refusal {
-            cause: format!("{} {}", printable(path), refusal.cause),
-            ..refusal
-        });
-    }
-    Err(Refusal::new(
-        format!("{} is not in a known format", printable(path)),
-        "save the weights as safetensors",
-    ))
+    let tensors = match Format::of(path, bytes) {
+        #[cfg(feature = "safetensors")]
+        Format::Safetensors => safetensors::read(bytes),
+        #[cfg(feature = "npz")]
+        Format::Npz => npz::read(bytes),
+        #[cfg(feature = "pytorch")]
+        Format::Pytorch => pytorch::read_archive(bytes),
+        #[cfg(feature = "pytorch")]
+        Format::LegacyPytorch => pytorch::read_legacy(bytes),
+        other => Err(other.refusal()),
+    };
+    tensors.map_err(|Refusal { cause, help }| {
+        Refusal::new(format!("{} {cause}", printable(path)), help)
+    })
 }
 
 /// Whether the file is for the ONNX importer, even if only to be refused by it.
 pub fn is_onnx(path: &str, bytes: &[u8]) -> bool {
-    bytes.get(8) != Some(&b'{')
-        && (bytes.first() == Some(&8) || path.to_lowercase().ends_with(".onnx"))
+    Format::of(path, bytes) == Format::Onnx
+}
+
+fn damaged(detail: impl Display) -> Refusal {
+    Refusal::new(format!("is damaged: {detail}"), "save or copy the file again")
+}
+
+fn truncated(detail: impl Display) -> Refusal {
+    Refusal::new(format!("is truncated: {detail}"), "save or copy the file again")
+}
+
+fn too_large(cause: impl Into<String>) -> Refusal {
+    Refusal::new(cause, "save the network's weights alone")
 }

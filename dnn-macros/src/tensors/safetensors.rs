@@ -1,37 +1,57 @@
-//! The safetensors format.
+//! The safetensors format: the length of a JSON header, the header, and the tensors' bytes.
 
-use safetensors::{Dtype, SafeTensors};
+use safetensors::Dtype;
+use safetensors::tensor::Metadata;
 
-use super::{Data, Tensor};
+use super::collector::Collector;
+use super::view::View;
+use super::{Tensor, damaged, too_large, truncated};
 use crate::error::Refusal;
 use crate::numbers::Element;
-use crate::text::{printable, quoted};
+use crate::text::printable;
 
+const HEADER_BYTES: usize = 1 << 24;
+
+// `SafeTensors::deserialize` would not say how much is missing, and in an unoptimized build it
+// panics on offsets near 2^64. Its `Metadata` still checks the header.
 pub fn read(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
-    let file = SafeTensors::deserialize(bytes).map_err(|error| {
-        let cause = format!("is damaged: {}", printable(&error.to_string()));
-        Refusal::new(cause, "save or copy the file again")
+    let (length, rest) = bytes.split_first_chunk().ok_or_else(|| truncated("it has no header"))?;
+    let length = u64::from_le_bytes(*length);
+    let parts = usize::try_from(length).ok().and_then(|length| rest.split_at_checked(length));
+    let (header, data) = parts.ok_or_else(|| {
+        truncated(format!("its header claims {length} bytes, but only {} follow", rest.len()))
     })?;
-    let mut tensors = Vec::new();
-    for (name, view) in file.iter() {
-        let data = match element(view.dtype()) {
-            Ok(element) => {
-                let numbers = element.floats(view.data()).map_err(|_| {
-                    let cause = format!("has a number beyond f32's range in {}", quoted(name));
-                    Refusal::new(cause, "rescale the network")
-                })?;
-                if element.is_float() {
-                    Data::Float(numbers.into())
-                } else {
-                    Data::Integer(numbers.into())
-                }
-            }
-            Err(other) => Data::Other(other),
-        };
-        tensors.push(Tensor { name: name.to_owned(), shape: view.shape().to_vec(), data });
+    if header.len() > HEADER_BYTES {
+        return Err(too_large(format!(
+            "has a header over the limit of {} MiB",
+            HEADER_BYTES >> 20
+        )));
     }
-    tensors.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(tensors)
+
+    let metadata: Metadata = serde_json::from_slice(header)
+        .map_err(|error| damaged(format!("in its header, {}", printable(&error.to_string()))))?;
+    let (claimed, held) = (metadata.data_len(), data.len());
+    if claimed != held {
+        let detail = format!("its tensors take {claimed} bytes, but {held} follow the header");
+        return Err(if claimed > held { truncated(detail) } else { damaged(detail) });
+    }
+
+    let mut entries: Vec<_> = metadata.tensors().into_iter().collect();
+    // A hash map's order would make the first error differ from build to build.
+    entries.sort_by(|(a, _), (b, _)| a.cmp(b));
+    let mut tensors = Collector::new(held);
+    for (name, info) in entries {
+        let (start, end) = info.data_offsets;
+        match element(info.dtype) {
+            Ok(element) => tensors.add(
+                name,
+                View::row_major(element, info.shape.clone()),
+                &data[start..end],
+            )?,
+            Err(kind) => tensors.add_other(name, kind)?,
+        }
+    }
+    tensors.finish()
 }
 
 fn element(dtype: Dtype) -> Result<Element, &'static str> {

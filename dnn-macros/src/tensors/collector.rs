@@ -1,0 +1,94 @@
+//! Decodes the tensors that a reader finds, and holds every format to the same limits.
+
+use super::view::View;
+use super::{Data, Tensor, damaged, too_large};
+use crate::error::Refusal;
+use crate::limits;
+use crate::numbers::Overflow;
+use crate::text::quoted;
+
+/// Tensors in one file.
+const TENSORS: usize = 1 << 16;
+/// Axes in one tensor, as in NumPy.
+pub const RANK: usize = 64;
+/// Numbers in one file.
+const NUMBERS: usize = limits::FILE_BYTES as usize / size_of::<f32>();
+
+pub struct Collector {
+    tensors: Vec<Tensor>,
+    numbers: usize,
+    most_numbers: usize,
+}
+
+impl Collector {
+    /// Views can repeat what is stored without end, so the tensors may exceed the `stored_bytes`
+    /// only by as many numbers as the largest network has.
+    pub fn new(stored_bytes: usize) -> Self {
+        let most_numbers = NUMBERS.min(stored_bytes + limits::PARAMS);
+        Self { tensors: Vec::new(), numbers: 0, most_numbers }
+    }
+
+    pub fn add(&mut self, name: String, view: View, bytes: &[u8]) -> Result<(), Refusal> {
+        let shown = quoted(&name);
+        if view.shape.len() > RANK {
+            return Err(damaged(format!("{shown} has more than {RANK} axes")));
+        }
+        if view.extent() > bytes.len() {
+            return Err(damaged(format!(
+                "{shown} claims the shape {:?}, which its {} bytes cannot hold",
+                view.shape,
+                bytes.len()
+            )));
+        }
+        // An empty tensor counts too, so that no product of its lengths can overflow later.
+        let size = view.shape.iter().fold(1, |size, &length| length.max(1).saturating_mul(size));
+        self.numbers = self.numbers.saturating_add(size);
+        if self.numbers > self.most_numbers {
+            let cause = format!("expands to more than its limit of {} numbers", self.most_numbers);
+            return Err(too_large(format!("{cause}, at {shown}")));
+        }
+
+        let numbers = view.element.floats(&view.pack(bytes));
+        let numbers = numbers.map_err(|overflow| beyond_range(&shown, &view.shape, overflow))?;
+        let data = if view.element.is_float() { Data::Float } else { Data::Integer };
+        self.push(Tensor { name, shape: view.shape, data: data(numbers.into()) })
+    }
+
+    /// Notes a tensor that is not decoded, so that it cannot be left over in silence.
+    pub fn add_other(&mut self, name: String, kind: &'static str) -> Result<(), Refusal> {
+        self.push(Tensor { name, shape: Vec::new(), data: Data::Other(kind) })
+    }
+
+    fn push(&mut self, tensor: Tensor) -> Result<(), Refusal> {
+        if self.tensors.len() == TENSORS {
+            return Err(too_large(format!("holds more than the limit of {TENSORS} tensors")));
+        }
+        self.tensors.push(tensor);
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Vec<Tensor>, Refusal> {
+        self.tensors.sort_by(|a, b| a.name.cmp(&b.name));
+        if let Some(pair) = self.tensors.windows(2).find(|pair| pair[0].name == pair[1].name) {
+            return Err(Refusal::new(
+                format!("holds two tensors named {}", quoted(&pair[0].name)),
+                "save each tensor under a name of its own",
+            ));
+        }
+        if self.tensors.is_empty() {
+            return Err(Refusal::new("holds no tensors", "save the network's weights in it"));
+        }
+        Ok(self.tensors)
+    }
+}
+
+fn beyond_range(name: &str, shape: &[usize], Overflow { mut index, value }: Overflow) -> Refusal {
+    let mut indices = vec![0; shape.len()];
+    for (place, length) in indices.iter_mut().zip(shape).rev() {
+        (*place, index) = (index % length, index / length);
+    }
+    Refusal::new(
+        format!("holds {value:e} at {indices:?} in {name}, which is beyond the range of f32"),
+        "networks run in f32: rescale the tensor, or leave it out of the file",
+    )
+}

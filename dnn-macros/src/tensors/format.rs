@@ -1,0 +1,129 @@
+//! Tells formats apart by their first bytes, and says what to do about those that are not read.
+
+use std::path::Path;
+
+use crate::error::Refusal;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
+    Safetensors,
+    Npz,
+    /// The zip archive that `torch.save` has written since PyTorch 1.6.
+    Pytorch,
+    LegacyPytorch,
+    Onnx,
+    Npy,
+    Pickle,
+    Keras,
+    FlaxMsgpack,
+    OtherZip,
+    Compressed,
+    Unknown,
+}
+
+/// The number that starts a legacy PyTorch file, as pickle protocols 2 to 5 write it, and as 0
+/// and 1 do.
+const LEGACY_MAGIC: [&[u8]; 2] =
+    [b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19", b"L119547037146038801333356L"];
+
+impl Format {
+    /// The extension counts only where the content says nothing.
+    pub fn of(path: &str, bytes: &[u8]) -> Self {
+        let extension = Path::new(path).extension().unwrap_or_default();
+        let start = &bytes[..bytes.len().min(32)];
+        let starts_with = |magic: &[u8]| start.windows(magic.len()).any(|part| part == magic);
+        match bytes {
+            // First, because the header's length comes before this and can look like any magic.
+            [_, _, _, _, 0, 0, 0, 0, b'{', ..] | [_, _, _, _, _, _, _, _, b'{', b'"', ..] => {
+                Self::Safetensors
+            }
+            [b'P', b'K', 3, 4, ..] => Self::of_zip(bytes),
+            // An archive without members, which `np.savez` writes when it is given no arrays.
+            [b'P', b'K', 5, 6, ..] => Self::Npz,
+            _ if LEGACY_MAGIC.into_iter().any(starts_with) => Self::LegacyPytorch,
+            [0x80, 2..=5, ..] => Self::Pickle,
+            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Self::Npy,
+            [0x89, b'H', b'D', b'F', ..] => Self::Keras,
+            // A small map whose first key is a short string.
+            [0x81..=0x8f, 0xa1..=0xbf, b'A'..=b'z', ..] => Self::FlaxMsgpack,
+            // gzip, zlib, bzip2 and xz.
+            [0x1f, 0x8b, ..]
+            | [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..]
+            | [b'B', b'Z', b'h', ..]
+            | [0xfd, b'7', b'z', b'X', b'Z', ..] => Self::Compressed,
+            // Protobuf has no magic, but writers put the field `ir_version` first and then another.
+            [0x08, 1..=0x3f, 0x10..=0xff, ..] => Self::Onnx,
+            _ if extension.eq_ignore_ascii_case("onnx") => Self::Onnx,
+            _ => Self::Unknown,
+        }
+    }
+
+    /// Goes by the first member's name, which a truncated archive still has.
+    fn of_zip(bytes: &[u8]) -> Self {
+        let name = bytes.get(26..).and_then(|header| match header {
+            [low, high, _, _, rest @ ..] => rest.get(..u16::from_le_bytes([*low, *high]).into()),
+            _ => None,
+        });
+        match name {
+            None => Self::Unknown,
+            Some(name) if name.ends_with(b".npy") => Self::Npz,
+            Some(b"metadata.json" | b"config.json" | b"model.weights.h5") => Self::Keras,
+            // PyTorch keeps all its records in one folder.
+            Some(name) if name.contains(&b'/') => Self::Pytorch,
+            Some(_) => Self::OtherZip,
+        }
+    }
+
+    /// Why a file of this format gives no tensors, when no reader of it is compiled in.
+    pub fn refusal(self) -> Refusal {
+        let feature_is_off = |kind: &str, feature: &str| {
+            Refusal::new(
+                format!("is {kind}, but the `{feature}` feature is off"),
+                format!("add \"{feature}\" to the features of `dnn-runtime` in Cargo.toml"),
+            )
+        };
+        match self {
+            Self::Safetensors => feature_is_off("a safetensors file", "safetensors"),
+            Self::Npz => feature_is_off("a NumPy archive", "npz"),
+            Self::Pytorch | Self::LegacyPytorch => feature_is_off("a PyTorch file", "pytorch"),
+            Self::Onnx => Refusal::new(
+                "is an ONNX model, not a file of tensors",
+                "name a safetensors, npz or PyTorch file here",
+            ),
+            Self::Npy => Refusal::new(
+                "is a .npy file, which holds one array without a name",
+                "save the arrays together by name: `np.savez(path, W1=W1, b1=b1, ...)`",
+            ),
+            Self::Pickle => Refusal::new(
+                "is a pickle or joblib file, which only Python can load",
+                "save the arrays with `np.savez(path, name=array, ...)`, or export to ONNX \
+                 (for scikit-learn, with `skl2onnx.to_onnx`)",
+            ),
+            Self::Keras => Refusal::new(
+                "is a Keras or HDF5 file, which cannot be read",
+                "export to ONNX with `model.export(\"model.onnx\", format=\"onnx\")`, or save the \
+                 weights with `np.savez(\"model.npz\", *model.get_weights())`",
+            ),
+            Self::FlaxMsgpack => Refusal::new(
+                "is a MessagePack file, which cannot be read",
+                "from Flax, save `np.savez(path, **flatten_dict(variables, sep=\"/\"))`",
+            ),
+            Self::OtherZip => other_zip(),
+            Self::Compressed => Refusal::new(
+                "is compressed with gzip, zlib, bzip2 or xz",
+                "decompress it; if joblib wrote it, save the arrays with `np.savez` instead",
+            ),
+            Self::Unknown => Refusal::new(
+                "is not a safetensors, npz, PyTorch or ONNX file, or its start is damaged",
+                "save the weights in one of those formats, or copy the file again",
+            ),
+        }
+    }
+}
+
+pub fn other_zip() -> Refusal {
+    Refusal::new(
+        "is a zip archive that neither `np.savez` nor `torch.save` wrote",
+        "unzip it, and name the weight file inside (policy.pth, for Stable-Baselines3)",
+    )
+}

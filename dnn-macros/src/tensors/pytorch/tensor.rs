@@ -1,0 +1,146 @@
+//! Recognizes the calls by which PyTorch would rebuild a tensor from its storage.
+
+use super::pickle::{Call, Id, Object, Pickle};
+use crate::numbers::Element;
+use crate::tensors::collector::RANK;
+use crate::tensors::view::View;
+
+/// Keys are decimal numbers. Each is hashed once for every reference to it.
+const KEY_BYTES: usize = 64;
+
+/// A reference to numbers that are kept outside the pickle.
+pub struct Storage<'a> {
+    pub key: &'a str,
+    class: &'a str,
+}
+
+impl<'a> Storage<'a> {
+    /// Every reference in the pickle, even those within foreign objects.
+    pub fn all(pickle: &Pickle<'a>) -> impl Iterator<Item = Self> {
+        pickle.objects.iter().filter_map(|object| Self::of(pickle, object))
+    }
+
+    /// Reads `("storage", class, key, device, length)`.
+    fn of(pickle: &Pickle<'a>, object: &Object) -> Option<Self> {
+        let Object::Persistent(reference) = *object else { return None };
+        let (class, key) = match *pickle.sequence(reference)? {
+            [_, class, key, _, _] => (class, key),
+            // Legacy files add `None`, or long ago a window on another storage.
+            [_, class, key, _, _, window] if pickle.sequence(window).is_none() => (class, key),
+            _ => return None,
+        };
+        let key = pickle.text(key).filter(|key| key.len() <= KEY_BYTES)?;
+        Some(Self { key, class: pickle.global(class)?.1 })
+    }
+
+    fn element(&self) -> Result<Element, &'static str> {
+        Ok(match self.class {
+            "HalfStorage" => Element::F16,
+            "BFloat16Storage" => Element::Bf16,
+            "FloatStorage" => Element::F32,
+            "DoubleStorage" => Element::F64,
+            "CharStorage" => Element::I8,
+            "ShortStorage" => Element::I16,
+            "IntStorage" => Element::I32,
+            "LongStorage" => Element::I64,
+            "ByteStorage" | "BoolStorage" => Element::U8,
+            "ComplexFloatStorage" | "ComplexDoubleStorage" => return Err("complex"),
+            _ => return Err("unknown"),
+        })
+    }
+
+    pub fn element_size(&self) -> usize {
+        match self.class {
+            "ComplexDoubleStorage" => 16,
+            "ComplexFloatStorage" => 8,
+            "QInt32Storage" => 4,
+            _ => self.element().map_or(1, Element::size),
+        }
+    }
+}
+
+/// What a call makes.
+pub enum Rebuilt<'a> {
+    /// A view of the storage with this key.
+    Tensor(&'a str, View),
+    /// The same numbers as this object has.
+    Wrapper(Id),
+    /// A tensor of this kind, which no network uses.
+    Other(&'static str),
+    /// No tensor at all.
+    Foreign,
+}
+
+/// `None` if the call is PyTorch's but its arguments are not.
+pub fn rebuild<'a>(pickle: &Pickle<'a>, call: &Call) -> Option<Rebuilt<'a>> {
+    let (mut callee, mut arguments) = (call.callee, call.arguments);
+    // A subclass of `Tensor`, or a tensor with attributes.
+    if let Some((
+        "torch._tensor" | "torch.tensor",
+        "_rebuild_from_type" | "_rebuild_from_type_v2",
+    )) = pickle.global(callee)
+    {
+        let &[inner_callee, _, inner_arguments, _] = pickle.sequence(arguments)? else {
+            return None;
+        };
+        (callee, arguments) = (inner_callee, inner_arguments);
+    }
+    let function = match pickle.global(callee) {
+        Some(("torch._utils", name)) if name.starts_with("_rebuild_") => name,
+        Some(("torch.nn.parameter", "Parameter")) => "_rebuild_parameter",
+        _ => return Some(Rebuilt::Foreign),
+    };
+
+    let arguments = pickle.sequence(arguments)?;
+    Some(match function {
+        "_rebuild_tensor" | "_rebuild_tensor_v2" => {
+            view(pickle, arguments, None, arguments.get(6))?
+        }
+        "_rebuild_tensor_v3" => {
+            let (_, dtype) = pickle.global(*arguments.get(6)?)?;
+            view(pickle, arguments, Some(dtype), arguments.get(7))?
+        }
+        "_rebuild_parameter"
+        | "_rebuild_parameter_with_state"
+        | "_rebuild_device_tensor_from_cpu_tensor" => Rebuilt::Wrapper(*arguments.first()?),
+        "_rebuild_sparse_tensor" => Rebuilt::Other("sparse"),
+        "_rebuild_qtensor" => Rebuilt::Other("quantized"),
+        "_rebuild_meta_tensor_no_storage" => Rebuilt::Other("meta"),
+        _ => Rebuilt::Other("device-specific"),
+    })
+}
+
+/// Types that came after PyTorch 2.0 have no storage class, and come with a `dtype`.
+fn view<'a>(
+    pickle: &Pickle<'a>,
+    arguments: &[Id],
+    dtype: Option<&str>,
+    flags: Option<&Id>,
+) -> Option<Rebuilt<'a>> {
+    let &[storage, offset, shape, strides] = arguments.first_chunk()?;
+    let storage = Storage::of(pickle, &pickle[storage])?;
+    let element = match dtype {
+        None => storage.element(),
+        Some("uint16") => Ok(Element::U16),
+        Some("uint32") => Ok(Element::U32),
+        Some("uint64") => Ok(Element::U64),
+        Some(dtype) if dtype.starts_with("float") => Err("float8 or narrower"),
+        Some(_) => Err("unknown"),
+    };
+    let element = match element {
+        Err(kind) => return Some(Rebuilt::Other(kind)),
+        // The only flag of a real tensor says that its stored numbers have the wrong sign.
+        Ok(_) if flags.is_some_and(|&flags| !pickle.items(flags).is_empty()) => {
+            return Some(Rebuilt::Other("lazily negated"));
+        }
+        Ok(element) => element,
+    };
+
+    let sizes = |id| -> Option<Vec<usize>> {
+        let sizes = pickle.sequence(id).filter(|sizes| sizes.len() <= RANK)?;
+        sizes.iter().map(|&size| pickle.size(size)).collect()
+    };
+    let (shape, strides, offset) = (sizes(shape)?, sizes(strides)?, pickle.size(offset)?);
+    let view = View { element, big_endian: false, shape, strides, offset };
+    (view.shape.len() == view.strides.len()).then_some(Rebuilt::Tensor(storage.key, view))
+}

@@ -1,0 +1,267 @@
+//! The readers on files that NumPy, PyTorch and safetensors wrote, and on files built to hurt.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::{Data, Tensor, is_onnx, read};
+
+fn folder() -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "..", "tests", "fixtures", "files"].iter().collect()
+}
+
+fn fixture(name: &str) -> Vec<u8> {
+    fs::read(folder().join(name)).unwrap()
+}
+
+/// Reads under a name that says nothing about the format.
+fn tensors(name: &str) -> Vec<Tensor> {
+    read("file", &fixture(name)).unwrap_or_else(|refusal| panic!("{name}: {refusal}"))
+}
+
+fn names(tensors: &[Tensor]) -> Vec<&str> {
+    tensors.iter().map(|tensor| tensor.name.as_str()).collect()
+}
+
+#[track_caller]
+fn assert_refused(bytes: &[u8], words: &str) {
+    let cause = read("file", bytes).unwrap_err().cause;
+    assert!(cause.starts_with("file ") && cause.contains(words), "{cause}");
+}
+
+#[test]
+fn every_type_is_read_from_every_variant_of_every_format() {
+    let numpy = ["", "_compressed", "_big_endian_fortran", "_zip64", "_version_2", "_version_3"];
+    let numpy = numpy.map(|variant| (format!("types{variant}.npz"), 15));
+    let torch = [".safetensors", ".pt", "_legacy.pt", "_no_checksums.pt", "_big_endian.pt"];
+    let torch = torch.map(|variant| (format!("types{variant}"), 16));
+    let matrix = |factor: f32| [0.0, 1.0, 2.0, 3.0, 4.0, 100.0].map(|x| x * factor).into();
+
+    for (file, count) in numpy.into_iter().chain(torch) {
+        let tensors = tensors(&file);
+        assert_eq!(tensors.len(), count, "{file}");
+        for Tensor { name, shape, data } in tensors {
+            let expected = match name.as_str() {
+                "bool" => (vec![2], Data::Integer([1.0, 0.0].into())),
+                "complex" => (vec![], Data::Other("complex")),
+                "scalar" => (vec![], Data::Float([7.0].into())),
+                "empty" => (vec![0, 3], Data::Float([].into())),
+                _ if name.starts_with("uint") => (vec![2, 3], Data::Integer(matrix(1.0))),
+                _ if name.starts_with("int") => (vec![2, 3], Data::Integer(matrix(-1.0))),
+                _ => (vec![2, 3], Data::Float(matrix(-0.25))),
+            };
+            assert_eq!((shape, data), expected, "{name} in {file}");
+        }
+    }
+}
+
+#[test]
+fn views_hold_what_pytorch_says_they_do() {
+    let expected = tensors("views.npz");
+    assert_eq!(tensors("views.pt"), expected);
+    assert_eq!(tensors("fortran.npz")[..], expected[expected.len() - 1..]);
+}
+
+#[test]
+fn checkpoints_are_flattened_under_every_protocol() {
+    for variant in ["1", "2", "3", "4", "5", "legacy_1", "legacy_2", "legacy_4"] {
+        let tensors = tensors(&format!("checkpoint_{variant}.pt"));
+        let expected = [
+            "by_step.-70000",
+            "by_step.1099511627776",
+            "history.1.1",
+            "model.bias",
+            "model.weight",
+            "optimizer.state.0.momentum_buffer",
+            "optimizer.state.1.momentum_buffer",
+        ];
+        assert_eq!(names(&tensors), expected, "{variant}");
+        assert_eq!(tensors[3].data, Data::Float([3.0].into()), "{variant}");
+        assert_eq!(tensors[4].data, Data::Float([1.0, 2.0].into()), "{variant}");
+    }
+}
+
+#[test]
+fn a_pickled_module_is_refused_unless_weights_are_beside_it() {
+    assert_eq!(names(&tensors("module_beside_weights.pt")), ["state.bias", "state.weight"]);
+    assert_refused(&fixture("module_in_checkpoint.pt"), "whole pickled module");
+}
+
+#[test]
+fn unusual_tensors_are_listed_without_numbers() {
+    let kinds: Vec<_> = tensors("unusual.pt").into_iter().map(|tensor| tensor.data).collect();
+    assert_eq!(kinds, ["float8 or narrower", "meta", "lazily negated", "sparse"].map(Data::Other));
+}
+
+/// A legacy PyTorch file around this pickle, with a storage `0` of these numbers.
+fn legacy(pickle: &[u8], storage: &[f32]) -> Vec<u8> {
+    let mut file = [b"L119547037146038801333356L\n.N.N.", pickle, b".]"].concat();
+    file.extend(if storage.is_empty() { &b"."[..] } else { b"U\x010a." });
+    file.extend((storage.len() as u64).to_le_bytes());
+    file.extend(storage.iter().flat_map(|number| number.to_le_bytes()));
+    file
+}
+
+/// The pickle of a vector in storage `0`.
+fn vector(offset: i64, length: i64, stride: i64) -> Vec<u8> {
+    let storage = "(U\x07storagectorch\nFloatStorage\nU\x010U\x03cpuK\x00NtQ";
+    let view = format!("I{offset}\n(I{length}\nt(I{stride}\nt");
+    format!("ctorch._utils\n_rebuild_tensor\n({storage}{view}tR").into()
+}
+
+#[test]
+fn python_2_ordered_dicts_are_read() {
+    let pickle = [b"ccollections\nOrderedDict\n(((U\x01w", &*vector(1, 2, 1), b"lltR"].concat();
+    let expected =
+        Tensor { name: "w".into(), shape: vec![2], data: Data::Float([2.0, 3.0].into()) };
+    assert_eq!(read("file", &legacy(&pickle, &[1.0, 2.0, 3.0])), Ok(vec![expected]));
+}
+
+#[test]
+fn views_stay_within_their_storage() {
+    let file = |vector: Vec<u8>| legacy(&[b"]", &*vector, b"a"].concat(), &[1.0, 2.0, 3.0]);
+    assert!(read("file", &file(vector(0, 2, 2))).is_ok());
+    for (offset, length, stride) in [(1, 2, 2), (0, 4, 1), (i64::MAX, 1, 1), (0, 9, i64::MAX)] {
+        assert_refused(&file(vector(offset, length, stride)), "cannot hold");
+    }
+    assert_refused(&file(vector(2, 2, -1)), "not a valid tensor");
+}
+
+#[test]
+fn repetition_is_limited() {
+    let repeated = |times, storage: &[f32]| {
+        let vector = vector(0, storage.len() as i64, 1);
+        legacy(&[b"(", &*vector, b"q\0", &b"h\0".repeat(times), b"l"].concat(), storage)
+    };
+    assert_refused(&repeated(1_000, &[1.0; 100_000]), "expands to more than its limit");
+    assert_refused(&repeated(70_000, &[1.0]), "limit of 65536 tensors");
+
+    let long_key = [b"}X\xd0\x07\0\0", &[b'k'; 2_000][..], &vector(0, 1, 1), b"s"].concat();
+    assert_refused(&legacy(&long_key, &[1.0]), "name over the limit");
+    assert_refused(&legacy(&b"N0".repeat(1 << 21), &[]), "opcodes");
+}
+
+#[test]
+fn depth_does_not_overflow_the_stack() {
+    let tuples = [&b"N"[..], &[0x85; 500_000]].concat();
+    assert_refused(&legacy(&tuples, &[]), "nests objects deeper");
+    let foreign = [&b"cm\nC\n"[..], &tuples, b"R"].concat();
+    assert_refused(&legacy(&foreign, &[]), "holds no tensors");
+
+    let header = format!("{{\"a\":{}", "[".repeat(100_000));
+    assert_refused(&safetensors(&header, &[]), "in its header");
+}
+
+fn safetensors(header: &str, data: &[u8]) -> Vec<u8> {
+    [&(header.len() as u64).to_le_bytes(), header.as_bytes(), data].concat()
+}
+
+#[test]
+fn safetensors_headers_must_describe_their_data() {
+    let file = |entries: &[(&str, u64, u64)], data: &[u8]| {
+        let entries = entries.iter().map(|(name, start, end)| {
+            let length = end - start;
+            format!(
+                r#""{name}":{{"dtype":"U8","shape":[{length}],"data_offsets":[{start},{end}]}}"#
+            )
+        });
+        safetensors(&format!("{{{}}}", entries.collect::<Vec<_>>().join(",")), data)
+    };
+    assert_refused(&file(&[("a", 0, 1), ("a", 1, 2)], &[1, 2]), "invalid offset");
+    assert_refused(&file(&[("a", 0, 1)], &[1, 2]), "is damaged");
+    let (names, part) = (["a", "b", "c", "d", "e", "f", "g", "h"], u64::MAX / 8);
+    let huge: Vec<_> = (0..).zip(names).map(|(i, name)| (name, i * part, (i + 1) * part)).collect();
+    assert_refused(&file(&huge, &[]), "is truncated");
+}
+
+#[test]
+fn a_header_length_is_not_taken_for_another_format() {
+    // These lengths start as a pickle does, and as an ONNX model does.
+    for length in [0x0280, 0x0108] {
+        let header = r#"{"a":{"dtype":"U8","shape":[],"data_offsets":[0,1]}}"#;
+        let file = safetensors(&format!("{header:length$}"), &[1]);
+        assert!(read("model.onnx", &file).is_ok() && !is_onnx("model.onnx", &file));
+    }
+}
+
+#[test]
+fn onnx_is_known_by_its_content_and_else_by_its_extension() {
+    for path in ["model", "model.bin", "model.pt"] {
+        assert!(is_onnx(path, b"\x08\x0a\x12\x07pytorch"));
+        assert!(!is_onnx(path, b"damaged"));
+    }
+    assert!(is_onnx("model.onnx", b"damaged") && is_onnx("MODEL.ONNX", b"\x08"));
+    assert!(!is_onnx("model.onnx", &fixture("types.npz")));
+}
+
+const SAMPLES: [&str; 9] = [
+    "types.safetensors",
+    "types.npz",
+    "types_zip64.npz",
+    "types_big_endian_fortran.npz",
+    "views.pt",
+    "checkpoint_4.pt",
+    "types_legacy.pt",
+    "checkpoint_legacy_1.pt",
+    "checkpoint_legacy_4.pt",
+];
+
+#[test]
+fn truncated_files_are_refused() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for name in SAMPLES {
+        let file = fixture(name);
+        let lengths = (0..40).chain(file.len() - 40..file.len());
+        for length in lengths.chain((0..100).map(|_| random.usize(..file.len()))) {
+            assert!(read("file", &file[..length]).is_err(), "{name} cut to {length} bytes");
+        }
+    }
+}
+
+#[test]
+fn a_flipped_bit_in_an_archive_is_refused_or_changes_nothing() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for name in ["views.npz", "fortran.npz", "views.pt"] {
+        let (file, expected) = (fixture(name), tensors(name));
+        for _ in 0..1_500 {
+            let (mut file, place) = (file.clone(), random.usize(..file.len()));
+            file[place] ^= 1 << random.u8(..8);
+            let unchanged = read("file", &file).ok().is_none_or(|found| found == expected);
+            assert!(unchanged, "{name} at byte {place}");
+        }
+    }
+}
+
+#[test]
+fn damaged_files_never_panic() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for name in SAMPLES {
+        let mut original = fixture(name);
+        // Without checksums, the damage reaches the parsers behind them.
+        for place in 0..original.len() {
+            if original[place..].starts_with(b"PK\x01\x02") {
+                original[place + 16..place + 20].fill(0);
+            }
+        }
+        let mut refused = 0;
+        for _ in 0..600 {
+            let mut file = original.clone();
+            for _ in 0..random.usize(1..4) {
+                let (place, length) = (random.usize(..file.len() - 8), random.usize(1..=8));
+                let (span, source) = (place..place + length, random.usize(..file.len() - 8));
+                match random.u8(..5) {
+                    0 => file[span].fill(random.choice([0, 0x7f, 0xff, b'9']).unwrap()),
+                    1 => file.copy_within(source..source + length, place),
+                    2 => drop(file.drain(span)),
+                    _ => file[place] = random.u8(..),
+                }
+            }
+            let Ok(tensors) = read("file", &file).inspect_err(|_| refused += 1) else { continue };
+            for Tensor { shape, data, .. } in tensors {
+                if let Data::Float(numbers) | Data::Integer(numbers) = data {
+                    assert_eq!(numbers.len(), shape.iter().product::<usize>(), "{name}");
+                }
+            }
+        }
+        assert!((1..600).contains(&refused), "{name}: {refused} refusals");
+    }
+}
