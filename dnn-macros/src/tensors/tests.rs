@@ -73,10 +73,15 @@ fn checkpoints_are_flattened_under_every_protocol() {
             "model.weight",
             "optimizer.state.0.momentum_buffer",
             "optimizer.state.1.momentum_buffer",
+            "statistics.0",
+            "statistics.1",
+            "statistics.2",
         ];
         assert_eq!(names(&tensors), expected, "{variant}");
         assert_eq!(tensors[3].data, Data::Float([3.0].into()), "{variant}");
         assert_eq!(tensors[4].data, Data::Float([1.0, 2.0].into()), "{variant}");
+        assert_eq!(tensors[7].data, Data::Float([1.0, 2.0, 3.0, -4.0].into()), "{variant}");
+        assert_eq!(tensors[8].data, Data::Float([0.0, 2.0].into()), "{variant}");
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::Storages;
 use super::pickle::{Call, Id, OPCODES, Object, Pickle};
 use super::tensor::{Rebuilt, rebuild};
+use super::{Storages, array};
 use crate::error::Refusal;
 use crate::tensors::collector::Collector;
 use crate::tensors::{Tensor, damaged, too_large};
@@ -16,11 +16,11 @@ const NESTING: usize = 64;
 const NAME_BYTES: usize = 1_024;
 
 pub fn tensors(pickle: &Pickle, storages: &Storages) -> Result<Vec<Tensor>, Refusal> {
-    let stored_bytes = storages.bytes.values().map(|bytes| bytes.len()).sum();
+    let stored_bytes = storages.bytes.values().map(|bytes| bytes.len()).sum::<usize>();
     let mut search = Search {
         pickle,
         storages,
-        tensors: Collector::new(stored_bytes),
+        tensors: Collector::new(stored_bytes + pickle.length),
         keys: Vec::new(),
         ancestors: Vec::new(),
         steps: 0,
@@ -93,6 +93,10 @@ impl Search<'_> {
     }
 
     fn visit_call(&mut self, call: &Call) -> Result<(), Refusal> {
+        if let Some((view, data)) = array::float_array(self.pickle, call) {
+            let bytes = array::bytes(self.pickle, data, view.extent());
+            return self.tensors.add(self.name()?, view, &bytes);
+        }
         let Some(rebuilt) = rebuild(self.pickle, call) else {
             return Err(damaged(format!("{} is not a valid tensor", quoted(&self.name()?))));
         };
@@ -102,7 +106,7 @@ impl Search<'_> {
                 let Some(bytes) = self.storages.bytes.get(key) else {
                     return Err(damaged(format!("the numbers of {} are missing", quoted(&name))));
                 };
-                self.has_weights |= name.contains("weight");
+                self.has_weights |= name.contains("weight") && view.shape.len() == 2;
                 view.big_endian = self.storages.big_endian;
                 self.tensors.add(name, view, bytes)
             }

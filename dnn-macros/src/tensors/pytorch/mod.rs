@@ -1,5 +1,6 @@
 //! The files of `torch.save`: a pickle that describes the tensors, and the storages they view.
 
+mod array;
 mod checkpoint;
 mod opcode;
 mod pickle;

@@ -8,6 +8,7 @@ use std::ops::Index;
 
 use super::opcode::*;
 use crate::error::Refusal;
+use crate::tensors::collector::RANK;
 use crate::tensors::{damaged, too_large, truncated};
 
 /// Opcodes in one pickle. A tensor takes about thirty, and a float in a list takes one.
@@ -21,8 +22,10 @@ pub struct Id(usize);
 #[derive(Debug)]
 pub enum Object<'a> {
     Integer(i64),
+    /// A string, or bytes that could be one: Python 2 made no difference.
     Text(&'a str),
-    /// `None`, a float, bytes or a very long integer, whose values no tensor depends on.
+    Bytes(&'a [u8]),
+    /// `None`, a float or a very long integer, whose values no tensor depends on.
     Opaque,
     /// A module's name and a name in it.
     Global(&'a str, &'a str),
@@ -50,6 +53,8 @@ pub struct Call {
 pub struct Pickle<'a> {
     pub objects: Vec<Object<'a>>,
     pub root: Id,
+    /// In bytes.
+    pub length: usize,
 }
 
 impl<'a> Pickle<'a> {
@@ -59,8 +64,9 @@ impl<'a> Pickle<'a> {
         for _ in 0..OPCODES {
             match machine.take(1)?[0] {
                 STOP => {
+                    let length = bytes.len() - machine.bytes.len();
                     *bytes = machine.bytes;
-                    return Ok(Self { root: machine.pop()?, objects: machine.objects });
+                    return Ok(Self { root: machine.pop()?, objects: machine.objects, length });
                 }
                 opcode => machine.step(opcode)?,
             }
@@ -74,6 +80,12 @@ impl<'a> Pickle<'a> {
 
     pub fn size(&self, id: Id) -> Option<usize> {
         if let Object::Integer(integer) = self[id] { integer.try_into().ok() } else { None }
+    }
+
+    /// A shape, or its strides.
+    pub fn sizes(&self, id: Id) -> Option<Vec<usize>> {
+        let sizes = self.sequence(id).filter(|sizes| sizes.len() <= RANK)?;
+        sizes.iter().map(|&size| self.size(size)).collect()
     }
 
     pub fn global(&self, id: Id) -> Option<(&'a str, &'a str)> {
@@ -122,8 +134,7 @@ impl<'a> Machine<'a> {
 
     /// The new object, if the opcode makes one.
     fn create(&mut self, opcode: u8) -> Result<Option<Object<'a>>, Refusal> {
-        // Bytes and Python 2's strings pass as text too: keys are all that text is used for.
-        let text = |bytes| str::from_utf8(bytes).map_or(Object::Opaque, Object::Text);
+        let text = |bytes| str::from_utf8(bytes).map_or(Object::Bytes(bytes), Object::Text);
         Ok(Some(match opcode {
             NONE => Object::Opaque,
             NEWFALSE | NEWTRUE => Object::Integer((opcode == NEWTRUE).into()),

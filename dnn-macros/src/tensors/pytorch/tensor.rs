@@ -2,7 +2,6 @@
 
 use super::pickle::{Call, Id, Object, Pickle};
 use crate::numbers::Element;
-use crate::tensors::collector::RANK;
 use crate::tensors::view::View;
 
 /// Keys are decimal numbers. Each is hashed once for every reference to it.
@@ -136,11 +135,8 @@ fn view<'a>(
         Ok(element) => element,
     };
 
-    let sizes = |id| -> Option<Vec<usize>> {
-        let sizes = pickle.sequence(id).filter(|sizes| sizes.len() <= RANK)?;
-        sizes.iter().map(|&size| pickle.size(size)).collect()
-    };
-    let (shape, strides, offset) = (sizes(shape)?, sizes(strides)?, pickle.size(offset)?);
+    let (shape, strides, offset) =
+        (pickle.sizes(shape)?, pickle.sizes(strides)?, pickle.size(offset)?);
     let view = View { element, big_endian: false, shape, strides, offset };
     (view.shape.len() == view.strides.len()).then_some(Rebuilt::Tensor(storage.key, view))
 }
