@@ -3,6 +3,8 @@
 mod chain;
 mod check;
 mod compile;
+#[cfg(feature = "onnx")]
+mod describe;
 mod emit;
 mod error;
 mod files;

@@ -1,0 +1,24 @@
+//! Reads an optimized ONNX graph as the steps of a chain: for its table, and to check a chain.
+
+mod outline;
+mod steps;
+mod verify;
+
+pub use verify::verify;
+
+use crate::graph::Graph;
+use crate::model::Row;
+
+/// The rows that the graph's chain would have, with short names for what no chain can say.
+pub fn table(graph: &Graph) -> Vec<Row> {
+    let steps = steps::of(graph);
+    let depths = outline::nesting(graph, &steps).unwrap_or_else(|| vec![0; steps.len()]);
+    let row = |(step, depth): (&steps::Step, usize)| Row {
+        step: format!("{}{}", "residual: ".repeat(depth), step.kind),
+        inputs: graph[step.input].width.into(),
+        outputs: graph[step.output].width.into(),
+        tensors: Vec::new(),
+        params: step.params.into(),
+    };
+    steps.iter().zip(depths).map(row).collect()
+}
