@@ -1,0 +1,175 @@
+//! The two ways to fill a vector: with features of one example, or with one feature of many.
+
+use crate::layer::Weight;
+use crate::math::Binary;
+use crate::simd::Vector;
+
+pub trait Packing: Copy {
+    type Vector: Vector;
+    /// One feature of a group.
+    type Cell: Copy;
+    /// How many cells a vector holds.
+    const CELLS: usize;
+
+    /// Where each vector of a value starts.
+    #[inline(always)]
+    fn positions(width: usize) -> impl Iterator<Item = usize> {
+        (0..width.div_ceil(Self::CELLS)).map(|index| index * Self::CELLS)
+    }
+
+    fn splat(self, value: f32) -> Self::Vector;
+    /// The cells from `at`, a multiple of `CELLS`, with zeros past the end.
+    fn read<const N: usize>(self, cells: &[Self::Cell; N], at: usize) -> Self::Vector;
+    /// As `read`, for numbers that every example shares.
+    fn read_shared<const N: usize>(self, numbers: &[f32; N], at: usize) -> Self::Vector;
+    /// `CELLS` weights.
+    fn weights<W: Weight>(self, weights: &[W]) -> Self::Vector;
+    /// Copies of `cells`, whose length is a power of two up to `CELLS`.
+    fn repeat(self, cells: &[Self::Cell]) -> Self::Vector;
+    /// As `repeat`, with zeros after `cells` to make up the length `span`.
+    fn repeat_padded(self, cells: &[Self::Cell], span: usize) -> Self::Vector;
+    fn write<const N: usize>(self, vector: Self::Vector, cells: &mut [Self::Cell; N], at: usize);
+
+    /// The first `count` cells of `vector`, and then those of `rest`.
+    fn first_cells(self, vector: Self::Vector, count: usize, rest: Self::Vector) -> Self::Vector;
+    /// The sums of neighbouring cells, those of `a` first.
+    fn add_pairs(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// Joins the two halves of the cells until one is left, which fills the result.
+    fn fold_cells(self, with: impl Binary, vector: Self::Vector) -> Self::Vector;
+}
+
+/// Each lane is a feature of the same example.
+#[derive(Clone, Copy)]
+pub struct ByFeature<V: Vector>(pub V::Token);
+
+impl<V: Vector> Packing for ByFeature<V> {
+    type Vector = V;
+    type Cell = f32;
+    const CELLS: usize = V::LANES;
+
+    #[cfg_attr(optimized, inline(always))]
+    fn splat(self, value: f32) -> V {
+        V::splat(self.0, value)
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn read<const N: usize>(self, cells: &[f32; N], at: usize) -> V {
+        if const { N % V::LANES == 0 } || at + V::LANES <= N {
+            V::load(self.0, &cells[at..][..V::LANES])
+        } else {
+            self.repeat_padded(&cells[N - N % V::LANES..], V::LANES)
+        }
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn read_shared<const N: usize>(self, numbers: &[f32; N], at: usize) -> V {
+        self.read(numbers, at)
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn weights<W: Weight>(self, weights: &[W]) -> V {
+        W::load(self.0, weights)
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn repeat(self, cells: &[f32]) -> V {
+        V::repeat(self.0, cells)
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn repeat_padded(self, cells: &[f32], span: usize) -> V {
+        V::from_fn(self.0, |lane| cells.get(lane % span).copied().unwrap_or(0.0))
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn write<const N: usize>(self, vector: V, cells: &mut [f32; N], at: usize) {
+        vector.store(&mut cells[at..][..V::LANES]);
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn first_cells(self, vector: V, count: usize, rest: V) -> V {
+        vector.first_lanes(count, rest)
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn add_pairs(self, a: V, b: V) -> V {
+        let (even, odd) = a.deinterleave(b);
+        even + odd
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn fold_cells(self, with: impl Binary, mut vector: V) -> V {
+        // Written out, so that each distance is a constant and each swap one instruction.
+        if const { V::LANES > 8 } {
+            vector = with.apply(vector, vector.swap_lanes(8));
+        }
+        if const { V::LANES > 4 } {
+            vector = with.apply(vector, vector.swap_lanes(4));
+        }
+        if const { V::LANES > 1 } {
+            vector = with.apply(vector, vector.swap_lanes(2));
+            vector = with.apply(vector, vector.swap_lanes(1));
+        }
+        vector
+    }
+}
+
+/// Each lane is the same feature of another example.
+#[derive(Clone, Copy)]
+pub struct ByExample<V: Vector>(pub V::Token);
+
+impl<V: Vector> Packing for ByExample<V> {
+    type Vector = V;
+    type Cell = V;
+    const CELLS: usize = 1;
+
+    #[cfg_attr(optimized, inline(always))]
+    fn splat(self, value: f32) -> V {
+        V::splat(self.0, value)
+    }
+
+    #[inline(always)]
+    fn read<const N: usize>(self, cells: &[V; N], at: usize) -> V {
+        cells[at]
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn read_shared<const N: usize>(self, numbers: &[f32; N], at: usize) -> V {
+        self.splat(numbers[at])
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn weights<W: Weight>(self, weights: &[W]) -> V {
+        W::splat(self.0, weights[0])
+    }
+
+    #[inline(always)]
+    fn repeat(self, cells: &[V]) -> V {
+        cells[0]
+    }
+
+    #[inline(always)]
+    fn repeat_padded(self, cells: &[V], _: usize) -> V {
+        cells[0]
+    }
+
+    #[inline(always)]
+    fn write<const N: usize>(self, vector: V, cells: &mut [V; N], at: usize) {
+        cells[at] = vector;
+    }
+
+    #[inline(always)]
+    fn first_cells(self, vector: V, count: usize, rest: V) -> V {
+        if count > 0 { vector } else { rest }
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn add_pairs(self, a: V, b: V) -> V {
+        a + b
+    }
+
+    #[inline(always)]
+    fn fold_cells(self, _: impl Binary, vector: V) -> V {
+        vector
+    }
+}

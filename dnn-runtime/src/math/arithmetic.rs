@@ -1,0 +1,82 @@
+//! Functions that are an instruction or two, and rare ones that `libm` computes lane by lane.
+
+use super::{Associative, Binary, Unary};
+use crate::simd::Vector;
+
+macro_rules! functions {
+    ($trait:ident: $($name:ident($($operand:ident),+) => $result:expr;)+) => {$(
+        #[derive(Clone, Copy)]
+        pub struct $name;
+
+        impl $trait for $name {
+            #[cfg_attr(optimized, inline(always))]
+            fn apply<V: Vector>(self, $($operand: V),+) -> V {
+                $result
+            }
+        }
+    )+};
+}
+
+functions! {
+    Unary:
+    Neg(x) => -x;
+    Abs(x) => x.abs();
+    Sqrt(x) => x.sqrt();
+    Erf(x) => each_lane(x, libm::erff);
+    Erfc(x) => each_lane(x, libm::erfcf);
+    Sin(x) => each_lane(x, libm::sinf);
+    Cos(x) => each_lane(x, libm::cosf);
+    Floor(x) => each_lane(x, libm::floorf);
+    Ceil(x) => each_lane(x, libm::ceilf);
+    Round(x) => each_lane(x, libm::roundevenf);
+    Trunc(x) => each_lane(x, libm::truncf);
+}
+
+functions! {
+    Binary:
+    Add(a, b) => a + b;
+    Sub(a, b) => a - b;
+    Mul(a, b) => a * b;
+    Div(a, b) => a / b;
+    Pow(a, b) => V::from_fn(a.token(), |lane| libm::powf(a.lanes()[lane], b.lanes()[lane]));
+    Min(a, b) => V::select(b.equal(b), a.at_most(b), b);
+    Max(a, b) => V::select(b.equal(b), a.at_least(b), b);
+    // For when a NaN will show anyway.
+    QuickMax(a, b) => a.at_least(b);
+    Less(a, b) => truth(a.less(b), a);
+    LessOrEqual(a, b) => truth(a.less_or_equal(b), a);
+    Equal(a, b) => truth(a.equal(b), a);
+}
+
+impl Associative for Add {
+    const IDENTITY: f32 = 0.0;
+}
+
+impl Associative for Mul {
+    const IDENTITY: f32 = 1.0;
+}
+
+impl Associative for Min {
+    const IDENTITY: f32 = f32::INFINITY;
+}
+
+impl Associative for Max {
+    const IDENTITY: f32 = f32::NEG_INFINITY;
+}
+
+impl Associative for QuickMax {
+    const IDENTITY: f32 = f32::NEG_INFINITY;
+}
+
+#[cfg_attr(optimized, inline(always))]
+fn each_lane<V: Vector>(mut x: V, function: fn(f32) -> f32) -> V {
+    for lane in x.lanes_mut() {
+        *lane = function(*lane);
+    }
+    x
+}
+
+#[cfg_attr(optimized, inline(always))]
+fn truth<V: Vector>(mask: V::Mask, like: V) -> V {
+    V::select(mask, like.constant(1.0), like.constant(0.0))
+}

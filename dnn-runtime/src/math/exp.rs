@@ -1,0 +1,69 @@
+//! `e^x = 2^n · e^r`, with `n` whole and `|r| ≤ ln(2) / 2`.
+
+use core::f32::consts::{LN_2, LOG2_E};
+
+use super::Unary;
+use crate::simd::Vector;
+
+/// Adding this rounds to a whole number, and leaves that number's biased exponent in the low bits.
+const ROUNDER: f32 = 1.5 * (1 << 23) as f32 + 127.0;
+
+/// Here `n` is -127, whose power of two has the bits of zero.
+pub(super) const UNDERFLOW: f32 = -88.0;
+/// Here `n` is 128, whose power of two has the bits of infinity.
+pub(super) const OVERFLOW: f32 = 89.0;
+
+/// The whole number `n` nearest to `x * scale`, and `2^n`, for `n` from -127 to 128.
+#[cfg_attr(optimized, inline(always))]
+pub(super) fn nearest_power<V: Vector>(x: V, scale: f32) -> (V, V) {
+    let shifted = x.mul_add(x.constant(scale), x.constant(ROUNDER));
+    (shifted - ROUNDER, shifted.low_bits_as_exponent())
+}
+
+/// `x - n · ln(2)`, in two steps of which the first is exact.
+#[cfg_attr(optimized, inline(always))]
+pub(super) fn remainder<V: Vector>(x: V, n: V) -> V {
+    const HIGH: f32 = 355.0 / 512.0;
+    const LOW: f32 = (core::f64::consts::LN_2 - HIGH as f64) as f32;
+    n.mul_add(x.constant(-LOW), n.mul_add(x.constant(-HIGH), x))
+}
+
+/// `e^r - 1` for `|r| ≤ ln(2) / 2`.
+#[cfg_attr(optimized, inline(always))]
+fn small_exp_m1<V: Vector>(r: V) -> V {
+    let series = r.polynomial([0.49999997, 0.16666542, 0.041667204, 0.008366647, 0.0013882497]);
+    series.mul_add(r * r, r)
+}
+
+/// `e^x` for `x` up to 88. Results below 1e-38 become zero.
+#[cfg_attr(optimized, inline(always))]
+pub(crate) fn bounded_exp<V: Vector>(x: V) -> V {
+    let x = x.at_least(x.constant(UNDERFLOW));
+    let (n, power) = nearest_power(x, LOG2_E);
+    small_exp_m1(remainder(x, n)).mul_add(power, power)
+}
+
+/// `e^x - 1` for `x ≤ 0`.
+#[cfg_attr(optimized, inline(always))]
+pub(super) fn exp_m1_of_negative<V: Vector>(x: V) -> V {
+    let x = x.at_least(x.constant(UNDERFLOW));
+    let (n, power) = nearest_power(x, LOG2_E);
+    // One step will do: the error grows with `n`, but `2^n` shrinks faster.
+    small_exp_m1(n.mul_add(x.constant(-LN_2), x)).mul_add(power, power - 1.0)
+}
+
+/// `e^x` over the whole range, subnormal results included.
+#[derive(Clone, Copy)]
+pub struct Exp;
+
+impl Unary for Exp {
+    #[cfg_attr(optimized, inline(always))]
+    fn apply<V: Vector>(self, x: V) -> V {
+        let x = x.clamp(-105.0, OVERFLOW);
+        let (n, _) = nearest_power(x, LOG2_E);
+        // `2^n` may be out of range when the result is not, so it comes as two factors.
+        let (half, first) = nearest_power(n, 0.5);
+        let (_, second) = nearest_power(n - half, 1.0);
+        small_exp_m1(remainder(x, n)).mul_add(first, first) * second
+    }
+}

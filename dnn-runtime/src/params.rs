@@ -1,0 +1,108 @@
+//! Weights as one flat list of values.
+
+use core::fmt;
+
+use crate::layer::Parameters;
+
+/// The order of a weight matrix in a flat list of parameters.
+///
+/// The list goes step by step, with each step's weights before its biases. Both layouts have the
+/// same length, so there is no default.
+///
+/// ```
+/// use dnn_runtime::{Layout, network};
+///
+/// let params = [1.0, 2.0, 3.0, 4.0, 0.0, 0.0];
+/// let in_out = network!(2 => linear 2).with_params(Layout::InOut, &params);
+/// let out_in = network!(2 => linear 2).with_params(Layout::OutIn, &params);
+/// assert_eq!(in_out.forward(&[1.0, 0.0]), [1.0, 2.0]);
+/// assert_eq!(out_in.forward(&[1.0, 0.0]), [1.0, 3.0]);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Layout {
+    /// The weights from input 0 to each output, then those from input 1, and so on. Keras and
+    /// scikit-learn flatten to this.
+    InOut,
+    /// The weights into output 0, then those into output 1, and so on. PyTorch's
+    /// `parameters_to_vector` gives this.
+    OutIn,
+}
+
+/// Why a list of parameters was refused.
+///
+/// ```
+/// use dnn_runtime::{Layout, ParamsError, network};
+///
+/// let mut net = network!(1 => linear 1).with_params(Layout::InOut, &[2.0, 1.0]);
+/// let error = net.load_params(Layout::InOut, &[3.0]).unwrap_err();
+/// assert_eq!(error, ParamsError::WrongLength { expected: 2, found: 1 });
+/// assert_eq!(net.forward(&[1.0]), [3.0]);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ParamsError {
+    /// The list is too short or too long.
+    WrongLength {
+        /// The network's `PARAMS`.
+        expected: usize,
+        /// The list's length.
+        found: usize,
+    },
+    /// A parameter is NaN or infinite.
+    NotFinite {
+        /// The position of the first such parameter.
+        index: usize,
+    },
+}
+
+impl fmt::Display for ParamsError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::WrongLength { expected, found } => {
+                write!(f, "the network has {expected} parameters, but {found} were given")
+            }
+            Self::NotFinite { index } => write!(f, "parameter {index} is NaN or infinite"),
+        }
+    }
+}
+
+impl core::error::Error for ParamsError {}
+
+/// Whether `params` are `expected` finite numbers.
+pub fn check_params(params: &[f32], expected: usize) -> Result<(), ParamsError> {
+    if params.len() != expected {
+        return Err(ParamsError::WrongLength { expected, found: params.len() });
+    }
+    first_not_finite(params).map_or(Ok(()), |index| Err(ParamsError::NotFinite { index }))
+}
+
+/// For the constructors that return no `Result`.
+#[track_caller]
+pub const fn assert_finite(params: &[f32]) {
+    assert!(first_not_finite(params).is_none(), "a parameter is NaN or infinite");
+}
+
+const fn first_not_finite(params: &[f32]) -> Option<usize> {
+    // No calls in this loop: each would count towards the limit on constant evaluation.
+    let (mut index, count) = (0, params.len());
+    while index < count {
+        let f32::MIN..=f32::MAX = params[index] else { return Some(index) };
+        index += 1;
+    }
+    None
+}
+
+/// The parameters of `steps`, in flat order.
+pub fn flatten<const N: usize>(
+    steps: [&(dyn Parameters + Sync); N],
+    layout: Layout,
+) -> impl ExactSizeIterator<Item = f32> + Clone + Send {
+    let (mut step, mut start) = (0, 0);
+    (0..steps.iter().map(|step| step.count()).sum()).map(move |index| {
+        while index - start >= steps[step].count() {
+            start += steps[step].count();
+            step += 1;
+        }
+        steps[step].get(layout, index - start)
+    })
+}

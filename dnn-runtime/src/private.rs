@@ -1,0 +1,78 @@
+//! The one door through which generated code reaches the runtime. It is no public interface.
+
+#[cfg(feature = "alloc")]
+pub use alloc::boxed::Box;
+pub use core::primitive::{f32, usize};
+
+pub use bytemuck::must_cast;
+pub use dnn_layout::Shape;
+pub use dnn_macros::network;
+
+#[cfg(feature = "alloc")]
+pub use crate::boxed::boxed;
+pub use crate::kernel::*;
+pub use crate::layer::{Blank, Dense, Layer, LayerNorm};
+pub use crate::math::*;
+pub use crate::params::{assert_finite, check_params, flatten};
+#[cfg(feature = "rayon")]
+pub use crate::run::par_forward_batch;
+pub use crate::run::{Program, Trace, forward, forward_batch, forward_columns, trace};
+pub use crate::simd::{Best, Half, Isa, Task, Vector, on_every_isa};
+pub use crate::table::{Row, write_table};
+pub use crate::{__if_alloc as if_alloc, __if_rayon as if_rayon};
+
+/// No type has it, so calling `forward` too early gives this message.
+#[diagnostic::on_unimplemented(
+    message = "this network has no weights yet",
+    label = "cannot run without weights",
+    note = "call `.with_params(layout, &params)` or `.with_layers(…)` first, or add `= \"file\"` after the chain"
+)]
+pub trait HasWeights {
+    fn never(self) -> core::convert::Infallible;
+}
+
+/// The room for a value in the largest of some widths, padded to whole vectors.
+pub const fn room(widths: &[usize]) -> usize {
+    let (mut index, mut widest) = (0, 0);
+    while index < widths.len() {
+        widest = if widths[index] > widest { widths[index] } else { widest };
+        index += 1;
+    }
+    widest.next_multiple_of(dnn_layout::LINE)
+}
+
+/// Unlike a chain of `+`, a list of any length stays within the compiler's recursion limits.
+pub const fn sum(counts: &[usize]) -> usize {
+    let (mut index, mut total) = (0, 0);
+    while index < counts.len() {
+        total += counts[index];
+        index += 1;
+    }
+    total
+}
+
+// Generated code cannot test this crate's features itself.
+
+#[cfg(feature = "alloc")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_alloc { ($($item:tt)*) => { $($item)* }; }
+
+#[cfg(not(feature = "alloc"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_alloc {
+    ($($item:tt)*) => {};
+}
+
+#[cfg(feature = "rayon")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_rayon { ($($item:tt)*) => { $($item)* }; }
+
+#[cfg(not(feature = "rayon"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_rayon {
+    ($($item:tt)*) => {};
+}

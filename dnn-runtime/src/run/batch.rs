@@ -1,0 +1,163 @@
+//! Takes a batch through the whole network a tile at a time, so that its values stay in cache.
+
+use super::data::{ByColumn, ByRow, Data};
+use super::plan::{FEW_ROWS, LANE_GROUPS, MANY_ROWS, Plan, worth_a_tile};
+use super::{Aligned, Program, forward};
+use crate::kernel::{Lanes, Rows};
+use crate::simd::{Dispatch, Isa, Task, Vector};
+
+#[inline]
+#[track_caller]
+pub fn forward_batch<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
+    on: impl Dispatch,
+    program: &impl Program<INPUTS, OUTPUTS, SCRATCH>,
+    x: &[[f32; INPUTS]],
+    y: &mut [[f32; OUTPUTS]],
+) {
+    on.dispatch(Batch::<_, _, INPUTS, OUTPUTS, SCRATCH> { program, data: ByRow::new(x, y) });
+}
+
+#[inline]
+#[track_caller]
+pub fn forward_columns<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
+    on: impl Dispatch,
+    program: &impl Program<INPUTS, OUTPUTS, SCRATCH>,
+    x: &[&[f32]; INPUTS],
+    y: &mut [&mut [f32]; OUTPUTS],
+) {
+    on.dispatch(Batch::<_, _, INPUTS, OUTPUTS, SCRATCH> { program, data: ByColumn::new(x, y) });
+}
+
+struct Batch<'a, P, D, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize> {
+    program: &'a P,
+    data: D,
+}
+
+impl<P, D, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize> Task
+    for Batch<'_, P, D, INPUTS, OUTPUTS, SCRATCH>
+where
+    P: Program<INPUTS, OUTPUTS, SCRATCH>,
+    D: Data<INPUTS, OUTPUTS>,
+{
+    type Output = ();
+
+    #[inline]
+    fn run<I: Isa>(mut self, isa: I) {
+        let rows = self.data.len();
+        let mut done = 0;
+        if const { matches!(Self::plan::<I>(), Plan::Lanes) } {
+            let tile = LANE_GROUPS * I::X16::LANES;
+            let worthwhile = rows % tile >= const { worth_a_tile(P::LAYERS, I::X16::LANES) };
+            done = if worthwhile { rows } else { rows - rows % tile };
+            if done > 0 {
+                isa.call(
+                    #[inline(always)]
+                    || self.in_lanes(isa, done),
+                );
+            }
+        } else if const { matches!(Self::plan::<I>(), Plan::Rows(_)) } && rows > 1 {
+            // A short batch does not pay for clearing the memory of a long one.
+            if const { matches!(Self::plan::<I>(), Plan::Rows(MANY_ROWS)) } && rows >= MANY_ROWS {
+                return isa.call(
+                    #[inline(always)]
+                    || self.in_rows::<I, MANY_ROWS>(isa),
+                );
+            }
+            return isa.call(
+                #[inline(always)]
+                || self.in_rows::<I, FEW_ROWS>(isa),
+            );
+        }
+        if done < rows {
+            self.singly(isa, done);
+        }
+    }
+}
+
+impl<P, D, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>
+    Batch<'_, P, D, INPUTS, OUTPUTS, SCRATCH>
+where
+    P: Program<INPUTS, OUTPUTS, SCRATCH>,
+    D: Data<INPUTS, OUTPUTS>,
+{
+    const fn plan<I: Isa>() -> Plan {
+        Plan::new(P::LAYERS, SCRATCH, INPUTS + OUTPUTS, D::BUFFER, I::X16::LANES)
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn in_lanes<I: Isa>(&mut self, isa: I, rows: usize) {
+        let (zero, lanes, program) = (I::X16::splat(isa, 0.0), I::X16::LANES, self.program);
+        let mut x = [[zero; INPUTS]; LANE_GROUPS];
+        let mut y = [[zero; OUTPUTS]; LANE_GROUPS];
+        let mut scratch = [[zero; SCRATCH]; LANE_GROUPS];
+        for start in (0..rows).step_by(LANE_GROUPS * lanes) {
+            for (first, x) in (start..rows).step_by(lanes).zip(&mut x) {
+                if first + lanes <= rows {
+                    self.data.read_lanes(isa, first, x);
+                    continue;
+                }
+                for (feature, x) in x.iter_mut().enumerate() {
+                    for (row, x) in (first..rows).zip(x.lanes_mut()) {
+                        *x = self.data.input(row, feature);
+                    }
+                }
+            }
+
+            run_lanes(isa, program, &x, &mut scratch, &mut y);
+
+            for (first, y) in (start..rows).step_by(lanes).zip(&y) {
+                if first + lanes <= rows {
+                    self.data.write_lanes(isa, first, y);
+                    continue;
+                }
+                for (feature, y) in y.iter().enumerate() {
+                    for (row, y) in (first..rows).zip(y.lanes()) {
+                        self.data.set_output(row, feature, *y);
+                    }
+                }
+            }
+        }
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn in_rows<I: Isa, const ROWS: usize>(&mut self, isa: I) {
+        let (program, mut scratch) = (self.program, Aligned([[0.0; SCRATCH]; ROWS]));
+        self.data.with_rows::<I::X8, ROWS>(isa, |x, y| {
+            run_rows(isa, program, x, scratch.0.as_flattened_mut(), y);
+        });
+    }
+
+    #[inline]
+    fn singly<I: Isa>(&mut self, isa: I, first: usize) {
+        self.data.singly(first, |x| forward(isa, self.program, x));
+    }
+}
+
+/// Rows and columns share this function and the next, so the network is compiled once for both.
+#[inline(always)]
+fn run_lanes<I: Isa, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
+    isa: I,
+    program: &impl Program<INPUTS, OUTPUTS, SCRATCH>,
+    x: &[[I::X16; INPUTS]; LANE_GROUPS],
+    scratch: &mut [[I::X16; SCRATCH]; LANE_GROUPS],
+    y: &mut [[I::X16; OUTPUTS]; LANE_GROUPS],
+) {
+    isa.call(
+        #[inline(always)]
+        move || program.run(Lanes::<I, LANE_GROUPS>(isa), x, scratch.as_flattened_mut(), y),
+    );
+}
+
+#[inline(always)]
+fn run_rows<I: Isa, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
+    isa: I,
+    program: &impl Program<INPUTS, OUTPUTS, SCRATCH>,
+    x: &[[f32; INPUTS]],
+    scratch: &mut [f32],
+    y: &mut [[f32; OUTPUTS]],
+) {
+    isa.call(
+        #[inline(always)]
+        move || program.run(Rows::<I, FEW_ROWS>(isa), x, scratch, y),
+    );
+}

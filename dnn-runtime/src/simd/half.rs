@@ -1,0 +1,54 @@
+//! Widens 16-bit weights, exactly.
+
+use fearless_simd::Simd;
+
+use super::Vector;
+
+/// The bits of a finite IEEE 754 binary16 number.
+pub type Half = u16;
+
+/// With integer arithmetic: the fields move to their places, and a product corrects the bias.
+#[cfg_attr(optimized, inline(always))]
+pub(super) fn widen<V: Vector>(token: V::Token, halves: &[Half]) -> V {
+    const REBIAS: f32 = (1u128 << (127 - 15)) as f32;
+    let spread = |half: u32| f32::from_bits((half & 0x8000) << 16 | (half & 0x7fff) << 13);
+    V::from_fn(token, |lane| spread(halves[lane].into())) * REBIAS
+}
+
+/// With one instruction, if the processor has it.
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+#[cfg_attr(optimized, inline(always))]
+pub(super) fn widen_natively<S: Simd, V: Vector<Token = S>>(simd: S, halves: &[Half]) -> Option<V> {
+    #[cfg(target_arch = "x86")]
+    use core::arch::x86::{_mm256_cvtph_ps, _mm512_cvtph_ps};
+    #[cfg(target_arch = "x86_64")]
+    use core::arch::x86_64::{_mm256_cvtph_ps, _mm512_cvtph_ps};
+
+    use bytemuck::must_cast;
+    use fearless_simd::{SimdFrom, f32x16, kernel, u16x16};
+
+    kernel!(
+        #[inline(always)]
+        fn eight(_avx2: Avx2, halves: [Half; 8]) -> [f32; 8] {
+            must_cast(_mm256_cvtph_ps(must_cast(halves)))
+        }
+    );
+    kernel!(
+        #[inline(always)]
+        fn sixteen(avx512: Avx512, halves: [Half; 16]) -> [f32; 16] {
+            *f32x16::simd_from(avx512, _mm512_cvtph_ps(u16x16::simd_from(avx512, halves).into()))
+        }
+    );
+
+    let level = simd.level();
+    Some(match V::LANES {
+        8 => V::load(simd, &eight(level.as_avx2()?, *halves.first_chunk()?)),
+        16 => V::load(simd, &sixteen(level.as_avx512()?, *halves.first_chunk()?)),
+        _ => return None,
+    })
+}
+
+#[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+pub(super) fn widen_natively<S: Simd, V>(_: S, _: &[Half]) -> Option<V> {
+    None
+}

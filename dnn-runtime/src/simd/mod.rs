@@ -1,0 +1,114 @@
+//! The vectors that every kernel is written over, once.
+
+mod dispatch;
+mod half;
+mod scalar;
+pub(crate) mod transpose;
+mod wide;
+
+use core::ops::{Add, Div, Mul, Neg, Sub};
+
+pub use dispatch::{Best, Dispatch, Task, instruction_set, on_every_isa};
+pub use half::Half;
+
+/// Proof that the processor has an instruction set, and the vectors to use with it.
+pub trait Isa: Copy {
+    const NAME: &str;
+    /// How many vector registers there are.
+    const REGISTERS: usize;
+
+    /// The widest vector of at most 4 lanes.
+    type X4: Vector<Token = Self>;
+    /// The widest vector of at most 8 lanes.
+    type X8: Vector<Token = Self>;
+    /// The widest vector of at most 16 lanes.
+    type X16: Vector<Token = Self>;
+
+    /// Calls `body` as a function of its own, in which inlined code may use this instruction set.
+    fn call<R>(self, body: impl FnOnce() -> R) -> R;
+}
+
+/// Some lanes of `f32`. Given fused multiply-add, each lane has the same bits on every processor.
+pub trait Vector:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+    + Add<f32, Output = Self>
+    + Sub<f32, Output = Self>
+    + Mul<f32, Output = Self>
+{
+    const LANES: usize;
+    type Token: Copy;
+    type Mask: Copy;
+
+    fn token(self) -> Self::Token;
+    fn splat(token: Self::Token, value: f32) -> Self;
+    fn from_fn(token: Self::Token, lane: impl FnMut(usize) -> f32) -> Self;
+    /// Takes exactly `LANES` values.
+    fn load(token: Self::Token, values: &[f32]) -> Self;
+    /// Takes exactly `LANES` values.
+    fn load_halves(token: Self::Token, values: &[Half]) -> Self;
+    /// Fills the lanes with copies of `values`, whose length is a power of two up to `LANES`.
+    fn repeat(token: Self::Token, values: &[f32]) -> Self;
+    /// Fills exactly `LANES` values.
+    fn store(self, values: &mut [f32]);
+    fn lanes(&self) -> &[f32];
+    fn lanes_mut(&mut self) -> &mut [f32];
+
+    /// `self * factor + term`, rounded once where the processor can.
+    fn mul_add(self, factor: Self, term: Self) -> Self;
+    fn abs(self) -> Self;
+    fn sqrt(self) -> Self;
+    /// The larger of the two, and NaN where `self` is.
+    fn at_least(self, low: Self) -> Self;
+    /// The smaller of the two, and NaN where `self` is.
+    fn at_most(self, high: Self) -> Self;
+    /// Moves the lowest nine bits into the sign and the exponent.
+    fn low_bits_as_exponent(self) -> Self;
+    /// The sign and the exponent, as a whole number.
+    fn biased_exponent(self) -> Self;
+
+    fn less(self, other: Self) -> Self::Mask;
+    fn less_or_equal(self, other: Self) -> Self::Mask;
+    fn equal(self, other: Self) -> Self::Mask;
+    fn select(mask: Self::Mask, if_set: Self, otherwise: Self) -> Self;
+    /// Bit `i` is set if lane `i` is not zero.
+    fn nonzero_lanes(self) -> u64;
+    /// The first `count` lanes, and those of `rest` after them.
+    fn first_lanes(self, count: usize, rest: Self) -> Self;
+
+    /// `a0 b0 a1 b1 …`, as two vectors.
+    fn interleave(self, other: Self) -> (Self, Self);
+    /// The even lanes of both, and the odd lanes of both.
+    fn deinterleave(self, other: Self) -> (Self, Self);
+
+    /// Exchanges the lanes that are `distance` apart, a power of two below `LANES`.
+    #[cfg_attr(optimized, inline(always))]
+    fn swap_lanes(self, distance: usize) -> Self {
+        Self::from_fn(self.token(), |lane| self.lanes()[lane ^ distance])
+    }
+
+    /// `value` in every lane of a vector like this one.
+    #[cfg_attr(optimized, inline(always))]
+    fn constant(self, value: f32) -> Self {
+        Self::splat(self.token(), value)
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn clamp(self, low: f32, high: f32) -> Self {
+        self.at_least(self.constant(low)).at_most(self.constant(high))
+    }
+
+    /// The polynomial with these coefficients, lowest power first.
+    #[cfg_attr(optimized, inline(always))]
+    fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
+        let mut sum = self.constant(coefficients[N - 1]);
+        for power in (0..N - 1).rev() {
+            sum = sum.mul_add(self, self.constant(coefficients[power]));
+        }
+        sum
+    }
+}

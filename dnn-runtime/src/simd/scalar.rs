@@ -1,0 +1,146 @@
+//! A vector of one lane, for processors without SIMD. It computes no padding.
+
+use super::{Half, Isa, Vector, half};
+
+/// Plain floating-point arithmetic, which every processor has or emulates.
+#[derive(Clone, Copy)]
+pub struct Scalar;
+
+impl Isa for Scalar {
+    const NAME: &str = "scalar";
+    const REGISTERS: usize = 16;
+    type X4 = f32;
+    type X8 = f32;
+    type X16 = f32;
+
+    #[inline(never)]
+    fn call<R>(self, body: impl FnOnce() -> R) -> R {
+        body()
+    }
+}
+
+impl Vector for f32 {
+    const LANES: usize = 1;
+    type Token = Scalar;
+    type Mask = bool;
+
+    #[inline]
+    fn token(self) -> Scalar {
+        Scalar
+    }
+
+    #[inline]
+    fn splat(_: Scalar, value: f32) -> f32 {
+        value
+    }
+
+    #[inline]
+    fn from_fn(_: Scalar, mut lane: impl FnMut(usize) -> f32) -> f32 {
+        lane(0)
+    }
+
+    #[inline(always)]
+    fn load(_: Scalar, values: &[f32]) -> f32 {
+        values[0]
+    }
+
+    #[inline(always)]
+    fn load_halves(_: Scalar, values: &[Half]) -> f32 {
+        half::widen(Scalar, values)
+    }
+
+    #[inline(always)]
+    fn repeat(_: Scalar, values: &[f32]) -> f32 {
+        values[0]
+    }
+
+    #[inline(always)]
+    fn store(self, values: &mut [f32]) {
+        values[0] = self;
+    }
+
+    #[inline]
+    fn lanes(&self) -> &[f32] {
+        core::slice::from_ref(self)
+    }
+
+    #[inline]
+    fn lanes_mut(&mut self) -> &mut [f32] {
+        core::slice::from_mut(self)
+    }
+
+    #[inline]
+    fn mul_add(self, factor: f32, term: f32) -> f32 {
+        self * factor + term
+    }
+
+    #[inline]
+    fn abs(self) -> f32 {
+        f32::abs(self)
+    }
+
+    #[inline]
+    fn sqrt(self) -> f32 {
+        libm::sqrtf(self)
+    }
+
+    #[inline]
+    fn at_least(self, low: f32) -> f32 {
+        if self < low { low } else { self }
+    }
+
+    #[inline]
+    fn at_most(self, high: f32) -> f32 {
+        if self > high { high } else { self }
+    }
+
+    #[inline]
+    fn low_bits_as_exponent(self) -> f32 {
+        f32::from_bits(self.to_bits() << 23)
+    }
+
+    #[inline]
+    fn biased_exponent(self) -> f32 {
+        (self.to_bits().cast_signed() >> 23) as f32
+    }
+
+    #[inline]
+    fn less(self, other: f32) -> bool {
+        self < other
+    }
+
+    #[inline]
+    fn less_or_equal(self, other: f32) -> bool {
+        self <= other
+    }
+
+    #[inline]
+    fn equal(self, other: f32) -> bool {
+        self == other
+    }
+
+    #[inline]
+    fn select(mask: bool, if_set: f32, otherwise: f32) -> f32 {
+        if mask { if_set } else { otherwise }
+    }
+
+    #[inline]
+    fn nonzero_lanes(self) -> u64 {
+        (self != 0.0).into()
+    }
+
+    #[inline]
+    fn first_lanes(self, count: usize, rest: f32) -> f32 {
+        Self::select(count > 0, self, rest)
+    }
+
+    #[inline]
+    fn interleave(self, other: f32) -> (f32, f32) {
+        (self, other)
+    }
+
+    #[inline]
+    fn deinterleave(self, other: f32) -> (f32, f32) {
+        (self, other)
+    }
+}

@@ -1,0 +1,115 @@
+//! Turns rows into columns and back, `LANES` rows at a time.
+//!
+//! A perfect shuffle of `n` floats moves the one at `k` to `2k mod (n - 1)`. So `log2(LANES)`
+//! shuffles transpose `LANES` rows of any width, and as many inverse shuffles undo that. Rows
+//! wider than a vector are taken in square blocks, of which the last overlaps the one before.
+
+use dnn_layout::LINE;
+
+use super::Vector;
+
+/// Columns to read, each as one vector.
+pub trait Columns<V: Vector> {
+    fn get(&self, token: V::Token, column: usize) -> V;
+}
+
+impl<V: Vector, const N: usize> Columns<V> for [V; N] {
+    #[inline(always)]
+    fn get(&self, _: V::Token, column: usize) -> V {
+        self[column]
+    }
+}
+
+/// Columns to write, each as one vector.
+pub trait ColumnsMut<V> {
+    fn set(&mut self, column: usize, values: V);
+}
+
+impl<V, const N: usize> ColumnsMut<V> for [V; N] {
+    #[inline(always)]
+    fn set(&mut self, column: usize, values: V) {
+        self[column] = values;
+    }
+}
+
+/// Writes the columns of `V::LANES` rows.
+#[cfg_attr(optimized, inline(always))]
+pub fn to_columns<V: Vector, const N: usize>(
+    token: V::Token,
+    rows: &[[f32; N]],
+    columns: &mut impl ColumnsMut<V>,
+) {
+    let (rows, count) = (rows[..V::LANES].as_flattened(), N.min(V::LANES));
+    for block in 0..N.div_ceil(count) {
+        let first = (block * count).min(N - count);
+        let mut vectors = [V::splat(token, 0.0); LINE];
+        for (index, vector) in vectors[..count].iter_mut().enumerate() {
+            *vector = V::load(token, &rows[first + index * N.max(V::LANES)..][..V::LANES]);
+        }
+        vectors = shuffle::<V, N, 1>(shuffle::<V, N, 2>(vectors));
+        vectors = shuffle::<V, N, 4>(shuffle::<V, N, 8>(vectors));
+        for (index, vector) in vectors[..count].iter().enumerate() {
+            columns.set(first + index, *vector);
+        }
+    }
+}
+
+/// Writes `V::LANES` rows, given their columns.
+#[cfg_attr(optimized, inline(always))]
+pub fn to_rows<V: Vector, const N: usize>(
+    token: V::Token,
+    columns: &impl Columns<V>,
+    rows: &mut [[f32; N]],
+) {
+    let (rows, count) = (rows[..V::LANES].as_flattened_mut(), N.min(V::LANES));
+    for block in 0..N.div_ceil(count) {
+        let first = (block * count).min(N - count);
+        let mut vectors = [V::splat(token, 0.0); LINE];
+        for (index, vector) in vectors[..count].iter_mut().enumerate() {
+            *vector = columns.get(token, first + index);
+        }
+        vectors = unshuffle::<V, N, 1>(unshuffle::<V, N, 2>(vectors));
+        vectors = unshuffle::<V, N, 4>(unshuffle::<V, N, 8>(vectors));
+        for (index, vector) in vectors[..count].iter().enumerate() {
+            vector.store(&mut rows[first + index * N.max(V::LANES)..][..V::LANES]);
+        }
+    }
+}
+
+/// Interleaves the two halves of a block, if vectors are wider than `ROUND`.
+#[cfg_attr(optimized, inline(always))]
+fn shuffle<V: Vector, const N: usize, const ROUND: usize>(block: [V; LINE]) -> [V; LINE] {
+    let mut shuffled = block;
+    if const { ROUND < V::LANES && N > 1 } {
+        let count = N.min(V::LANES);
+        for (index, vector) in shuffled[..count].iter_mut().enumerate() {
+            let mut second = block[(count + index) / 2];
+            if count % 2 == 1 {
+                // The second half starts in the middle of a vector.
+                second = second.swap_lanes(V::LANES / 2);
+            }
+            let (low, high) = block[index / 2].interleave(second);
+            *vector = if index % 2 == 0 { low } else { high };
+        }
+    }
+    shuffled
+}
+
+/// Puts the even floats of a block before the odd ones, if vectors are wider than `ROUND`.
+#[cfg_attr(optimized, inline(always))]
+fn unshuffle<V: Vector, const N: usize, const ROUND: usize>(block: [V; LINE]) -> [V; LINE] {
+    let mut sorted = block;
+    if const { ROUND < V::LANES && N > 1 } {
+        let count = N.min(V::LANES);
+        for (index, vector) in sorted[..count].iter_mut().enumerate() {
+            let mut second = block[(2 * index + 1) % count];
+            if 2 * index + 1 == count {
+                // The even floats end in the middle of this vector.
+                second = second.swap_lanes(1);
+            }
+            let (even, odd) = block[2 * index % count].deinterleave(second);
+            *vector = if 2 * index < count { even } else { odd };
+        }
+    }
+    sorted
+}
