@@ -8,6 +8,8 @@ pub const STEPS: usize = 1_024;
 pub const NESTING: usize = 8;
 /// Operations in one graph.
 pub const NODES: usize = 16_384;
+/// Values that one example needs at once, all of which are on the stack.
+pub const SCRATCH: usize = 10 * WIDTH;
 /// Parameters in one network.
 pub const PARAMS: usize = 1 << 25;
 /// Bytes in one file, and in all that one archive inflates to.

@@ -88,6 +88,17 @@ pub enum Count {
     Expression(TokenStream),
 }
 
+impl Count {
+    /// # Panics
+    /// On an expression, which no graph that comes from a file has.
+    pub fn known(&self) -> usize {
+        match self {
+            Self::Known(count) => *count,
+            Self::Expression(_) => unreachable!("only chains have constants for widths"),
+        }
+    }
+}
+
 impl From<usize> for Count {
     fn from(count: usize) -> Self {
         Self::Known(count)

@@ -66,6 +66,13 @@ impl Unary {
     pub const SELU_ALPHA: f64 = 1.673_263_242_354_377_3;
     pub const SELU_SCALE: f64 = 1.050_700_987_355_480_5;
 
+    /// Whether a chain can name it as an activation.
+    pub fn is_activation(self) -> bool {
+        use Unary::*;
+        let rectifier = matches!(self, Relu | LeakyRelu(_) | Elu(_) | Selu | Softplus);
+        rectifier || matches!(self, Gelu | GeluTanh | Silu | Mish | Tanh | Sigmoid)
+    }
+
     pub fn apply(self, x: f64) -> f64 {
         let or_below_zero = |y: f64| if x < 0.0 { y } else { x };
         // A gate closes faster than its input grows, so the product's limit is zero.

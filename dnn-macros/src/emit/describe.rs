@@ -1,0 +1,74 @@
+//! The table of what the macro understood, for rustdoc and for `Display`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::Context;
+use crate::model::{Count, Row, Weights};
+use crate::text::printable;
+
+pub fn documentation(cx: &Context) -> TokenStream {
+    let weights = match &cx.model.weights {
+        Weights::Values(_) => "whose weights are values".to_owned(),
+        Weights::Embedded { path, .. } => format!("embedded from {}", markdown(path)),
+    };
+    let mut lines = vec![
+        String::new(),
+        format!("A neural network {weights}."),
+        String::new(),
+        "| Step | Inputs | Outputs | Parameters | Tensors |".to_owned(),
+        "|---|--:|--:|--:|---|".to_owned(),
+    ];
+    let count = |count: &Count| match count {
+        Count::Known(count) => count.to_string(),
+        Count::Expression(expression) => markdown(&expression.to_string()),
+    };
+    for Row { step, inputs, outputs, params, tensors } in &cx.model.table {
+        let tensors: Vec<_> = tensors.iter().map(|name| markdown(name)).collect();
+        let cells =
+            [markdown(step), count(inputs), count(outputs), count(params), tensors.join(", ")];
+        lines.push(format!("| {} |", cells.join(" | ")));
+    }
+    // The space is the one after `///`, so that rustdoc unindents these lines like the user's.
+    let lines = lines.iter().map(|line| format!(" {line}"));
+    quote!(#(#[doc = #lines])*)
+}
+
+pub fn display(cx: &Context) -> TokenStream {
+    let Context { rt, name, model, .. } = cx;
+    let rows = model.table.iter().map(|Row { step, inputs, outputs, params, tensors }| {
+        let tensors = tensors.iter().map(|name| printable(name)).collect::<Vec<_>>().join(", ");
+        quote! {
+            #rt::Row { step: #step, inputs: #inputs, outputs: #outputs, params: #params, tensors: #tensors }
+        }
+    });
+    quote! {
+        impl ::core::fmt::Display for #name {
+            #[inline]
+            fn fmt(&self, __formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                #rt::write_table(__formatter, const { &[#(#rows),*] })
+            }
+        }
+    }
+}
+
+/// `text` as Markdown that shows just that: no link, tag, code block or table cell.
+pub fn markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in printable(text).chars() {
+        if character.is_ascii_punctuation() {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn names_stay_text_in_markdown() {
+        let name = "a|b\n```\n<i>[x]";
+        assert_eq!(super::markdown(name), r"a\|b\\n\`\`\`\\n\<i\>\[x\]");
+    }
+}

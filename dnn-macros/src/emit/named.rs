@@ -1,0 +1,102 @@
+//! `forward_named`, and its structs with a field for each input and output of an ONNX model.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+
+use super::Context;
+use super::describe::markdown;
+use crate::model::{Port, Ports};
+
+pub fn definitions(cx: &Context) -> Option<TokenStream> {
+    let Ports { inputs, outputs } = cx.model.ports.as_ref()?;
+    let definition = |suffix, side, ports: &[Port]| {
+        let fields = ports.iter().zip(field_names(side, ports)).map(|(port, field)| {
+            (format!(" The model's {side} “{}”.", markdown(&port.name)), field, port.width.into())
+        });
+        cx.record(suffix, &format!(" The {side}s of `{}`, by name.", cx.name), fields)
+    };
+    Some(
+        [definition("Inputs", "input", inputs), definition("Outputs", "output", outputs)]
+            .into_iter()
+            .collect(),
+    )
+}
+
+pub fn forward_named(cx: &Context) -> Option<TokenStream> {
+    let Context { rt, name, inputs: width, .. } = cx;
+    let Ports { inputs, outputs } = cx.model.ports.as_ref()?;
+    let (input_type, output_type) = (cx.companion("Inputs"), cx.companion("Outputs"));
+    let (input_fields, output_fields) =
+        (field_names("input", inputs), field_names("output", outputs));
+    let (input_starts, output_starts) = (starts(inputs), starts(outputs));
+    Some(quote! {
+        impl #name {
+            /// As `forward`, with a field for each input and each output.
+            #[inline]
+            #[must_use]
+            pub fn forward_named(&self, inputs: &#input_type) -> #output_type {
+                let mut x: [#rt::f32; #width] = [0.0; #width];
+                #(x[#input_starts..][..inputs.#input_fields.len()].copy_from_slice(&inputs.#input_fields);)*
+                let y = self.forward(&x);
+                #output_type { #(#output_fields: ::core::array::from_fn(|i| y[#output_starts + i])),* }
+            }
+        }
+    })
+}
+
+fn starts(ports: &[Port]) -> impl Iterator<Item = usize> {
+    ports.iter().scan(0, |end, port| Some(std::mem::replace(end, *end + port.width)))
+}
+
+/// Distinct identifiers, as near to the ports' names as Rust allows.
+fn field_names(side: &str, ports: &[Port]) -> Vec<Ident> {
+    let mut taken = std::collections::HashSet::new();
+    let name = |port: &Port| {
+        let mut name = snake_case(&port.name);
+        if name.is_empty() {
+            name = side.to_owned();
+        } else if name.starts_with(|c: char| c.is_ascii_digit()) {
+            name = format!("{side}_{name}");
+        } else if name == "gen" || syn::parse_str::<Ident>(&name).is_err() {
+            name.push('_');
+        }
+        let (stem, mut copy) = (name.trim_end_matches('_').to_owned(), 1);
+        while !taken.insert(name.clone()) {
+            copy += 1;
+            name = format!("{stem}_{copy}");
+        }
+        format_ident!("{name}")
+    };
+    ports.iter().map(name).collect()
+}
+
+fn snake_case(name: &str) -> String {
+    let mut words = String::new();
+    let mut previous = ' ';
+    for character in name.chars() {
+        if character.is_ascii_alphanumeric() {
+            let hump = previous.is_ascii_lowercase() && character.is_ascii_uppercase();
+            if !words.is_empty() && (hump || !previous.is_ascii_alphanumeric()) {
+                words.push('_');
+            }
+            words.push(character.to_ascii_lowercase());
+        }
+        previous = character;
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_names_become_distinct_identifiers() {
+        let names =
+            ["obs", "logProb", "/fc/Gemm:0", "12", "type", "self", "é", "Obs", "obs_2", "gen"];
+        let ports = names.map(|name| Port { name: name.to_owned(), width: 1 });
+        let fields: Vec<_> = field_names("output", &ports).iter().map(Ident::to_string).collect();
+        let expected = "obs log_prob fc_gemm_0 output_12 type_ self_ output obs_2 obs_2_2 gen_";
+        assert_eq!(fields.join(" "), expected);
+    }
+}
