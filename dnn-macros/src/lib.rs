@@ -12,6 +12,8 @@ mod graph;
 mod limits;
 mod model;
 mod numbers;
+#[cfg(feature = "onnx")]
+mod onnx;
 mod optimize;
 mod storage;
 mod syntax;

@@ -1,0 +1,73 @@
+//! Operators whose results are known without the input's numbers.
+
+use super::arithmetic::cast;
+use crate::onnx::builder::Builder;
+use crate::onnx::fault::{Result, invalid, mixes_rows, unsupported};
+use crate::onnx::integer::Integer;
+use crate::onnx::node::{Node, required};
+use crate::onnx::proto::Attribute;
+use crate::onnx::shape::Shape;
+use crate::onnx::tensor::{Data, Tensor};
+
+fn value(node: &Node) -> Result<Option<Tensor>> {
+    Ok(node.attribute("value", Attribute::TENSOR)?.and(node.value.clone()))
+}
+
+pub fn constant(b: &Builder, node: &Node) -> Result<Tensor> {
+    let forms = [
+        value(node)?,
+        node.optional_float("value_float")?.map(Tensor::float),
+        node.floats("value_floats")?.map(Tensor::floats),
+        node.optional_int("value_int")?.map(Tensor::integer),
+        node.ints("value_ints")?.map(|numbers| Tensor::integers(numbers.iter().copied())),
+    ];
+    node.finish()?;
+    let constant = required("value", forms.into_iter().flatten().next())?;
+    if node.value.is_none() {
+        b.allow_for(&constant);
+    }
+    Ok(constant)
+}
+
+pub fn of_shape(b: &Builder, node: &Node) -> Result<Tensor> {
+    let value = value(node)?.unwrap_or_else(|| Tensor::float(0.0));
+    if value.shape.len() != 1 {
+        return Err(invalid("its `value` is not one number"));
+    }
+    b.fill(&value, b.shape_from(node.input(0)?.sizes()?)?)
+}
+
+pub fn shape(b: &Builder, node: &Node) -> Result<Tensor> {
+    let sizes = b.sizes(&node.input(0)?.shape);
+    let rank = sizes.len() as i64;
+    let bound = |name, default| {
+        node.int(name, default)
+            .map(|at| (if at < 0 { at + rank } else { at }).clamp(0, rank) as usize)
+    };
+    let part = sizes.get(bound("start", 0)?..bound("end", rank)?).unwrap_or_default();
+    Ok(Tensor::integers(part.iter().copied()))
+}
+
+pub fn size(b: &Builder, node: &Node) -> Result<Tensor> {
+    let count = Integer::product(&b.sizes(&node.input(0)?.shape)).ok_or_else(mixes_rows)?;
+    Ok(Tensor::integers([count]).with_shape(Shape::of([])))
+}
+
+pub fn range(b: &Builder, node: &Node) -> Result<Tensor> {
+    // It concerns only 16-bit floats, which are refused.
+    node.ignore(&["stash_type"]);
+    let (start, limit, step) = (node.input(0)?, node.input(1)?, node.input(2)?);
+    let number = |x: &Tensor| match (&x.data, x.shape.len()) {
+        (Data::Floats(number), 1) => Ok(f64::from(number[0])),
+        _ => x.int().map(|number| number as f64),
+    };
+    let span = b.sub(limit, start)?;
+    let count = (number(&span)? / number(step)?).ceil();
+    if !count.is_finite() {
+        return Err(unsupported("its range has no end"));
+    }
+    let shape = Shape::of([count as usize]);
+    b.reserve(&shape)?;
+    let steps = cast(b, &Tensor::integers(0..shape.len() as i64), start.kind)?;
+    b.add(start, &b.mul(&steps, step)?)
+}

@@ -1,0 +1,126 @@
+//! Operators that read or write at indices.
+
+use super::arithmetic::cast;
+use crate::graph::Binary;
+use crate::onnx::builder::Builder;
+use crate::onnx::fault::{Result, invalid, mixes_rows, unsupported};
+use crate::onnx::node::Node;
+use crate::onnx::shape::{Shape, position, positions, size};
+use crate::onnx::tensor::{Tensor, Type};
+
+/// Operands of which at most one has a batch axis, since the result has the axes of both.
+fn one_batch(b: &Builder, x: Tensor, indices: &Tensor) -> Result<(Tensor, Tensor)> {
+    let indices = if x.shape.batch.is_some() { b.unbatched(indices)? } else { indices.clone() };
+    Ok((x, indices))
+}
+
+pub fn gather(b: &Builder, x: &Tensor, axis: i64, indices: &Tensor) -> Result<Tensor> {
+    let axis = x.shape.axis(axis)?;
+    let (x, indices) = one_batch(b, b.free_axis(x, axis)?, indices)?;
+    let (rank, after) = (indices.shape.rank(), x.shape.rank() - axis - 1);
+    let source = x.shape.select(&x.shape.other_axes(&[axis])).with_ones(axis, rank);
+    let spread = indices.shape.with_ones(rank, after).with_ones(0, axis);
+    let dims = source.dims.iter().zip(&spread.dims).map(|(a, b)| a * b).collect();
+    let mut strides = x.shape.strides();
+    strides.splice(axis..=axis, vec![0; rank]);
+    let shape = Shape { dims, batch: source.batch.or(spread.batch) };
+    b.index((&x, &strides), axis, (&indices, &spread.strides()), shape)
+}
+
+pub fn gather_elements(b: &Builder, node: &Node) -> Result<Tensor> {
+    let (x, indices) = (node.input(0)?, node.input(1)?);
+    let axis = x.shape.axis(node.int("axis", 0)?)?;
+    if indices.shape.rank() != x.shape.rank() {
+        return Err(invalid("its data and its indices differ in rank"));
+    }
+    let (mut x, mut indices) = (b.free_axis(x, axis)?, indices.clone());
+    // Indices that list rows of a table need no batch axis in that table.
+    if indices.shape.batch != Some(axis) || x.shape.batch.is_some() {
+        let (aligned, batch) = b.align(vec![x, indices])?;
+        (x, indices) = (aligned[0].clone(), aligned[1].clone());
+        // Nothing broadcasts here: an operand of one row stands for the first row alone.
+        if x.shape.batch != batch || indices.shape.batch != batch {
+            (x, indices) = (b.unbatched(&x)?, b.unbatched(&indices)?);
+        }
+    }
+    if x.shape.other_axes(&[axis]).iter().any(|&at| indices.shape.dims[at] > x.shape.dims[at]) {
+        return Err(invalid("its indices are larger than its data"));
+    }
+    let mut strides = x.shape.strides();
+    strides[axis] = 0;
+    b.index((&x, &strides), axis, (&indices, &indices.shape.strides()), indices.shape.clone())
+}
+
+/// The shape and the positions of the slices of `x` that constant tuples of `indices` name.
+fn slices(b: &Builder, x: &Tensor, indices: &Tensor) -> Result<(Shape, Vec<usize>)> {
+    if !indices.is_constant() {
+        return Err(unsupported("its indices depend on the input"));
+    }
+    let (&depth, tuples) = (indices.shape.dims.split_last())
+        .filter(|(depth, _)| (1..=x.shape.rank()).contains(depth))
+        .ok_or_else(|| invalid("its indices do not fit its data"))?;
+    b.unbatched(indices)?;
+    let x = (0..depth).try_fold(x.clone(), |x, axis| b.free_axis(&x, axis))?;
+    let slice = x.shape.select(&(depth..x.shape.rank()).collect::<Vec<_>>());
+    let dims = [tuples, &slice.dims].concat();
+    let shape = Shape { dims, batch: slice.batch.map(|axis| axis + tuples.len()) };
+    b.reserve(&shape)?;
+
+    let (strides, mut found) = (x.shape.strides(), Vec::new());
+    for tuple in indices.ints()?.chunks(depth) {
+        let offset =
+            |axis: usize| Ok(position("index", tuple[axis], x.shape.dims[axis])? * strides[axis]);
+        found.extend(positions(&[slice.len()], &[1], (0..depth).map(offset).sum::<Result<_>>()?));
+    }
+    Ok((shape, found))
+}
+
+pub fn gather_nd(b: &Builder, node: &Node) -> Result<Tensor> {
+    if node.int("batch_dims", 0)? != 0 {
+        return Err(unsupported("its `batch_dims` is not 0"));
+    }
+    let (shape, positions) = slices(b, node.input(0)?, node.input(1)?)?;
+    b.gather(node.input(0)?, shape, &positions)
+}
+
+pub fn scatter_nd(b: &Builder, node: &Node) -> Result<Tensor> {
+    node.choice("reduction", &[("none", ())])?;
+    let (x, mut updates) = (node.input(0)?, node.input(2)?.clone());
+    let (shape, targets) = slices(b, x, node.input(1)?)?;
+    match shape.batch {
+        Some(axis) if updates.shape.batch.is_none() && updates.shape.rank() == shape.rank() => {
+            updates = b.one_of_equal_rows(&updates, axis, shape.dims[axis]).unwrap_or(updates);
+        }
+        Some(_) if updates.shape.batch != shape.batch => return Err(mixes_rows()),
+        Some(_) => {}
+        None => updates = b.unbatched(&updates)?,
+    }
+    if updates.shape.dims != shape.dims {
+        return Err(invalid("its updates do not fit its indices"));
+    }
+    b.reserve(&x.shape)?;
+    let mut sources: Vec<usize> = (0..x.shape.len()).collect();
+    for (update, target) in targets.into_iter().enumerate() {
+        sources[target] = x.shape.len() + update;
+    }
+    b.gather(&b.join(&[x.clone(), updates])?, x.shape.clone(), &sources)
+}
+
+pub fn one_hot(b: &Builder, node: &Node) -> Result<Tensor> {
+    let indices = cast(b, node.input(0)?, Type::INT64)?;
+    let depth = cast(b, node.input(1)?, Type::INT64)?.int()?;
+    let values = node.input(2)?;
+    let axis = indices.shape.with_ones(0, 1).axis(node.int("axis", -1)?)?;
+    let indices = indices.with_shape(indices.shape.with_ones(axis, 1));
+    let run = Shape::of(vec![1; indices.shape.rank()]).with_size(axis, size(depth)?);
+    b.reserve(&run)?;
+    let matches = |first: i64| {
+        b.equal(&indices, &Tensor::integers(first..first + depth).with_shape(run.clone()))
+    };
+    let mut hot = matches(0)?;
+    if node.opset >= 11 {
+        hot = b.binary(Binary::Max, &hot, &matches(-depth)?)?;
+    }
+    let value = |at| gather(b, values, 0, &Tensor::integer(at));
+    b.select(&hot, &value(1)?, &value(0)?)
+}

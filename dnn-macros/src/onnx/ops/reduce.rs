@@ -1,0 +1,71 @@
+//! Reductions. The functions that take axes leave them with size 1.
+
+use super::arithmetic::cast;
+use crate::graph::{Reduction, Unary};
+use crate::onnx::builder::Builder;
+use crate::onnx::fault::Result;
+use crate::onnx::node::Node;
+use crate::onnx::tensor::Tensor;
+
+pub fn by(b: &Builder, node: &Node, reduction: Reduction) -> Result<Tensor> {
+    with(b, node, |b, x, axes| b.reduce(reduction, x, axes))
+}
+
+pub fn with(
+    b: &Builder,
+    node: &Node,
+    reduce: impl Fn(&Builder, &Tensor, &[usize]) -> Result<Tensor>,
+) -> Result<Tensor> {
+    let x = node.input(0)?;
+    let since = if node.operator() == "ReduceSum" { 13 } else { 18 };
+    let none_means_none = node.opset >= since && node.flag("noop_with_empty_axes", false)?;
+    let mut axes = x.shape.axes(&node.list("axes", 1, since)?.unwrap_or_default())?;
+    if axes.is_empty() && !none_means_none {
+        axes = x.shape.other_axes(&[]);
+    }
+    axes.sort_unstable();
+    keep_or_drop(node, reduce(b, x, &axes)?, &axes)
+}
+
+fn keep_or_drop(node: &Node, reduced: Tensor, axes: &[usize]) -> Result<Tensor> {
+    if node.flag("keepdims", true)? {
+        return Ok(reduced);
+    }
+    Ok(reduced.with_shape(reduced.shape.select(&reduced.shape.other_axes(axes))))
+}
+
+pub fn arg_max(b: &Builder, node: &Node, x: &Tensor) -> Result<Tensor> {
+    let axis = x.shape.axis(node.int("axis", 0)?)?;
+    let size = x.shape.dims[axis];
+    let position = if node.flag("select_last_index", false)? && x.shape.batch != Some(axis) {
+        let from_end = b.reduce(Reduction::ArgMax, &b.take(x, axis, (0..size).rev())?, &[axis])?;
+        b.sub(&Tensor::integer(size as i64 - 1), &from_end)?
+    } else {
+        b.reduce(Reduction::ArgMax, x, &[axis])?
+    };
+    keep_or_drop(node, position, &[axis])
+}
+
+pub fn mean(b: &Builder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    let count = cast(b, &Tensor::integer(x.shape.select(axes).len() as i64), x.kind)?;
+    b.div(&b.reduce(Reduction::Sum, x, axes)?, &count)
+}
+
+pub fn sum_square(b: &Builder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    b.reduce(Reduction::Sum, &b.mul(x, x)?, axes)
+}
+
+pub fn l1(b: &Builder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    b.reduce(Reduction::Sum, &b.unary(Unary::Abs, x)?, axes)
+}
+
+pub fn l2(b: &Builder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    b.unary(Unary::Sqrt, &sum_square(b, x, axes)?)
+}
+
+pub fn log_sum_exp(b: &Builder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    // The shift is kept finite, since infinity minus itself is NaN.
+    let shift = b.unary(Unary::Clip(f32::MIN, f32::MAX), &b.reduce(Reduction::Max, x, axes)?)?;
+    let sum = b.reduce(Reduction::Sum, &b.unary(Unary::Exp, &b.sub(x, &shift)?)?, axes)?;
+    b.add(&b.unary(Unary::Log, &sum)?, &shift)
+}

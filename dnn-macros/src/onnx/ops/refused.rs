@@ -1,0 +1,69 @@
+//! Says why an operator has no lowering.
+
+use crate::error::Refusal;
+use crate::onnx::builder::Builder;
+use crate::onnx::fault::{Gravity, LEAVE_OUT, Result};
+use crate::onnx::node::Node;
+use crate::onnx::tensor::{Tensor, Type};
+use crate::text::quoted;
+
+pub const INTERPRET: &str = "only dense networks compile: run this model in an ONNX interpreter";
+
+/// What an operator is and what to do about it, if it has no place in a dense network.
+fn family(operator: &str) -> Option<(&'static str, &'static str)> {
+    Some(match operator {
+        "LSTM" | "GRU" | "RNN" => ("recurrent", INTERPRET),
+        "Loop" | "Scan" => ("a loop", "export the model with the loop unrolled, by tracing it"),
+        "Conv" | "ConvTranspose" | "DeformConv" | "CausalConvWithState" => {
+            ("a convolution", INTERPRET)
+        }
+        "Bernoulli" | "Multinomial" | "RandomNormal" | "RandomNormalLike" | "RandomUniform"
+        | "RandomUniformLike" => ("random", "export the deterministic model, and sample in Rust"),
+        "ConvInteger"
+        | "DequantizeLinear"
+        | "DynamicQuantizeLinear"
+        | "MatMulInteger"
+        | "QLinearConv"
+        | "QLinearMatMul"
+        | "QuantizeLinear" => {
+            ("part of a quantized model", "export the model before it is quantized")
+        }
+        _ if operator.ends_with("Pool") => ("a pooling layer", INTERPRET),
+        _ if operator.ends_with("Attention") => ("an attention layer", INTERPRET),
+        _ if operator.starts_with("TreeEnsemble") => ("a forest of decision trees", INTERPRET),
+        _ if operator.starts_with("SVM") => ("a support vector machine", INTERPRET),
+        _ => return None,
+    })
+}
+
+pub fn gravity(operator: &str) -> Gravity {
+    if family(operator).is_some() { Gravity::Architecture } else { Gravity::Usage }
+}
+
+pub fn explain(operator: &str, domain: &str) -> (Refusal, Gravity) {
+    if let Some((what, help)) = family(operator) {
+        return (Refusal::new(format!("it is {what}"), help), Gravity::Architecture);
+    }
+    let reason = match domain {
+        "" | "ai.onnx.ml" => Refusal::new("this operator is not supported", LEAVE_OUT),
+        _ => Refusal::new(
+            format!("it is from the domain {}, which is not part of ONNX", quoted(domain)),
+            "use the exporter's own file, before any runtime has optimized it",
+        ),
+    };
+    (reason, Gravity::UnknownOperator)
+}
+
+/// Whether the operator's result, which cannot be computed, has the shape of its first input.
+pub fn keeps_shape(operator: &str) -> bool {
+    let functions = ["Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cosh", "Sinh"];
+    functions.contains(&operator)
+        || ["Bernoulli", "RandomNormalLike", "RandomUniformLike"].contains(&operator)
+}
+
+/// A result that serves whatever needs only its shape.
+pub fn shape_alone(b: &Builder, node: &Node) -> Result<Tensor> {
+    node.ignore(&["dtype", "high", "low", "mean", "scale", "seed"]);
+    let (reason, gravity) = explain(node.operator(), "");
+    b.refused(Type::Float, node.input(0)?.shape.clone(), node.fault(reason, gravity))
+}

@@ -1,0 +1,156 @@
+//! Loads the tensors that a model stores, in itself or in side files.
+
+use std::collections::HashMap;
+use std::path::{Component, Path};
+
+use super::fault::{Fault, Gravity, Outcome, Result, inexact_integers, invalid, unsupported};
+use super::integer::Integer;
+use super::proto;
+use super::shape::{Shape, size};
+use super::tensor::{Data, Tensor, Type};
+use crate::error::Refusal;
+use crate::files::Files;
+use crate::numbers::{self, Element, Overflow};
+use crate::text::{printable, quoted};
+
+pub struct Store<'a> {
+    files: &'a mut Files,
+    /// The model's path as the user wrote it.
+    pub path: &'a str,
+    side_files: HashMap<String, Vec<u8>>,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(files: &'a mut Files, path: &'a str) -> Self {
+        Self { files, path, side_files: HashMap::new() }
+    }
+
+    pub fn load(&mut self, stored: &proto::Tensor, name: &str) -> Outcome<Tensor> {
+        let model = printable(self.path);
+        // The subject is the model, so that all tensors in one bad side file give one error.
+        let bad_file = |reason| Fault::new(&model, reason, Gravity::Usage);
+        let raw = if stored.is_external {
+            self.side_file(stored).and_then(|file| part(stored, file)).map_err(bad_file)?
+        } else {
+            &stored.raw
+        };
+        decode(stored, name, raw).map_err(|reason| {
+            Fault::new(&format!("tensor {} in {model}", quoted(name)), reason, Gravity::Usage)
+        })
+    }
+
+    fn side_file(&mut self, stored: &proto::Tensor) -> Result<&[u8]> {
+        let location = entry(stored, "location").unwrap_or_default();
+        if !self.side_files.contains_key(location) {
+            let bytes = self.read_beside(location)?;
+            self.side_files.insert(location.to_owned(), bytes);
+        }
+        Ok(&self.side_files[location])
+    }
+
+    fn read_beside(&mut self, location: &str) -> Result<Vec<u8>> {
+        let outside = || {
+            // An absolute location is a path on the exporter's machine.
+            let name = location.rsplit(['/', '\\']).next().unwrap_or_default();
+            let cause = format!("its side file {} is outside the model's folder", quoted(name));
+            Refusal::new(cause, "export the model again, with its data in the same folder")
+        };
+        let descends = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        if location.is_empty() {
+            return Err(invalid("a tensor is in a side file that has no name"));
+        }
+        if !Path::new(location).components().all(descends) {
+            return Err(outside());
+        }
+
+        let path = Path::new(self.path).with_file_name(location).to_string_lossy().into_owned();
+        let model = self.files.locate(self.path);
+        let Ok(target) = self.files.locate(&path).canonicalize() else {
+            let cause = format!("its side file {} does not exist", printable(&path));
+            let help = "copy that file too, or export with `external_data=False`";
+            return Err(Refusal::new(cause, help));
+        };
+        // A link may lead to where the model's own link leads, as in a download cache.
+        let models = [model.canonicalize().ok(), Some(model)];
+        let mut folders = models.iter().filter_map(|at| at.as_ref()?.parent()?.canonicalize().ok());
+        if !folders.any(|folder| target.starts_with(folder)) {
+            return Err(outside());
+        }
+        self.files.read(&path)
+    }
+}
+
+fn decode(stored: &proto::Tensor, name: &str, raw: &[u8]) -> Result<Tensor> {
+    let (kind, element) = Type::decode(stored.data_type.into())?;
+    let shape = Shape::of(stored.dims.iter().map(|&n| size(n)).collect::<Result<Vec<_>>>()?);
+    shape.checked_volume()?;
+    let (data, count) = if raw.is_empty() {
+        from_fields(stored, element)?
+    } else if raw.len() != shape.len() * element.size() {
+        let (bytes, dims) = (raw.len(), &shape.dims);
+        return Err(invalid(format!("it has {bytes} bytes, which do not fit its shape {dims:?}")));
+    } else if element.is_float() {
+        floats(element.floats(raw))?
+    } else {
+        integers(from_bytes(raw, element))?
+    };
+    if count != shape.len() {
+        return Err(invalid(format!("it has {count} numbers, but the shape {:?}", shape.dims)));
+    }
+    let tensor = Tensor::new(kind, shape, data);
+    Ok(Tensor { flaw: tensor.find_flaw(name), ..tensor })
+}
+
+/// The part of a side file that `stored` names.
+fn part<'a>(stored: &proto::Tensor, file: &'a [u8]) -> Result<&'a [u8]> {
+    let within = || {
+        let rest = file.get(entry(stored, "offset").unwrap_or("0").parse().ok()?..)?;
+        entry(stored, "length").map_or(Some(rest), |length| rest.get(..length.parse().ok()?))
+    };
+    within().ok_or_else(|| {
+        let cause = "a tensor lies past the end of its side file";
+        Refusal::new(cause, "copy the model and its side file from the same export")
+    })
+}
+
+fn entry<'a>(stored: &'a proto::Tensor, key: &str) -> Option<&'a str> {
+    stored.external.iter().find(|entry| entry.key == key).map(|entry| entry.value.as_str())
+}
+
+fn from_fields(stored: &proto::Tensor, element: Element) -> Result<(Data, usize)> {
+    let halves = |value: fn(u16) -> f32| numbers::map(&stored.int32s, |bits| value(bits as u16));
+    match element {
+        Element::F32 => floats(Ok(stored.floats.clone())),
+        Element::F64 => floats(numbers::narrow(&stored.doubles)),
+        Element::F16 => floats(Ok(halves(numbers::f16_value))),
+        Element::Bf16 => floats(Ok(halves(numbers::bf16_value))),
+        Element::I64 => integers(numbers::map(&stored.int64s, i128::from)),
+        Element::U32 | Element::U64 => integers(numbers::map(&stored.uint64s, i128::from)),
+        _ => integers(numbers::map(&stored.int32s, i128::from)),
+    }
+}
+
+fn from_bytes(raw: &[u8], element: Element) -> Vec<i128> {
+    match element {
+        Element::I8 => numbers::convert::<i8, _>(raw, i128::from),
+        Element::I16 => numbers::convert::<i16, _>(raw, i128::from),
+        Element::I32 => numbers::convert::<i32, _>(raw, i128::from),
+        Element::I64 => numbers::convert::<i64, _>(raw, i128::from),
+        Element::U16 => numbers::convert::<u16, _>(raw, i128::from),
+        Element::U32 => numbers::convert::<u32, _>(raw, i128::from),
+        Element::U64 => numbers::convert::<u64, _>(raw, i128::from),
+        _ => numbers::map(raw, i128::from),
+    }
+}
+
+fn floats(numbers: std::result::Result<Vec<f32>, Overflow>) -> Result<(Data, usize)> {
+    let numbers = numbers.map_err(|Overflow { index, value }| {
+        unsupported(format!("it has {value:e} at index {index}, which is too large for f32"))
+    })?;
+    Ok((Data::Floats(numbers[..].into()), numbers.len()))
+}
+
+fn integers(numbers: Vec<i128>) -> Result<(Data, usize)> {
+    let narrow = |&n: &i128| i64::try_from(n).map(Integer::from).map_err(|_| inexact_integers());
+    Ok((Data::Integers(numbers.iter().map(narrow).collect::<Result<_>>()?), numbers.len()))
+}
