@@ -1,9 +1,24 @@
 //! Turns one parsed definition into a checked model.
 
 use crate::chain::{self, Lowered};
-use crate::error::{Error, Refusal};
-use crate::model::{Model, Weights};
-use crate::syntax::Definition;
+use crate::error::{Error, Errors, Refusal};
+use crate::files::Files;
+use crate::graph::Graph;
+use crate::model::{Assertion, Count, Model, Ports, Row, Storage, Weights};
+use crate::optimize::optimize;
+use crate::syntax::{Chain, Definition, File, Options, Spanned, both};
+use crate::text::printable;
+use crate::{bind, check, storage, tensors};
+
+const DEFAULT_TOLERANCE: f64 = 1e-4;
+
+/// A file's network, optimized.
+struct Imported {
+    graph: Graph,
+    table: Vec<Row>,
+    ports: Option<Ports>,
+    assertions: Vec<Assertion>,
+}
 
 pub fn compile(definition: Definition) -> Result<Model, Error> {
     match definition {
@@ -11,9 +26,106 @@ pub fn compile(definition: Definition) -> Result<Model, Error> {
             let Lowered { graph, fields, table, assertions } = chain::lower(&chain, None)?;
             Ok(Model { graph, weights: Weights::Values(fields), table, ports: None, assertions })
         }
-        Definition::File(_, file) => {
-            Err(Refusal::new("files cannot be read yet", "give the weights as values")
-                .at(file.path.span))
+        Definition::File(chain, file) => embed(chain.as_ref(), &file),
+    }
+}
+
+fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
+    let File { path, options } = file;
+    let mut files = Files::beside_manifest();
+    let bytes = files.read(&path.value).map_err(|refusal| refusal.at(path.span))?;
+    let is_onnx = tensors::is_onnx(&path.value, &bytes);
+    let imported = match is_onnx {
+        true => from_onnx(chain, file, &bytes, &mut files),
+        false => from_tensors(chain, file, bytes),
+    };
+    let (Imported { mut graph, table, ports, assertions }, ()) =
+        both(imported, options_apply(file, is_onnx))?;
+
+    let Spanned { value: storage, span } =
+        options.storage.clone().unwrap_or(Spanned { value: Storage::default(), span: path.span });
+    storage::prepare(&mut graph, storage).map_err(|refusal| refusal.at(span))?;
+    if let Some(Spanned { value: samples, .. }) = &options.check {
+        let tolerance = options.tolerance.as_ref().map_or(DEFAULT_TOLERANCE, |given| given.value);
+        check::samples(&mut files, &samples.value, &graph, tolerance)
+            .map_err(|refusal| refusal.at(samples.span))?;
+    }
+
+    let files = files.paths().to_vec();
+    let weights = Weights::Embedded { path: path.value.clone(), storage, files };
+    Ok(Model { graph: graph.map_widths(Count::from), weights, table, ports, assertions })
+}
+
+/// Takes the bytes, so that they are freed before the tensors are copied.
+fn from_tensors(chain: Option<&Chain>, file: &File, bytes: Vec<u8>) -> Result<Imported, Error> {
+    let path = &file.path;
+    let tensors = tensors::read(&path.value, &bytes).map_err(|refusal| refusal.at(path.span))?;
+    drop(bytes);
+    let chain = chain.ok_or_else(|| bind::chain_needed(file, &tensors))?;
+    let (binding, widths) = bind::bind(chain, file, &tensors)?;
+    let Lowered { graph, table, mut assertions, .. } = chain::lower(chain, Some(binding))?;
+    assertions.extend(widths);
+    let graph = optimize(graph.map_widths(|width| width.known()));
+    Ok(Imported { graph, table, ports: None, assertions })
+}
+
+#[cfg(feature = "onnx")]
+fn from_onnx(
+    chain: Option<&Chain>,
+    file: &File,
+    bytes: &[u8],
+    files: &mut Files,
+) -> Result<Imported, Error> {
+    use crate::syntax::Output;
+    use crate::{describe, onnx};
+
+    let path = &file.path;
+    let chosen = file.options.outputs.as_ref().map(|outputs| {
+        let output = |Spanned { value, span }: &Spanned<Output>| match value {
+            Output::Name(name) => (onnx::Output::Name(name.clone()), *span),
+            Output::Position(position) => (onnx::Output::Position(*position), *span),
+        };
+        outputs.value.iter().map(output).collect::<Vec<_>>()
+    });
+    let onnx::Import { graph, inputs, outputs } =
+        onnx::import(files, &path.value, bytes, chosen.as_deref(), path.span)?;
+    let graph = optimize(graph);
+    let assertions = match chain {
+        Some(chain) => describe::verify(chain, &graph, &path.value)?,
+        None => Vec::new(),
+    };
+    let ports = (inputs.len() > 1 || outputs.len() > 1).then_some(Ports { inputs, outputs });
+    Ok(Imported { table: describe::table(&graph), graph, ports, assertions })
+}
+
+#[cfg(not(feature = "onnx"))]
+fn from_onnx(_: Option<&Chain>, file: &File, _: &[u8], _: &mut Files) -> Result<Imported, Error> {
+    let path = printable(&file.path.value);
+    let cause = format!("{path} is an ONNX model, and the `onnx` feature is off");
+    let help = "add `onnx` to the features of dnn-runtime in Cargo.toml";
+    Err(Refusal::new(cause, help).at(file.path.span))
+}
+
+/// An option that did nothing would leave the user believing that it did.
+fn options_apply(file: &File, is_onnx: bool) -> Result<(), Error> {
+    let Options { layers, ignore, layout, outputs, .. } = &file.options;
+    let (kind, misplaced) = if is_onnx {
+        let options = vec![
+            ("layers", layers.as_ref().map(|option| option.span)),
+            ("ignore", ignore.as_ref().map(|option| option.span)),
+            ("layout", layout.as_ref().map(|option| option.span)),
+        ];
+        ("an ONNX model, whose graph says how each tensor is used", options)
+    } else {
+        ("not an ONNX model", vec![("outputs", outputs.as_ref().map(|option| option.span))])
+    };
+    let mut errors = Errors::default();
+    for (name, span) in misplaced {
+        if let Some(span) = span {
+            let path = printable(&file.path.value);
+            let cause = format!("`{name}` does not apply: {path} is {kind}");
+            errors.push(Refusal::new(cause, format!("remove `{name}`")).at(span));
         }
     }
+    errors.finish()
 }

@@ -1,5 +1,6 @@
 //! The compiler behind `dnn_runtime::network!`. Depend on `dnn-runtime`, not on this crate.
 
+mod bind;
 mod chain;
 mod check;
 mod compile;

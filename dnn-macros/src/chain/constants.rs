@@ -52,22 +52,25 @@ fn in_range(width: &Count) -> TokenStream {
     quote!(::core::matches!(#width, 1..=#limit))
 }
 
+pub fn too_many_params() -> Refusal {
+    Refusal::new(
+        format!("the network has more than the limit of {} parameters", limits::PARAMS),
+        "make its layers narrower, or split it into several networks",
+    )
+}
+
 /// Holds a network whose weights are values to the limits on widths and parameters.
 pub fn within_limits(
     widths: &[&Width],
     params: &[&Count],
     span: Span,
 ) -> Result<Vec<Assertion>, Error> {
-    let too_many = Refusal::new(
-        format!("the network has more than the limit of {} parameters", limits::PARAMS),
-        "make its layers narrower, or split it into several networks",
-    );
     let known = params.iter().fold(0_usize, |sum, count| match count {
         Count::Known(count) => sum.saturating_add(*count),
         Count::Expression(_) => sum,
     });
     if known > limits::PARAMS {
-        return Err(too_many.at(span));
+        return Err(too_many_params().at(span));
     }
 
     let mut assertions: Vec<Assertion> = Vec::new();
@@ -85,7 +88,7 @@ pub fn within_limits(
         let params = params.iter().map(|count| operand(count));
         let limit = Count::Known(limits::PARAMS);
         let condition = quote!(#(!#ranges ||)* #(#params)+* <= #limit);
-        assertions.push(assertion(condition, too_many, span));
+        assertions.push(assertion(condition, too_many_params(), span));
     }
     Ok(assertions)
 }

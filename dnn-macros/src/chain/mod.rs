@@ -8,7 +8,7 @@ use std::rc::Rc;
 use crate::graph::{Graph, Layer};
 use crate::model::{Assertion, Count, Field, Row};
 
-pub use constants::same_width;
+pub use constants::{same_width, too_many_params};
 pub use lower::lower;
 
 pub struct Lowered {

@@ -154,7 +154,7 @@ impl Chain {
 }
 
 /// Both values, or the errors of both.
-fn both<A, B>(a: Result<A, Error>, b: Result<B, Error>) -> Result<(A, B), Error> {
+pub fn both<A, B>(a: Result<A, Error>, b: Result<B, Error>) -> Result<(A, B), Error> {
     match (a, b) {
         (Err(mut first), Err(second)) => {
             first.combine(second);

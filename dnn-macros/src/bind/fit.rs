@@ -1,0 +1,211 @@
+//! Accepts the one reading of a file that fits the chain, and asks when several do.
+
+use std::collections::BTreeMap;
+use std::iter;
+
+use super::catalog::{self, common_prefix, prefixes};
+use super::module::{Class, Module};
+use super::names::{self, SEPARATORS};
+use super::search::{self, Family, GaveUp, Pattern, Search};
+use super::{Request, listing, mismatch};
+use crate::error::{Error, Refusal};
+use crate::model::Count;
+use crate::syntax::{Layout, Spanned, Width};
+use crate::tensors::Tensor;
+use crate::text::quoted;
+
+pub const LIST_TENSORS: &str =
+    r#"name each step's tensors in order: `layers = [("weight", "bias"), ...]`"#;
+
+const CHOOSE_LAYOUT: &str = "add `layout = in_out` if the trainer computes `x @ W` (Keras, Flax, \
+    scikit-learn's MLP), or `layout = out_in` if it computes `W @ x` (PyTorch, textbooks)";
+
+/// The module of each slot, with a blank where that is in doubt.
+pub type Fit<'a> = Vec<Option<Module<'a>>>;
+
+/// The module of each slot, with its layout.
+pub fn only<'a>(
+    request: &Request,
+    groupings: &[Vec<Module<'a>>],
+    available: &[&'a Tensor],
+) -> Result<Vec<Module<'a>>, Error> {
+    refuse_reparametrized(request, available)?;
+    let layout = request.options.layout.as_ref();
+    let readings: Vec<_> = groupings.iter().flat_map(|modules| readings(modules, layout)).collect();
+    let (mut fits, mut gave_up) = (Vec::new(), false);
+    for modules in &readings {
+        let modules = with_bare_norms(request, modules);
+        match request.fit(&modules, &request.families(&modules)) {
+            Ok(fit) => fits.extend(fit),
+            Err(GaveUp) => gave_up = true,
+        }
+    }
+    let Some(first) = fits.first() else {
+        return Err(mismatch::explain(request, &readings, available));
+    };
+
+    let all_agree = |slot: usize, same: &dyn Fn(&Module, &Module) -> bool| {
+        fits.iter().all(|fit| fit[slot].zip(first[slot]).is_none_or(|(a, b)| same(&a, &b)))
+    };
+    let is_certain = |slot: usize| {
+        !gave_up
+            && fits.iter().all(|fit| fit[slot].is_some())
+            && all_agree(slot, &|a, b| a.has_same_tensors(b))
+    };
+    let certain: Fit =
+        (0..first.len()).map(|slot| first[slot].filter(|_| is_certain(slot))).collect();
+    let layout_is_open = (0..first.len())
+        .any(|slot| !all_agree(slot, &|a, b| a.layout == b.layout || !a.depends_on_layout()));
+
+    let Some(modules) = certain.iter().copied().collect::<Option<Vec<_>>>() else {
+        return Err(several_models(request, &readings[0], available)
+            .unwrap_or_else(|| several_orders(request, &certain, groupings, layout_is_open)));
+    };
+    if layout_is_open {
+        let cause = format!(
+            "neither the names nor the shapes in {} tell the layout of its matrices",
+            request.path
+        );
+        return Err(request.refuse(cause, CHOOSE_LAYOUT));
+    }
+    confirm_bare_norms(request, &modules).map(|()| modules)
+}
+
+/// The modules in each layout that is possible: the one given, or else the names' own and one
+/// for all that have none.
+pub fn readings<'a>(
+    modules: &[Module<'a>],
+    given: Option<&Spanned<Layout>>,
+) -> Vec<Vec<Module<'a>>> {
+    let given = given.map(|layout| layout.value);
+    let reading = |otherwise| {
+        let layout = |module: &Module| given.or(module.layout).or(Some(otherwise));
+        modules.iter().map(|module| Module { layout: layout(module), ..*module }).collect()
+    };
+    let is_open = given.is_none()
+        && modules.iter().any(|module| module.layout.is_none() && module.depends_on_layout());
+    iter::once(Layout::OutIn).chain(is_open.then_some(Layout::InOut)).map(reading).collect()
+}
+
+impl Request<'_> {
+    /// Constants can have any value here. Their assertions come later.
+    pub fn pattern(&self) -> Pattern {
+        let known = |width: &Width| match width.value {
+            Count::Known(width) => Some(width),
+            Count::Expression(_) => None,
+        };
+        let slots = self.slots.iter().map(|slot| (slot.class, slot.width.and_then(known)));
+        Pattern { inputs: known(&self.chain.input), slots: slots.collect() }
+    }
+
+    pub fn families(&self, modules: &[Module]) -> Vec<Family> {
+        match self.options.layers {
+            Some(_) => vec![(0..modules.len()).collect()],
+            None => search::families(modules),
+        }
+    }
+
+    pub fn fit<'a>(
+        &self,
+        modules: &[Module<'a>],
+        families: &[Family],
+    ) -> Result<Option<Fit<'a>>, GaveUp> {
+        let pattern = self.pattern();
+        let mut search = Search::new(&pattern, modules, families);
+        let certain = search.any()?.map(|order| search.certain(&order));
+        Ok(certain.map(|order| order.iter().map(|position| Some(modules[(*position)?])).collect()))
+    }
+}
+
+pub fn layers_line<'m, 'a: 'm>(modules: impl Iterator<Item = Option<&'m Module<'a>>>) -> String {
+    let entries: Vec<_> =
+        modules.map(|module| module.map_or("_".to_owned(), Module::entry)).collect();
+    format!("`layers = [{}]`", entries.join(", "))
+}
+
+fn refuse_reparametrized(request: &Request, available: &[&Tensor]) -> Result<(), Error> {
+    let Some(tensor) = available.iter().find(|tensor| names::is_reparametrized(&tensor.name))
+    else {
+        return Ok(());
+    };
+    let cause = format!(
+        "{} in {} is not the tensor that its layer uses: pruning or a parametrization changes it",
+        quoted(&tensor.name),
+        request.path
+    );
+    let help = "before saving, call `prune.remove`, `remove_spectral_norm` or \
+        `parametrize.remove_parametrizations` on the layer";
+    Err(request.refuse(cause, help))
+}
+
+/// Adds a module without tensors for each layer norm that the file lacks.
+fn with_bare_norms<'a>(request: &Request, modules: &[Module<'a>]) -> Vec<Module<'a>> {
+    let present = modules.iter().filter(|module| module.class == Class::LayerNorm).count();
+    let missing = request.count(Class::LayerNorm).saturating_sub(present);
+    modules.iter().copied().chain(iter::repeat_n(Module::default(), missing)).collect()
+}
+
+/// A layer norm without parameters leaves no trace, so its file looks like another network's.
+fn confirm_bare_norms(request: &Request, modules: &[Module]) -> Result<(), Error> {
+    let bare = modules.iter().position(|module| module.anchor().is_none());
+    let (Some(bare), None) = (bare, &request.options.layers) else { return Ok(()) };
+    let cause = format!("{} has no weight and bias for this layer norm", request.path);
+    let line = layers_line(modules.iter().map(Some));
+    let help = format!("remove the step, or if it was trained without parameters, add {line}");
+    Err(Refusal::new(cause, help).at(request.slots[bare].step.span))
+}
+
+/// The error for a checkpoint with several whole copies, such as a model and its moving average.
+fn several_models(request: &Request, modules: &[Module], available: &[&Tensor]) -> Option<Error> {
+    let shared = common_prefix(modules.iter().filter_map(|module| module.label));
+    let mut copies: BTreeMap<&str, Vec<Module>> = BTreeMap::new();
+    for module in modules {
+        if let Some(prefix) = prefixes(module.label?).find(|prefix| prefix.len() > shared.len()) {
+            copies.entry(prefix).or_default().push(*module);
+        }
+    }
+    copies.retain(|_, copy| {
+        copy.len() == request.slots.len()
+            && matches!(request.fit(copy, &search::families(copy)), Ok(Some(_)))
+    });
+    if copies.len() < 2 {
+        return None;
+    }
+    let name = |prefix: &str| quoted(prefix.trim_end_matches(SEPARATORS));
+    let choice = |kept: &str| {
+        let is_rival = |tensor: &&Tensor| {
+            prefixes(&tensor.name).any(|prefix| prefix != kept && copies.contains_key(prefix))
+        };
+        let (rivals, rest): (Vec<_>, Vec<_>) = available.iter().copied().partition(is_rival);
+        format!("{} for {}", catalog::ignore_line(&rivals, &rest, request.options), name(kept))
+    };
+    let names = listing(copies.keys().map(|prefix| name(prefix)));
+    let choices: Vec<_> = copies.keys().take(3).map(|prefix| choice(prefix)).collect();
+    let cause = format!("{} holds several models that fit the chain: {names}", request.path);
+    let help = format!("write {}, or name one model's modules in `layers`", choices.join(", or "));
+    Some(request.refuse(cause, help))
+}
+
+fn several_orders(
+    request: &Request,
+    certain: &Fit,
+    groupings: &[Vec<Module>],
+    layout_is_open: bool,
+) -> Error {
+    let is_placed = |module: &&Module| certain.iter().flatten().any(|m| m.has_same_tensors(module));
+    let candidates = groupings.iter().flatten().filter(|module| !is_placed(module));
+    let cause = format!(
+        "the names and shapes in {} do not settle the order of its modules; the candidates are {}",
+        request.path,
+        listing(candidates.map(Module::entry)),
+    );
+    let line = layers_line(certain.iter().map(Option::as_ref));
+    let mut help = format!("add {line}, and fill the blanks in the order that the modules run");
+    if groupings[0].len() > certain.len() {
+        help.push_str("; name the rest in `ignore`");
+    }
+    if layout_is_open {
+        help = format!("{help}; also {CHOOSE_LAYOUT}");
+    }
+    request.refuse(cause, help)
+}

@@ -1,0 +1,165 @@
+//! Explains why a file does not fit a chain. Nothing here decides what is bound.
+
+use super::catalog::{difference, ignore_line};
+use super::module::{Class, Module};
+use super::search::Family;
+use super::{Request, counted, described, fit, listing, widths};
+use crate::error::{Error, Refusal};
+use crate::syntax::Layout;
+use crate::tensors::Tensor;
+use crate::text::quoted;
+
+/// The likeliest mistake, when none of the `readings` fits.
+pub fn explain(request: &Request, readings: &[Vec<Module>], available: &[&Tensor]) -> Error {
+    let modules = &readings[0];
+    contradiction(request, modules)
+        .or_else(|| wrong_count(request, modules, available))
+        .or_else(|| wrong_layout(request, modules))
+        .or_else(|| wrong_widths(request, readings))
+        .or_else(|| wrong_order(request, readings))
+        .unwrap_or_else(|| {
+            let found = listing(modules.iter().map(Module::described));
+            let cause = format!("the modules of {} fit the chain in no order that could be found: {found}", request.path);
+            let help = "compare the chain's steps and widths with these shapes, and give the order in `layers`";
+            request.refuse(cause, help)
+        })
+}
+
+/// A tensor that is left over may be a step that the chain forgot.
+pub fn nothing_left_over(
+    request: &Request,
+    bound: &[Module],
+    all: &[Module],
+    available: &[&Tensor],
+) -> Result<(), Error> {
+    let used: Vec<_> = bound.iter().flat_map(Module::tensors).collect();
+    let left = difference(available, used.iter().copied());
+    if left.is_empty() {
+        return Ok(());
+    }
+    let names = listing(left.iter().map(|tensor| described(tensor)));
+    let cause =
+        format!("no step uses {} of {}: {names}", counted(left.len(), "tensor"), request.path);
+    let has_more_layers = count(all, Class::Dense) > request.count(Class::Dense);
+    let widths = widths::of_file(all, request.options.layout.as_ref()).filter(|_| has_more_layers);
+    let missing = widths.unwrap_or("`standardize(\"mean\", \"std\")` takes tensors by name".into());
+    let ignore = ignore_line(&left, &used, request.options);
+    let help = format!("add the missing step ({missing}), or if none is missing, write {ignore}");
+    Err(request.refuse(cause, help))
+}
+
+fn count(modules: &[Module], class: Class) -> usize {
+    modules.iter().filter(|module| module.class == class).count()
+}
+
+fn flipped<'a>(module: &Module<'a>) -> Module<'a> {
+    let is_in_out = module.layout == Some(Layout::InOut);
+    Module { layout: Some(if is_in_out { Layout::OutIn } else { Layout::InOut }), ..*module }
+}
+
+/// A module whose own tensors disagree in either layout.
+fn contradiction(request: &Request, modules: &[Module]) -> Option<Error> {
+    let module = modules.iter().find(|module| {
+        module.anchor().is_some() && module.widths().or(flipped(module).widths()).is_none()
+    })?;
+    let shapes = listing(module.tensors().map(described));
+    let cause = format!(
+        "these tensors of {} do not make a {}: {shapes}",
+        request.path,
+        module.class.noun()
+    );
+    let needs = match module.class {
+        Class::Dense => "a matrix, and a bias with one number for each output",
+        _ => "vectors of one length",
+    };
+    Some(request.refuse(cause, format!("it takes {needs}; {}", fit::LIST_TENSORS)))
+}
+
+fn wrong_count(request: &Request, modules: &[Module], available: &[&Tensor]) -> Option<Error> {
+    let class =
+        Class::ALL.into_iter().find(|&class| count(modules, class) != request.count(class))?;
+    let (declared, present) = (request.count(class), count(modules, class));
+    let found: Vec<_> = modules.iter().filter(|module| module.class == class).collect();
+    let mut cause = format!(
+        "the chain has {}, but {} has {present}",
+        counted(declared, class.noun()),
+        request.path
+    );
+    if present > 0 {
+        cause = format!("{cause}: {}", listing(found.iter().map(|module| module.described())));
+    }
+    let unknown = difference(available, modules.iter().flat_map(Module::tensors));
+    let widths = widths::of_file(modules, request.options.layout.as_ref());
+    let is_short = |other: &Class| count(modules, *other) < request.count(*other);
+    let is_spare = |other: &Class| count(modules, *other) > request.count(*other);
+    let norms = [Class::LayerNorm, Class::BatchNorm];
+
+    let help = match (class, widths) {
+        _ if present < declared && !unknown.is_empty() => {
+            let unknown = listing(unknown.iter().map(|tensor| described(tensor)));
+            cause = format!("{cause}; these tensors are in no layer that their names describe: {unknown}");
+            fit::LIST_TENSORS.to_owned()
+        }
+        (Class::Dense, Some(widths)) => widths,
+        _ if class != Class::Dense && norms.iter().any(is_short) && norms.iter().any(is_spare) => {
+            "write `batch_norm` for a norm with a running mean and variance, and `layer_norm` for a layer norm".to_owned()
+        }
+        _ if present < declared => "remove the steps that the trainer's network does not have".to_owned(),
+        _ => "add the missing steps, or name the modules to use in `layers` and the rest in `ignore`".to_owned(),
+    };
+    let mut slots = request.slots.iter().filter(|slot| slot.class == class);
+    let span = slots.nth(present).map_or(request.span, |surplus| surplus.step.span);
+    Some(Refusal::new(cause, help).at(span))
+}
+
+fn wrong_layout(request: &Request, modules: &[Module]) -> Option<Error> {
+    let matrix = modules.iter().find(|module| module.depends_on_layout())?;
+    let layout = flipped(matrix).layout;
+    let turned: Vec<_> = modules.iter().map(|module| Module { layout, ..*module }).collect();
+    request.fit(&turned, &request.families(&turned)).ok()??;
+    let name = if layout == Some(Layout::InOut) { "in_out" } else { "out_in" };
+    let (reason, span) = match &request.options.layout {
+        Some(given) => ("`layout`".to_owned(), given.span),
+        None => (format!("the name {}", quoted(&matrix.anchor()?.name)), request.span),
+    };
+    let cause = format!(
+        "the matrices in {} fit the chain only as {name}, but {reason} says otherwise",
+        request.path
+    );
+    let help = format!("write `layout = {name}` if that is how they are stored");
+    let help = match widths::of_file(modules, None) {
+        Some(widths) => format!("{help}; if not, {widths}"),
+        None => help,
+    };
+    Some(Refusal::new(cause, help).at(span))
+}
+
+/// The errors of the reading that needs the fewest widths changed.
+fn wrong_widths(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
+    let errors = readings.iter().filter_map(|modules| {
+        let classes = request.slots.iter().map(|slot| slot.class);
+        let order = widths::chained(classes, modules, &request.families(modules))?;
+        widths::compare(request, &order).err()
+    });
+    errors.min_by_key(|error| error.into_iter().count())
+}
+
+/// The modules would fit if their numbers, or `layers`, did not order them.
+fn wrong_order(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
+    let fit = readings.iter().find_map(|modules| {
+        let unordered: Vec<Family> = (0..modules.len()).map(|position| vec![position]).collect();
+        request.fit(modules, &unordered).ok()?
+    })?;
+    let (source, span) = match &request.options.layers {
+        Some(layers) => ("`layers`", layers.span),
+        None => ("their numbers", request.span),
+    };
+    let cause = format!(
+        "the modules of {} do not fit the chain in the order of {source}: {}",
+        request.path,
+        listing(readings[0].iter().map(Module::described)),
+    );
+    let line = fit::layers_line(fit.iter().map(Option::as_ref));
+    let help = format!("correct the chain's order of steps, or if it is right, write {line}");
+    Some(Refusal::new(cause, help).at(span))
+}

@@ -1,0 +1,181 @@
+//! The tensors of one step, and how names gather them.
+
+use std::collections::BTreeMap;
+use std::ptr;
+
+use super::names::{self, Name, Role};
+use super::{described, literal};
+use crate::syntax::Layout;
+use crate::tensors::Tensor;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Class {
+    Dense,
+    #[default]
+    LayerNorm,
+    BatchNorm,
+}
+
+/// The default is a layer norm without parameters.
+#[derive(Clone, Copy, Default)]
+pub struct Module<'a> {
+    pub class: Class,
+    /// Its name in `layers`. Without one it is listed tensor by tensor, and keeps its place.
+    pub label: Option<&'a str>,
+    /// `None` while nothing has told it.
+    pub layout: Option<Layout>,
+    pub weight: Option<&'a Tensor>,
+    pub gain: Option<&'a Tensor>,
+    pub bias: Option<&'a Tensor>,
+    pub mean: Option<&'a Tensor>,
+    pub variance: Option<&'a Tensor>,
+}
+
+impl Class {
+    pub const ALL: [Self; 3] = [Self::Dense, Self::LayerNorm, Self::BatchNorm];
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Dense => "dense layer",
+            Self::LayerNorm => "layer norm",
+            Self::BatchNorm => "batch norm",
+        }
+    }
+}
+
+/// The length of a tensor that is a vector, a row, a column or a single number.
+pub fn vector_length(tensor: &Tensor) -> Option<usize> {
+    let mut long = tensor.shape.iter().copied().filter(|&length| length != 1);
+    let length = long.next().unwrap_or(1);
+    long.next().is_none().then_some(length)
+}
+
+impl<'a> Module<'a> {
+    /// Takes tensors in the order of PyTorch's `state_dict` and Keras's `get_weights`.
+    pub fn of(class: Class, tensors: &[&'a Tensor]) -> Option<Self> {
+        let (parameters, mean, variance) = match (class, tensors) {
+            (Class::Dense, [_] | [_, _]) | (Class::LayerNorm, [] | [_] | [_, _]) => {
+                (tensors, None, None)
+            }
+            (Class::BatchNorm, [parameters @ .., mean, variance])
+                if matches!(parameters.len(), 0 | 2) =>
+            {
+                (parameters, Some(*mean), Some(*variance))
+            }
+            _ => return None,
+        };
+        let (weight, bias) = (parameters.first().copied(), parameters.get(1).copied());
+        let layout = weight.and_then(|weight| Name::parse(&weight.name)?.layout());
+        Some(Self { class, layout, weight, bias, mean, variance, ..Self::default() })
+    }
+
+    pub fn tensors(&self) -> impl Iterator<Item = &'a Tensor> + use<'a> {
+        [self.weight, self.gain, self.bias, self.mean, self.variance].into_iter().flatten()
+    }
+
+    /// The tensor that stands for the module in messages.
+    pub fn anchor(&self) -> Option<&'a Tensor> {
+        self.tensors().next()
+    }
+
+    pub fn has_same_tensors(&self, other: &Self) -> bool {
+        self.tensors().map(ptr::from_ref).eq(other.tensors().map(ptr::from_ref))
+    }
+
+    /// Whether the numbers would differ with the layout.
+    pub fn depends_on_layout(&self) -> bool {
+        let is_matrix = |weight: &Tensor| weight.shape.len() == 2 && weight.shape != [1, 1];
+        self.class == Class::Dense && self.weight.is_some_and(is_matrix)
+    }
+
+    /// Inputs and outputs, unless the module has no tensors or their shapes contradict each other.
+    pub fn widths(&self) -> Option<(usize, usize)> {
+        let anchor = self.anchor()?;
+        if self.class != Class::Dense {
+            let width = vector_length(anchor)?;
+            let agree = self.tensors().all(|tensor| vector_length(tensor) == Some(width));
+            return agree.then_some((width, width));
+        }
+        let (inputs, outputs) = match (anchor.shape.as_slice(), self.layout) {
+            (&[inputs], _) => (inputs, 1),
+            (&[inputs, outputs], Some(Layout::InOut)) => (inputs, outputs),
+            (&[outputs, inputs], _) => (inputs, outputs),
+            _ => return None,
+        };
+        let agree = self.bias.is_none_or(|bias| vector_length(bias) == Some(outputs));
+        agree.then_some((inputs, outputs))
+    }
+
+    /// The module as an entry of `layers`.
+    pub fn entry(&self) -> String {
+        let names: Vec<_> = self.tensors().map(|tensor| literal(&tensor.name)).collect();
+        self.label.map_or_else(|| format!("({})", names.join(", ")), literal)
+    }
+
+    pub fn described(&self) -> String {
+        self.anchor().map_or_else(|| "a layer norm without parameters".to_owned(), described)
+    }
+}
+
+/// The modules that the names describe, in natural order. Other tensors are in none of them.
+pub fn by_name<'a>(tensors: &[&'a Tensor]) -> Vec<Module<'a>> {
+    let mut groups: BTreeMap<_, BTreeMap<Role, &Tensor>> = BTreeMap::new();
+    for tensor in tensors {
+        if let Some(name) = Name::parse(&tensor.name) {
+            // A second tensor in one role is left over, and so reported.
+            groups.entry(name.key()).or_default().entry(name.role).or_insert(tensor);
+        }
+    }
+    let mut modules = Vec::new();
+    for mut roles in groups.into_values() {
+        let dense = dense(&mut roles);
+        // `W1`, `b1`, `gamma1` and `beta1` are two modules, and cannot share a label.
+        let norm = norm(&roles).map(|norm| labelled(norm, dense.is_none()));
+        modules.extend(dense.map(|dense| labelled(dense, true)).into_iter().chain(norm));
+    }
+    modules.sort_by_cached_key(|module| module.label.map(names::family));
+    modules
+}
+
+fn dense<'a>(roles: &mut BTreeMap<Role, &'a Tensor>) -> Option<Module<'a>> {
+    let weight = *roles.get(&Role::Weight)?;
+    let has_one_bias = roles.get(&Role::Bias).is_some_and(|bias| vector_length(bias) == Some(1));
+    // A layer with one output is often saved as a vector and a number.
+    if !(weight.shape.len() == 2
+        || matches!(weight.shape[..], [inputs] if inputs > 1) && has_one_bias)
+    {
+        return None;
+    }
+    let tensors: Vec<_> =
+        [Role::Weight, Role::Bias].iter().filter_map(|role| roles.remove(role)).collect();
+    Some(Module { gain: roles.remove(&Role::Gain), ..Module::of(Class::Dense, &tensors)? })
+}
+
+fn norm<'a>(roles: &BTreeMap<Role, &'a Tensor>) -> Option<Module<'a>> {
+    let either = |a, b| roles.get(&a).or(roles.get(&b)).copied();
+    let (weight, bias) = (either(Role::Scale, Role::Weight), either(Role::Shift, Role::Bias));
+    let module = Module { weight, bias, ..Module::default() };
+    let module = match (roles.get(&Role::Mean).copied(), roles.get(&Role::Variance).copied()) {
+        (None, None) => {
+            // Alone, `class_weights` or `input_scale` is no evidence of a norm.
+            let in_module = Name::parse(&weight?.name)?.module().is_some();
+            (in_module || bias.is_some()).then_some(module)?
+        }
+        (mean, variance) => Module {
+            class: Class::BatchNorm,
+            mean: Some(mean?),
+            variance: Some(variance?),
+            ..module
+        },
+    };
+    vector_length(module.anchor()?).map(|_| module)
+}
+
+/// Labels a module with its own name if it has one, and else with its first tensor's.
+fn labelled(module: Module, has_own_name: bool) -> Module {
+    let label = module.anchor().map(|anchor| {
+        let own = Name::parse(&anchor.name).and_then(|name| name.module());
+        own.filter(|own| has_own_name && !own.is_empty()).unwrap_or(&anchor.name)
+    });
+    Module { label, ..module }
+}

@@ -1,0 +1,210 @@
+//! What a tensor's name says about it.
+
+use std::ops::Range;
+
+use crate::syntax::Layout;
+use crate::tensors::Tensor;
+
+/// What stands between a module's name and the names inside it.
+pub const SEPARATORS: [char; 2] = ['.', '/'];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    /// Of a dense layer or of a norm, as the shape tells.
+    Weight,
+    Bias,
+    /// The lengths to which weight norm scales the weight.
+    Gain,
+    /// A norm's weight.
+    Scale,
+    /// A norm's bias.
+    Shift,
+    Mean,
+    Variance,
+}
+
+/// PyTorch's names, which always end a tensor's name. One that ends in another comes before it.
+const PYTORCH: [(&str, Role); 8] = [
+    ("parametrizations.weight.original0", Role::Gain),
+    ("parametrizations.weight.original1", Role::Weight),
+    ("weight_g", Role::Gain),
+    ("weight_v", Role::Weight),
+    ("weight", Role::Weight),
+    ("bias", Role::Bias),
+    ("running_mean", Role::Mean),
+    ("running_var", Role::Variance),
+];
+
+fn role_of_word(word: &str) -> Option<Role> {
+    Some(match word.to_lowercase().as_str() {
+        "w" | "weight" | "weights" | "kernel" | "kernels" | "coef" | "coefs" => Role::Weight,
+        "b" | "bias" | "biases" | "intercept" | "intercepts" => Role::Bias,
+        "gamma" | "scale" => Role::Scale,
+        "beta" | "offset" => Role::Shift,
+        "mean" => Role::Mean,
+        "var" | "variance" => Role::Variance,
+        _ => return None,
+    })
+}
+
+/// A name, cut around the part that gives its role: `fc1.` `weight` ``, or `` `W` `1`.
+pub struct Name<'a> {
+    before: &'a str,
+    word: &'a str,
+    after: &'a str,
+    pub role: Role,
+}
+
+impl<'a> Name<'a> {
+    pub fn parse(name: &'a str) -> Option<Self> {
+        if let Some(pytorch) = Self::pytorch(name) {
+            return Some(pytorch);
+        }
+        // TensorFlow numbers a variable's outputs, and Flax's NNX wraps its array.
+        let suffixes = [":0", "/value", ".value"];
+        let name = suffixes.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
+        let (word, role) = words(name)
+            .into_iter()
+            .rev()
+            .find_map(|word| Some((word.clone(), role_of_word(&name[word])?)))?;
+        let before = &name[..word.start];
+        let qualifiers = ["running_", "moving_"];
+        let before = qualifiers.iter().find_map(|q| before.strip_suffix(q)).unwrap_or(before);
+        Some(Self { before, word: &name[before.len()..word.end], after: &name[word.end..], role })
+    }
+
+    fn pytorch(name: &'a str) -> Option<Self> {
+        PYTORCH.iter().find_map(|&(word, role)| {
+            let before = name.strip_suffix(word)?;
+            (before.is_empty() || before.ends_with('.')).then_some(Self {
+                before,
+                word,
+                after: "",
+                role,
+            })
+        })
+    }
+
+    /// The same for all the tensors of one module. Flax keeps them in two collections.
+    pub fn key(&self) -> (String, &'a str) {
+        let is_collection =
+            |part: &&str| ["params", "batch_stats"].contains(&part.trim_end_matches(SEPARATORS));
+        let parts = self.before.split_inclusive(SEPARATORS);
+        (parts.filter(|part| !is_collection(part)).collect(), self.after)
+    }
+
+    /// The module's name, if the role has the last part of the name to itself.
+    pub fn module(&self) -> Option<&'a str> {
+        let module = self.before.strip_suffix(SEPARATORS);
+        module.or(self.before.is_empty().then_some("")).filter(|_| self.after.is_empty())
+    }
+
+    /// `weight` and `kernel` tell the layout, but `weight1` and `W` are anyone's names.
+    pub fn layout(&self) -> Option<Layout> {
+        self.module()?;
+        match self.word {
+            "kernel" => Some(Layout::InOut),
+            word => PYTORCH.iter().any(|(known, _)| *known == word).then_some(Layout::OutIn),
+        }
+    }
+}
+
+pub fn is_pytorch(name: &str) -> bool {
+    Name::pytorch(name).is_some()
+}
+
+/// Whether PyTorch computes the weight from this tensor in a way that the file does not record,
+/// as pruning and spectral norm do.
+pub fn is_reparametrized(name: &str) -> bool {
+    ["weight_orig", "bias_orig", "parametrizations.weight.original"]
+        .iter()
+        .any(|ending| name.ends_with(ending))
+}
+
+/// The runs of letters.
+fn words(name: &str) -> Vec<Range<usize>> {
+    let mut words: Vec<Range<usize>> = Vec::new();
+    for (start, letter) in name.char_indices().filter(|(_, character)| character.is_alphabetic()) {
+        let end = start + letter.len_utf8();
+        match words.last_mut() {
+            Some(word) if word.end == start => word.end = end,
+            _ => words.push(start..end),
+        }
+    }
+    words
+}
+
+/// A module's name without its numbers, and the numbers, which order the modules that share it.
+pub fn family(module: &str) -> (Vec<String>, Vec<u64>) {
+    // Keras numbers its second layer of a kind 1, and leaves the first without a number.
+    const KERAS: [&str; 3] = ["dense", "batch_normalization", "layer_normalization"];
+    let number_first = |part: &str| match KERAS.contains(&part) {
+        true => format!("{part}_0"),
+        false => part.to_owned(),
+    };
+    let module = module.split('/').map(number_first).collect::<Vec<_>>().join("/");
+
+    let (mut texts, mut numbers) = (Vec::new(), Vec::new());
+    for run in module.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        let run = String::from_utf8_lossy(run);
+        match run.parse().ok().filter(|_| run.starts_with(|c: char| c.is_ascii_digit())) {
+            Some(number) => {
+                numbers.push(number);
+                texts.push(String::new());
+            }
+            None => texts.push(run.into_owned()),
+        }
+    }
+    (texts, numbers)
+}
+
+/// Whether a tensor records the training and is no part of the network.
+pub fn is_bookkeeping(tensor: &Tensor) -> bool {
+    const OWNERS: [&str; 8] = [
+        "optimizer",
+        "optimizers",
+        "optimiser",
+        "optim",
+        "adam",
+        "scheduler",
+        "schedulers",
+        "callbacks",
+    ];
+    const MOMENTS: [&str; 9] = [
+        "exp_avg",
+        "exp_avg_sq",
+        "max_exp_avg_sq",
+        "exp_inf",
+        "momentum_buffer",
+        "square_avg",
+        "grad_avg",
+        "acc_delta",
+        "rng_state",
+    ];
+    const COUNTERS: [&str; 16] = [
+        "step",
+        "steps",
+        "epoch",
+        "epochs",
+        "iter",
+        "iteration",
+        "iterations",
+        "count",
+        "counter",
+        "tracked",
+        "averaged",
+        "updates",
+        "loss",
+        "acc",
+        "accuracy",
+        "lr",
+    ];
+    let name = tensor.name.to_lowercase();
+    let (owner, leaf) = name.rsplit_once(SEPARATORS).unwrap_or(("", &name));
+    let is_optimizer = owner.split(SEPARATORS).any(|part| part == "opt_state")
+        || words(owner).into_iter().any(|word| OWNERS.contains(&&owner[word]));
+    let is_counter = tensor.shape.iter().all(|&length| length == 1)
+        && leaf.rsplit('_').next().is_some_and(|word| COUNTERS.contains(&word));
+    // A module may be called `adam`, but no optimizer's state has PyTorch's names.
+    is_optimizer && !is_pytorch(&tensor.name) || is_counter || MOMENTS.contains(&leaf)
+}

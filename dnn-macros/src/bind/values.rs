@@ -1,0 +1,262 @@
+//! Takes the numbers out of the tensors that were bound, and checks each of them.
+//!
+//! Macros are built unoptimized, so the loops over matrices use plain indices.
+
+use std::rc::Rc;
+
+use proc_macro2::Span;
+
+use super::module::{Class, Module, vector_length};
+use super::{Request, Slot, described};
+use crate::chain::{self, Binding, Numbers};
+use crate::error::{Error, Errors, Refusal};
+use crate::graph::Layer;
+use crate::limits;
+use crate::syntax::{Kind, Layout, Vector};
+use crate::tensors::{Data, Tensor};
+use crate::text::quoted;
+
+/// `statistics` are the tensors that `standardize` names, in order.
+pub fn extract(
+    request: &Request,
+    modules: &[Module],
+    statistics: &[&Tensor],
+) -> Result<Binding, Error> {
+    let inputs = input_width(request, modules)?;
+    within_limits(request, modules)?;
+    let reader = Reader { path: &request.path };
+    let mut binding = Binding { inputs, modules: Vec::new(), vectors: Vec::new() };
+    let mut errors = Errors::default();
+
+    for (position, (slot, module)) in request.slots.iter().zip(modules).enumerate() {
+        let numbers =
+            errors.keep(reader.module(slot, module).map_err(|refusal| refusal.at(request.span)));
+        let is_shared = modules[..position].iter().any(|earlier| earlier.has_same_tensors(module));
+        binding.modules.extend(numbers.map(|numbers| chain::Module {
+            tensors: module.tensors().map(|tensor| tensor.name.clone()).collect(),
+            params: if is_shared { 0 } else { params(module) },
+            numbers,
+        }));
+    }
+    for (tensor, (width, is_divisor, span)) in statistics.iter().zip(uses(request, modules, inputs))
+    {
+        let vector = reader.statistic(tensor, width, is_divisor);
+        binding.vectors.extend(errors.keep(vector.map_err(|refusal| refusal.at(span))));
+    }
+    errors.finish().map(|()| binding)
+}
+
+fn input_width(request: &Request, modules: &[Module]) -> Result<usize, Error> {
+    let of_modules = modules.iter().find_map(Module::widths).map(|(inputs, _)| inputs);
+    of_modules.or(request.pattern().inputs).ok_or_else(|| {
+        let cause = format!("no dense layer or norm in {} gives the input width", request.path);
+        Refusal::new(cause, "write the width as a number").at(request.chain.input.span)
+    })
+}
+
+/// For each tensor that `standardize` names: the width there, whether it divides, and its span.
+fn uses(request: &Request, modules: &[Module], inputs: usize) -> Vec<(usize, bool, Span)> {
+    let dense = modules.iter().filter(|module| module.class == Class::Dense);
+    let mut outputs = dense.filter_map(Module::widths).map(|(_, outputs)| outputs);
+    let (mut uses, mut width) = (Vec::new(), inputs);
+    for step in request.chain.flattened() {
+        match &step.kind {
+            Kind::Dense { .. } => width = outputs.next().unwrap_or(width),
+            Kind::Standardize { mean, std } => {
+                for (vector, is_divisor) in [(mean, false), (std, true)] {
+                    if let Vector::Tensor(_) = vector.value {
+                        uses.push((width, is_divisor, vector.span));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    uses
+}
+
+fn params(module: &Module) -> usize {
+    let learnt = [module.weight, module.gain, module.bias].into_iter().flatten();
+    learnt.map(|tensor| tensor.shape.iter().product::<usize>()).sum()
+}
+
+/// Widths that are constants take whatever the file has, so the parser has not checked them.
+fn within_limits(request: &Request, modules: &[Module]) -> Result<(), Error> {
+    let in_range = |width| (1..=limits::WIDTH).contains(&width);
+    let is_outside = |module: &&Module| {
+        module.widths().is_some_and(|(inputs, outputs)| !in_range(inputs) || !in_range(outputs))
+    };
+    if let Some(module) = modules.iter().find(is_outside) {
+        let cause = format!("{} in {} is empty or too wide", module.described(), request.path);
+        let help = format!("train layers with widths from 1 to {}", limits::WIDTH);
+        return Err(request.refuse(cause, help));
+    }
+    if modules.iter().map(params).fold(0, usize::saturating_add) > limits::PARAMS {
+        return Err(chain::too_many_params().at(request.span));
+    }
+    Ok(())
+}
+
+struct Reader<'a> {
+    path: &'a str,
+}
+
+impl Reader<'_> {
+    fn module(&self, slot: &Slot, module: &Module) -> Result<Numbers, Refusal> {
+        let read = |tensor: Option<&Tensor>| tensor.map(|tensor| self.floats(tensor)).transpose();
+        let (weight, bias) = (read(module.weight)?, read(module.bias)?);
+        match (&slot.step.kind, module.weight.zip(module.widths()), module.variance) {
+            (Kind::Dense { .. }, Some((matrix, (inputs, outputs))), _) => {
+                let stored = weight.unwrap_or_default();
+                let mut weights = match module.gain {
+                    Some(gain) => self.weight_norm(matrix, &stored, gain)?,
+                    None => stored.to_vec(),
+                };
+                if module.layout == Some(Layout::InOut) {
+                    weights = transposed(&weights, inputs, outputs);
+                }
+                let bias = bias.map(|bias| bias.to_vec());
+                Ok(Numbers::Dense(Rc::new(Layer { inputs, outputs, weights, bias })))
+            }
+            (Kind::BatchNorm { epsilon }, _, Some(variance)) => {
+                let scale = Some(self.batch_scale(weight.as_deref(), variance, *epsilon)?);
+                Ok(Numbers::Affine { mean: read(module.mean)?, scale, bias })
+            }
+            _ => Ok(Numbers::Affine { mean: None, scale: weight, bias }),
+        }
+    }
+
+    /// Scales the rows, the columns or the whole of a matrix to the lengths in `gain`, whose shape
+    /// tells which.
+    fn weight_norm(
+        &self,
+        matrix: &Tensor,
+        stored: &[f32],
+        gain: &Tensor,
+    ) -> Result<Vec<f32>, Refusal> {
+        let (columns, row_step, column_step) = match (&matrix.shape[..], &gain.shape[..]) {
+            (&[rows, columns], &[lengths, 1]) if lengths == rows => (columns, 1, 0),
+            (&[_, columns], &[1, lengths]) if lengths == columns => (columns, 0, 1),
+            (&[_, columns], []) => (columns, 0, 0),
+            _ => {
+                let (gain, matrix) = (described(gain), described(matrix));
+                let cause = format!("{gain} in {} is no weight norm of {matrix}", self.path);
+                return Err(Refusal::new(cause, "remove the weight norm before saving"));
+            }
+        };
+        let lengths = self.floats(gain)?;
+        let group = |index: usize| index / columns * row_step + index % columns * column_step;
+        let mut squares = vec![0.0; lengths.len()];
+        let (sums, mut index) = (squares.as_mut_slice(), 0);
+        while index < stored.len() {
+            sums[group(index)] += stored[index] as f64 * stored[index] as f64;
+            index += 1;
+        }
+        if let Some(zero) = squares.iter().position(|&sum| sum == 0.0) {
+            let help =
+                "weight norm divides by zero there, in the trainer too; save another checkpoint";
+            return Err(self.wrong_number(gain, zero, "a direction of length zero", help));
+        }
+        let factors: Vec<_> =
+            lengths.iter().zip(squares).map(|(&g, sum)| f64::from(g) / sum.sqrt()).collect();
+        let mut weights = stored.to_vec();
+        let (scaled, factors, mut index) = (weights.as_mut_slice(), factors.as_slice(), 0);
+        while index < stored.len() {
+            scaled[index] = (stored[index] as f64 * factors[group(index)]) as f32;
+            index += 1;
+        }
+        Ok(weights)
+    }
+
+    /// `weight / sqrt(variance + epsilon)`.
+    fn batch_scale(
+        &self,
+        weight: Option<&[f32]>,
+        variance: &Tensor,
+        epsilon: f32,
+    ) -> Result<Rc<[f32]>, Refusal> {
+        let scale = |(index, &value): (usize, &f32)| {
+            let weight = weight.map_or(1.0, |weight| f64::from(weight[index]));
+            let scale = (weight / (f64::from(value) + f64::from(epsilon)).sqrt()) as f32;
+            let (found, help) = match value {
+                ..0.0 => ("a negative variance", "check that this tensor is the running variance"),
+                _ if scale.is_finite() => return Ok(scale),
+                _ => ("a variance too small to divide by", "write the trainer's epsilon"),
+            };
+            Err(self.wrong_number(variance, index, found, help))
+        };
+        self.floats(variance)?.iter().enumerate().map(scale).collect()
+    }
+
+    /// A mean or a standard deviation: one number for each value, or one for all.
+    fn statistic(
+        &self,
+        tensor: &Tensor,
+        width: usize,
+        is_divisor: bool,
+    ) -> Result<Rc<[f32]>, Refusal> {
+        if !vector_length(tensor).is_some_and(|length| length == width || length == 1) {
+            let cause = format!(
+                "`standardize` is applied to {width} values, but takes {} from {}",
+                described(tensor),
+                self.path
+            );
+            return Err(Refusal::new(cause, format!("name a vector of {width} numbers")));
+        }
+        let numbers = match &tensor.data {
+            Data::Integer(numbers) => Rc::clone(numbers),
+            _ => self.floats(tensor)?,
+        };
+        if let Some(zero) = numbers.iter().position(|&number| is_divisor && number == 0.0) {
+            let help =
+                "save what the trainer divides by: usually 1 for a feature that never varies";
+            return Err(self.wrong_number(tensor, zero, "a standard deviation of zero", help));
+        }
+        Ok(numbers.iter().copied().cycle().take(width).collect())
+    }
+
+    fn floats(&self, tensor: &Tensor) -> Result<Rc<[f32]>, Refusal> {
+        let other = match &tensor.data {
+            Data::Float(numbers) => {
+                let Some(index) = first_non_finite(numbers) else { return Ok(Rc::clone(numbers)) };
+                let found = if numbers[index].is_nan() { "NaN" } else { "an infinity" };
+                let help = "training probably diverged; save a checkpoint from before it did";
+                return Err(self.wrong_number(tensor, index, found, help));
+            }
+            Data::Integer(_) => "an integer type",
+            Data::Other(name) => &format!("the type {name}"),
+        };
+        let cause = format!("{} in {} has {other}", quoted(&tensor.name), self.path);
+        Err(Refusal::new(cause, "save it as f16, bf16, f32 or f64, dequantized if it is quantized"))
+    }
+
+    fn wrong_number(&self, tensor: &Tensor, index: usize, found: &str, help: &str) -> Refusal {
+        let (mut position, mut rest) = (tensor.shape.clone(), index);
+        for length in position.iter_mut().rev() {
+            (*length, rest) = (rest % *length, rest / *length);
+        }
+        let name = quoted(&tensor.name);
+        Refusal::new(format!("{name} in {} has {found} at index {position:?}", self.path), help)
+    }
+}
+
+fn first_non_finite(numbers: &[f32]) -> Option<usize> {
+    let (count, mut index) = (numbers.len(), 0);
+    while index < count && numbers[index] >= f32::MIN && numbers[index] <= f32::MAX {
+        index += 1;
+    }
+    (index < count).then_some(index)
+}
+
+fn transposed(matrix: &[f32], rows: usize, columns: usize) -> Vec<f32> {
+    let mut transposed = vec![0.0; matrix.len()];
+    let target = transposed.as_mut_slice();
+    for column in 0..columns {
+        let mut row = 0;
+        while row < rows {
+            target[column * rows + row] = matrix[row * columns + column];
+            row += 1;
+        }
+    }
+    transposed
+}
