@@ -1,1 +1,20 @@
 //! Shared by the integration tests.
+
+pub mod activations;
+mod compare;
+mod reference;
+
+pub use compare::{FUSED, Outcome, assert_close, compare, same_bits, uniform};
+pub use reference::Reference;
+
+/// Compares a chain with the reference through every entry point, on every instruction set.
+/// Evaluates to an [`Outcome`].
+#[macro_export]
+macro_rules! compare {
+    ($($chain:tt)*) => {{
+        dnn_runtime::network! { struct Net<$($chain)*>; }
+        $crate::compare(stringify!($($chain)*), |params| {
+            Net::boxed_from_params(dnn_runtime::Layout::OutIn, params).unwrap()
+        })
+    }};
+}

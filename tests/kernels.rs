@@ -1,0 +1,81 @@
+//! Every entry point against a naive `f64` reference, on every instruction set of this processor.
+
+use dnn_tests::{FUSED, Outcome, compare};
+
+/// AVX2, AVX-512 and NEON promise the same bits. No processor has all three, so they meet here.
+#[track_caller]
+fn assert_digest<const N: usize>(expected: u32, outcomes: [Outcome; N]) {
+    for (index, (isa, _)) in outcomes[0].iter().enumerate() {
+        let outputs = outcomes.iter().flat_map(|outcome| &outcome[index].1);
+        let bits = outputs.map(|y| if y.is_nan() { 1 } else { (y + 0.0).to_bits() });
+        let digest = bits
+            .fold(0u32, |digest, bits| (digest.rotate_left(5) ^ bits).wrapping_mul(0x0100_0193));
+        assert!(digest == expected || !FUSED.contains(isa), "{isa} gives {digest:#010x}");
+        println!("covered: {isa}");
+    }
+}
+
+#[test]
+fn tiny_layers() {
+    assert_digest(
+        0x65dc_8fa2,
+        [
+            compare!(1 => linear 1),
+            compare!(2 => tanh 1 => sigmoid 2 => softmax 3),
+            compare!(5 => relu 7 => leaky_relu 8 => log_softmax 9),
+        ],
+    );
+}
+
+#[test]
+fn widths_around_a_vector() {
+    assert_digest(
+        0x3779_a1c3,
+        [
+            compare!(15 => elu 17 => silu 16 => softmax 15),
+            compare!(17 => gelu 33 => mish 31 => softmax 33),
+        ],
+    );
+}
+
+#[test]
+fn narrow_layers_split_their_sums() {
+    assert_digest(
+        0xeeff_ef75,
+        [
+            compare!(131 => linear 1),
+            compare!(100 => selu 2 => softplus 67 => gelu_tanh 5),
+            compare!(35 => tanh 64 => sigmoid 12),
+        ],
+    );
+}
+
+#[test]
+fn wide_layers_have_several_panels() {
+    assert_digest(
+        0x8e3d_cdd3,
+        [compare!(3 => tanh 129 => linear 2), compare!(67 => elu(0.5) 300 => linear 17)],
+    );
+}
+
+#[test]
+fn zeros_after_relu_are_skipped() {
+    assert_digest(
+        0xb9f5_6703,
+        [
+            compare!(4 => relu 33 => relu 49 => linear 100),
+            compare!(9 => relu 130 => relu 145 => softmax 3),
+        ],
+    );
+}
+
+#[test]
+fn norms_clips_and_residuals() {
+    assert_digest(
+        0x47cd_0f1a,
+        [
+            compare!(3 => layer_norm => linear 37 => layer_norm(1e-3) => relu => clip(0.1, 1.5) => linear 6),
+            compare!(6 => residual(tanh 20 => residual(relu 20) => linear 6) => log_softmax),
+        ],
+    );
+}

@@ -1,0 +1,117 @@
+//! Holds a network to the reference, and its entry points to each other.
+
+use std::cell::RefCell;
+
+use dnn_runtime::__private::{self as rt, Isa, Program, Task};
+
+use crate::Reference;
+
+/// The instruction sets with fused multiply-add, which promise the same bits.
+pub const FUSED: [&str; 3] = ["AVX-512", "AVX2", "NEON"];
+
+/// Empty, and on both sides of each tile's size under every plan and instruction set.
+const LENGTHS: [usize; 22] =
+    [0, 1, 2, 3, 5, 6, 7, 8, 9, 15, 16, 17, 23, 24, 25, 31, 32, 33, 47, 48, 49, 77];
+const ROWS: usize = LENGTHS[LENGTHS.len() - 1];
+
+const UNUSUAL: [f32; 7] = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e15, -1e15, 1e-40, -0.0];
+
+/// For each instruction set, its name and its outputs for the same seeded rows.
+pub type Outcome = Vec<(&'static str, Vec<f32>)>;
+
+/// From -1 to 1, with the same bits on every target.
+pub fn uniform(random: &mut fastrand::Rng) -> f32 {
+    random.i32(-1 << 23..1 << 23) as f32 / (1 << 23) as f32
+}
+
+/// Bit for bit, the sign of zero and the payload of NaN aside.
+pub fn same_bits(a: &[f32], b: &[f32]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b || (a.is_nan() && b.is_nan()))
+}
+
+/// Within `tolerance`, with NaN and infinities in the same places.
+#[track_caller]
+pub fn assert_close(actual: &[f32], expected: &[f64], tolerance: f64, what: &str) {
+    assert_eq!(actual.len(), expected.len(), "{what}");
+    for (index, (&a, &e)) in actual.iter().zip(expected).enumerate() {
+        let a = f64::from(a);
+        let close = a == e || (a - e).abs() <= tolerance || (a.is_nan() && e.is_nan());
+        assert!(close, "{what}: value {index} is {a}, not {e}");
+    }
+}
+
+/// What [`compare!`](crate::compare!) calls.
+pub fn compare<N, const I: usize, const O: usize, const S: usize>(
+    chain: &str,
+    build: impl FnOnce(&[f32]) -> Box<N>,
+) -> Outcome
+where
+    N: Program<I, O, S>,
+{
+    let mut random = fastrand::Rng::with_seed(2027);
+    let reference = Reference::new(chain, &mut random);
+    let mut rows = vec![[0.0; I]; ROWS];
+    rows.as_flattened_mut().fill_with(|| 2.0 * uniform(&mut random));
+    // Ordinary rows lie between these, so a leak from one example to the next would show.
+    for (row, value) in rows.iter_mut().skip(4).step_by(5).zip(UNUSUAL.iter().cycle()) {
+        row[random.u32(..I as u32) as usize] = *value;
+    }
+
+    let outcome = RefCell::default();
+    let network = &*build(&reference.params);
+    rt::on_every_isa(&EntryPoints::<N, I, O, S> { chain, network, rows: &rows, outcome: &outcome });
+    let outcome: Outcome = outcome.into_inner();
+
+    for (index, row) in rows.iter().enumerate() {
+        let (expected, largest) = reference.run(row);
+        for (isa, outputs) in &outcome {
+            let what = format!("{chain} on {isa}, row {index}");
+            assert_close(&outputs[index * O..][..O], &expected, 1e-5 * largest, &what);
+        }
+    }
+    let fused: Vec<_> = outcome.iter().filter(|(isa, _)| FUSED.contains(isa)).collect();
+    for pair in fused.windows(2) {
+        assert!(
+            same_bits(&pair[0].1, &pair[1].1),
+            "{chain}: {} and {} differ",
+            pair[0].0,
+            pair[1].0
+        );
+    }
+    outcome
+}
+
+struct EntryPoints<'a, N, const I: usize, const O: usize, const S: usize> {
+    chain: &'a str,
+    network: &'a N,
+    rows: &'a [[f32; I]],
+    outcome: &'a RefCell<Outcome>,
+}
+
+impl<N, const I: usize, const O: usize, const S: usize> Task for &EntryPoints<'_, N, I, O, S>
+where
+    N: Program<I, O, S>,
+{
+    type Output = ();
+
+    fn run<A: Isa>(self, isa: A) {
+        let EntryPoints { chain, network, rows, outcome } = *self;
+        let single: Vec<f32> = rows.iter().flat_map(|row| rt::forward(isa, network, row)).collect();
+        for length in LENGTHS {
+            let (rows, expected) = (&rows[..length], &single[..length * O]);
+            let name = A::NAME;
+
+            let mut batch = vec![[f32::MAX; O]; length];
+            rt::forward_batch(isa, network, rows, &mut batch);
+            assert!(same_bits(batch.as_flattened(), expected), "{chain} on {name}: {length} rows");
+
+            let x: [Vec<f32>; I] = std::array::from_fn(|i| rows.iter().map(|row| row[i]).collect());
+            let mut y: [Vec<f32>; O] = std::array::from_fn(|_| vec![f32::MAX; length]);
+            let inputs = x.each_ref().map(Vec::as_slice);
+            rt::forward_columns(isa, network, &inputs, &mut y.each_mut().map(Vec::as_mut_slice));
+            let columns: Vec<f32> = (0..length * O).map(|k| y[k % O][k / O]).collect();
+            assert!(same_bits(&columns, expected), "{chain} on {name}: columns of {length}");
+        }
+        outcome.borrow_mut().push((A::NAME, single));
+    }
+}
