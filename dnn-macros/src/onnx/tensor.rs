@@ -140,6 +140,10 @@ impl Tensor {
         !matches!(self.data, Data::Computed(_))
     }
 
+    pub fn has_nan(&self) -> bool {
+        matches!(&self.data, Data::Floats(numbers) if numbers.iter().any(|number| number.is_nan()))
+    }
+
     /// The value of a constant whose numbers are all the same float.
     pub fn uniform(&self) -> Option<f32> {
         let Data::Floats(numbers) = &self.data else { return None };

@@ -9,10 +9,20 @@ use crate::onnx::fault::Fault;
 pub struct Facts {
     /// They show whether integers, which are computed as `f32`, stay exact.
     pub bounds: Bounds,
-    /// Whether these are integers that `f32` may have rounded.
-    pub rounded: bool,
+    pub precision: Precision,
     pub awaits_bias: bool,
     pub fault: Option<Rc<Fault>>,
+}
+
+/// How well `f32` stands for integers that may be larger than it holds exactly.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Precision {
+    #[default]
+    Exact,
+    /// Each is the nearest `f32`, as a cast to floats would give.
+    Rounded,
+    /// Each is rounded, unless a step overflowed: then it is NaN or huge. That serves as an index.
+    Guarded,
 }
 
 /// The least and the greatest possible number. Infinities count as the largest `f32`.
@@ -31,13 +41,13 @@ impl Facts {
             _ => {
                 let bounds = Bounds::of(op, |value| (of(&value).bounds, graph[value].width));
                 let awaits_bias = matches!(op, Op::Dense(..));
-                return Self { bounds, rounded: false, awaits_bias, fault };
+                return Self { bounds, precision: Precision::Exact, awaits_bias, fault };
             }
         };
         let sources = || copied.iter().map(of);
         Self {
             bounds: Bounds::around(sources().flat_map(|facts| [facts.bounds.0, facts.bounds.1])),
-            rounded: sources().any(|facts| facts.rounded),
+            precision: sources().map(|facts| facts.precision).max().unwrap_or_default(),
             awaits_bias: sources().all(|facts| facts.awaits_bias),
             fault,
         }

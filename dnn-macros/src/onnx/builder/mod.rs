@@ -5,18 +5,19 @@ mod batch;
 mod contract;
 mod facts;
 mod rearrange;
+mod reduce;
+mod whole;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-pub use arithmetic::may_wrap;
 pub use batch::Batch;
 pub use contract::Operand;
 
 use self::contract::Layers;
-use self::facts::Facts;
+use self::facts::{Facts, Precision};
 use super::fault::{Fault, Result, invalid, too_large};
-use super::integer::{EXACT, Integer};
+use super::integer::Integer;
 use super::shape::Shape;
 use super::tensor::{Data, Tensor, Type};
 use crate::graph::{Graph, Op, Value};
@@ -125,7 +126,7 @@ impl Builder {
             Data::Integers(_) => numbers::map(&doubles(x)?, |n| n as f32).into(),
         };
         let value = self.push(Op::Constant(numbers), x.shape.len())?;
-        self.facts.borrow_mut()[value.0].rounded = !self.is_exact(x);
+        self.facts.borrow_mut()[value.0].precision = self.precision(x);
         Ok(value)
     }
 
@@ -145,17 +146,6 @@ impl Builder {
         let new = Facts::of(&op, &graph, &facts);
         facts.push(new);
         Ok(graph.push(op, width))
-    }
-
-    /// False if `x` has integers that `f32` may have rounded.
-    pub fn is_exact(&self, x: &Tensor) -> bool {
-        match &x.data {
-            Data::Floats(_) => true,
-            Data::Integers(numbers) => {
-                numbers.iter().all(|n| n.value.unsigned_abs() <= EXACT as u64)
-            }
-            Data::Computed(value) => !(x.kind.is_whole() && self.facts.borrow()[value.0].rounded),
-        }
     }
 }
 

@@ -1,6 +1,5 @@
 //! Activations that are more than one of the graph's functions.
 
-use super::arithmetic::cast;
 use super::norm::per_channel;
 use crate::error::Refusal;
 use crate::graph::{Binary, Op, Reduction, Unary, Value};
@@ -129,7 +128,7 @@ pub fn hardmax(b: &Builder, node: &Node) -> Result<Tensor> {
     let size = |axis| if axes.contains(&axis) { x.shape.dims[axis] } else { 1 };
     let run = Shape::of((0..x.shape.rank()).map(size).collect::<Vec<_>>());
     let positions = Tensor::integers(0..run.len() as i64).with_shape(run);
-    cast(b, &b.equal(&winners, &positions)?, x.kind)
+    b.cast(&b.equal(&winners, &positions)?, x.kind)
 }
 
 pub fn dropout(b: &Builder, node: &Node) -> Result<Vec<Tensor>> {

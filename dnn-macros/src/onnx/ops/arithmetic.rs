@@ -1,12 +1,10 @@
 //! Element-wise arithmetic, comparisons and casts.
 
 use crate::graph::{Binary, Unary};
-use crate::numbers;
-use crate::onnx::builder::{Builder, may_wrap};
+use crate::onnx::builder::Builder;
 use crate::onnx::fault::{Result, inexact_integers, invalid, unsupported};
-use crate::onnx::integer::{EXACT, Integer};
 use crate::onnx::node::{Node, required};
-use crate::onnx::tensor::{Data, Tensor, Type};
+use crate::onnx::tensor::{Tensor, Type};
 
 /// Before opset 7, `axis` said where the second operand's axes begin among the first's.
 fn operands(node: &Node) -> Result<(Tensor, Tensor)> {
@@ -28,15 +26,11 @@ pub fn binary(b: &Builder, node: &Node, function: Binary) -> Result<Tensor> {
         let is_arithmetic =
             matches!(function, Binary::Add | Binary::Sub | Binary::Mul | Binary::Div);
         // Elsewhere an infinity may be a mask, but nothing stores NaN on purpose.
-        if is_bias || is_arithmetic && own.flaw.is_some() && has_nan(own) {
+        if is_bias || is_arithmetic && own.flaw.is_some() && own.has_nan() {
             node.weight(position)?;
         }
     }
     b.binary(function, &x, &y)
-}
-
-fn has_nan(x: &Tensor) -> bool {
-    matches!(&x.data, Data::Floats(numbers) if numbers.iter().any(|number| number.is_nan()))
 }
 
 pub fn swapped(b: &Builder, node: &Node, function: Binary) -> Result<Tensor> {
@@ -55,7 +49,7 @@ pub fn mean(b: &Builder, node: &Node) -> Result<Tensor> {
 
 pub fn pow(b: &Builder, node: &Node) -> Result<Tensor> {
     let (x, y) = operands(node)?;
-    let exponent = cast(b, &y, Type::Float)?;
+    let exponent = b.cast(&y, Type::Float)?;
     let one = Tensor::float(1.0);
     let base = || Ok(b.broadcast([&x, &y])?[0].clone());
     let square = |x: &Tensor| b.mul(x, x);
@@ -85,7 +79,7 @@ pub fn modulo(b: &Builder, node: &Node) -> Result<Tensor> {
         return Ok(remainder);
     }
     // The result takes the divisor's sign. The product is a float, as only its sign matters.
-    let signs = b.mul(&cast(b, &remainder, Type::Float)?, &cast(b, y, Type::Float)?)?;
+    let signs = b.mul(&b.cast(&remainder, Type::Float)?, &b.cast(y, Type::Float)?)?;
     b.add(&remainder, &b.select(&b.less(&signs, &Tensor::float(0.0))?, y, &y.like(0))?)
 }
 
@@ -98,6 +92,19 @@ pub fn sign(b: &Builder, node: &Node) -> Result<Tensor> {
 
 pub fn tan(b: &Builder, node: &Node) -> Result<Tensor> {
     b.div(&b.unary(Unary::Sin, node.input(0)?)?, &b.unary(Unary::Cos, node.input(0)?)?)
+}
+
+pub fn cosh(b: &Builder, node: &Node) -> Result<Tensor> {
+    // Halving the exponent keeps every step finite for as long as the result is.
+    let half = |factor| {
+        let root = b.unary(Unary::Exp, &b.mul(node.input(0)?, &Tensor::float(factor))?)?;
+        b.mul(&b.mul(&root, &Tensor::float(0.5))?, &root)
+    };
+    b.add(&half(0.5)?, &half(-0.5)?)
+}
+
+pub fn sinh(b: &Builder, node: &Node) -> Result<Tensor> {
+    b.mul(&b.unary(Unary::Tanh, node.input(0)?)?, &cosh(b, node)?)
 }
 
 /// ELU is `exp(x) - 1` below zero, and above it `exp(x) - 1 = -exp(x) * (exp(-x) - 1)`.
@@ -136,37 +143,10 @@ const FLOAT8_ATTRIBUTES: &[&str] = &["round_mode", "saturate"];
 
 pub fn cast_to(b: &Builder, node: &Node) -> Result<Tensor> {
     node.ignore(FLOAT8_ATTRIBUTES);
-    cast(b, node.input(0)?, Type::decode(required("to", node.optional_int("to")?)?)?.0)
+    b.cast(node.input(0)?, Type::decode(required("to", node.optional_int("to")?)?)?.0)
 }
 
 pub fn cast_like(b: &Builder, node: &Node) -> Result<Tensor> {
     node.ignore(FLOAT8_ATTRIBUTES);
-    cast(b, node.input(0)?, node.input(1)?.kind)
-}
-
-pub fn cast(b: &Builder, x: &Tensor, kind: Type) -> Result<Tensor> {
-    let data = match (&x.data, kind.computable()?) {
-        _ if x.kind == kind => return Ok(x.clone()),
-        (_, Type::Bool) => return b.not(&b.not(&cast(b, x, Type::Float)?)?),
-        (Data::Floats(_) | Data::Computed(_), Type::Float | Type::Half) => x.data.clone(),
-        (Data::Integers(_), Type::Float | Type::Half) => {
-            Data::Floats(numbers::map(&x.ints()?, |number| number as f32).into())
-        }
-        (Data::Floats(numbers), Type::Integer { .. }) => {
-            let (low, high) = kind.range();
-            let truncate = |number: &f32| match f64::from(number.trunc()) {
-                // A double past this was rounded when it was loaded.
-                whole if whole.abs() > EXACT => Err(inexact_integers()),
-                whole if (low..=high).contains(&whole) => Ok(Integer::from(whole as i64)),
-                _ => Err(unsupported(format!("it casts {number} to a type that cannot hold it"))),
-            };
-            Data::Integers(numbers.iter().map(truncate).collect::<Result<_>>()?)
-        }
-        (Data::Computed(_), Type::Integer { .. }) if !x.kind.is_whole() => {
-            return b.truncate(x, kind, kind.range());
-        }
-        (_, Type::Integer { .. }) if b.fits(x, kind) => x.data.clone(),
-        (_, Type::Integer { .. }) => return Err(may_wrap()),
-    };
-    Ok(Tensor { kind, data, ..x.clone() })
+    b.cast(node.input(0)?, node.input(1)?.kind)
 }

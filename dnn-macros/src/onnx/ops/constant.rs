@@ -1,6 +1,5 @@
 //! Operators whose results are known without the input's numbers.
 
-use super::arithmetic::cast;
 use crate::onnx::builder::Builder;
 use crate::onnx::fault::{Result, invalid, mixes_rows, unsupported};
 use crate::onnx::integer::Integer;
@@ -68,6 +67,6 @@ pub fn range(b: &Builder, node: &Node) -> Result<Tensor> {
     }
     let shape = Shape::of([count as usize]);
     b.reserve(&shape)?;
-    let steps = cast(b, &Tensor::integers(0..shape.len() as i64), start.kind)?;
+    let steps = b.cast(&Tensor::integers(0..shape.len() as i64), start.kind)?;
     b.add(start, &b.mul(&steps, step)?)
 }

@@ -1,6 +1,5 @@
 //! Operators that read or write at indices.
 
-use super::arithmetic::cast;
 use crate::graph::Binary;
 use crate::onnx::builder::Builder;
 use crate::onnx::fault::{Result, invalid, mixes_rows, unsupported};
@@ -8,15 +7,11 @@ use crate::onnx::node::Node;
 use crate::onnx::shape::{Shape, position, positions, size};
 use crate::onnx::tensor::{Tensor, Type};
 
-/// Operands of which at most one has a batch axis, since the result has the axes of both.
-fn one_batch(b: &Builder, x: Tensor, indices: &Tensor) -> Result<(Tensor, Tensor)> {
-    let indices = if x.shape.batch.is_some() { b.unbatched(indices)? } else { indices.clone() };
-    Ok((x, indices))
-}
-
 pub fn gather(b: &Builder, x: &Tensor, axis: i64, indices: &Tensor) -> Result<Tensor> {
     let axis = x.shape.axis(axis)?;
-    let (x, indices) = one_batch(b, b.free_axis(x, axis)?, indices)?;
+    let x = b.free_axis(x, axis)?;
+    // The result has the axes of both, so only one may bring the batch.
+    let indices = if x.shape.batch.is_some() { b.unbatched(indices)? } else { indices.clone() };
     let (rank, after) = (indices.shape.rank(), x.shape.rank() - axis - 1);
     let source = x.shape.select(&x.shape.other_axes(&[axis])).with_ones(axis, rank);
     let spread = indices.shape.with_ones(rank, after).with_ones(0, axis);
@@ -27,39 +22,89 @@ pub fn gather(b: &Builder, x: &Tensor, axis: i64, indices: &Tensor) -> Result<Te
     b.index((&x, &strides), axis, (&indices, &spread.strides()), shape)
 }
 
-pub fn gather_elements(b: &Builder, node: &Node) -> Result<Tensor> {
-    let (x, indices) = (node.input(0)?, node.input(1)?);
-    let axis = x.shape.axis(node.int("axis", 0)?)?;
-    if indices.shape.rank() != x.shape.rank() {
-        return Err(invalid("its data and its indices differ in rank"));
+/// Operands that correspond element by element, with one batch axis. Nothing broadcasts here, so
+/// an operand of one row would stand for the first row alone.
+fn in_step(b: &Builder, tensors: Vec<Tensor>) -> Result<Vec<Tensor>> {
+    let (aligned, batch) = b.align(tensors)?;
+    if aligned.iter().all(|x| x.shape.batch == batch) {
+        return Ok(aligned);
     }
-    let (mut x, mut indices) = (b.free_axis(x, axis)?, indices.clone());
-    // Indices that list rows of a table need no batch axis in that table.
-    if indices.shape.batch != Some(axis) || x.shape.batch.is_some() {
-        let (aligned, batch) = b.align(vec![x, indices])?;
-        (x, indices) = (aligned[0].clone(), aligned[1].clone());
-        // Nothing broadcasts here: an operand of one row stands for the first row alone.
-        if x.shape.batch != batch || indices.shape.batch != batch {
-            (x, indices) = (b.unbatched(&x)?, b.unbatched(&indices)?);
-        }
-    }
+    aligned.iter().map(|x| b.unbatched(x)).collect()
+}
+
+/// The elements of `x` that `indices`, of the same rank, name along `axis`.
+fn elements(b: &Builder, x: &Tensor, axis: usize, indices: &Tensor) -> Result<Tensor> {
     if x.shape.other_axes(&[axis]).iter().any(|&at| indices.shape.dims[at] > x.shape.dims[at]) {
         return Err(invalid("its indices are larger than its data"));
     }
     let mut strides = x.shape.strides();
     strides[axis] = 0;
-    b.index((&x, &strides), axis, (&indices, &indices.shape.strides()), indices.shape.clone())
+    b.index((x, &strides), axis, (indices, &indices.shape.strides()), indices.shape.clone())
+}
+
+/// The axis, and the inputs with that axis free in the first.
+fn element_operands(b: &Builder, node: &Node, count: usize) -> Result<(usize, Vec<Tensor>)> {
+    let mut inputs = (0..count).map(|at| node.input(at).cloned()).collect::<Result<Vec<_>>>()?;
+    if inputs.iter().any(|x| x.shape.rank() != inputs[0].shape.rank()) {
+        return Err(invalid("its inputs differ in rank"));
+    }
+    let axis = inputs[0].shape.axis(node.int("axis", 0)?)?;
+    inputs[0] = b.free_axis(&inputs[0], axis)?;
+    Ok((axis, inputs))
+}
+
+pub fn gather_elements(b: &Builder, node: &Node) -> Result<Tensor> {
+    let (axis, mut inputs) = element_operands(b, node, 2)?;
+    // Indices that list rows of a table need no batch axis in that table.
+    if inputs[1].shape.batch != Some(axis) || inputs[0].shape.batch.is_some() {
+        inputs = in_step(b, inputs)?;
+    }
+    elements(b, &inputs[0], axis, &inputs[1])
+}
+
+pub fn scatter_elements(b: &Builder, node: &Node) -> Result<Tensor> {
+    let (axis, inputs) = element_operands(b, node, 3)?;
+    let inputs = in_step(b, inputs)?;
+    let (x, indices, updates) = (b.free_axis(&inputs[0], axis)?, constant(&inputs[1])?, &inputs[2]);
+    b.reserve(&x.shape)?;
+    let places = Tensor::integers(0..x.shape.len() as i64).with_shape(x.shape.clone());
+    let targets = elements(b, &places, axis, indices)?.ints()?;
+    scatter(b, node, &x, (&indices.shape, targets.into_iter().map(|at| at as usize)), updates)
+}
+
+/// `x` with `updates` written to `targets`, which have this shape.
+fn scatter(
+    b: &Builder,
+    node: &Node,
+    x: &Tensor,
+    (shape, targets): (&Shape, impl Iterator<Item = usize>),
+    updates: &Tensor,
+) -> Result<Tensor> {
+    node.choice("reduction", &[("none", ())])?;
+    if updates.shape.dims != shape.dims {
+        return Err(invalid("its updates do not fit its indices"));
+    }
+    b.reserve(&x.shape)?;
+    let mut sources: Vec<usize> = (0..x.shape.len()).collect();
+    for (update, target) in targets.enumerate() {
+        sources[target] = x.shape.len() + update;
+    }
+    b.gather(&b.join(&[x.clone(), updates.clone()])?, x.shape.clone(), &sources)
+}
+
+fn constant(indices: &Tensor) -> Result<&Tensor> {
+    indices
+        .is_constant()
+        .then_some(indices)
+        .ok_or_else(|| unsupported("its indices depend on the input"))
 }
 
 /// The shape and the positions of the slices of `x` that constant tuples of `indices` name.
 fn slices(b: &Builder, x: &Tensor, indices: &Tensor) -> Result<(Shape, Vec<usize>)> {
-    if !indices.is_constant() {
-        return Err(unsupported("its indices depend on the input"));
-    }
     let (&depth, tuples) = (indices.shape.dims.split_last())
         .filter(|(depth, _)| (1..=x.shape.rank()).contains(depth))
         .ok_or_else(|| invalid("its indices do not fit its data"))?;
-    b.unbatched(indices)?;
+    b.unbatched(constant(indices)?)?;
     let x = (0..depth).try_fold(x.clone(), |x, axis| b.free_axis(&x, axis))?;
     let slice = x.shape.select(&(depth..x.shape.rank()).collect::<Vec<_>>());
     let dims = [tuples, &slice.dims].concat();
@@ -84,7 +129,6 @@ pub fn gather_nd(b: &Builder, node: &Node) -> Result<Tensor> {
 }
 
 pub fn scatter_nd(b: &Builder, node: &Node) -> Result<Tensor> {
-    node.choice("reduction", &[("none", ())])?;
     let (x, mut updates) = (node.input(0)?, node.input(2)?.clone());
     let (shape, targets) = slices(b, x, node.input(1)?)?;
     match shape.batch {
@@ -95,20 +139,12 @@ pub fn scatter_nd(b: &Builder, node: &Node) -> Result<Tensor> {
         Some(_) => {}
         None => updates = b.unbatched(&updates)?,
     }
-    if updates.shape.dims != shape.dims {
-        return Err(invalid("its updates do not fit its indices"));
-    }
-    b.reserve(&x.shape)?;
-    let mut sources: Vec<usize> = (0..x.shape.len()).collect();
-    for (update, target) in targets.into_iter().enumerate() {
-        sources[target] = x.shape.len() + update;
-    }
-    b.gather(&b.join(&[x.clone(), updates])?, x.shape.clone(), &sources)
+    scatter(b, node, x, (&shape, targets.into_iter()), &updates)
 }
 
 pub fn one_hot(b: &Builder, node: &Node) -> Result<Tensor> {
-    let indices = cast(b, node.input(0)?, Type::INT64)?;
-    let depth = cast(b, node.input(1)?, Type::INT64)?.int()?;
+    let indices = b.cast(node.input(0)?, Type::INT64)?;
+    let depth = b.cast(node.input(1)?, Type::INT64)?.int()?;
     let values = node.input(2)?;
     let axis = indices.shape.with_ones(0, 1).axis(node.int("axis", -1)?)?;
     let indices = indices.with_shape(indices.shape.with_ones(axis, 1));

@@ -1,10 +1,10 @@
 //! The domain `ai.onnx.ml`, which scikit-learn's pipelines export to.
 
-use super::arithmetic::cast;
+use super::dense;
 use super::index::gather;
 use super::norm::divide_unless_zero;
+use super::reduce::{self, Reduce};
 use super::reshape::flatten_at;
-use super::{dense, reduce};
 use crate::graph::{Op, Reduction, Unary};
 use crate::onnx::builder::Builder;
 use crate::onnx::fault::{Gravity, Result, invalid, mixes_rows, strings, unsupported};
@@ -21,13 +21,13 @@ fn parameter(b: &Builder, node: &Node, name: &str) -> Result<Option<Tensor>> {
 }
 
 fn floats(b: &Builder, node: &Node) -> Result<Tensor> {
-    cast(b, node.input(0)?, Type::Float)
+    b.cast(node.input(0)?, Type::Float)
 }
 
 /// `x` as floats with one example a row. A vector is one example.
 fn table(b: &Builder, x: &Tensor) -> Result<Tensor> {
     match x.shape.rank() {
-        1 | 2 => cast(b, &x.with_shape(x.shape.with_rank(2)), Type::Float),
+        1 | 2 => b.cast(&x.with_shape(x.shape.with_rank(2)), Type::Float),
         rank => Err(unsupported(format!("its input has {rank} axes"))),
     }
 }
@@ -44,16 +44,17 @@ pub fn scaler(b: &Builder, node: &Node) -> Result<Tensor> {
 }
 
 pub fn normalizer(b: &Builder, node: &Node) -> Result<Tensor> {
-    type Norm = fn(&Builder, &Tensor, &[usize]) -> Result<Tensor>;
-    let max: Norm = |b, x, axes| b.reduce(Reduction::Max, x, axes);
-    let norm = node.choice("norm", &[("MAX", max), ("L1", reduce::l1), ("L2", reduce::l2)])?;
+    let norm = node.choice(
+        "norm",
+        &[("MAX", reduce::max as Reduce), ("L1", reduce::l1), ("L2", reduce::l2)],
+    )?;
     let x = table(b, node.input(0)?)?;
     Ok(divide_unless_zero(b, &x, &norm(b, &x, &[1])?)?.with_shape(node.input(0)?.shape.clone()))
 }
 
 pub fn binarizer(b: &Builder, node: &Node) -> Result<Tensor> {
     let above = b.less(&Tensor::float(node.float("threshold", 0.0)?), node.input(0)?)?;
-    cast(b, &above, node.input(0)?.kind)
+    b.cast(&above, node.input(0)?.kind)
 }
 
 pub fn imputer(b: &Builder, node: &Node) -> Result<Tensor> {
@@ -67,10 +68,51 @@ pub fn imputer(b: &Builder, node: &Node) -> Result<Tensor> {
         let imputed = required("imputed_value_floats", node.floats("imputed_value_floats")?)?;
         (Tensor::float(float.unwrap_or(0.0)), Tensor::floats(imputed))
     };
-    if float.is_some_and(f32::is_nan) && !x.kind.is_whole() {
-        return b.select(&b.equal(x, x)?, x, &imputed);
+    replace(b, x, &missing, &imputed, x)
+}
+
+pub fn label_encoder(b: &Builder, node: &Node) -> Result<Tensor> {
+    node.ignore(&["default_float", "default_int64", "default_string"]);
+    let list = |part: &str| -> Result<Tensor> {
+        if node.opset < 2
+            || node.attribute(&format!("{part}_strings"), Attribute::STRINGS)?.is_some()
+        {
+            return Err(strings());
+        }
+        let ints = node
+            .ints(&format!("{part}_int64s"))?
+            .map(|ints| Tensor::integers(ints.iter().copied()));
+        let floats = node.floats(&format!("{part}_floats"))?.map(Tensor::floats);
+        ints.or(floats).ok_or_else(|| unsupported(format!("its {part} are not a list of numbers")))
+    };
+    let (x, keys, values) = (node.input(0)?, list("keys")?, list("values")?);
+    let mut result = if values.kind.is_whole() {
+        Tensor::integer(node.int("default_int64", -1)?)
+    } else {
+        Tensor::float(node.optional_float("default_float")?.unwrap_or(-0.0))
+    };
+    if keys.shape != values.shape || keys.shape.len() == 0 {
+        return Err(invalid("it has not one value for each key"));
     }
-    b.select(&b.equal(x, &missing)?, &imputed, x)
+    for at in 0..keys.shape.len() {
+        let entry = |list| gather(b, list, 0, &Tensor::integer(at as i64));
+        result = replace(b, x, &entry(&keys)?, &entry(&values)?, &result)?;
+    }
+    Ok(result)
+}
+
+/// `with` where `x` is `key`, which may be NaN, and elsewhere `otherwise`.
+fn replace(
+    b: &Builder,
+    x: &Tensor,
+    key: &Tensor,
+    with: &Tensor,
+    otherwise: &Tensor,
+) -> Result<Tensor> {
+    if key.has_nan() {
+        return b.select(&b.equal(x, x)?, otherwise, with);
+    }
+    b.select(&b.equal(x, key)?, with, otherwise)
 }
 
 pub fn one_hot_encoder(b: &Builder, node: &Node) -> Result<Tensor> {
@@ -78,13 +120,13 @@ pub fn one_hot_encoder(b: &Builder, node: &Node) -> Result<Tensor> {
         return Err(strings());
     }
     let categories = required("cats_int64s", node.ints("cats_int64s")?)?;
-    let x = cast(b, node.input(0)?, Type::INT64)?;
+    let x = b.cast(node.input(0)?, Type::INT64)?;
     let rank = x.shape.rank();
     let hot = b.equal(
         &x.with_shape(x.shape.with_ones(rank, 1)),
         &Tensor::integers(categories.iter().copied()),
     )?;
-    let hot = cast(b, &hot, Type::Float)?;
+    let hot = b.cast(&hot, Type::Float)?;
     if node.flag("zeros", true)? {
         return Ok(hot);
     }

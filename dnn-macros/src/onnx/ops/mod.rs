@@ -146,6 +146,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Sub" => Lowering::Binary(Binary::Sub),
         "Cast" => One(arithmetic::cast_to),
         "CastLike" => One(arithmetic::cast_like),
+        "Cosh" => One(arithmetic::cosh),
         "Expm1" => One(arithmetic::expm1),
         "Greater" => One(|b, n| arithmetic::swapped(b, n, Binary::Less)),
         "GreaterOrEqual" => One(|b, n| arithmetic::swapped(b, n, Binary::LessOrEqual)),
@@ -160,6 +161,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Pow" => One(arithmetic::pow),
         "Reciprocal" => One(|b, n| b.div(&Tensor::float(1.0), n.input(0)?)),
         "Sign" => One(arithmetic::sign),
+        "Sinh" => One(arithmetic::sinh),
         "Sum" => One(|b, n| arithmetic::variadic(b, n, Binary::Add)),
         "Tan" => One(arithmetic::tan),
         "Where" => One(|b, n| b.select(n.input(0)?, n.input(1)?, n.input(2)?)),
@@ -179,6 +181,10 @@ fn standard(operator: &str) -> Option<Lowering> {
 
         "ArgMax" => One(|b, n| reduce::arg_max(b, n, n.input(0)?)),
         "ArgMin" => One(|b, n| reduce::arg_max(b, n, &b.unary(Unary::Neg, n.input(0)?)?)),
+        "CumSum" => One(reduce::cumulative_sum),
+        // tf2onnx writes these for reductions in normalisation layers.
+        "GlobalAveragePool" => One(|b, n| reduce::global(b, n, reduce::mean)),
+        "GlobalMaxPool" => One(|b, n| reduce::global(b, n, reduce::max)),
         "ReduceL1" => One(|b, n| reduce::with(b, n, reduce::l1)),
         "ReduceL2" => One(|b, n| reduce::with(b, n, reduce::l2)),
         "ReduceLogSum" => One(|b, n| b.unary(Unary::Log, &reduce::by(b, n, Reduction::Sum)?)),
@@ -216,6 +222,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "GatherElements" => One(index::gather_elements),
         "GatherND" => One(index::gather_nd),
         "OneHot" => One(index::one_hot),
+        "ScatterElements" => One(index::scatter_elements),
         "ScatterND" => One(index::scatter_nd),
 
         "If" => Lowering::Branch,
@@ -231,6 +238,7 @@ fn ml(operator: &str) -> Option<Lowering> {
         "Binarizer" => One(ml::binarizer),
         "FeatureVectorizer" => One(ml::feature_vectorizer),
         "Imputer" => One(ml::imputer),
+        "LabelEncoder" => One(ml::label_encoder),
         "LinearClassifier" => Many(ml::linear_classifier),
         "LinearRegressor" => One(ml::linear_regressor),
         "Normalizer" => One(ml::normalizer),

@@ -1,11 +1,12 @@
 //! Reductions. The functions that take axes leave them with size 1.
 
-use super::arithmetic::cast;
 use crate::graph::{Reduction, Unary};
 use crate::onnx::builder::Builder;
-use crate::onnx::fault::Result;
+use crate::onnx::fault::{Result, mixes_rows};
 use crate::onnx::node::Node;
 use crate::onnx::tensor::Tensor;
+
+pub type Reduce = fn(&Builder, &Tensor, &[usize]) -> Result<Tensor>;
 
 pub fn by(b: &Builder, node: &Node, reduction: Reduction) -> Result<Tensor> {
     with(b, node, |b, x, axes| b.reduce(reduction, x, axes))
@@ -46,8 +47,42 @@ pub fn arg_max(b: &Builder, node: &Node, x: &Tensor) -> Result<Tensor> {
     keep_or_drop(node, position, &[axis])
 }
 
+pub fn global(b: &Builder, node: &Node, reduce: Reduce) -> Result<Tensor> {
+    let x = node.input(0)?;
+    reduce(b, x, &x.shape.other_axes(&[0, 1]))
+}
+
+pub fn cumulative_sum(b: &Builder, node: &Node) -> Result<Tensor> {
+    let (exclusive, reverse) = (node.flag("exclusive", false)?, node.flag("reverse", false)?);
+    let mut sums = node.input(0)?.clone();
+    let axis = sums.shape.axis(node.input(1)?.int()?)?;
+    if sums.shape.batch == Some(axis) {
+        return Err(mixes_rows());
+    }
+    let size = sums.shape.dims[axis];
+    let zero = b.fill(&sums.like(0), sums.shape.with_size(axis, 1))?;
+    let shift = |x: &Tensor, by: usize| {
+        let source = |at: usize| {
+            if reverse { (at + by).min(size) } else { at.checked_sub(by).unwrap_or(size) }
+        };
+        b.take(&b.concat(&[x.clone(), zero.clone()], axis)?, axis, (0..size).map(source))
+    };
+    if exclusive {
+        sums = shift(&sums, 1)?;
+    }
+    // Each round doubles the number of terms in every sum.
+    for by in (0..).map(|round| 1 << round).take_while(|&by| by < size) {
+        sums = b.add(&sums, &shift(&sums, by)?)?;
+    }
+    Ok(sums)
+}
+
+pub fn max(b: &Builder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    b.reduce(Reduction::Max, x, axes)
+}
+
 pub fn mean(b: &Builder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
-    let count = cast(b, &Tensor::integer(x.shape.select(axes).len() as i64), x.kind)?;
+    let count = b.cast(&Tensor::integer(x.shape.select(axes).len() as i64), x.kind)?;
     b.div(&b.reduce(Reduction::Sum, x, axes)?, &count)
 }
 
@@ -65,7 +100,7 @@ pub fn l2(b: &Builder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
 
 pub fn log_sum_exp(b: &Builder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
     // The shift is kept finite, since infinity minus itself is NaN.
-    let shift = b.unary(Unary::Clip(f32::MIN, f32::MAX), &b.reduce(Reduction::Max, x, axes)?)?;
+    let shift = b.unary(Unary::Clip(f32::MIN, f32::MAX), &max(b, x, axes)?)?;
     let sum = b.reduce(Reduction::Sum, &b.unary(Unary::Exp, &b.sub(x, &shift)?)?, axes)?;
     b.add(&b.unary(Unary::Log, &sum)?, &shift)
 }

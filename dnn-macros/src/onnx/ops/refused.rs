@@ -56,7 +56,7 @@ pub fn explain(operator: &str, domain: &str) -> (Refusal, Gravity) {
 
 /// Whether the operator's result, which cannot be computed, has the shape of its first input.
 pub fn keeps_shape(operator: &str) -> bool {
-    let functions = ["Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cosh", "Sinh"];
+    let functions = ["Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh"];
     functions.contains(&operator)
         || ["Bernoulli", "RandomNormalLike", "RandomUniformLike"].contains(&operator)
 }
