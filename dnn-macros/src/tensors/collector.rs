@@ -5,7 +5,7 @@ use super::{Data, Tensor, damaged, too_large};
 use crate::error::Refusal;
 use crate::limits;
 use crate::numbers::Overflow;
-use crate::text::quoted;
+use crate::text::{printable, quoted};
 
 /// Tensors in one file.
 const TENSORS: usize = 1 << 16;
@@ -30,40 +30,49 @@ impl Collector {
 
     pub fn add(&mut self, name: String, view: View, bytes: &[u8]) -> Result<(), Refusal> {
         let shown = quoted(&name);
-        if view.shape.len() > RANK {
-            return Err(damaged(format!("{shown} has more than {RANK} axes")));
-        }
         if view.extent() > bytes.len() {
             return Err(damaged(format!(
-                "{shown} claims the shape {:?}, which its {} bytes cannot hold",
-                view.shape,
+                "{shown} claims the shape {}, which its {} bytes cannot hold",
+                printable(&format!("{:?}", view.shape)),
                 bytes.len()
             )));
         }
-        // An empty tensor counts too, so that no product of its lengths can overflow later.
-        let size = view.shape.iter().fold(1, |size, &length| length.max(1).saturating_mul(size));
-        self.numbers = self.numbers.saturating_add(size);
-        if self.numbers > self.most_numbers {
-            let cause = format!("expands to more than its limit of {} numbers", self.most_numbers);
-            return Err(too_large(format!("{cause}, at {shown}")));
-        }
-
+        self.admit(&shown, &view.shape)?;
         let numbers = view.element.floats(&view.pack(bytes));
         let numbers = numbers.map_err(|overflow| beyond_range(&shown, &view.shape, overflow))?;
         let data = if view.element.is_float() { Data::Float } else { Data::Integer };
-        self.push(Tensor { name, shape: view.shape, data: data(numbers.into()) })
+        self.tensors.push(Tensor { name, shape: view.shape, data: data(numbers.into()) });
+        Ok(())
     }
 
     /// Notes a tensor that is not decoded, so that it cannot be left over in silence.
-    pub fn add_other(&mut self, name: String, kind: &'static str) -> Result<(), Refusal> {
-        self.push(Tensor { name, shape: Vec::new(), data: Data::Other(kind) })
+    pub fn add_other(
+        &mut self,
+        name: String,
+        shape: Vec<usize>,
+        kind: &'static str,
+    ) -> Result<(), Refusal> {
+        self.admit(&quoted(&name), &shape)?;
+        self.tensors.push(Tensor { name, shape, data: Data::Other(kind) });
+        Ok(())
     }
 
-    fn push(&mut self, tensor: Tensor) -> Result<(), Refusal> {
+    fn admit(&mut self, name: &str, shape: &[usize]) -> Result<(), Refusal> {
         if self.tensors.len() == TENSORS {
             return Err(too_large(format!("holds more than the limit of {TENSORS} tensors")));
         }
-        self.tensors.push(tensor);
+        if shape.len() > RANK {
+            return Err(damaged(format!("{name} has more than {RANK} axes")));
+        }
+        // An empty tensor counts too, so that no product of its lengths can overflow later.
+        let size = shape.iter().fold(1, |size, &length| length.max(1).saturating_mul(size));
+        self.numbers = self.numbers.saturating_add(size);
+        if self.numbers > self.most_numbers {
+            let limit = self.most_numbers;
+            return Err(too_large(format!(
+                "expands to more than its limit of {limit} numbers, at {name}"
+            )));
+        }
         Ok(())
     }
 

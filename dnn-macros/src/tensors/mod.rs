@@ -42,7 +42,7 @@ pub enum Data {
     Float(Rc<[f32]>),
     /// Integers and booleans, each as the nearest `f32`.
     Integer(Rc<[f32]>),
-    /// The name of a type that no network uses. The shape need not be known, and may be empty.
+    /// The name of a type that no network uses.
     Other(&'static str),
 }
 

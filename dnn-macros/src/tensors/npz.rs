@@ -20,9 +20,9 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
         let array = split(&content).and_then(|(header, data)| Some((parse(header)?, data)));
         match array {
             Some((Header::Numbers(view), data)) => tensors.add(name, view, data)?,
-            Some((Header::Other(kind), _)) => tensors.add_other(name, kind)?,
+            Some((Header::Other(shape, kind), _)) => tensors.add_other(name, shape, kind)?,
             Some((Header::Pickle, _)) => return Err(pickled(&name)),
-            None if name == member.name => tensors.add_other(name, "non-array")?,
+            None if name == member.name => tensors.add_other(name, Vec::new(), "non-array")?,
             None => return Err(damaged(format!("{} has no valid .npy header", quoted(&name)))),
         }
     }
@@ -32,7 +32,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
 enum Header {
     Numbers(View),
     Pickle,
-    Other(&'static str),
+    Other(Vec<usize>, &'static str),
 }
 
 /// The header's text, and the bytes after it.
@@ -52,9 +52,14 @@ fn parse(header: &[u8]) -> Option<Header> {
     let header = String::from_utf8_lossy(header).replace('"', "'").replace(' ', "");
     let value = |key: &str| Some(header.split_once(&format!("'{key}':"))?.1);
 
+    let (lengths, _) = value("shape")?.strip_prefix('(')?.split_once(')')?;
+    // Python 2 put an `L` after long integers.
+    let lengths = lengths.split_terminator(',').map(|n| n.trim_end_matches('L').parse().ok());
+    let shape = lengths.collect::<Option<_>>()?;
+
     let descr = value("descr")?;
     if descr.starts_with('[') {
-        return Some(Header::Other("structured"));
+        return Some(Header::Other(shape, "structured"));
     }
     let (descr, _) = descr.strip_prefix('\'')?.split_once('\'')?;
     let element = match descr.trim_start_matches(['<', '>', '|', '=']).as_bytes() {
@@ -70,19 +75,16 @@ fn parse(header: &[u8]) -> Option<Header> {
         b"u4" => Element::U32,
         b"u8" => Element::U64,
         [b'O', ..] => return Some(Header::Pickle),
-        [b'f', ..] => return Some(Header::Other("long double or float8")),
-        [b'c', ..] => return Some(Header::Other("complex")),
-        [b'S' | b'U', ..] => return Some(Header::Other("string")),
-        [b'M' | b'm', ..] => return Some(Header::Other("time")),
+        [b'f', ..] => return Some(Header::Other(shape, "long double or float8")),
+        [b'c', ..] => return Some(Header::Other(shape, "complex")),
+        [b'S' | b'U', ..] => return Some(Header::Other(shape, "string")),
+        [b'M' | b'm', ..] => return Some(Header::Other(shape, "time")),
         // NumPy writes the types it does not know without their names.
-        [b'V', ..] => return Some(Header::Other("void (perhaps bfloat16)")),
+        [b'V', ..] => return Some(Header::Other(shape, "void (perhaps bfloat16)")),
         _ => return None,
     };
 
-    let (lengths, _) = value("shape")?.strip_prefix('(')?.split_once(')')?;
-    // Python 2 put an `L` after long integers.
-    let lengths = lengths.split_terminator(',').map(|n| n.trim_end_matches('L').parse().ok());
-    let mut view = View::row_major(element, lengths.collect::<Option<_>>()?);
+    let mut view = View::row_major(element, shape);
     view.big_endian = descr.starts_with('>');
     match value("fortran_order")?.split([',', '}']).next()? {
         "True" => view.strides = packed_strides(&view.shape),

@@ -48,7 +48,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
                 View::row_major(element, info.shape.clone()),
                 &data[start..end],
             )?,
-            Err(kind) => tensors.add_other(name, kind)?,
+            Err(kind) => tensors.add_other(name, info.shape.clone(), kind)?,
         }
     }
     tensors.finish()

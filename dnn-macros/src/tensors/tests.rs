@@ -42,7 +42,7 @@ fn every_type_is_read_from_every_variant_of_every_format() {
         for Tensor { name, shape, data } in tensors {
             let expected = match name.as_str() {
                 "bool" => (vec![2], Data::Integer([1.0, 0.0].into())),
-                "complex" => (vec![], Data::Other("complex")),
+                "complex" => (vec![1], Data::Other("complex")),
                 "scalar" => (vec![], Data::Float([7.0].into())),
                 "empty" => (vec![0, 3], Data::Float([].into())),
                 _ if name.starts_with("uint") => (vec![2, 3], Data::Integer(matrix(1.0))),
@@ -93,8 +93,14 @@ fn a_pickled_module_is_refused_unless_weights_are_beside_it() {
 
 #[test]
 fn unusual_tensors_are_listed_without_numbers() {
-    let kinds: Vec<_> = tensors("unusual.pt").into_iter().map(|tensor| tensor.data).collect();
-    assert_eq!(kinds, ["float8 or narrower", "meta", "lazily negated", "sparse"].map(Data::Other));
+    let found: Vec<_> = tensors("unusual.pt").into_iter().map(|t| (t.shape, t.data)).collect();
+    let expected = [
+        (vec![2], "float8 or narrower"),
+        (vec![2], "meta"),
+        (vec![1], "lazily negated"),
+        (vec![2, 2], "sparse"),
+    ];
+    assert_eq!(found, expected.map(|(shape, kind)| (shape, Data::Other(kind))));
 }
 
 /// A legacy PyTorch file around this pickle, with a storage `0` of these numbers.

@@ -111,7 +111,7 @@ impl Search<'_> {
                 self.tensors.add(name, view, bytes)
             }
             Rebuilt::Wrapper(inner) => self.visit(inner),
-            Rebuilt::Other(kind) => self.tensors.add_other(self.name()?, kind),
+            Rebuilt::Other(shape, kind) => self.tensors.add_other(self.name()?, shape, kind),
             Rebuilt::Foreign => {
                 self.has_module |= self.is_module(call)?;
                 self.visit_pairs(call)?;

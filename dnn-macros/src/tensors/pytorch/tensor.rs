@@ -64,8 +64,8 @@ pub enum Rebuilt<'a> {
     Tensor(&'a str, View),
     /// The same numbers as this object has.
     Wrapper(Id),
-    /// A tensor of this kind, which no network uses.
-    Other(&'static str),
+    /// The shape, where known, of a kind of tensor that no network uses.
+    Other(Vec<usize>, &'static str),
     /// No tensor at all.
     Foreign,
 }
@@ -102,10 +102,14 @@ pub fn rebuild<'a>(pickle: &Pickle<'a>, call: &Call) -> Option<Rebuilt<'a>> {
         "_rebuild_parameter"
         | "_rebuild_parameter_with_state"
         | "_rebuild_device_tensor_from_cpu_tensor" => Rebuilt::Wrapper(*arguments.first()?),
-        "_rebuild_sparse_tensor" => Rebuilt::Other("sparse"),
-        "_rebuild_qtensor" => Rebuilt::Other("quantized"),
-        "_rebuild_meta_tensor_no_storage" => Rebuilt::Other("meta"),
-        _ => Rebuilt::Other("device-specific"),
+        "_rebuild_qtensor" => Rebuilt::Other(pickle.sizes(*arguments.get(2)?)?, "quantized"),
+        "_rebuild_meta_tensor_no_storage" => {
+            Rebuilt::Other(pickle.sizes(*arguments.get(1)?)?, "meta")
+        }
+        "_rebuild_sparse_tensor" => {
+            Rebuilt::Other(sparse_shape(pickle, arguments).unwrap_or_default(), "sparse")
+        }
+        _ => Rebuilt::Other(Vec::new(), "device-specific"),
     })
 }
 
@@ -118,6 +122,8 @@ fn view<'a>(
 ) -> Option<Rebuilt<'a>> {
     let &[storage, offset, shape, strides] = arguments.first_chunk()?;
     let storage = Storage::of(pickle, &pickle[storage])?;
+    let (shape, strides, offset) =
+        (pickle.sizes(shape)?, pickle.sizes(strides)?, pickle.size(offset)?);
     let element = match dtype {
         None => storage.element(),
         Some("uint16") => Ok(Element::U16),
@@ -127,16 +133,24 @@ fn view<'a>(
         Some(_) => Err("unknown"),
     };
     let element = match element {
-        Err(kind) => return Some(Rebuilt::Other(kind)),
+        Err(kind) => return Some(Rebuilt::Other(shape, kind)),
         // The only flag of a real tensor says that its stored numbers have the wrong sign.
         Ok(_) if flags.is_some_and(|&flags| !pickle.items(flags).is_empty()) => {
-            return Some(Rebuilt::Other("lazily negated"));
+            return Some(Rebuilt::Other(shape, "lazily negated"));
         }
         Ok(element) => element,
     };
 
-    let (shape, strides, offset) =
-        (pickle.sizes(shape)?, pickle.sizes(strides)?, pickle.size(offset)?);
     let view = View { element, big_endian: false, shape, strides, offset };
     (view.shape.len() == view.strides.len()).then_some(Rebuilt::Tensor(storage.key, view))
+}
+
+/// The `torch.Size` that follows the indices and the values.
+fn sparse_shape(pickle: &Pickle, arguments: &[Id]) -> Option<Vec<usize>> {
+    pickle.sequence(*arguments.get(1)?)?.iter().take(4).find_map(|&part| match &pickle[part] {
+        Object::Call(call) if pickle.global(call.callee) == Some(("torch", "Size")) => {
+            pickle.sizes(*pickle.sequence(call.arguments)?.first()?)
+        }
+        _ => None,
+    })
 }

@@ -1,0 +1,99 @@
+//! Files from the real frameworks give those frameworks' outputs.
+
+use dnn_runtime::{Network, network};
+
+macro_rules! rows {
+    ($name:literal) => {
+        parse(include_str!(concat!("fixtures/formats/", $name, ".csv")))
+    };
+}
+
+fn parse<const WIDTH: usize>(csv: &str) -> Vec<[f32; WIDTH]> {
+    let row = |line: &str| line.split(',').map(|x| x.parse().unwrap()).collect::<Vec<_>>();
+    csv.lines().map(|line| row(line).try_into().unwrap()).collect()
+}
+
+#[track_caller]
+fn assert_outputs(network: impl Network<4, 3>, expected: Vec<[f32; 3]>) {
+    let inputs: Vec<[f32; 4]> = rows!("inputs");
+    assert_eq!(inputs.len(), expected.len());
+    for (input, expected) in inputs.iter().zip(expected) {
+        let found = network.forward(input);
+        let close = |(a, b): (&f32, f32)| (a - b).abs() <= 1e-5 * b.abs().max(1.0);
+        assert!(found.iter().zip(expected).all(close), "{found:?} is not {expected:?}");
+    }
+}
+
+// The declarations of docs/python.md.
+network! {
+    struct Torch<4 => gelu 16 => linear 3> = "tests/fixtures/formats/torch.pt",
+        check = "tests/fixtures/formats/torch_samples.npz";
+    struct Sklearn<4 => standardize("mean", "std") => relu 16 => relu 8 => softmax 3>
+        = "tests/fixtures/formats/sklearn.npz",
+        check = "tests/fixtures/formats/sklearn_samples.npz";
+    struct Keras<4 => leaky_relu(0.2) 16 => softmax 3> = "tests/fixtures/formats/keras.npz",
+        check = "tests/fixtures/formats/keras_samples.npz";
+    struct Flax<4 => gelu_tanh 16 => linear 3> = "tests/fixtures/formats/flax.npz",
+        check = "tests/fixtures/formats/flax_samples.npz";
+    struct Numpy<4 => tanh 8 => linear 3> = "tests/fixtures/formats/numpy.npz",
+        check = "tests/fixtures/formats/numpy_samples.npz";
+}
+
+#[test]
+fn each_framework_gives_its_own_numbers() {
+    assert_outputs(Torch, rows!("torch"));
+    assert_outputs(Sklearn, rows!("sklearn"));
+    assert_outputs(Keras, rows!("keras"));
+    assert_outputs(Flax, rows!("flax"));
+    assert_outputs(Numpy, rows!("numpy"));
+}
+
+/// One PyTorch model, from any of its files.
+macro_rules! assert_variant {
+    ($($source:tt)*) => {
+        assert_outputs(network!(4 => tanh 5 => linear 3 = $($source)*), rows!("variants"))
+    };
+}
+
+#[test]
+fn every_float_type_is_read() {
+    assert_variant!("tests/fixtures/formats/float16.safetensors");
+    assert_variant!("tests/fixtures/formats/bfloat16.safetensors");
+    assert_variant!("tests/fixtures/formats/float64.safetensors");
+}
+
+#[test]
+fn any_file_name_works() {
+    assert_variant!("tests/fixtures/formats/best model.pth.tar");
+    assert_variant!("tests/fixtures/formats/LEGACY.PT");
+    assert_variant!("tests/fixtures/formats/modèle");
+}
+
+#[test]
+fn samples_may_be_images_in_any_format() {
+    assert_variant!(
+        "tests/fixtures/formats/float64.safetensors",
+        check = "tests/fixtures/formats/samples.safetensors"
+    );
+    assert_variant!(
+        "tests/fixtures/formats/float64.safetensors",
+        check = "tests/fixtures/formats/samples.pt"
+    );
+}
+
+#[test]
+fn f16_storage_keeps_f16_weights_exactly() {
+    assert_variant!(
+        "tests/fixtures/formats/float16.safetensors",
+        storage = f16,
+        check = "tests/fixtures/formats/samples.pt",
+        tolerance = 1e-6
+    );
+}
+
+#[test]
+fn subnormal_weights_become_zero() {
+    let network = network!(2 => linear 1 = "tests/fixtures/check/extremes.npz");
+    assert_eq!(network.forward(&[1e38, 0.0]), [0.0]);
+    assert_eq!(network.forward(&[0.0, 1.0]), [1e5]);
+}
