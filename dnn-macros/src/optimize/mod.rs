@@ -11,6 +11,8 @@ mod movement;
 mod norms;
 mod polynomial;
 mod rounding;
+#[cfg(test)]
+pub mod tests;
 
 use builder::rebuild;
 

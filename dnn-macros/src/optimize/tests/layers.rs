@@ -1,0 +1,105 @@
+//! What is folded into dense layers, and what is not.
+
+use std::rc::Rc;
+
+use super::super::optimize;
+use super::term::{graph, layer};
+use super::{WIDTH, becomes, optimized, stays};
+use crate::graph::Unary::{Floor, Relu, Tanh};
+use crate::graph::{Graph, Layer, Op};
+
+fn only_layer(graph: &Graph) -> &Layer {
+    let [_, node] = &graph.nodes[..] else { panic!("more than a layer: {graph:?}") };
+    let Op::Dense(layer, _) = &node.op else { panic!("not a layer: {graph:?}") };
+    layer
+}
+
+fn identity(bias: f32) -> Layer {
+    let weights = (0..WIDTH * WIDTH).map(|i| f32::from(i % (WIDTH + 1) == 0)).collect();
+    Layer { inputs: WIDTH, outputs: WIDTH, weights, bias: Some(vec![bias; WIDTH]) }
+}
+
+#[test]
+fn a_bias_joins_its_layer_bit_for_bit() {
+    for bias in [[0.1, -3e7], [0.0, 0.0]] {
+        let graph = optimized(|x| x.matmul(2) + bias);
+        assert_eq!(*only_layer(&graph), Layer { bias: Some(bias.to_vec()), ..layer(WIDTH, 2) });
+    }
+    becomes("Dense Floor", |x| x.dense(3).apply(Floor));
+}
+
+#[test]
+fn scales_and_batch_norms_are_folded() {
+    becomes("Dense Relu", |x| ((x.dense(3) - [0.5, -2.0]) * [3.0, -0.1] + [1.0, 2.0]).apply(Relu));
+    becomes("Dense", |x| 0.25 * (x.dense(3) / [3.0, 7.0]));
+    assert_eq!(only_layer(&optimized(|x| x.matmul(3) * 3.0)).bias, None);
+}
+
+#[test]
+fn a_gather_of_outputs_is_a_smaller_layer() {
+    let graph = optimized(|x| (x.dense(6).gather([4, 1, 2]) * [2.0, 3.0]).gather(0..2));
+    assert_eq!(only_layer(&graph).weights.len(), 2 * WIDTH);
+    stays(|x| x.matmul(2).gather([0, 1, 0, 1]));
+}
+
+#[test]
+fn nothing_before_a_layer_is_folded() {
+    stays(|x| ((x - [1e6, 2.0]) * [3.0, 0.5]).matmul(2));
+    stays(|x| x.gather([0, 2]).matmul(2));
+}
+
+#[test]
+fn a_large_bias_is_not_rounded_again() {
+    becomes("Dense Mul Add", |x| (x.through(identity(0.0)) - 1e6) * 0.3 + 0.1);
+    stays(|x| x.through(identity(-1e6)) + 0.01);
+}
+
+#[test]
+fn folded_numbers_stay_in_range() {
+    stays(|x| x.matmul(2) + [1.0, f32::NEG_INFINITY]);
+    stays(|x| x.matmul(2) * [1.0, f32::NAN]);
+    stays(|x| x.matmul(2) * [1.0, 0.0]);
+    stays(|x| x.matmul(2) * 1e-6);
+    stays(|x| x.matmul(2) * 1e6);
+    stays(|x| x.through(Layer { weights: vec![1e38; WIDTH], ..layer(WIDTH, 1) }) * 100.0);
+}
+
+#[test]
+fn exact_layers_stay_exact_before_a_jump() {
+    stays(|x| (x.through(identity(0.0)) / 41.0).apply(Floor));
+    stays(|x| (x / 41.0).through(identity(0.0)).apply(Floor));
+}
+
+#[test]
+fn only_arithmetic_that_a_layer_can_do_is_folded() {
+    stays(|x| 2.0 / x.matmul(2));
+    stays(|x| x.matmul(2).apply(Tanh) * 2.0);
+    stays(|x| x.matmul(WIDTH) + x);
+}
+
+#[test]
+fn a_result_with_other_readers_is_kept() {
+    stays(|x| {
+        let y = x.matmul(3);
+        y.join(y * 2.0)
+    });
+}
+
+#[test]
+fn a_shared_layer_stays_shared() {
+    let shared = Rc::new(layer(WIDTH, WIDTH));
+    stays(|x| (x.through(Rc::clone(&shared)) * 2.0).through(Rc::clone(&shared)) * 3.0);
+}
+
+#[test]
+fn weights_are_not_copied() {
+    let untouched = layer(WIDTH, 3);
+    let address = untouched.weights.as_ptr();
+    let after = optimize(graph(WIDTH, |x| x.through(untouched)));
+    assert_eq!(only_layer(&after).weights.as_ptr(), address);
+
+    let scaled = layer(WIDTH, 3);
+    let address = scaled.weights.as_ptr();
+    let after = optimize(graph(WIDTH, |x| x.through(scaled) * 3.0 + 1.0));
+    assert_eq!(only_layer(&after).weights.as_ptr(), address);
+}

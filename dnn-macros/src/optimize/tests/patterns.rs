@@ -1,0 +1,38 @@
+//! Activations and norms that are written as arithmetic.
+
+use super::spellings::{LOOK_ALIKES, SPELLINGS, Spelling, torch_softplus};
+use super::{optimized, stays, summary};
+use crate::graph::Unary::Tanh;
+
+#[test]
+fn every_spelling_is_recognized_whatever_comes_before_it() {
+    let contexts: [(&str, Spelling); 4] = [
+        ("", |x| x),
+        ("Dense ", |x| x.dense(7)),
+        ("Mul Add ", |x| x * 0.5 + 1.0),
+        ("Tanh Mul ", |x| x.apply(Tanh) * x),
+    ];
+    for (expected, spellings) in SPELLINGS {
+        for (number, spelling) in spellings.iter().enumerate() {
+            for (before, context) in contexts {
+                let found = summary(&optimized(|x| spelling(context(x))));
+                assert_eq!(found, format!("{before}{expected}"), "spelling {number}");
+            }
+        }
+    }
+}
+
+#[test]
+fn look_alikes_keep_their_meaning() {
+    for (name, spellings) in LOOK_ALIKES {
+        for (number, spelling) in spellings.iter().enumerate() {
+            let found = summary(&optimized(spelling));
+            assert!(!found.contains(name), "look-alike {number} of {name} became {found}");
+        }
+    }
+}
+
+#[test]
+fn softplus_keeps_a_threshold_that_matters() {
+    stays(|x| torch_softplus(x, 5.0));
+}
