@@ -46,14 +46,7 @@ fn with_number(builder: &mut Builder, function: Binary, x: Value, number: f32) -
         (Binary::Add, _) if matches!(builder.op(x), Op::Dense(layer, _) if layer.bias.is_none()) => {
             None
         }
-        (Binary::Add | Binary::Sub, 0.0) | (Binary::Mul | Binary::Div | Binary::Pow, 1.0) => {
-            Some(x)
-        }
-        (Binary::Pow, 2.0) => Some(builder.binary(Binary::Mul, x, x)),
-        (Binary::Pow, 3.0) => {
-            let square = builder.binary(Binary::Mul, x, x);
-            Some(builder.binary(Binary::Mul, square, x))
-        }
+        (Binary::Add | Binary::Sub, 0.0) | (Binary::Mul | Binary::Div, 1.0) => Some(x),
         (Binary::Max, low) if !low.is_nan() => Some(clip(builder, x, low, INFINITY)),
         (Binary::Min, high) if !high.is_nan() => Some(clip(builder, x, -INFINITY, high)),
         _ => None,

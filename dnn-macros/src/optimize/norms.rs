@@ -22,11 +22,9 @@ pub fn recognize(builder: &mut Builder, value: Value) -> Option<Value> {
     Some(builder.binary(Binary::Add, scaled, bias))
 }
 
-/// `sqrt(variance + epsilon)` of a vector, or its reciprocal.
+/// `sqrt(variance + epsilon)` of a vector.
 struct Spread {
     value: Value,
-    /// The power of `value` that divides by the spread.
-    power: i8,
     x: Value,
     /// The sum of `x`, if the variance is about the mean and not about zero.
     sum: Option<Value>,
@@ -35,15 +33,7 @@ struct Spread {
 
 impl Spread {
     fn of(builder: &Builder, value: Value) -> Option<Self> {
-        let (padded, power) = match *builder.op(value) {
-            Op::Unary(Unary::Sqrt, padded) => (padded, -1),
-            Op::Binary(Binary::Pow, padded, exponent) => match builder.uniform(exponent)? {
-                0.5 => (padded, -1),
-                -0.5 => (padded, 1),
-                _ => return None,
-            },
-            _ => return None,
-        };
+        let padded = builder.as_unary(Unary::Sqrt, value)?;
         let (variance, epsilon) = builder.as_binary(Binary::Add, padded)?;
         let epsilon = builder.uniform(epsilon).filter(|e| e.is_normal() && *e > 0.0)?;
         // Keras and Flax guard against a variance that rounding has made negative.
@@ -59,7 +49,7 @@ impl Spread {
         }
         let mean = as_centered(builder, deviation).or(mean);
         let x = mean.map_or(deviation, |mean| mean.x);
-        Some(Self { value, power, x, sum: mean.map(|mean| mean.sum), epsilon })
+        Some(Self { value, x, sum: mean.map(|mean| mean.sum), epsilon })
     }
 
     /// The numbers for which `value` is `normalized x * weight + bias`.
@@ -69,7 +59,7 @@ impl Spread {
             return None;
         }
         let variables: Vec<Value> = [self.value, self.x].into_iter().chain(self.sum).collect();
-        let (scaled_x, scaled_sum) = ([self.power, 1, 0], [self.power, 0, 1]);
+        let (scaled_x, scaled_sum) = ([-1, 1, 0], [-1, 0, 1]);
         let element = |element| {
             let found = Polynomial::at(builder, value, &variables, element)?;
             let (weight, bias) = (found.coefficient(scaled_x)?, found.coefficient(ONE));

@@ -80,7 +80,7 @@ fn optimization_changes_no_result_beyond_rounding_and_keeps_nans() {
         let after = optimize(before.clone());
         assert_well_formed(&after);
         let (written, optimized) = (summary(&before), summary(&after));
-        unseen.retain(|pattern| written.contains(pattern) || !optimized.contains(pattern));
+        unseen.retain(|pattern| !optimized.contains(pattern));
 
         let width = before.nodes[0].width;
         for with_nan in [false, false, true] {

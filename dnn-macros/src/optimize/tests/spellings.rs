@@ -34,10 +34,10 @@ pub const SPELLINGS: &[(&str, &[Spelling])] = &[
     (
         "GeluTanh",
         &[
-            |x| x * (0.5 * ((ROOT_2_OVER_PI * (x + CUBIC * x.pow(3.0))).apply(Tanh) + 1.0)),
+            |x| x * (0.5 * ((ROOT_2_OVER_PI * (x + CUBIC * (x.square() * x))).apply(Tanh) + 1.0)),
             |x| 0.5 * (x * (1.0 + (ROOT_2_OVER_PI * (x + CUBIC * (x * (x * x)))).apply(Tanh))),
             |x| x * 0.5 * ((x * ROOT_2_OVER_PI * (x * CUBIC * x + 1.0)).apply(Tanh) + 1.0),
-            |x| x * (2.0 * ROOT_2_OVER_PI * (x + CUBIC * x.pow(3.0))).apply(Sigmoid),
+            |x| x * (2.0 * ROOT_2_OVER_PI * (x + CUBIC * (x.square() * x))).apply(Sigmoid),
         ],
     ),
     ("Relu", &[|x| x.with_number(Binary::Max, 0.0), |x| x.below(0.0).select(x.number(0.0), x)]),
@@ -71,8 +71,8 @@ pub const SPELLINGS: &[(&str, &[Spelling])] = &[
     (
         "LayerNorm(0.001)",
         &[
-            |x| centered(x) / spread(centered(x).pow(2.0).mean()),
-            |x| centered(x) * (variance(x) + 0.001).pow(-0.5),
+            |x| centered(x) / spread(centered(x).square().mean()),
+            |x| centered(x) * (1.0 / spread(variance(x))),
         ],
     ),
     (
@@ -90,7 +90,7 @@ pub const SPELLINGS: &[(&str, &[Spelling])] = &[
     ),
     (
         "RmsNorm(0.001) Mul",
-        &[|x| x * (1.0 / spread(x.pow(2.0).mean())) * WEIGHT, |x| x * factor(x, (x * x).mean())],
+        &[|x| x * (1.0 / spread(x.square().mean())) * WEIGHT, |x| x * factor(x, (x * x).mean())],
     ),
     ("Softmax", &[|x| lowered(x).apply(Exp) / lowered(x).apply(Exp).reduce(Reduction::Sum)]),
     ("LogSoftmax", &[|x| lowered(x) - lowered(x).apply(Exp).reduce(Reduction::Sum).apply(Log)]),
@@ -115,8 +115,8 @@ pub const LOOK_ALIKES: &[(&str, &[Spelling])] = &[
             |x| x * ((x / SQRT_2).apply(Erf) + 1.0) * [0.5, 0.5, 0.6],
             |x| x * ((x / SQRT_2).apply(Erf) - 1.0) * 0.5,
             |x| 0.5 * x * (x * FRAC_1_SQRT_2).apply(Erfc),
-            |x| x * 0.5 * ((ROOT_2_OVER_PI * (x + 0.0447 * x.pow(3.0))).apply(Tanh) + 1.0),
-            |x| x * 0.5 * ((ROOT_2_OVER_PI * (x + CUBIC * x.pow(2.0))).apply(Tanh) + 1.0),
+            |x| x * 0.5 * ((ROOT_2_OVER_PI * (x + 0.0447 * (x.square() * x))).apply(Tanh) + 1.0),
+            |x| x * 0.5 * ((ROOT_2_OVER_PI * (x + CUBIC * x.square())).apply(Tanh) + 1.0),
         ],
     ),
     (

@@ -65,8 +65,8 @@ impl Term<'_> {
         self.with(function, self.number(number))
     }
 
-    pub fn pow(self, exponent: f32) -> Self {
-        self.with_number(Binary::Pow, exponent)
+    pub fn square(self) -> Self {
+        self * self
     }
 
     pub fn above(self, number: f32) -> Self {

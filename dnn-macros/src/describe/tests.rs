@@ -1,0 +1,213 @@
+use std::rc::Rc;
+
+use super::{table, verify};
+use crate::graph::Unary::{Clip, Elu, Exp, GeluTanh, LeakyRelu, Relu, Tanh};
+use crate::graph::{Graph, Op, Reduction};
+use crate::model::{Count, Row};
+use crate::optimize::optimize;
+use crate::optimize::tests::term::{Term, graph, layer};
+use crate::syntax::{self, Definition};
+
+fn model(function: impl Fn(Term) -> Term) -> Graph {
+    optimize(graph(4, function))
+}
+
+fn layer_norm(x: Term, epsilon: f32) -> Term {
+    x.then(|input| Op::Normalize { input, epsilon, centered: true }) * [2.0, 3.0] + [0.1, 0.2]
+}
+
+fn batch_norm(x: Term) -> Term {
+    (x - [0.1, 0.2]) * [2.0, 3.0] + [0.3, 0.4]
+}
+
+fn plain() -> Graph {
+    model(|x| x.dense(8).apply(Relu).dense(6).apply(LeakyRelu(0.2)).dense(3).then(Op::Softmax))
+}
+
+fn everything() -> Graph {
+    model(|x| {
+        let x = ((x - [1.0, 2.0]) / [3.0, 4.0]).apply(Clip(-5.0, 5.0)).dense(8);
+        let inner = x + layer_norm(x, 1e-3).apply(GeluTanh).dense(8);
+        let x = x + batch_norm(inner.dense(8).apply(Elu(1.0)));
+        x.matmul(2).apply(Clip(0.0, f32::INFINITY)).apply(Clip(f32::NEG_INFINITY, 6.0))
+    })
+}
+
+fn rows(graph: &Graph) -> Vec<String> {
+    let row = |row: Row| match [row.inputs, row.outputs, row.params] {
+        [Count::Known(a), Count::Known(b), Count::Known(n)] => format!("{} {a} {b} {n}", row.step),
+        counts => panic!("unknown counts: {counts:?}"),
+    };
+    table(graph).into_iter().map(row).collect()
+}
+
+/// The number of assertions, or the messages.
+fn verdict(chain: &str, graph: &Graph) -> Result<usize, Vec<String>> {
+    let declaration = syntax::parse(chain.parse().unwrap()).remove(0).unwrap();
+    let Definition::Values(chain) = declaration.definition.unwrap() else { panic!("no chain") };
+    match verify(&chain, graph, "m.onnx") {
+        Ok(assertions) => Ok(assertions.len()),
+        Err(errors) => Err(errors.into_iter().map(|error| error.to_string()).collect()),
+    }
+}
+
+#[track_caller]
+fn causes(chain: &str, graph: &Graph) -> Vec<String> {
+    let messages = verdict(chain, graph).unwrap_err();
+    messages.iter().map(|message| message.lines().next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_layer_shares_its_row_with_its_activation() {
+    assert_eq!(rows(&plain()), ["relu 4 8 40", "leaky_relu(0.2) 8 6 54", "softmax 6 3 21"]);
+}
+
+#[test]
+fn rows_are_those_of_a_chain() {
+    let expected = [
+        "standardize 4 4 0",
+        "clip(-5, 5) 4 4 0",
+        "linear 4 8 40",
+        "residual: residual: layer_norm(0.001) 8 8 16",
+        "residual: residual: gelu_tanh 8 8 0",
+        "residual: residual: linear 8 8 72",
+        "residual: residual: add 8 8 0",
+        "residual: elu 8 8 72",
+        "residual: batch_norm 8 8 16",
+        "residual: add 8 8 0",
+        "relu 8 2 16",
+        "clip(f32::NEG_INFINITY, 6) 2 2 0",
+    ];
+    assert_eq!(rows(&everything()), expected);
+}
+
+#[test]
+fn other_operations_have_short_names() {
+    let heads = model(|x| {
+        let (a, b) = (x.dense(3), x.dense(2));
+        (a.apply(Tanh) * 2.0).join(b.apply(Exp).reduce(Reduction::ArgMax))
+    });
+    let expected = [
+        "tanh 4 3 15",
+        "linear 4 2 10",
+        "scale 3 3 0",
+        "exp 2 2 0",
+        "argmax 2 1 0",
+        "concat 4 4 0",
+    ];
+    assert_eq!(rows(&heads), expected);
+}
+
+#[test]
+fn a_shared_layer_is_counted_once() {
+    let shared = Rc::new(layer(4, 4));
+    let twice =
+        model(|x| (0..2).fold(x, |x, _| (x.through(Rc::clone(&shared)) + [0.1, 0.2]).apply(Tanh)));
+    assert_eq!(rows(&twice), ["tanh 4 4 20", "tanh 4 4 0"]);
+}
+
+#[test]
+fn the_chain_in_the_help_line_is_accepted() {
+    let rescaled = model(|x| (x * 0.5 + 1.0).dense(2).apply(Tanh) * 2.0 + 1.0);
+    for graph in [plain(), everything(), rescaled] {
+        let message = verdict("99 => linear 1", &graph).unwrap_err().remove(0);
+        let (_, chain) = message.split_once("help: the file's chain is ").unwrap();
+        assert!(verdict(chain, &graph).is_ok(), "{chain}");
+    }
+}
+
+#[test]
+fn an_activation_may_be_written_apart() {
+    let chain = "4 => linear 8 => relu => leaky_relu(0.2) 6 => linear 3 => softmax";
+    assert_eq!(verdict(chain, &plain()), Ok(0));
+}
+
+#[test]
+fn constant_widths_become_assertions() {
+    assert_eq!(verdict("N => relu 8 => leaky_relu(0.2) {2 * M} => softmax 3", &plain()), Ok(2));
+}
+
+#[test]
+fn a_batch_norm_may_have_been_folded() {
+    let folded = model(|x| batch_norm(x.dense(8)).apply(Relu).dense(2));
+    let kept = model(|x| batch_norm(x.dense(8) + 100.0).apply(Relu).dense(2));
+    for graph in [&folded, &kept] {
+        assert_eq!(verdict("4 => linear 8 => batch_norm => relu => linear 2", graph), Ok(0));
+    }
+    assert_eq!(verdict("4 => relu 8 => batch_norm => linear 2", &folded), Ok(0));
+    assert_eq!(
+        causes("4 => linear 8 => batch_norm => tanh => linear 2", &folded),
+        ["the chain has `tanh` where m.onnx has `relu`"]
+    );
+    assert_eq!(
+        causes("4 => relu 8 => leaky_relu(0.2) 6 => softmax 3 => batch_norm", &plain()),
+        ["the chain has `batch_norm` where m.onnx ends"]
+    );
+}
+
+#[test]
+fn independent_differences_come_together() {
+    let expected = [
+        "the chain has 5 inputs, but in m.onnx it has 4",
+        "layer 2 has 7 outputs, but in m.onnx it has 6",
+        "layer 2 is `leaky_relu`, but in m.onnx it is `leaky_relu(0.2)`",
+        "layer 3 is `linear`, but in m.onnx it is `softmax`",
+    ];
+    assert_eq!(causes("5 => relu 8 => leaky_relu 7 => linear 3", &plain()), expected);
+}
+
+#[test]
+fn a_step_too_many_or_too_few_is_one_error() {
+    assert_eq!(
+        causes("4 => relu 8 => softmax 3", &plain()),
+        ["the chain has 2 dense layers, but m.onnx has 3"]
+    );
+    assert_eq!(
+        causes("4 => relu 8 => layer_norm => leaky_relu(0.2) 6 => softmax 3", &plain()),
+        ["the chain has `layer_norm` where m.onnx has a dense layer"]
+    );
+    let clipped = model(|x| x.dense(2).apply(Clip(-1.0, 1.0)));
+    assert_eq!(
+        causes("4 => linear 2", &clipped),
+        ["the chain ends where m.onnx has `clip(-1, 1)`"]
+    );
+}
+
+#[test]
+fn arguments_and_the_extent_of_residuals_are_compared() {
+    let graph = model(|x| x + layer_norm(x.dense(4), 1e-3).apply(Clip(0.0, 6.0)));
+    let cause = |steps| causes(&format!("4 => {steps}"), &graph).join("; ");
+    assert_eq!(
+        cause("residual(linear 4 => layer_norm => clip(0, 5))"),
+        "the chain has `layer_norm` where m.onnx has `layer_norm(0.001)`; \
+         the chain has `clip(0, 5)` where m.onnx has `clip(0, 6)`"
+    );
+    assert_eq!(
+        cause("residual(linear 4 => layer_norm(1e-3)) => clip(0, 6)"),
+        "this `residual` ends where m.onnx has `clip(0, 6)`"
+    );
+    assert_eq!(
+        cause("linear 4 => layer_norm(1e-3) => clip(0, 6)"),
+        "the chain has `linear` where m.onnx has `residual`"
+    );
+}
+
+#[test]
+fn a_model_that_is_no_chain_says_why() {
+    let reason = |graph| causes("4 => linear 4", &graph).remove(0);
+    let overlapping = model(|x| {
+        let y = x.dense(4);
+        (x + y.dense(4)).dense(4) + y
+    });
+    let prefix = "m.onnx is not a chain:";
+    assert_eq!(reason(overlapping), format!("{prefix} its steps do not follow one another"));
+    assert_eq!(
+        reason(model(|x| x.dense(2).join(x.dense(2)))),
+        format!("{prefix} a chain has no step for its `concat`")
+    );
+    assert_eq!(
+        reason(model(|x| x.apply(Tanh).dense(4))),
+        format!("{prefix} its `tanh` belongs to no layer")
+    );
+    assert_eq!(reason(model(|x| x)), format!("{prefix} it has 0 steps"));
+}
