@@ -186,7 +186,7 @@ impl Affine {
     }
 
     fn is_batch_norm(&self) -> bool {
-        matches!(self.0[..], [(Binary::Add | Binary::Sub, _), _, .., (Binary::Add, _)])
+        matches!(self.0[..], [(Binary::Sub, _), _, .., (Binary::Add, _)])
     }
 
     fn name(&self) -> &'static str {
@@ -194,7 +194,7 @@ impl Affine {
         match self.0[..] {
             _ if self.is_batch_norm() => "batch_norm",
             [(Add | Sub, _), .., (Mul | Div, _)] => "standardize",
-            [(Add | Sub, _), ..] => "shift",
+            [(Add | Sub, _)] => "shift",
             [.., (Add, _)] => "scale and shift",
             _ => "scale",
         }

@@ -146,6 +146,20 @@ fn a_batch_norm_may_have_been_folded() {
 }
 
 #[test]
+fn standardize_must_be_in_the_file_unless_a_layer_took_it_in() {
+    let folded = model(|x| (x.dense(2) - [1.0, 2.0]) / [3.0, 4.0]);
+    assert_eq!(verdict(r#"4 => linear 2 => standardize("m", "s")"#, &folded), Ok(0));
+    assert_eq!(
+        causes("4 => linear 2 => standardize(MEAN, STD)", &folded),
+        ["the chain has `standardize` where m.onnx ends"]
+    );
+    assert_eq!(
+        causes(r#"4 => standardize("m", "s") => linear 2"#, &folded),
+        ["the chain has `standardize` where m.onnx has a dense layer"]
+    );
+}
+
+#[test]
 fn independent_differences_come_together() {
     let expected = [
         "the chain has 5 inputs, but in m.onnx it has 4",

@@ -100,6 +100,13 @@ impl<'a> Comparison<'a> {
             }
             (Written::BatchNorm { .. }, Some(Part::Step(Kind::Affine(_)))) => {}
             (Written::BatchNorm { .. }, _) if self.is_beside_layer() => return Ok(()),
+            // Folded into the layer, which leaves no numbers to check constants against.
+            (Written::Standardize { mean, std }, _)
+                if matches!((&mean.value, &std.value), (Vector::Tensor(_), Vector::Tensor(_)))
+                    && matches!(self.parts[..self.position], [.., Part::Dense(_)]) =>
+            {
+                return Ok(());
+            }
             (Written::Residual(inner), Some(Part::Open)) => {
                 self.position += 1;
                 self.steps(inner)?;
