@@ -1,0 +1,37 @@
+//! Writes a network as a PyTorch `nn.Sequential` is saved.
+
+use anyhow::Result;
+use safetensors::Dtype;
+use safetensors::tensor::TensorView;
+
+use crate::{Network, Step};
+
+/// The bytes of a safetensors file.
+pub fn encode(network: &Network) -> Result<Vec<u8>> {
+    let mut tensors = Vec::new();
+    for (index, step) in network.steps.iter().enumerate() {
+        let mut add = |name: &str, shape: &[usize], values: &[f32]| {
+            let bytes: Vec<u8> = values.iter().flat_map(|x| x.to_le_bytes()).collect();
+            tensors.push((format!("{index}.{name}"), shape.to_vec(), bytes));
+        };
+        match step {
+            Step::Dense(layer) => {
+                add("weight", &[layer.outputs, layer.inputs], &layer.weights);
+                add("bias", &[layer.outputs], &layer.biases);
+            }
+            Step::LayerNorm(norm) | Step::BatchNorm(norm) => {
+                let shape = [norm.weights.len()];
+                add("weight", &shape, &norm.weights);
+                add("bias", &shape, &norm.biases);
+                if let Step::BatchNorm(_) = step {
+                    add("running_mean", &shape, &norm.means);
+                    add("running_var", &shape, &norm.variances);
+                }
+            }
+        }
+    }
+    let views = tensors
+        .iter()
+        .map(|(name, shape, bytes)| Ok((name, TensorView::new(Dtype::F32, shape.clone(), bytes)?)));
+    Ok(safetensors::serialize(views.collect::<Result<Vec<_>>>()?, None)?)
+}

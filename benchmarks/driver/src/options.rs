@@ -1,0 +1,97 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::process;
+
+use anyhow::{Result, bail, ensure};
+use lexopt::prelude::*;
+
+use crate::program::Isa;
+use crate::suites::Suite;
+use crate::{cargo, networks};
+
+const USAGE: &str = "\
+Usage: benchmarks/run [SUITE...] [OPTION...]
+
+Suites, all by default:
+  named        six networks, singly and in batches, beside the peers
+  deployed     the shapes of public models, beside the peers
+  drawn        ten shapes drawn from a seed, beside the peers
+  short        batches of 3, 8 and 64 rows, beside the peers
+  avx2         `named` without AVX-512
+  calls        forward, trace, forward_batch up to 1,024 rows, forward_columns
+  large        a million rows, and par_forward_batch
+  forms        weights embedded, as values, from ONNX, and stored as f16
+  activations  each activation and norm
+  cost         the CPU time of builds
+
+Options:
+  --ours         build and time no peer
+  --only A,B     only the networks with these names
+  --chain CHAIN  this network in place of each suite's own; may be repeated
+  --seed N       for `drawn` [default: a fresh one]
+  --avx2         every suite without AVX-512
+  --rounds N     samples of each contender [default: 50]
+  --chart PATH   where `named` draws its chart [default: benchmarks/target/speed.svg]
+  --build-only   build, and time nothing";
+
+pub struct Options {
+    pub suites: Vec<Suite>,
+    pub peers: bool,
+    pub only: Vec<String>,
+    pub chains: Vec<networks::Shape>,
+    pub seed: u64,
+    pub isa: Isa,
+    pub rounds: u32,
+    pub chart: PathBuf,
+    pub build_only: bool,
+}
+
+impl Options {
+    pub fn parse() -> Result<Self> {
+        let mut options = Self {
+            suites: Vec::new(),
+            peers: true,
+            only: Vec::new(),
+            chains: Vec::new(),
+            seed: fastrand::u64(..1_000_000),
+            isa: Isa::Native,
+            rounds: 50,
+            chart: cargo::target("speed.svg"),
+            build_only: false,
+        };
+        let mut parser = lexopt::Parser::from_env();
+        while let Some(argument) = parser.next()? {
+            match argument {
+                Value(name) => match Suite::ALL.iter().find(|&&(known, _)| name == known) {
+                    Some(&(_, suite)) => options.suites.push(suite),
+                    None => bail!("unknown suite {name:?}\n\n{USAGE}"),
+                },
+                Long("ours") => options.peers = false,
+                Long("only") => {
+                    options.only.extend(parser.value()?.string()?.split(',').map(String::from));
+                }
+                Long("chain") => {
+                    let chain = parser.value()?.string()?;
+                    chain.parse::<common::Network>()?;
+                    options.chains.push(networks::Shape::new("custom", &chain));
+                }
+                Long("seed") => options.seed = parser.value()?.parse()?,
+                Long("avx2") => options.isa = Isa::Avx2,
+                Long("rounds") => options.rounds = parser.value()?.parse()?,
+                Long("chart") => options.chart = parser.value()?.into(),
+                Long("build-only") => options.build_only = true,
+                Long("help") | Short('h') => {
+                    println!("{USAGE}");
+                    process::exit(0);
+                }
+                _ => bail!("{}\n\n{USAGE}", argument.unexpected()),
+            }
+        }
+        ensure!(options.rounds > 0, "--rounds must be at least 1");
+        if options.suites.is_empty() {
+            options.suites = Suite::ALL.map(|(_, suite)| suite).into();
+        }
+        Ok(options)
+    }
+}

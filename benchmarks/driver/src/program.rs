@@ -1,0 +1,157 @@
+//! The worker programs: how each is built, started and spoken to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use common::worker;
+
+use crate::suites::Table;
+use crate::{cargo, networks};
+
+pub const ONNX_RUNTIME: &str = "1.32.0";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Isa {
+    Native,
+    Avx2,
+}
+
+impl Isa {
+    pub fn has_avx512() -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return is_x86_feature_detected!("avx512f");
+        #[cfg(not(target_arch = "x86_64"))]
+        false
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Program {
+    Ours(Isa),
+    /// A second process of `Ours`, free to use every core.
+    Unpinned(Isa),
+    Libraries(Isa, Shapes),
+    Engines,
+}
+
+/// The libraries are slow to compile, so a new seed or filter must leave the fixed shapes alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shapes {
+    Fixed,
+    Fresh,
+}
+
+/// How a program is built. Each set of flags has its own directory, so none evicts another.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Recipe {
+    package: &'static str,
+    profile: &'static str,
+    directory: &'static str,
+    flags: &'static [&'static str],
+}
+
+impl Program {
+    fn recipe(self) -> Recipe {
+        const NATIVE: &[&str] = &["-Ctarget-cpu=native"];
+        const AVX2: &[&str] = &["-Ctarget-cpu=native", "-Ctarget-feature=-avx512f"];
+        let ours =
+            |directory, flags| Recipe { package: "ours", profile: "release", directory, flags };
+        let peers =
+            |package, directory, flags| Recipe { package, profile: "peers", directory, flags };
+        match self {
+            Self::Ours(isa) | Self::Unpinned(isa) => match isa {
+                Isa::Native => ours("ours", &[]),
+                Isa::Avx2 => ours("ours-avx2", &["--cfg=disable_dispatch_avx512"]),
+            },
+            Self::Libraries(isa, shapes) => match (isa, shapes) {
+                (Isa::Native, Shapes::Fixed) => peers("libraries", "peers-native", NATIVE),
+                (Isa::Native, Shapes::Fresh) => peers("libraries", "fresh-native", NATIVE),
+                (Isa::Avx2, Shapes::Fixed) => peers("libraries", "peers-avx2", AVX2),
+                (Isa::Avx2, Shapes::Fresh) => peers("libraries", "fresh-avx2", AVX2),
+            },
+            Self::Engines => peers("engines", "peers-native", NATIVE),
+        }
+    }
+
+    fn command(self) -> Command {
+        let Recipe { package, profile, directory, .. } = self.recipe();
+        let mut command = Command::new(cargo::target(directory).join(profile).join(package));
+        command.env("ORT_DYLIB_PATH", onnx_runtime()).env("ORT_DISABLE_TELEMETRY", "1");
+        command.env("RTEN_NUM_THREADS", "1");
+        command.args(matches!(self, Self::Unpinned(_)).then_some(worker::UNPINNED));
+        command
+    }
+
+    pub fn start(self) -> Result<Worker> {
+        let mut child = self.command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let requests = child.stdin.take().context("no pipe to the worker")?;
+        let replies = BufReader::new(child.stdout.take().context("no pipe from the worker")?);
+        Ok(Worker { child, requests, replies })
+    }
+
+    /// Of our worker: its instruction set, and the multiply-adds a nanosecond that it allows.
+    pub fn peak(self) -> Result<(String, f64)> {
+        let reply = cargo::run(self.command().arg(worker::PEAK))?;
+        let (instruction_set, peak) = reply.split_once('\t').context("no peak was printed")?;
+        Ok((instruction_set.into(), peak.parse()?))
+    }
+}
+
+pub struct Worker {
+    child: Child,
+    requests: ChildStdin,
+    replies: BufReader<ChildStdout>,
+}
+
+impl Worker {
+    pub fn ask(&mut self, fields: &[&str]) -> Result<String> {
+        self.requests.write_all((fields.join("\t") + "\n").as_bytes())?;
+        let mut reply = String::new();
+        ensure!(self.replies.read_line(&mut reply)? > 0, "the worker stopped");
+        Ok(reply.trim().into())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        drop(self.requests);
+        ensure!(self.child.wait()?.success(), "a worker failed");
+        Ok(())
+    }
+}
+
+/// Builds the programs that the tables use, and orders the networks that they will run.
+pub fn build(tables: &[&Table]) -> Result<()> {
+    let fixed = [networks::named(), networks::deployed()].concat();
+    let mut builds = BTreeMap::<Recipe, BTreeSet<String>>::new();
+    for table in tables {
+        for (program, method) in table.columns.iter().flat_map(|column| &column.variants) {
+            // The libraries compile every method, and the engines ignore their orders.
+            let (shapes, method) = match program {
+                Program::Libraries(_, Shapes::Fixed) => (&fixed, "all"),
+                Program::Libraries(_, Shapes::Fresh) => (&table.shapes, "all"),
+                _ => (&table.shapes, method.as_str()),
+            };
+            let orders = shapes.iter().map(|shape| format!("{}\t{method}\n", shape.chain));
+            builds.entry(program.recipe()).or_default().extend(orders);
+        }
+    }
+    if builds.contains_key(&Program::Engines.recipe()) && !onnx_runtime().exists() {
+        eprintln!("Fetching ONNX Runtime {ONNX_RUNTIME}");
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--upgrade", "--target"]);
+        cargo::run(pip.arg(cargo::target("wheel")).arg(format!("onnxruntime=={ONNX_RUNTIME}")))?;
+    }
+    for (Recipe { package, profile, directory, flags }, orders) in builds {
+        eprintln!("Building {package} in target/{directory}");
+        let mut build = cargo::command(flags, &cargo::target(directory));
+        build.args(["build", "--package", package, "--profile", profile]);
+        cargo::run(build.env(worker::ORDERS, String::from_iter(orders)))?;
+    }
+    Ok(())
+}
+
+fn onnx_runtime() -> PathBuf {
+    cargo::target(&format!("wheel/onnxruntime/capi/libonnxruntime.so.{ONNX_RUNTIME}"))
+}

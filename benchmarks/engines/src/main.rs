@@ -1,0 +1,91 @@
+//! The worker for the peers that load ONNX and choose their instruction set when they run.
+
+use anyhow::{Result, bail};
+use common::onnx::{self, Spelling};
+use common::{Job, Task, worker};
+use ort::environment::Environment;
+use ort::session::builder::GraphOptimizationLevel;
+use ort::session::{IoBinding, Session};
+use ort::value::{Tensor, TensorRef};
+use rten::{ModelOptions, ValueView};
+
+fn main() -> Result<()> {
+    // From outside its pool, every call of rten would wait for a switch of threads.
+    rten::thread_pool().run(|| {
+        let environment = ort::init().with_telemetry(false).build()?;
+        worker::serve(|task| match task.method {
+            "ort run" => ort_run(task, session(&environment, task)?),
+            "ort bound" => ort_bound(task, session(&environment, task)?),
+            "rten gemm" => rten(task, Spelling::Gemm, false),
+            "rten matmul" => rten(task, Spelling::MatMul, false),
+            "rten prepacked" => rten(task, Spelling::MatMul, true),
+            other => bail!("unknown method `{other}`"),
+        })
+    })
+}
+
+fn session(environment: &Environment, task: &Task) -> Result<Session> {
+    let model = onnx::encode(task.network, Spelling::Gemm)?;
+    let build = || -> ort::Result<_> {
+        Session::builder(environment)?
+            .with_optimization_level(GraphOptimizationLevel::All)?
+            .with_intra_threads(1)?
+            .with_dimension_override("batch", task.batch as i64)?
+            .commit_from_memory(&model)
+    };
+    Ok(build()?)
+}
+
+fn ort_run(task: &Task, mut session: Session) -> Result<Box<dyn Job>> {
+    let shape = [task.batch, task.network.inputs];
+    Ok(task.each_batch(move |x, y| {
+        let x = TensorRef::from_array_view((shape, x)).expect("the shape fits");
+        let outputs = session.run(ort::inputs![x]).expect("the model runs");
+        y.copy_from_slice(outputs[0].try_extract_tensor().expect("the output is f32").1);
+    }))
+}
+
+/// Every batch is bound to its input and output beforehand, so a call copies and allocates nothing.
+struct Bound {
+    session: Session,
+    bindings: Vec<IoBinding>,
+    outputs: Vec<Tensor<f32>>,
+}
+
+fn ort_bound(task: &Task, session: Session) -> Result<Box<dyn Job>> {
+    let (mut bindings, mut outputs) = (Vec::new(), Vec::new());
+    for batch in task.inputs.chunks(task.batch * task.network.inputs) {
+        let x = Tensor::from_array(([task.batch, task.network.inputs], batch.to_vec()))?;
+        let mut y = Tensor::new(session.allocator(), [task.batch, task.network.outputs])?;
+        let mut binding = session.create_binding()?;
+        binding.bind_input("x", &x)?;
+        binding.bind_output("y", &mut y)?;
+        bindings.push(binding);
+        outputs.push(y);
+    }
+    Ok(Box::new(Bound { session, bindings, outputs }))
+}
+
+impl Job for Bound {
+    fn run(&mut self) {
+        for binding in &self.bindings {
+            self.session.run_binding(binding).expect("the model runs");
+        }
+    }
+
+    fn outputs(&self) -> Vec<f32> {
+        self.outputs.iter().flat_map(|y| y.extract_tensor().1).copied().collect()
+    }
+}
+
+fn rten(task: &Task, spelling: Spelling, prepack: bool) -> Result<Box<dyn Job>> {
+    let bytes = onnx::encode(task.network, spelling)?;
+    let model = ModelOptions::with_all_ops().prepack_weights(prepack).load(bytes)?;
+    let shape = [task.batch, task.network.inputs];
+    Ok(task.each_batch(move |x, y| {
+        let x = ValueView::from_shape(shape, x).expect("the shape fits");
+        let output = model.run_one(x.into(), None).expect("the model runs");
+        let (_, values) = output.into_shape_vec::<f32, 2>().expect("the output is a matrix");
+        y.copy_from_slice(&values);
+    }))
+}

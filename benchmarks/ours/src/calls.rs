@@ -1,0 +1,56 @@
+//! Jobs for the interfaces that no peer has.
+
+use std::array;
+use std::hint::black_box;
+
+use common::{Job, Task};
+
+/// Each call's input has an address that depends on the last output, so no two calls overlap.
+pub fn dependent<const I: usize, const O: usize>(
+    task: &Task,
+    forward: impl Fn(&[f32; I]) -> [f32; O] + 'static,
+) -> Box<dyn Job> {
+    task.each_pass(move |inputs, outputs| {
+        let (inputs, zero) = (inputs.as_chunks().0, black_box(0));
+        let mut offset = 0;
+        for (row, y) in outputs.as_chunks_mut().0.iter_mut().enumerate() {
+            *y = forward(&inputs[row + offset]);
+            offset = y[O - 1].to_bits() as usize & zero;
+        }
+    })
+}
+
+pub fn batches<const I: usize, const O: usize>(
+    task: &Task,
+    forward: impl Fn(&[[f32; I]], &mut [[f32; O]]) + 'static,
+) -> Box<dyn Job> {
+    task.each_batch(move |x, y| forward(x.as_chunks().0, y.as_chunks_mut().0))
+}
+
+/// One call on all the rows, with a `Vec` for each column, as a data frame has.
+pub fn columns<const I: usize, const O: usize>(
+    task: &Task,
+    forward: impl Fn([&[f32]; I], [&mut [f32]; O]) + 'static,
+) -> Box<dyn Job> {
+    let inputs = array::from_fn(|i| task.inputs[i..].iter().step_by(I).copied().collect());
+    let outputs = array::from_fn(|_| vec![f32::NAN; task.rows()]);
+    Box::new(Columns { inputs, outputs, forward })
+}
+
+struct Columns<const I: usize, const O: usize, F> {
+    inputs: [Vec<f32>; I],
+    outputs: [Vec<f32>; O],
+    forward: F,
+}
+
+impl<const I: usize, const O: usize, F: Fn([&[f32]; I], [&mut [f32]; O])> Job for Columns<I, O, F> {
+    fn run(&mut self) {
+        let inputs = self.inputs.each_ref().map(Vec::as_slice);
+        (self.forward)(inputs, self.outputs.each_mut().map(Vec::as_mut_slice));
+    }
+
+    fn outputs(&self) -> Vec<f32> {
+        let row = |row| self.outputs.iter().map(move |column| column[row]);
+        (0..self.outputs[0].len()).flat_map(row).collect()
+    }
+}
