@@ -14,6 +14,8 @@ mod proto;
 mod shape;
 mod store;
 mod tensor;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::rc::Rc;

@@ -70,6 +70,12 @@ impl<'a> Node<'a> {
         Ok(())
     }
 
+    pub fn tensors(&self) -> impl Iterator<Item = &Tensor> {
+        self.inputs
+            .iter()
+            .filter_map(|(item, _)| if let Item::Tensor(x) = item { Some(x) } else { None })
+    }
+
     pub fn output_count(&self) -> usize {
         self.proto.outputs.len()
     }

@@ -189,13 +189,14 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         inputs: Vec<Outcome<Item>>,
         scope: &Scope<'m, '_>,
     ) -> Outcome<Vec<Outcome<Item>>> {
-        let lowering = ops::find(proto, scope.opsets)
-            .map_err(|(reason, gravity)| Fault::new(subject, reason, gravity));
+        let lowering =
+            ops::find(proto).map_err(|(reason, gravity)| Fault::new(subject, reason, gravity));
         let inherited = inputs.iter().filter_map(|input| input.as_ref().err());
         if let Some(fault) = Fault::gravest(inherited.chain(lowering.as_ref().err())) {
             return Err(fault);
         }
-        let ((lowering, opset), attributes) = (lowering?, scope.attributes(proto));
+        let (lowering, attributes) = (lowering?, scope.attributes(proto));
+        let opset = ops::opset(proto, scope.opsets).map_err(|reason| self.fault(reason))?;
         let inputs = inputs.into_iter().collect::<Outcome<_>>()?;
         let mut node = Node::new(proto, subject, opset, inputs, &attributes);
         let misused = |reason| Fault::new(subject, reason, Gravity::Usage);

@@ -15,7 +15,7 @@ pub use batch::Batch;
 pub use contract::Operand;
 
 use self::contract::Layers;
-use self::facts::{Facts, Precision};
+use self::facts::Facts;
 use super::fault::{Fault, Result, invalid, too_large};
 use super::integer::Integer;
 use super::shape::Shape;
@@ -27,6 +27,8 @@ use crate::{limits, numbers};
 const BASE_BUDGET: usize = 1 << 23;
 /// And how many more for each number that the model stores.
 const BUDGET_PER_NUMBER: usize = 32;
+/// Reading this many numbers costs as much as making one.
+const READS_PER_NUMBER: usize = 8;
 
 /// Its methods take `&self`, so that calls nest as the formulas do.
 pub struct Builder {
@@ -71,6 +73,11 @@ impl Builder {
         let left = self.budget.get().checked_sub(shape.checked_volume()?);
         self.budget.set(left.ok_or_else(|| too_large("it makes too many intermediate numbers"))?);
         Ok(())
+    }
+
+    /// Pays for the passes that an operator may make over an input, which keep no numbers.
+    pub fn pay_to_read(&self, x: &Tensor) -> Result<()> {
+        self.reserve(&Shape::of([x.shape.len() / READS_PER_NUMBER]))
     }
 
     /// A tensor whose shape may be used, but whose numbers may not reach an output.

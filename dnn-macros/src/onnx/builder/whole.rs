@@ -31,7 +31,9 @@ impl Builder {
             _ if !x.kind.is_whole() => return self.truncate(x, kind, kind.range()),
             _ if self.bounds(x).is_within(kind.range()) => x.data.clone(),
             // These can only become indices, and one that would wrap is outside every table.
-            (_, Type::Integer { bits: 32.., .. }) if self.precision(x) == Precision::Guarded => {
+            (_, Type::Integer { bits: 32.., signed: true })
+                if self.precision(x) == Precision::Guarded =>
+            {
                 x.data.clone()
             }
             _ => return Err(may_wrap()),

@@ -21,7 +21,8 @@ use super::proto;
 use super::tensor::Tensor;
 use crate::error::Refusal;
 use crate::graph::{Binary, Op, Reduction, Unary};
-use crate::text::quoted;
+
+const ML: &str = "ai.onnx.ml";
 
 /// The opsets whose definitions the lowerings follow. A later one may redefine any operator.
 const STANDARD_OPSETS: RangeInclusive<i64> = 6..=29;
@@ -44,6 +45,7 @@ impl Lowering {
     }
 
     fn lower(self, b: &Builder, node: &Node) -> Result<Vec<Item>> {
+        node.tensors().try_for_each(|input| b.pay_to_read(input))?;
         let tensors = match self {
             Self::Unary(function) => vec![b.unary(function, node.input(0)?)?],
             Self::Binary(function) => vec![arithmetic::binary(b, node, function)?],
@@ -62,35 +64,39 @@ impl Lowering {
     }
 }
 
-/// How to lower `node`, and the opset that defines it.
-pub fn find(
-    node: &proto::Node,
-    opsets: &[proto::Opset],
-) -> std::result::Result<(Lowering, i64), (Refusal, Gravity)> {
-    let domain = |name| if name == "ai.onnx" { "" } else { name };
-    let found = match domain(node.domain.as_str()) {
-        "" => standard(&node.operator).zip(Some(STANDARD_OPSETS)),
-        "ai.onnx.ml" => ml(&node.operator).zip(Some(ML_OPSETS)),
+/// How to lower `node`, or why there is no way.
+pub fn find(node: &proto::Node) -> std::result::Result<Lowering, (Refusal, Gravity)> {
+    let found = match domain(&node.domain) {
+        "" => standard(&node.operator),
+        ML => ml(&node.operator),
         _ => None,
     };
-    let (lowering, known) =
-        found.ok_or_else(|| refused::explain(&node.operator, domain(&node.domain)))?;
-    let imported = opsets.iter().filter(|opset| domain(&opset.domain) == domain(&node.domain));
-    let reason = match imported.map(|opset| opset.version).max() {
-        Some(opset) if known.contains(&opset) => return Ok((lowering, opset)),
-        Some(opset) => Refusal::new(
-            format!(
-                "it is from opset {opset}, and opsets {} to {} are supported",
-                known.start(),
-                known.end()
-            ),
+    found.ok_or_else(|| refused::explain(&node.operator, domain(&node.domain)))
+}
+
+/// The opset that defines a node that [`find`] knows. A refusal is about the whole model.
+pub fn opset(node: &proto::Node, imports: &[proto::Opset]) -> Result<i64> {
+    let own = domain(&node.domain);
+    let (name, known) = if own == ML { (ML, ML_OPSETS) } else { ("ai.onnx", STANDARD_OPSETS) };
+    let (first, last) = (known.start(), known.end());
+    match imports
+        .iter()
+        .filter(|opset| domain(&opset.domain) == own)
+        .map(|opset| opset.version)
+        .max()
+    {
+        Some(opset) if known.contains(&opset) => Ok(opset),
+        Some(opset) => Err(Refusal::new(
+            format!("it has {name} opset {opset}, and opsets {first} to {last} are supported"),
             "export the model for one of those, or convert it with `onnx.version_converter`",
-        ),
-        None => {
-            invalid(format!("the model names no opset for its domain {}", quoted(&node.domain)))
-        }
-    };
-    Err((reason, Gravity::Usage))
+        )),
+        None => Err(invalid(format!("it names no opset for {name}"))),
+    }
+}
+
+/// The standard domain has two names.
+fn domain(name: &str) -> &str {
+    if name == "ai.onnx" { "" } else { name }
 }
 
 fn standard(operator: &str) -> Option<Lowering> {

@@ -45,7 +45,7 @@ pub fn explain(operator: &str, domain: &str) -> (Refusal, Gravity) {
         return (Refusal::new(format!("it is {what}"), help), Gravity::Architecture);
     }
     let reason = match domain {
-        "" | "ai.onnx.ml" => Refusal::new("this operator is not supported", LEAVE_OUT),
+        "" | super::ML => Refusal::new("this operator is not supported", LEAVE_OUT),
         _ => Refusal::new(
             format!("it is from the domain {}, which is not part of ONNX", quoted(domain)),
             "use the exporter's own file, before any runtime has optimized it",

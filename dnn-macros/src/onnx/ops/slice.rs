@@ -62,6 +62,9 @@ fn stepped(start: i64, end: i64, step: i64, size: i64) -> impl ExactSizeIterator
 pub fn split(b: &Builder, node: &Node) -> Result<Vec<Tensor>> {
     let x = node.input(0)?;
     let (axis, count) = (x.shape.axis(node.int("axis", 0)?)?, node.output_count());
+    if count > 1 {
+        b.free_axis(x, axis)?;
+    }
     let total = x.shape.dims[axis];
     let stated = if node.opset < 18 { None } else { node.optional_int("num_outputs")? };
     let lengths = match node.list("split", 1, 13)? {
