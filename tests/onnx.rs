@@ -1,0 +1,126 @@
+//! ONNX models through the macro and the kernels, against the numbers beside each fixture.
+
+use std::fs;
+
+use dnn_runtime::__private::{self as rt, Isa, Program, Task};
+use dnn_runtime::network;
+use dnn_tests::{assert_close, same_bits};
+
+/// Examples in each fixture.
+const ROWS: usize = 3;
+/// More than any tile holds, and a multiple of none.
+const BATCH: usize = 53;
+
+/// The lines of a fixture's text file: the input's name and numbers, then each output's.
+fn numbers(fixture: &str) -> Vec<(String, Vec<f64>)> {
+    let text = fs::read_to_string(format!("tests/fixtures/onnx/{fixture}.txt")).unwrap();
+    let parse = |line: &str| {
+        let mut words = line.split(' ');
+        (words.next().unwrap().to_owned(), words.map(|word| word.parse().unwrap()).collect())
+    };
+    text.lines().map(parse).collect()
+}
+
+struct Comparison<'a, N, const I: usize, const O: usize, const S: usize> {
+    network: &'a N,
+    fixture: &'a str,
+}
+
+impl<N: Program<I, O, S>, const I: usize, const O: usize, const S: usize> Task
+    for &Comparison<'_, N, I, O, S>
+{
+    type Output = ();
+
+    fn run<A: Isa>(self, isa: A) {
+        let (lines, place) = (numbers(self.fixture), format!("{} on {}", self.fixture, A::NAME));
+        let ((_, inputs), cases) = lines.split_first().unwrap();
+        let row = |k: usize| std::array::from_fn(|i| inputs[k % ROWS * I + i] as f32);
+        let rows: Vec<[f32; I]> = (0..BATCH).map(row).collect();
+        let mut batch = vec![[0.0; O]; BATCH];
+        rt::forward_batch(isa, self.network, &rows, &mut batch);
+
+        for (k, (x, y)) in rows.iter().zip(&batch).enumerate() {
+            assert!(same_bits(&rt::forward(isa, self.network, x), y), "{place}: row {k}");
+            let mut rest = &y[..];
+            for (case, expected) in cases {
+                let expected = expected.chunks(expected.len() / ROWS).nth(k % ROWS).unwrap();
+                let largest = expected.iter().filter(|e| e.is_finite()).fold(1.0, |a, e| e.abs().max(a));
+                let actual = rest.split_off(..expected.len()).unwrap();
+                assert_close(actual, expected, 2e-6 * largest, &format!("{case} of {place}"));
+            }
+            assert!(rest.is_empty(), "{place} has further outputs");
+        }
+    }
+}
+
+fn assert_matches<N: Program<I, O, S>, const I: usize, const O: usize, const S: usize>(
+    network: &N,
+    fixture: &str,
+) {
+    rt::on_every_isa(&Comparison::<N, I, O, S> { network, fixture });
+}
+
+#[test]
+fn activations() {
+    network! { struct Net = "tests/fixtures/onnx/activations.onnx"; }
+    assert_matches(&Net, "activations");
+}
+
+#[test]
+fn arithmetic() {
+    network! { struct Net = "tests/fixtures/onnx/arithmetic.onnx"; }
+    assert_matches(&Net, "arithmetic");
+}
+
+#[test]
+fn layers() {
+    network! { struct Net = "tests/fixtures/onnx/layers.onnx"; }
+    assert_matches(&Net, "layers");
+}
+
+#[test]
+fn movement() {
+    network! { struct Net = "tests/fixtures/onnx/movement.onnx"; }
+    assert_matches(&Net, "movement");
+}
+
+#[test]
+fn pipelines() {
+    network! { struct Net = "tests/fixtures/onnx/pipelines.onnx"; }
+    assert_matches(&Net, "pipelines");
+}
+
+#[test]
+fn opset_29() {
+    network! { struct Net = "tests/fixtures/onnx/opset_29.onnx"; }
+    assert_matches(&Net, "opset_29");
+}
+
+network! {
+    /// Its first output is random, and its weights are in a side file.
+    struct Agent = "tests/fixtures/onnx/agent.onnx",
+        outputs = ["action", 2, "probs"],
+        check = "tests/fixtures/onnx/agent.npz";
+
+    struct Reordered = "tests/fixtures/onnx/agent.onnx", outputs = [3, "action"];
+}
+
+#[test]
+fn chosen_outputs_of_several_inputs() {
+    assert_matches(&Agent, "agent");
+}
+
+#[test]
+fn ports_have_names_and_follow_the_chosen_order() {
+    let obs = [-2.5, 0.0, 0.8, 3.5];
+    let x = [-2.5, 0.0, 0.8, 3.5, 2.0];
+    let AgentOutputs { action, state_value_0, probs } =
+        Agent.forward_named(&AgentInputs { obs, last_action: [2.0] });
+    assert_eq!([&action[..], &state_value_0, &probs].concat(), Agent.forward(&x));
+    assert_eq!([&probs[..], &action].concat(), Reordered.forward(&x));
+}
+
+#[test]
+fn an_integer_input_loses_its_fraction() {
+    assert_eq!(Agent.forward(&[1.0, 1.0, 1.0, 1.0, 2.9]), Agent.forward(&[1.0, 1.0, 1.0, 1.0, 2.0]));
+}
