@@ -8,6 +8,7 @@ use bytemuck::Pod;
 
 /// The type of a tensor's numbers in a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(not(feature = "safetensors"), allow(dead_code, reason = "other formats have fewer"))]
 pub enum Element {
     F16,
     Bf16,
@@ -102,7 +103,7 @@ pub fn narrow(numbers: &[f64]) -> Result<Vec<f32>, Overflow> {
     let (results, count, mut index) = (narrowed.as_mut_slice(), numbers.len(), 0);
     while index < count {
         let (value, result) = (numbers[index], numbers[index] as f32);
-        if (result == f32::INFINITY || result == f32::NEG_INFINITY) && value.is_finite() {
+        if result.is_infinite() && value.is_finite() {
             return Err(Overflow { index, value });
         }
         results[index] = result;

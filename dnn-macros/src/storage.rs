@@ -62,7 +62,7 @@ fn round(weights: &mut [f32]) -> Result<(), f32> {
     let (count, mut i) = (weights.len(), 0);
     while i < count {
         let rounded = f16_value(f16_bits(weights[i]));
-        if rounded == f32::INFINITY || rounded == f32::NEG_INFINITY {
+        if rounded.is_infinite() {
             return Err(weights[i]);
         }
         weights[i] = rounded;

@@ -127,3 +127,25 @@ pub fn other_zip() -> Refusal {
         "unzip it, and name the weight file inside (policy.pth, for Stable-Baselines3)",
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::tensors::read;
+
+    #[test]
+    fn a_format_names_its_feature_exactly_when_that_is_off() {
+        let zip = |name: &[u8]| {
+            [b"PK\x03\x04", &[0; 22][..], &[name.len() as u8, 0, 0, 0], name].concat()
+        };
+        for (feature, is_on, start) in [
+            ("safetensors", cfg!(feature = "safetensors"), b"\x40\0\0\0\0\0\0\0{".to_vec()),
+            ("npz", cfg!(feature = "npz"), zip(b"W1.npy")),
+            ("pytorch", cfg!(feature = "pytorch"), zip(b"model/data.pkl")),
+            ("pytorch", cfg!(feature = "pytorch"), super::LEGACY_MAGIC[1].to_vec()),
+        ] {
+            let cause = read("file", &start).unwrap_err().cause;
+            let expected = if is_on { "truncated".into() } else { format!("`{feature}` feature") };
+            assert!(cause.contains(&expected), "{cause}");
+        }
+    }
+}

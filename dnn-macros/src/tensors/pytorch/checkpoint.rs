@@ -15,12 +15,15 @@ const NESTING: usize = 64;
 /// Bytes in a tensor's name, whose keys a pickle can repeat for nothing.
 const NAME_BYTES: usize = 1_024;
 
-pub fn tensors(pickle: &Pickle, storages: &Storages) -> Result<Vec<Tensor>, Refusal> {
-    let stored_bytes = storages.bytes.values().map(|bytes| bytes.len()).sum::<usize>();
+pub fn tensors(
+    pickle: &Pickle,
+    storages: &Storages,
+    tensors: Collector,
+) -> Result<Vec<Tensor>, Refusal> {
     let mut search = Search {
         pickle,
         storages,
-        tensors: Collector::new(stored_bytes + pickle.length),
+        tensors,
         keys: Vec::new(),
         ancestors: Vec::new(),
         steps: 0,

@@ -12,6 +12,7 @@ use std::collections::HashMap;
 use self::pickle::Pickle;
 use self::tensor::Storage;
 use super::archive::Archive;
+use super::collector::Collector;
 use super::format::other_zip;
 use super::{Tensor, damaged, truncated};
 use crate::error::Refusal;
@@ -56,11 +57,12 @@ pub fn read_archive(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
             storages.bytes.insert(key, archive.read(record)?);
         }
     }
-    checkpoint::tensors(&pickle, &storages)
+    checkpoint::tensors(&pickle, &storages, Collector::new(archive.inflated_bytes))
 }
 
 /// Reads five pickles in a row and then the storages, which are little-endian on every machine.
-pub fn read_legacy(mut bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
+pub fn read_legacy(file: &[u8]) -> Result<Vec<Tensor>, Refusal> {
+    let mut bytes = file;
     for _magic_version_and_system in 0..3 {
         Pickle::load(&mut bytes)?;
     }
@@ -81,7 +83,7 @@ pub fn read_legacy(mut bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
         storages.bytes.insert(key, storage.into());
         bytes = rest;
     }
-    checkpoint::tensors(&pickle, &storages)
+    checkpoint::tensors(&pickle, &storages, Collector::new(file.len()))
 }
 
 fn program(kind: &str) -> Refusal {

@@ -53,8 +53,6 @@ pub struct Call {
 pub struct Pickle<'a> {
     pub objects: Vec<Object<'a>>,
     pub root: Id,
-    /// In bytes.
-    pub length: usize,
 }
 
 impl<'a> Pickle<'a> {
@@ -64,9 +62,8 @@ impl<'a> Pickle<'a> {
         for _ in 0..OPCODES {
             match machine.take(1)?[0] {
                 STOP => {
-                    let length = bytes.len() - machine.bytes.len();
                     *bytes = machine.bytes;
-                    return Ok(Self { root: machine.pop()?, objects: machine.objects, length });
+                    return Ok(Self { root: machine.pop()?, objects: machine.objects });
                 }
                 opcode => machine.step(opcode)?,
             }
