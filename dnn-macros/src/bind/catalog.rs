@@ -16,6 +16,9 @@ use crate::text::quoted;
 const WRAPPERS: [&str; 7] =
     ["model", "state_dict", "model_state_dict", "module", "_orig_mod", "params", "batch_stats"];
 
+/// The levels of a name that are looked into, so that time stays linear in its length.
+const DEPTH: usize = 32;
+
 pub struct Catalog<'a> {
     pub tensors: Vec<&'a Tensor>,
     /// The tensors that are not bookkeeping.
@@ -29,7 +32,7 @@ impl<'a> Catalog<'a> {
     pub fn new(tensors: &'a [Tensor], path: &'a str) -> Self {
         let mut tensors: Vec<_> = tensors.iter().collect();
         // For messages only: a file's own order of keys means nothing.
-        tensors.sort_by_cached_key(|tensor| names::family(&tensor.name));
+        tensors.sort_by_cached_key(|tensor| names::parts(&tensor.name));
         let mut relevant = tensors.clone();
         relevant.retain(|tensor| !names::is_bookkeeping(tensor));
         let prefix = common_prefix(relevant.iter().map(|tensor| tensor.name.as_str()));
@@ -62,6 +65,7 @@ impl<'a> Catalog<'a> {
             let is_common = self.prefix.starts_with(&name[..name.len() - rest.len()]);
             (is_common || WRAPPERS.contains(&first)).then_some(rest)
         })
+        .take(DEPTH)
     }
 
     /// The one item that is called `wanted`. `noun` says what the items are.
@@ -137,14 +141,14 @@ pub fn difference<'a>(
 }
 
 /// Each start of a name that ends in a separator, the shortest first.
-pub fn prefixes(name: &str) -> impl DoubleEndedIterator<Item = &str> {
-    name.match_indices(SEPARATORS).map(|(position, _)| &name[..=position])
+pub fn prefixes(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices(SEPARATORS).take(DEPTH).map(|(position, _)| &name[..=position])
 }
 
 pub fn common_prefix<'a>(mut names: impl Iterator<Item = &'a str>) -> &'a str {
     let shared = |a: &'a str, b: &str| {
         let equal = a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count();
-        prefixes(a).rfind(|prefix| prefix.len() <= equal).unwrap_or("")
+        prefixes(a).take_while(|prefix| prefix.len() <= equal).last().unwrap_or("")
     };
     let first = names.next().unwrap_or("");
     names.fold(shared(first, first), shared)

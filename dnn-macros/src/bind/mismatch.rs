@@ -1,7 +1,7 @@
 //! Explains why a file does not fit a chain. Nothing here decides what is bound.
 
 use super::catalog::{difference, ignore_line};
-use super::module::{Class, Module};
+use super::module::{Class, Module, vector_length};
 use super::search::Family;
 use super::{Request, counted, described, fit, listing, widths};
 use crate::error::{Error, Refusal};
@@ -17,9 +17,10 @@ pub fn explain(request: &Request, readings: &[Vec<Module>], available: &[&Tensor
         .or_else(|| wrong_layout(request, modules))
         .or_else(|| wrong_widths(request, readings))
         .or_else(|| wrong_order(request, readings))
+        .or_else(|| broken_link(request, readings))
         .unwrap_or_else(|| {
             let found = listing(modules.iter().map(Module::described));
-            let cause = format!("the modules of {} fit the chain in no order that could be found: {found}", request.path);
+            let cause = format!("the modules of {} fit the chain in no order that was tried: {found}", request.path);
             let help = "compare the chain's steps and widths with these shapes, and give the order in `layers`";
             request.refuse(cause, help)
         })
@@ -40,11 +41,22 @@ pub fn nothing_left_over(
     let names = listing(left.iter().map(|tensor| described(tensor)));
     let cause =
         format!("no step uses {} of {}: {names}", counted(left.len(), "tensor"), request.path);
-    let has_more_layers = count(all, Class::Dense) > request.count(Class::Dense);
-    let widths = widths::of_file(all, request.options.layout.as_ref()).filter(|_| has_more_layers);
-    let missing = widths.unwrap_or("`standardize(\"mean\", \"std\")` takes tensors by name".into());
+    let is_bias_of = |module: &Module, tensor: &Tensor| {
+        let lacks_bias = module.class == Class::Dense && module.bias.is_none();
+        lacks_bias && module.widths().map(|(_, outputs)| outputs) == vector_length(tensor)
+    };
+    let remedy = if count(all, Class::Dense) > request.count(Class::Dense) {
+        let widths = widths::of_file(all, request.options.layout.as_ref());
+        widths.map_or("add the missing layers".to_owned(), |widths| {
+            format!("add the missing layers: {widths}")
+        })
+    } else if left.iter().any(|tensor| bound.iter().any(|module| is_bias_of(module, tensor))) {
+        format!("if these are biases, {}", fit::LIST_TENSORS)
+    } else {
+        r#"add the missing step, such as a norm or `standardize("mean", "std")`"#.to_owned()
+    };
     let ignore = ignore_line(&left, &used, request.options);
-    let help = format!("add the missing step ({missing}), or if none is missing, write {ignore}");
+    let help = format!("{remedy}; or if the network does not need them, write {ignore}");
     Err(request.refuse(cause, help))
 }
 
@@ -162,4 +174,25 @@ fn wrong_order(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     let line = fit::layers_line(fit.iter().map(Option::as_ref));
     let help = format!("correct the chain's order of steps, or if it is right, write {line}");
     Some(Refusal::new(cause, help).at(span))
+}
+
+/// Two neighbours in a fixed order that no chain could join, in the layout that gets furthest.
+fn broken_link(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
+    let links = readings.iter().filter_map(|modules| {
+        let [order] = &request.families(modules)[..] else { return None };
+        order.windows(2).enumerate().find_map(|(position, pair)| {
+            let (before, after) = (modules[pair[0]], modules[pair[1]]);
+            let ((_, given), (taken, _)) = (before.widths()?, after.widths()?);
+            (given != taken).then_some((position, before, given, after, taken))
+        })
+    });
+    let (_, before, given, after, taken) = links.max_by_key(|link| link.0)?;
+    let cause = format!(
+        "{} in {} takes {taken} values, but {} before it gives {given}",
+        after.described(),
+        request.path,
+        before.described(),
+    );
+    let help = "a chain feeds each step with the one before it; export a network that branches or joins to ONNX";
+    Some(request.refuse(cause, help))
 }

@@ -11,6 +11,8 @@ mod module;
 mod names;
 mod positional;
 mod search;
+#[cfg(test)]
+mod tests;
 mod values;
 mod widths;
 

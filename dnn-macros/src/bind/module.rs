@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ptr;
 
-use super::names::{self, Name, Role};
+use super::names::{self, Name, Part, Role};
 use super::{described, literal};
 use crate::syntax::Layout;
 use crate::tensors::Tensor;
@@ -106,6 +106,15 @@ impl<'a> Module<'a> {
         agree.then_some((inputs, outputs))
     }
 
+    /// Its label in pieces, whose numbers order it among the modules that share the rest.
+    pub fn rank(&self) -> Option<Vec<Part>> {
+        let label = self.label?;
+        Some(match names::is_pytorch(&self.anchor()?.name) {
+            true => names::parts(label),
+            false => names::parts(&names::with_keras_zeros(label)),
+        })
+    }
+
     /// The module as an entry of `layers`.
     pub fn entry(&self) -> String {
         let names: Vec<_> = self.tensors().map(|tensor| literal(&tensor.name)).collect();
@@ -133,7 +142,7 @@ pub fn by_name<'a>(tensors: &[&'a Tensor]) -> Vec<Module<'a>> {
         let norm = norm(&roles).map(|norm| labelled(norm, dense.is_none()));
         modules.extend(dense.map(|dense| labelled(dense, true)).into_iter().chain(norm));
     }
-    modules.sort_by_cached_key(|module| module.label.map(names::family));
+    modules.sort_by_cached_key(Module::rank);
     modules
 }
 

@@ -134,28 +134,29 @@ fn words(name: &str) -> Vec<Range<usize>> {
     words
 }
 
-/// A module's name without its numbers, and the numbers, which order the modules that share it.
-pub fn family(module: &str) -> (Vec<String>, Vec<u64>) {
-    // Keras numbers its second layer of a kind 1, and leaves the first without a number.
-    const KERAS: [&str; 3] = ["dense", "batch_normalization", "layer_normalization"];
-    let number_first = |part: &str| match KERAS.contains(&part) {
-        true => format!("{part}_0"),
-        false => part.to_owned(),
-    };
-    let module = module.split('/').map(number_first).collect::<Vec<_>>().join("/");
+/// A run of digits, or of anything else.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    Number(u64),
+    Text(String),
+}
 
-    let (mut texts, mut numbers) = (Vec::new(), Vec::new());
-    for run in module.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+/// A name in pieces, which sort `fc2` before `fc10`.
+pub fn parts(name: &str) -> Vec<Part> {
+    let part = |run| {
         let run = String::from_utf8_lossy(run);
-        match run.parse().ok().filter(|_| run.starts_with(|c: char| c.is_ascii_digit())) {
-            Some(number) => {
-                numbers.push(number);
-                texts.push(String::new());
-            }
-            None => texts.push(run.into_owned()),
-        }
-    }
-    (texts, numbers)
+        run.parse().map_or_else(|_| Part::Text(run.into_owned()), Part::Number)
+    };
+    name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(part).collect()
+}
+
+/// Keras numbers its second layer of a kind 1, and leaves the first without its 0.
+pub fn with_keras_zeros(module: &str) -> String {
+    let numbered = |layer| match layer {
+        "dense" | "batch_normalization" | "layer_normalization" => format!("{layer}_0"),
+        _ => layer.to_owned(),
+    };
+    module.split('/').map(numbered).collect::<Vec<_>>().join("/")
 }
 
 /// Whether a tensor records the training and is no part of the network.
@@ -170,7 +171,7 @@ pub fn is_bookkeeping(tensor: &Tensor) -> bool {
         "schedulers",
         "callbacks",
     ];
-    const MOMENTS: [&str; 9] = [
+    const MOMENTS: [&str; 8] = [
         "exp_avg",
         "exp_avg_sq",
         "max_exp_avg_sq",
@@ -179,9 +180,8 @@ pub fn is_bookkeeping(tensor: &Tensor) -> bool {
         "square_avg",
         "grad_avg",
         "acc_delta",
-        "rng_state",
     ];
-    const COUNTERS: [&str; 16] = [
+    const COUNTERS: [&str; 17] = [
         "step",
         "steps",
         "epoch",
@@ -197,6 +197,7 @@ pub fn is_bookkeeping(tensor: &Tensor) -> bool {
         "loss",
         "acc",
         "accuracy",
+        "score",
         "lr",
     ];
     let name = tensor.name.to_lowercase();
@@ -205,6 +206,9 @@ pub fn is_bookkeeping(tensor: &Tensor) -> bool {
         || words(owner).into_iter().any(|word| OWNERS.contains(&&owner[word]));
     let is_counter = tensor.shape.iter().all(|&length| length == 1)
         && leaf.rsplit('_').next().is_some_and(|word| COUNTERS.contains(&word));
+    let is_generator = words(&name).into_iter().any(|word| &name[word] == "rng");
     // A module may be called `adam`, but no optimizer's state has PyTorch's names.
-    is_optimizer && !is_pytorch(&tensor.name) || is_counter || MOMENTS.contains(&leaf)
+    (is_optimizer || is_generator) && !is_pytorch(&tensor.name)
+        || is_counter
+        || MOMENTS.contains(&leaf)
 }

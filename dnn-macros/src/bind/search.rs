@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::module::{Class, Module};
-use super::names;
+use super::names::Part;
 
 /// The tries in one search. The problem is NP-hard, and `layers` can always settle it.
 const PATIENCE: usize = 500_000;
@@ -24,16 +24,19 @@ pub struct GaveUp;
 /// Numbers order the modules whose names are otherwise the same. Modules without labels keep
 /// their order.
 pub fn families(modules: &[Module]) -> Vec<Family> {
-    let mut groups: BTreeMap<_, Vec<(Vec<u64>, usize)>> = BTreeMap::new();
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (position, module) in modules.iter().enumerate() {
-        let (texts, numbers) = module.label.map(names::family).unzip();
-        groups.entry(texts).or_default().push((numbers.unwrap_or(vec![position as u64]), position));
+        let rank = module.rank();
+        let is_text = |part: &&Part| matches!(part, Part::Text(_));
+        let texts: Vec<_> =
+            rank.iter().flatten().map(|part| Some(part).filter(is_text).cloned()).collect();
+        groups.entry(texts).or_default().push((rank, position));
     }
     let mut families = Vec::new();
     for mut members in groups.into_values() {
         members.sort();
         // `fc1` and `fc01` are in no order.
-        let is_tied = members.windows(2).any(|pair| pair[0].0 == pair[1].0);
+        let is_tied = members.windows(2).any(|pair| pair[0].0.is_some() && pair[0].0 == pair[1].0);
         let positions = members.into_iter().map(|(_, position)| position);
         match is_tied {
             true => families.extend(positions.map(|position| vec![position])),

@@ -29,14 +29,16 @@ pub fn extract(
     let mut errors = Errors::default();
 
     for (position, (slot, module)) in request.slots.iter().zip(modules).enumerate() {
-        let numbers =
-            errors.keep(reader.module(slot, module).map_err(|refusal| refusal.at(request.span)));
-        let is_shared = modules[..position].iter().any(|earlier| earlier.has_same_tensors(module));
-        binding.modules.extend(numbers.map(|numbers| chain::Module {
-            tensors: module.tensors().map(|tensor| tensor.name.clone()).collect(),
-            params: if is_shared { 0 } else { params(module) },
-            numbers,
-        }));
+        let tensors: Vec<_> = module.tensors().map(|tensor| tensor.name.clone()).collect();
+        let is_repeat = modules[..position].iter().any(|earlier| earlier.has_same_tensors(module));
+        let numbers = if is_repeat && module.class == Class::Dense {
+            let earlier = binding.modules.iter().find(|earlier| earlier.tensors == tensors);
+            earlier.map(|earlier| earlier.numbers.clone())
+        } else {
+            errors.keep(reader.module(slot, module).map_err(|refusal| refusal.at(request.span)))
+        };
+        let params = if is_repeat { 0 } else { params(module) };
+        binding.modules.extend(numbers.map(|numbers| chain::Module { tensors, params, numbers }));
     }
     for (tensor, (width, is_divisor, span)) in statistics.iter().zip(uses(request, modules, inputs))
     {

@@ -35,6 +35,7 @@ pub struct Module {
     pub numbers: Numbers,
 }
 
+#[derive(Clone)]
 pub enum Numbers {
     Dense(Rc<Layer>),
     /// `(x - mean) * scale + bias`, without the parts that are absent. A batch norm is nothing

@@ -79,7 +79,9 @@ impl Parser {
             return Err(tokens.expected("a step", help));
         };
         let span = name.span();
-        let arguments = tokens.group(Delimiter::Parenthesis);
+        // A fragment here is the width, even if it starts with a parenthesis.
+        let arguments =
+            if tokens.at_fragment() { None } else { tokens.group(Delimiter::Parenthesis) };
         let (head, text) = step::parse(&name, arguments)?;
         let kind = match head {
             Head::Activation(activation) if tokens.is_empty() => {
@@ -122,15 +124,13 @@ impl Parser {
 /// A width that ends its step.
 fn width(mut tokens: Tokens) -> Result<Width, Error> {
     let span = tokens.span();
-    let count = match tokens.fragment() {
-        Some(fragment) => expression(Tokens::new(fragment.stream(), span))?,
-        None => match tokens.group(Delimiter::Brace) {
-            Some(block) => expression(block.value)?,
-            None => match tokens.integer() {
-                Some(literal) => known(literal)?,
-                None => Count::Expression(path(&mut tokens)?),
-            },
-        },
+    let whole = tokens.fragment().or_else(|| Some(tokens.group(Delimiter::Brace)?.value));
+    let count = if let Some(whole) = whole {
+        expression(whole)?
+    } else if let Some(literal) = tokens.integer() {
+        known(literal)?
+    } else {
+        Count::Expression(path(&mut tokens)?)
     };
     let is_arithmetic = ["+", "-", "*", "/", "%"].iter().any(|operator| tokens.at(operator));
     let help = if is_arithmetic { "put arithmetic in braces: `{ 2 * N }`" } else { ARROW_HELP };
@@ -145,7 +145,7 @@ fn expression(mut tokens: Tokens) -> Result<Count, Error> {
         _ if tokens.is_empty() || tokens.as_number().is_some() => {
             Err(tokens.expected("a width", WIDTH_HELP))
         }
-        _ => Ok(Count::Expression(tokens.into_stream())),
+        _ => Ok(Count::Expression(tokens.into_expression())),
     }
 }
 
@@ -165,7 +165,7 @@ pub fn width_range() -> String {
 fn path(tokens: &mut Tokens) -> Result<TokenStream, Error> {
     let mut path = TokenStream::new();
     loop {
-        path.extend(tokens.until(|next| !next.at("::") && !next.at("<")).into_stream());
+        path.extend(tokens.until(|next| !next.at("::") && !next.at("<")).into_expression());
         let name = tokens.ident().ok_or_else(|| tokens.expected("a width", WIDTH_HELP))?;
         path.extend([TokenTree::from(name)]);
         if !tokens.at("::") {

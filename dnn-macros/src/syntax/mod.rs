@@ -5,6 +5,8 @@ mod declaration;
 mod options;
 mod spelling;
 mod step;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 use proc_macro2::{Span, TokenStream};

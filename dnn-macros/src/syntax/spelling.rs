@@ -8,7 +8,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     if word.len() > LONGEST {
         return None;
     }
-    let allowed = word.len().div_ceil(3);
+    let allowed = (word.len() / 3).max(1);
     let word = word.to_lowercase();
     candidates
         .into_iter()

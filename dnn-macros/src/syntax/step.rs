@@ -150,7 +150,7 @@ fn number(tokens: &Tokens) -> Result<Number, Error> {
             let help = format!("write a number no larger than {:e}", f32::MAX);
             Err(Refusal::new("this number is too large for an `f32`", help).at(tokens.span()))
         }
-        None => Ok(Number::Constant(tokens.clone().into_stream())),
+        None => Ok(Number::Constant(tokens.clone().into_expression())),
     }
 }
 
@@ -184,7 +184,7 @@ fn vector(tokens: &Tokens) -> Result<Spanned<Vector>, Error> {
                 "write an array such as `[0.5; 8]`, a constant, or a tensor's name in quotes";
             return Err(tokens.clone().expected("one number for each value", help));
         }
-        _ => Vector::Constant(tokens.clone().into_stream()),
+        _ => Vector::Constant(tokens.clone().into_expression()),
     };
     Ok(Spanned { value, span: tokens.span() })
 }

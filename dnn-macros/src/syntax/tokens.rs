@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
-use syn::Lit;
+use syn::{Expr, Lit};
 
 use super::Spanned;
 use crate::error::{Error, Errors, Refusal};
@@ -24,12 +24,15 @@ impl Tokens {
         Self { rest: stream.into_iter().collect(), previous }
     }
 
-    pub fn into_stream(self) -> TokenStream {
-        self.rest.into_iter().collect()
+    /// The tokens as a Rust expression.
+    pub fn into_expression(self) -> TokenStream {
+        self.rest.into_iter().map(keep_precedence).collect()
     }
 
     pub fn peek(&mut self) -> Option<&TokenTree> {
-        while let Some(fragment) = self.fragment() {
+        while self.at_fragment()
+            && let Some(TokenTree::Group(fragment)) = self.advance()
+        {
             let inner: Vec<_> = fragment.stream().into_iter().collect();
             inner.into_iter().rev().for_each(|token| self.rest.push_front(token));
         }
@@ -56,17 +59,16 @@ impl Tokens {
         self.rest.pop_front()
     }
 
-    /// Takes a whole fragment, if one is next.
-    pub fn fragment(&mut self) -> Option<Group> {
-        let is_fragment = |group: &Group| group.delimiter() == Delimiter::None;
-        match self.rest.front()? {
-            TokenTree::Group(group) if is_fragment(group) => {
-                let group = group.clone();
-                self.advance();
-                Some(group)
-            }
-            _ => None,
-        }
+    pub fn at_fragment(&self) -> bool {
+        matches!(self.rest.front(), Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::None)
+    }
+
+    /// Takes a whole fragment, if one is next and does not start a path.
+    pub fn fragment(&mut self) -> Option<Self> {
+        let mut after = self.lookahead();
+        let fragment = after.advance().filter(|_| self.at_fragment() && !after.at("::"))?;
+        self.advance();
+        Some(Self::new(fragment.into(), self.previous))
     }
 
     /// Takes the next token if `recognize` makes something of it.
@@ -224,4 +226,25 @@ impl Tokens {
         };
         Refusal::new(cause, help).at(self.span())
     }
+}
+
+/// rustc ignores the invisible groups that a procedural macro returns, so `2 * $sum` would lose
+/// its meaning without parentheses.
+fn keep_precedence(token: TokenTree) -> TokenTree {
+    let TokenTree::Group(group) = &token else { return token };
+    let stream: TokenStream = group.stream().into_iter().map(keep_precedence).collect();
+    let is_operation = group.delimiter() == Delimiter::None
+        && matches!(
+            syn::parse2(stream.clone()),
+            Ok(Expr::Binary(_) | Expr::Cast(_) | Expr::Unary(_))
+        );
+    let mut rebuilt =
+        Group::new(if is_operation { Delimiter::Parenthesis } else { group.delimiter() }, stream);
+    // Parentheses of the macro's own draw no warning where they are needless.
+    rebuilt.set_span(if is_operation {
+        Span::call_site().located_at(group.span())
+    } else {
+        group.span()
+    });
+    rebuilt.into()
 }

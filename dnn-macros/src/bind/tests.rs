@@ -1,0 +1,93 @@
+use super::bind;
+use crate::chain::Binding;
+use crate::error::Error;
+use crate::syntax::{self, Definition};
+use crate::tensors::{Data, Tensor};
+
+/// A dense layer without a bias: its module's name, inputs and outputs.
+type Layer = (String, usize, usize);
+
+fn bind_layers(widths: &[usize], layers: &[Layer]) -> Result<Binding, Error> {
+    let widths: Vec<_> = widths.iter().map(usize::to_string).collect();
+    let text = format!(r#"{} = "file""#, widths.join(" => relu "));
+    let definition = syntax::parse(text.parse().unwrap()).remove(0)?.definition?;
+    let Definition::File(Some(chain), file) = definition else { panic!("{text} has no file") };
+    let tensor = |(name, inputs, outputs): &Layer| Tensor {
+        name: format!("{name}.weight"),
+        shape: vec![*outputs, *inputs],
+        data: Data::Float(vec![1.0; inputs * outputs].into()),
+    };
+    Ok(bind(&chain, &file, &layers.iter().map(tensor).collect::<Vec<_>>())?.0)
+}
+
+/// Every order that fits `widths`, and keeps the numbers that follow each letter rising.
+fn orders(widths: &[usize], layers: &[Layer]) -> Vec<Vec<String>> {
+    if layers.is_empty() {
+        return vec![Vec::new()];
+    }
+    let mut found = Vec::new();
+    for position in 0..layers.len() {
+        let mut others = layers.to_vec();
+        let (name, inputs, outputs) = others.remove(position);
+        let is_next = others.iter().all(|(other, ..)| other[..1] != name[..1] || *other > name);
+        if is_next && [inputs, outputs] == widths[..2] {
+            let rests = orders(&widths[1..], &others).into_iter();
+            found.extend(rests.map(|rest| [vec![name.clone()], rest].concat()));
+        }
+    }
+    found
+}
+
+#[test]
+fn the_search_agrees_with_trying_every_order() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut outcomes = [0; 3];
+    for _ in 0..1_000 {
+        let widths: Vec<_> = (0..random.usize(2..8)).map(|_| random.usize(2..4)).collect();
+        let mut numbers: Vec<_> = (1..widths.len()).collect();
+        if random.bool() {
+            random.shuffle(&mut numbers);
+        }
+        let layer = |(pair, number): (&[usize], usize)| {
+            (format!("{}{number}", random.char('a'..='c')), pair[0], pair[1])
+        };
+        let mut layers: Vec<_> = widths.windows(2).zip(numbers).map(layer).collect();
+        random.shuffle(&mut layers);
+
+        let orders = orders(&widths, &layers);
+        outcomes[orders.len().min(2)] += 1;
+        match (&orders[..], bind_layers(&widths, &layers)) {
+            ([only], Ok(binding)) => {
+                let bound = binding.modules.iter().map(|module| &module.tensors[0][..2]);
+                assert!(bound.eq(only), "{layers:?}");
+            }
+            ([], Err(_)) => {}
+            ([first, _, ..], Err(error)) => {
+                let entry = |(slot, name): (usize, &String)| {
+                    let is_certain = orders.iter().all(|order| order[slot] == *name);
+                    if is_certain { format!("{name:?}") } else { "_".to_owned() }
+                };
+                let entries: Vec<_> = first.iter().enumerate().map(entry).collect();
+                let line = format!("layers = [{}]", entries.join(", "));
+                assert!(error.to_string().contains(&line), "{error}\nlacks {line}");
+            }
+            (_, result) => panic!("{layers:?} has orders {orders:?}, but gave {:?}", result.err()),
+        }
+    }
+    assert!(outcomes.iter().all(|&count| count > 50), "{outcomes:?}");
+}
+
+#[test]
+fn a_thousand_equal_layers_bind_if_numbered_and_are_refused_if_not() {
+    let widths = [2; 1_001];
+    let numbered: Vec<_> = (0..1_000).map(|number| (format!("fc{number}"), 2, 2)).collect();
+    assert_eq!(bind_layers(&widths, &numbered).unwrap().modules[999].tensors, ["fc999.weight"]);
+
+    let mut unordered: Vec<_> = (1..=1_000).map(|length| ("x".repeat(length), 2, 2)).collect();
+    let error = bind_layers(&widths, &unordered).err().unwrap();
+    assert!(error.to_string().contains("layers = [_, _, _"), "{error}");
+
+    // Every order fails, but only at its last step.
+    unordered[0].1 = 3;
+    assert!(bind_layers(&widths, &unordered).is_err());
+}

@@ -1,0 +1,330 @@
+//! Weight files give their frameworks' numbers under every naming scheme, and where one is refused,
+//! following the help does. tests/fixtures/binding/generate.py wrote the files and the numbers.
+
+use std::fs;
+
+use dnn_runtime::{Network, network};
+use dnn_tests::assert_close;
+
+const INPUTS: [[f32; 3]; 2] = [[0.5, -1.25, 2.0], [-2.0, 0.25, -0.5]];
+
+/// Compares a network with the outputs that were recorded under the name `original`.
+#[track_caller]
+fn assert_is<const OUTPUTS: usize>(original: &str, network: impl Network<3, OUTPUTS>) {
+    let mut lines = include_str!("fixtures/binding/outputs.txt").lines();
+    let line = lines.find_map(|line| line.strip_prefix(original)?.strip_prefix(' ')).unwrap();
+    let expected: Vec<f64> = line.split(' ').map(|number| number.parse().unwrap()).collect();
+    let outputs = INPUTS.map(|input| network.forward(&input));
+    assert_close(outputs.as_flattened(), &expected, 1e-5, original);
+}
+
+/// Fails unless a help line of the refusal in tests/ui/binding has this advice. A blank in the
+/// help stands for any name.
+#[track_caller]
+fn assert_advised(refusal: &str, advice: &str) {
+    let words = |text: &str| -> Vec<String> {
+        let words = text.split(|c: char| c.is_whitespace() || "`[],".contains(c));
+        words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    };
+    let advice = words(advice);
+    let has_advice = |line: &str| {
+        let agree = |(printed, followed): (&String, &String)| printed == followed || printed == "_";
+        let line = words(line);
+        line.windows(advice.len())
+            .any(|run| run[0] == advice[0] && run.iter().zip(&advice).all(agree))
+    };
+    let errors = fs::read_to_string(format!("tests/ui/binding/{refusal}.stderr")).unwrap();
+    assert!(errors.lines().filter(|line| line.contains("help:")).any(has_advice), "{errors}");
+}
+
+/// The network that most files hold.
+macro_rules! plain {
+    ($($file_and_options:tt)*) => {
+        network!(3 => tanh 4 => tanh 4 => linear 2 = $($file_and_options)*)
+    };
+}
+
+/// Checks that `refusal` advises the option, and that the option leads to `original`.
+macro_rules! follow {
+    ($refusal:literal, $original:literal, [$($chain:tt)*] = $file:literal, $($option:tt)*) => {
+        assert_advised($refusal, stringify!($($option)*));
+        assert_is($original, network!($($chain)* = $file, $($option)*));
+    };
+    ($refusal:literal, $original:literal, $file:literal, $($option:tt)*) => {
+        follow!($refusal, $original, [3 => tanh 4 => tanh 4 => linear 2] = $file, $($option)*);
+    };
+}
+
+#[test]
+fn pytorch_names() {
+    assert_is("plain", plain!("tests/fixtures/binding/plain.safetensors"));
+    assert_is("plain", plain!("tests/fixtures/binding/wrapped.safetensors"));
+    assert_is("plain", plain!("tests/fixtures/binding/ten_after_two.safetensors"));
+    assert_is("plain", plain!("tests/fixtures/binding/shapes_decide.safetensors"));
+}
+
+#[test]
+fn a_checkpoint_leaves_its_optimizer_and_counters_over() {
+    assert_is("plain", plain!("tests/fixtures/binding/checkpoint.pt"));
+}
+
+#[test]
+fn shapes_settle_the_layout_of_other_names() {
+    assert_is("plain", plain!("tests/fixtures/binding/columns.safetensors"));
+    assert_is("plain", plain!("tests/fixtures/binding/rows.safetensors"));
+    assert_is("plain", plain!("tests/fixtures/binding/scikit.safetensors"));
+    assert_is("plain", plain!("tests/fixtures/binding/haiku.safetensors"));
+    assert_is("plain", plain!("tests/fixtures/binding/lists.safetensors"));
+    assert_is("plain", plain!("tests/fixtures/binding/underscores.safetensors"));
+}
+
+#[test]
+fn kernel_settles_the_layout_of_square_matrices() {
+    assert_is(
+        "square",
+        network!(3 => tanh 3 => tanh 3 => linear 3
+        = "tests/fixtures/binding/square_kernels.safetensors"),
+    );
+}
+
+#[test]
+fn numbered_arrays() {
+    assert_is("plain", plain!("tests/fixtures/binding/interleaved.npz"));
+    assert_is("plain", plain!("tests/fixtures/binding/interleaved_columns.npz"));
+    assert_is("plain", plain!("tests/fixtures/binding/weights_first.npz"));
+}
+
+#[test]
+fn a_missing_bias_is_not_counted() {
+    network! {
+        struct Named<3 => tanh 4 => tanh 4 => linear 2>
+            = "tests/fixtures/binding/missing_bias.safetensors";
+    }
+    assert_is("missing_bias", Named);
+    assert_eq!(Named::PARAMS, 16 + 16 + 10);
+    assert_is("missing_bias", plain!("tests/fixtures/binding/missing_bias.npz"));
+}
+
+#[test]
+fn one_output_may_be_a_vector_and_a_number() {
+    assert_is("regression", network!(3 => linear 1 = "tests/fixtures/binding/regression.npz"));
+}
+
+#[test]
+fn weight_norm_by_rows_by_columns_and_whole() {
+    network! {
+        struct New<3 => tanh 3 => tanh 3 => linear 2>
+            = "tests/fixtures/binding/weight_norm.safetensors";
+        struct Old<3 => tanh 3 => tanh 3 => linear 2>
+            = "tests/fixtures/binding/weight_norm_old.safetensors";
+    }
+    assert_is("weight_norm", New);
+    assert_is("weight_norm_old", Old);
+}
+
+#[test]
+fn norms_with_and_without_parameters() {
+    network! {
+        struct Full<3 => linear 4 => batch_norm => tanh => linear 4 => layer_norm => linear 2>
+            = "tests/fixtures/binding/norms.safetensors";
+        struct Lean<3 => linear 4 => batch_norm => tanh => linear 4 => layer_norm => linear 2>
+            = "tests/fixtures/binding/lean_norms.safetensors";
+        struct Flat<3 => linear 4 => batch_norm(1e-5) => tanh => linear 4 => layer_norm(1e-5)
+            => linear 2> = "tests/fixtures/binding/norms_flat.safetensors";
+    }
+    assert_is("norms", Full);
+    assert_is("lean_norms", Lean);
+    assert_is("norms", Flat);
+    assert_eq!([Full::PARAMS, Lean::PARAMS], [12 + 8 + 20 + 8 + 10, 12 + 20 + 4 + 10]);
+}
+
+#[test]
+fn residual_blocks() {
+    network! {
+        struct Blocks<3 => linear 4
+            => residual(layer_norm => gelu 6 => linear 4)
+            => residual(layer_norm => gelu 6 => linear 4)> = "tests/fixtures/binding/blocks.safetensors";
+    }
+    assert_is("blocks", Blocks);
+}
+
+#[test]
+fn keras_names_and_positions() {
+    network! {
+        struct Named<3 => leaky_relu(0.2) 3 => batch_norm(1e-3) => gelu_exact 3 => layer_norm(1e-3)
+            => linear 2> = "tests/fixtures/binding/keras.npz";
+        struct Numbered<3 => leaky_relu(0.2) 3 => batch_norm(1e-3) => gelu_exact 3
+            => layer_norm(1e-3) => linear 2> = "tests/fixtures/binding/keras_positional.npz";
+    }
+    for step in ["leaky_relu(0.2)", "batch_norm(1e-3)", "gelu_exact", "layer_norm(1e-3)"] {
+        assert_advised("disputed_defaults", step);
+    }
+    assert_is("keras", Named);
+    assert_is("keras", Numbered);
+}
+
+#[test]
+fn flax_collections() {
+    network! {
+        struct Flax<3 => linear 3 => batch_norm(1e-5) => gelu_tanh => linear 3 => layer_norm(1e-6)
+            => linear 3> = "tests/fixtures/binding/flax.npz";
+    }
+    assert_is("flax", Flax);
+}
+
+#[test]
+fn statistics_by_name_or_as_constants() {
+    const MEAN: [f32; 3] = [1000.0, -2.0, 0.5];
+    network! {
+        struct Named<3 => standardize("obs_mean", "obs_std") => clip(-1.5, 2)
+            => tanh 4 => tanh 4 => linear 2> = "tests/fixtures/binding/standardized.safetensors";
+        struct Constant<3 => standardize(MEAN, [500.0, 0.5, 2.0]) => clip(-1.5, 2)
+            => tanh 4 => tanh 4 => linear 2> = "tests/fixtures/binding/plain.safetensors";
+    }
+    assert_is("standardized", Named);
+    assert_is("standardized", Constant);
+}
+
+#[test]
+fn constant_widths_take_their_values_from_the_file() {
+    const HIDDEN: usize = 4;
+    network! {
+        struct Net<{ HIDDEN - 1 } => tanh HIDDEN => tanh HIDDEN => linear { HIDDEN / 2 }>
+            = "tests/fixtures/binding/rows.safetensors";
+    }
+    assert_is("plain", Net);
+}
+
+#[test]
+fn layers_may_leave_out_wrappers() {
+    assert_is(
+        "plain",
+        plain!("tests/fixtures/binding/wrapped.safetensors", layers = ["0", "2", "4"]),
+    );
+    assert_is(
+        "plain",
+        plain!("tests/fixtures/binding/checkpoint.pt", layers = ["0", "net.2", "4"]),
+    );
+    assert_is(
+        "plain",
+        plain!("tests/fixtures/binding/rows.safetensors", layers = ["W1", ("W2", "b2"), "W3"]),
+    );
+}
+
+#[test]
+fn layers_wins_over_ignore() {
+    let actor = plain!(
+        "tests/fixtures/binding/critic.safetensors",
+        layers = ["actor.0", "actor.2", "actor.4"],
+        ignore = ["*"]
+    );
+    assert_is("plain", actor);
+}
+
+#[test]
+fn a_module_that_runs_twice_is_counted_once() {
+    network! {
+        struct Twice<3 => tanh 3 => linear 3>
+            = "tests/fixtures/binding/shared.safetensors", layers = ["cell", "cell"];
+    }
+    assert_is("shared", Twice);
+    assert_eq!(Twice::PARAMS, 12);
+}
+
+#[test]
+fn following_the_help_on_widths() {
+    for refusal in ["wrong_width", "too_few_layers", "too_many_layers", "no_chain"] {
+        assert_advised(refusal, "3 => 4 => 4 => 2");
+    }
+    assert_is("plain", plain!("tests/fixtures/binding/plain.safetensors"));
+}
+
+#[test]
+fn following_the_help_on_order() {
+    follow!("order_unknown", "deep", [3 => tanh 4 => tanh 4 => tanh 4 => linear 2]
+        = "tests/fixtures/binding/two_squares.safetensors",
+        layers = ["stem", "mix", "extra", "head"]);
+    follow!("order_tied_numbers", "square", [3 => tanh 3 => tanh 3 => linear 3]
+        = "tests/fixtures/binding/square_tied_numbers.safetensors",
+        layers = ["fc1", "fc01", "fc2"]);
+    follow!(
+        "numbers_backwards",
+        "plain",
+        "tests/fixtures/binding/numbers_backwards.safetensors",
+        layers = ["fc3", "fc2", "fc1"]
+    );
+    follow!(
+        "layers_misordered",
+        "plain",
+        "tests/fixtures/binding/shapes_decide.safetensors",
+        layers = ["stem", "body", "head"]
+    );
+}
+
+#[test]
+fn following_the_help_on_layout() {
+    follow!("layout_unknown", "square", [3 => tanh 3 => tanh 3 => linear 3]
+        = "tests/fixtures/binding/square_unnamed.safetensors",
+        layout = in_out);
+    follow!(
+        "layout_against_name",
+        "plain",
+        "tests/fixtures/binding/weight_in_out.safetensors",
+        layout = in_out
+    );
+    follow!("layout_wrong", "plain", "tests/fixtures/binding/plain.safetensors", layout = out_in);
+}
+
+#[test]
+fn following_the_help_on_what_is_left_over() {
+    follow!(
+        "left_over_tensor",
+        "plain",
+        "tests/fixtures/binding/log_std.safetensors",
+        ignore = ["log_std"]
+    );
+    follow!(
+        "left_over_model",
+        "plain",
+        "tests/fixtures/binding/critic.safetensors",
+        ignore = ["critic.*"]
+    );
+    follow!(
+        "several_models",
+        "plain",
+        "tests/fixtures/binding/ema.safetensors",
+        ignore = ["ema.*"]
+    );
+    follow!(
+        "several_models",
+        "ema",
+        "tests/fixtures/binding/ema.safetensors",
+        ignore = ["model.*"]
+    );
+}
+
+#[test]
+fn following_the_help_on_listing_tensors() {
+    follow!("norm_without_parameters", "bare_norm",
+        [3 => linear 4 => batch_norm => tanh => linear 4 => layer_norm => linear 2]
+        = "tests/fixtures/binding/bare_norm.safetensors",
+        layers = ["0", "1", "3", (), "5"]);
+    follow!("positional_missing_bias_before_norm", "norms",
+        [3 => linear 4 => batch_norm(1e-5) => tanh => linear 4 => layer_norm(1e-5) => linear 2]
+        = "tests/fixtures/binding/norms.npz",
+        layers = [("arr_0"), ("arr_1", "arr_2", "arr_3", "arr_4"), ("arr_5", "arr_6"),
+            ("arr_7", "arr_8"), ("arr_9", "arr_10")]);
+
+    assert_advised("unknown_names", r#"layers = [("weight", "bias"), ...]"#);
+    let unknown = plain!(
+        "tests/fixtures/binding/unknown_names.safetensors",
+        layers = [("A1", "c1"), ("A2", "c2"), ("A3", "c3")]
+    );
+    assert_is("plain", unknown);
+    assert_advised("positional_biases_first", r#"layers = [("weight", "bias"), ...]"#);
+    let reversed = plain!(
+        "tests/fixtures/binding/biases_first.npz",
+        layers = [("arr_1", "arr_0"), ("arr_3", "arr_2"), ("arr_5", "arr_4")]
+    );
+    assert_is("plain", reversed);
+}

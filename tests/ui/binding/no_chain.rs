@@ -1,0 +1,5 @@
+dnn_runtime::network! {
+    struct Net = "fixtures/binding/plain.safetensors";
+}
+
+fn main() {}

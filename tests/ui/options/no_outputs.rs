@@ -1,0 +1,5 @@
+dnn_runtime::network! {
+    struct Net = "model.onnx", outputs = [];
+}
+
+fn main() {}

@@ -1,0 +1,5 @@
+dnn_runtime::network! {
+    pub Net<3 => relu 4>;
+}
+
+fn main() {}
