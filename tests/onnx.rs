@@ -44,7 +44,8 @@ impl<N: Program<I, O, S>, const I: usize, const O: usize, const S: usize> Task
             let mut rest = &y[..];
             for (case, expected) in cases {
                 let expected = expected.chunks(expected.len() / ROWS).nth(k % ROWS).unwrap();
-                let largest = expected.iter().filter(|e| e.is_finite()).fold(1.0, |a, e| e.abs().max(a));
+                let largest =
+                    expected.iter().filter(|e| e.is_finite()).fold(1.0, |a, e| e.abs().max(a));
                 let actual = rest.split_off(..expected.len()).unwrap();
                 assert_close(actual, expected, 2e-6 * largest, &format!("{case} of {place}"));
             }
@@ -122,5 +123,8 @@ fn ports_have_names_and_follow_the_chosen_order() {
 
 #[test]
 fn an_integer_input_loses_its_fraction() {
-    assert_eq!(Agent.forward(&[1.0, 1.0, 1.0, 1.0, 2.9]), Agent.forward(&[1.0, 1.0, 1.0, 1.0, 2.0]));
+    assert_eq!(
+        Agent.forward(&[1.0, 1.0, 1.0, 1.0, 2.9]),
+        Agent.forward(&[1.0, 1.0, 1.0, 1.0, 2.0])
+    );
 }

@@ -1,6 +1,6 @@
 """Trains a policy to balance a pole on a cart, by backpropagating through the simulation.
 
-Writes policy.onnx, and samples.npz for the macro's `check` option. ../policy.rs has the same physics.
+Writes policy.onnx, and samples.npz for the option `check`. ../policy.rs has the same physics.
 """
 
 from pathlib import Path
