@@ -7,31 +7,31 @@ use crate::simd::{Half, Vector};
 
 /// A number as a matrix stores it.
 pub trait Weight: Copy {
-    fn load<V: Vector>(token: V::Token, weights: &[Self]) -> V;
-    fn splat<V: Vector>(token: V::Token, weight: Self) -> V;
+    fn load<V: Vector>(isa: V::Isa, weights: &[Self]) -> V;
+    fn splat<V: Vector>(isa: V::Isa, weight: Self) -> V;
 }
 
 impl Weight for f32 {
     #[cfg_attr(optimized, inline(always))]
-    fn load<V: Vector>(token: V::Token, weights: &[f32]) -> V {
-        V::load(token, weights)
+    fn load<V: Vector>(isa: V::Isa, weights: &[f32]) -> V {
+        V::load(isa, weights)
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn splat<V: Vector>(token: V::Token, weight: f32) -> V {
-        V::splat(token, weight)
+    fn splat<V: Vector>(isa: V::Isa, weight: f32) -> V {
+        V::splat(isa, weight)
     }
 }
 
 impl Weight for Half {
     #[cfg_attr(optimized, inline(always))]
-    fn load<V: Vector>(token: V::Token, weights: &[Half]) -> V {
-        V::load_halves(token, weights)
+    fn load<V: Vector>(isa: V::Isa, weights: &[Half]) -> V {
+        V::load_halves(isa, weights)
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn splat<V: Vector>(token: V::Token, weight: Half) -> V {
-        V::load_halves(token, &[weight; dnn_layout::LINE][..V::LANES])
+    fn splat<V: Vector>(isa: V::Isa, weight: Half) -> V {
+        V::load_halves(isa, &[weight; dnn_layout::LINE][..V::LANES])
     }
 }
 

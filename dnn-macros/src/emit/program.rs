@@ -118,7 +118,13 @@ impl Writer<'_> {
         match self.op(value) {
             op if is_dense(op) => dense(value, quote!(#rt::Linear)),
             Op::Unary(function, x) if is_dense(self.op(*x)) && self.slot(*x).is_none() => {
-                dense(*x, self.unary(*function))
+                let activation = self.unary(*function);
+                if matches!(function, Unary::Relu | Unary::LeakyRelu(_) | Unary::Clip(..)) {
+                    return dense(*x, activation);
+                }
+                // A longer function gets a loop of its own, in place of a copy for each register.
+                let sums = dense(*x, quote!(#rt::Linear));
+                quote!(#sums #rt::activate::<_, #width, _>(__mode, #activation, #y);)
             }
             Op::Softmax(x) => across(quote!(Softmax), *x),
             Op::LogSoftmax(x) => across(quote!(LogSoftmax), *x),

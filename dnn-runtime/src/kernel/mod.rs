@@ -3,16 +3,18 @@
 //! A value is a slice of groups, and a group is an array with a cell for each feature. The cells
 //! past a value's width are padding: they hold anything, and must never reach a result.
 
+mod catalogue;
 mod dense;
 mod elementwise;
 mod mode;
 mod packing;
 mod rearrange;
 mod reduce;
+mod tile;
 mod tiling;
 
 pub use dense::dense;
-pub use elementwise::{Constants, Map, Select, Splat, Uniform, Zip, store};
+pub use elementwise::{Constants, Map, Select, Splat, Uniform, Zip, activate, store};
 pub use mode::Mode;
 pub(crate) use mode::{Lanes, Rows};
 pub(crate) use packing::Packing;

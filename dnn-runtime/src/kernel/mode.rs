@@ -8,9 +8,9 @@ pub trait Mode: Copy {
     /// One feature of a group.
     type Cell: Copy;
     /// The packing for values up to 4 wide, up to 8 wide, and wider.
-    type X4: Packing<Cell = Self::Cell>;
-    type X8: Packing<Cell = Self::Cell>;
-    type X16: Packing<Cell = Self::Cell>;
+    type X4: Packing<Isa = Self::Isa, Cell = Self::Cell>;
+    type X8: Packing<Isa = Self::Isa, Cell = Self::Cell>;
+    type X16: Packing<Isa = Self::Isa, Cell = Self::Cell>;
 
     /// How many groups a dense layer works on at once.
     const GROUPS: usize;
@@ -18,7 +18,6 @@ pub trait Mode: Copy {
     const RAGGED: bool;
 
     fn isa(self) -> Self::Isa;
-    fn packings(self) -> (Self::X4, Self::X8, Self::X16);
     /// The examples' values in one cell.
     fn examples(cell: &Self::Cell) -> &[f32];
     fn examples_mut(cell: &mut Self::Cell) -> &mut [f32];
@@ -28,15 +27,14 @@ pub trait Mode: Copy {
 /// are quicker, divisions and shuffles above all.
 macro_rules! narrowest {
     ($mode:expr, $width:expr, $packing:ident => $body:expr) => {{
-        let packings = $mode.packings();
         if const { $width <= 4 } {
-            let $packing = packings.0;
+            let $packing = M::X4::new($mode.isa());
             $body
         } else if const { $width <= 8 } {
-            let $packing = packings.1;
+            let $packing = M::X8::new($mode.isa());
             $body
         } else {
-            let $packing = packings.2;
+            let $packing = M::X16::new($mode.isa());
             $body
         }
     }};
@@ -59,11 +57,6 @@ impl<I: Isa, const GROUPS: usize> Mode for Rows<I, GROUPS> {
     #[inline(always)]
     fn isa(self) -> I {
         self.0
-    }
-
-    #[inline(always)]
-    fn packings(self) -> (Self::X4, Self::X8, Self::X16) {
-        (ByFeature(self.0), ByFeature(self.0), ByFeature(self.0))
     }
 
     #[inline(always)]
@@ -93,11 +86,6 @@ impl<I: Isa, const GROUPS: usize> Mode for Lanes<I, GROUPS> {
     #[inline(always)]
     fn isa(self) -> I {
         self.0
-    }
-
-    #[inline(always)]
-    fn packings(self) -> (Self::X4, Self::X8, Self::X16) {
-        (ByExample(self.0), ByExample(self.0), ByExample(self.0))
     }
 
     #[inline(always)]

@@ -2,9 +2,10 @@
 
 use crate::layer::Weight;
 use crate::math::Binary;
-use crate::simd::Vector;
+use crate::simd::{Isa, Vector};
 
 pub trait Packing: Copy {
+    type Isa: Isa;
     type Vector: Vector;
     /// One feature of a group.
     type Cell: Copy;
@@ -17,18 +18,27 @@ pub trait Packing: Copy {
         (0..width.div_ceil(Self::CELLS)).map(|index| index * Self::CELLS)
     }
 
+    fn new(isa: Self::Isa) -> Self;
     fn splat(self, value: f32) -> Self::Vector;
+    /// Takes exactly `CELLS` cells.
+    fn load(self, cells: &[Self::Cell]) -> Self::Vector;
+    /// Fills exactly `CELLS` cells.
+    fn store(self, vector: Self::Vector, cells: &mut [Self::Cell]);
     /// The cells from `at`, a multiple of `CELLS`, with zeros past the end.
     fn read<const N: usize>(self, cells: &[Self::Cell; N], at: usize) -> Self::Vector;
     /// As `read`, for numbers that every example shares.
     fn read_shared<const N: usize>(self, numbers: &[f32; N], at: usize) -> Self::Vector;
-    /// `CELLS` weights.
-    fn weights<W: Weight>(self, weights: &[W]) -> Self::Vector;
+    /// The vector at `index` in a row of weights.
+    fn weights<W: Weight>(self, weights: &[W], index: usize) -> Self::Vector;
     /// Copies of `cells`, whose length is a power of two up to `CELLS`.
     fn repeat(self, cells: &[Self::Cell]) -> Self::Vector;
     /// As `repeat`, with zeros after `cells` to make up the length `span`.
     fn repeat_padded(self, cells: &[Self::Cell], span: usize) -> Self::Vector;
-    fn write<const N: usize>(self, vector: Self::Vector, cells: &mut [Self::Cell; N], at: usize);
+
+    #[cfg_attr(optimized, inline(always))]
+    fn write(self, vector: Self::Vector, cells: &mut [Self::Cell], at: usize) {
+        self.store(vector, &mut cells[at..][..Self::CELLS]);
+    }
 
     /// The first `count` cells of `vector`, and then those of `rest`.
     fn first_cells(self, vector: Self::Vector, count: usize, rest: Self::Vector) -> Self::Vector;
@@ -40,12 +50,18 @@ pub trait Packing: Copy {
 
 /// Each lane is a feature of the same example.
 #[derive(Clone, Copy)]
-pub struct ByFeature<V: Vector>(pub V::Token);
+pub struct ByFeature<V: Vector>(pub V::Isa);
 
 impl<V: Vector> Packing for ByFeature<V> {
+    type Isa = V::Isa;
     type Vector = V;
     type Cell = f32;
     const CELLS: usize = V::LANES;
+
+    #[inline(always)]
+    fn new(isa: V::Isa) -> Self {
+        Self(isa)
+    }
 
     #[cfg_attr(optimized, inline(always))]
     fn splat(self, value: f32) -> V {
@@ -67,8 +83,8 @@ impl<V: Vector> Packing for ByFeature<V> {
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn weights<W: Weight>(self, weights: &[W]) -> V {
-        W::load(self.0, weights)
+    fn weights<W: Weight>(self, weights: &[W], index: usize) -> V {
+        W::load(self.0, &weights[index * V::LANES..][..V::LANES])
     }
 
     #[cfg_attr(optimized, inline(always))]
@@ -82,8 +98,13 @@ impl<V: Vector> Packing for ByFeature<V> {
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn write<const N: usize>(self, vector: V, cells: &mut [f32; N], at: usize) {
-        vector.store(&mut cells[at..][..V::LANES]);
+    fn load(self, cells: &[f32]) -> V {
+        V::load(self.0, cells)
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn store(self, vector: V, cells: &mut [f32]) {
+        vector.store(cells);
     }
 
     #[cfg_attr(optimized, inline(always))]
@@ -116,12 +137,18 @@ impl<V: Vector> Packing for ByFeature<V> {
 
 /// Each lane is the same feature of another example.
 #[derive(Clone, Copy)]
-pub struct ByExample<V: Vector>(pub V::Token);
+pub struct ByExample<V: Vector>(pub V::Isa);
 
 impl<V: Vector> Packing for ByExample<V> {
+    type Isa = V::Isa;
     type Vector = V;
     type Cell = V;
     const CELLS: usize = 1;
+
+    #[inline(always)]
+    fn new(isa: V::Isa) -> Self {
+        Self(isa)
+    }
 
     #[cfg_attr(optimized, inline(always))]
     fn splat(self, value: f32) -> V {
@@ -139,8 +166,8 @@ impl<V: Vector> Packing for ByExample<V> {
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn weights<W: Weight>(self, weights: &[W]) -> V {
-        W::splat(self.0, weights[0])
+    fn weights<W: Weight>(self, weights: &[W], index: usize) -> V {
+        W::splat(self.0, weights[index])
     }
 
     #[inline(always)]
@@ -154,8 +181,13 @@ impl<V: Vector> Packing for ByExample<V> {
     }
 
     #[inline(always)]
-    fn write<const N: usize>(self, vector: V, cells: &mut [V; N], at: usize) {
-        cells[at] = vector;
+    fn load(self, cells: &[V]) -> V {
+        cells[0]
+    }
+
+    #[inline(always)]
+    fn store(self, vector: V, cells: &mut [V]) {
+        cells[0] = vector;
     }
 
     #[inline(always)]

@@ -1,18 +1,13 @@
-//! How much of a dense layer's result is held in registers at once.
+//! Cuts a dense layer's sums into tiles that fit the registers.
 
 use dnn_layout::Shape;
 
-/// The most sums that any tile holds.
-pub const SUMS: usize = 24;
+/// The widest tile, in vectors.
+const VECTORS: usize = 16;
+/// The most sums that a tile holds.
+const SUMS: usize = 24;
 
-/// A block of sums: some groups by some vectors of neighbouring columns.
-#[derive(Clone, Copy)]
-pub struct Tile {
-    pub groups: usize,
-    pub vectors: usize,
-}
-
-/// What a tile must fit.
+/// A layer, and the vectors that it is computed in.
 #[derive(Clone, Copy)]
 pub struct Budget {
     pub shape: Shape,
@@ -21,37 +16,82 @@ pub struct Budget {
     pub registers: usize,
 }
 
+/// Tiles of one size. A layer has up to four: the last panel may be narrower than the others, and
+/// so may the last tile of a panel.
+#[derive(Clone, Copy)]
+pub struct Tiling {
+    pub inputs: usize,
+    /// A tile is this many groups by this many vectors of neighbouring columns.
+    pub groups: usize,
+    pub vectors: usize,
+    /// The panels, from this column of the layer on, each `stride` columns wide.
+    pub panels: usize,
+    pub first_panel: usize,
+    pub stride: usize,
+    /// The tiles in each panel, from this column of it on.
+    pub tiles: usize,
+    pub first_tile: usize,
+}
+
+impl Tiling {
+    pub const fn is_empty(&self) -> bool {
+        self.panels * self.tiles == 0
+    }
+}
+
 impl Budget {
-    /// The vectors that one step's inputs fill.
-    pub const fn phases(self) -> usize {
-        self.shape.ways().div_ceil(self.cells)
+    /// The height of the tallest tiles that fit and divide `groups`.
+    pub const fn groups(self, groups: usize) -> usize {
+        if self.fits(groups, self.unit()) {
+            groups
+        } else if groups > 2 {
+            self.groups(2)
+        } else {
+            1
+        }
     }
 
-    /// The tallest tile of at most `groups` groups, made as wide as fits.
-    pub const fn largest(self, mut groups: usize) -> Tile {
-        // All the partial sums of an output must be in one tile.
-        let all = self.shape.sums().div_ceil(self.cells);
-        let least = min(self.shape.ways(), all);
-        while groups > 1 && !self.fits(groups, least) {
-            groups -= 1;
-        }
-        let mut vectors = least;
-        while vectors < all && self.fits(groups, min(vectors + least, all)) {
-            vectors += least;
-        }
-        Tile { groups, vectors }
+    pub const fn tiling(self, groups: usize, last_panel: bool, last_tile: bool) -> Tiling {
+        let (shape, groups) = (self.shape, self.groups(groups));
+        let (full, rest) = (shape.sums() / shape.panel(), shape.sums() % shape.panel());
+        let (panels, first_panel, stride, sums) = match last_panel {
+            false => (full, 0, shape.panel(), shape.panel()),
+            true => {
+                let first = full * shape.panel();
+                (min(rest, 1), first, shape.columns() - first, rest)
+            }
+        };
+        let across = sums.div_ceil(self.cells);
+        let usual = self.spread(groups, across);
+        let (tiles, first_tile, vectors) = match last_tile {
+            false => (across / usual, 0, usual),
+            true => (min(across % usual, 1), across / usual * usual * self.cells, across % usual),
+        };
+        Tiling { inputs: shape.inputs, groups, vectors, panels, first_panel, stride, tiles, first_tile }
     }
 
-    /// The even width of the fewest tiles that cover `vectors` vectors.
-    pub const fn spread(self, largest: Tile, vectors: usize) -> usize {
-        let even = vectors.div_ceil(vectors.div_ceil(largest.vectors));
-        min(even.next_multiple_of(self.shape.ways()), vectors)
+    /// The narrowest tile. All the partial sums of an output must be in one.
+    const fn unit(self) -> usize {
+        min(self.shape.ways(), self.shape.sums().div_ceil(self.cells))
+    }
+
+    /// The width at which the fewest tiles cover `across` vectors evenly.
+    const fn spread(self, groups: usize, across: usize) -> usize {
+        let mut tiles = 1;
+        loop {
+            let even = min(across.div_ceil(tiles).next_multiple_of(self.unit()), across);
+            if even <= self.unit() || self.fits(groups, even) {
+                return if even == 0 { 1 } else { even };
+            }
+            tiles += 1;
+        }
     }
 
     /// Beside its sums, a step keeps all its inputs or all its weights, and one of the others.
     const fn fits(self, groups: usize, vectors: usize) -> bool {
         let sums = groups * vectors;
-        sums <= SUMS && sums + min(groups * self.phases(), vectors) < self.registers
+        let inputs = groups * self.shape.ways().div_ceil(self.cells);
+        vectors <= VECTORS && sums <= SUMS && sums + min(inputs, vectors) < self.registers
     }
 }
 

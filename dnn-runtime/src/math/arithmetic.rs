@@ -38,7 +38,7 @@ functions! {
     Sub(a, b) => a - b;
     Mul(a, b) => a * b;
     Div(a, b) => a / b;
-    Pow(a, b) => V::from_fn(a.token(), |lane| libm::powf(a.lanes()[lane], b.lanes()[lane]));
+    Pow(a, b) => V::from_fn(a.isa(), |lane| libm::powf(a.lanes()[lane], b.lanes()[lane]));
     Min(a, b) => V::select(b.equal(b), a.at_most(b), b);
     Max(a, b) => V::select(b.equal(b), a.at_least(b), b);
     // For when a NaN will show anyway.

@@ -23,9 +23,6 @@ pub use tanh::Tanh;
 use crate::simd::Vector;
 
 pub trait Unary: Copy {
-    /// It takes so few instructions that a dense layer can repeat them for each register.
-    const BRIEF: bool = false;
-
     fn apply<V: Vector>(self, x: V) -> V;
 }
 

@@ -10,8 +10,6 @@ use crate::simd::Vector;
 pub struct Linear;
 
 impl Unary for Linear {
-    const BRIEF: bool = true;
-
     #[inline(always)]
     fn apply<V: Vector>(self, x: V) -> V {
         x
@@ -22,8 +20,6 @@ impl Unary for Linear {
 pub struct Relu;
 
 impl Unary for Relu {
-    const BRIEF: bool = true;
-
     #[cfg_attr(optimized, inline(always))]
     fn apply<V: Vector>(self, x: V) -> V {
         x.at_least(x.constant(0.0))
@@ -35,8 +31,6 @@ impl Unary for Relu {
 pub struct Clip(pub f32, pub f32);
 
 impl Unary for Clip {
-    const BRIEF: bool = true;
-
     #[cfg_attr(optimized, inline(always))]
     fn apply<V: Vector>(self, x: V) -> V {
         x.clamp(self.0, self.1)
@@ -48,8 +42,6 @@ impl Unary for Clip {
 pub struct LeakyRelu(pub f32);
 
 impl Unary for LeakyRelu {
-    const BRIEF: bool = true;
-
     #[cfg_attr(optimized, inline(always))]
     fn apply<V: Vector>(self, x: V) -> V {
         V::select(x.less(x.constant(0.0)), x * self.0, x)

@@ -56,17 +56,13 @@ where
                 );
             }
         } else if const { matches!(Self::plan::<I>(), Plan::Rows(_)) } && rows > 1 {
+            done = rows - rows % 2;
             // A short batch does not pay for clearing the memory of a long one.
             if const { matches!(Self::plan::<I>(), Plan::Rows(MANY_ROWS)) } && rows >= MANY_ROWS {
-                return isa.call(
-                    #[inline(always)]
-                    || self.in_rows::<I, MANY_ROWS>(isa),
-                );
+                self.in_rows::<I, MANY_ROWS>(isa, done);
+            } else {
+                self.in_rows::<I, FEW_ROWS>(isa, done);
             }
-            return isa.call(
-                #[inline(always)]
-                || self.in_rows::<I, FEW_ROWS>(isa),
-            );
         }
         if done < rows {
             self.singly(isa, done);
@@ -90,39 +86,24 @@ where
         let mut x = [[zero; INPUTS]; LANE_GROUPS];
         let mut y = [[zero; OUTPUTS]; LANE_GROUPS];
         let mut scratch = [[zero; SCRATCH]; LANE_GROUPS];
-        for start in (0..rows).step_by(LANE_GROUPS * lanes) {
-            for (first, x) in (start..rows).step_by(lanes).zip(&mut x) {
-                if first + lanes <= rows {
-                    self.data.read_lanes(isa, first, x);
-                    continue;
-                }
-                for (feature, x) in x.iter_mut().enumerate() {
-                    for (row, x) in (first..rows).zip(x.lanes_mut()) {
-                        *x = self.data.input(row, feature);
-                    }
-                }
+        let mut first = 0;
+        while first < rows {
+            let groups = (rows - first).div_ceil(lanes).min(LANE_GROUPS);
+            for (group, x) in x[..groups].iter_mut().enumerate() {
+                self.data.read_lanes(isa, first + group * lanes, x);
             }
-
             run_lanes(isa, program, &x, &mut scratch, &mut y);
-
-            for (first, y) in (start..rows).step_by(lanes).zip(&y) {
-                if first + lanes <= rows {
-                    self.data.write_lanes(isa, first, y);
-                    continue;
-                }
-                for (feature, y) in y.iter().enumerate() {
-                    for (row, y) in (first..rows).zip(y.lanes()) {
-                        self.data.set_output(row, feature, *y);
-                    }
-                }
+            for (group, y) in y[..groups].iter().enumerate() {
+                self.data.write_lanes(isa, first + group * lanes, y);
             }
+            first += LANE_GROUPS * lanes;
         }
     }
 
-    #[cfg_attr(optimized, inline(always))]
-    fn in_rows<I: Isa, const ROWS: usize>(&mut self, isa: I) {
+    #[inline(never)]
+    fn in_rows<I: Isa, const ROWS: usize>(&mut self, isa: I, rows: usize) {
         let (program, mut scratch) = (self.program, Aligned([[0.0; SCRATCH]; ROWS]));
-        self.data.with_rows::<I::X8, ROWS>(isa, |x, y| {
+        self.data.with_rows::<I::X8, ROWS>(isa, rows, |x, y| {
             run_rows(isa, program, x, scratch.0.as_flattened_mut(), y);
         });
     }

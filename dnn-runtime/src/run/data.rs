@@ -1,6 +1,8 @@
 //! The two forms in which users hold a batch.
 
-use crate::simd::Vector;
+use dnn_layout::LINE;
+
+use crate::simd::{Isa, Vector};
 use crate::simd::transpose::{self, Columns, ColumnsMut};
 
 /// Examples and the places for their results. `row` counts examples, whatever the form.
@@ -9,20 +11,19 @@ pub trait Data<const INPUTS: usize, const OUTPUTS: usize> {
     const BUFFER: usize;
 
     fn len(&self) -> usize;
-    fn input(&self, row: usize, feature: usize) -> f32;
-    fn set_output(&mut self, row: usize, feature: usize, value: f32);
 
-    /// Reads one example a lane, from `row` on.
-    fn read_lanes<V: Vector>(&self, token: V::Token, row: usize, x: &mut [V; INPUTS]);
-    fn write_lanes<V: Vector>(&mut self, token: V::Token, row: usize, y: &[V; OUTPUTS]);
+    /// Reads one example a lane, from `row` on. Lanes past the last example hold zeros.
+    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]);
+    fn write_lanes<V: Vector>(&mut self, isa: V::Isa, row: usize, y: &[V; OUTPUTS]);
 
     /// Passes each example from `first` on to `forward`.
     fn singly(&mut self, first: usize, forward: impl Fn(&[f32; INPUTS]) -> [f32; OUTPUTS]);
 
-    /// Passes the examples to `run` as rows, at most `ROWS` at a time.
+    /// Passes the first `rows` examples to `run`, at most `ROWS` at a time.
     fn with_rows<V: Vector, const ROWS: usize>(
         &mut self,
-        token: V::Token,
+        isa: V::Isa,
+        rows: usize,
         run: impl FnMut(&[[f32; INPUTS]], &mut [[f32; OUTPUTS]]),
     );
 }
@@ -58,24 +59,26 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
         self.x.len()
     }
 
-    #[inline(always)]
-    fn input(&self, row: usize, feature: usize) -> f32 {
-        self.x[row][feature]
-    }
-
-    #[inline(always)]
-    fn set_output(&mut self, row: usize, feature: usize, value: f32) {
-        self.y[row][feature] = value;
+    #[cfg_attr(optimized, inline(always))]
+    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]) {
+        let (mut rows, mut padded);
+        rows = &self.x[row..];
+        if rows.len() < V::LANES {
+            padded = [[0.0; INPUTS]; LINE];
+            padded[..rows.len()].copy_from_slice(rows);
+            rows = &padded;
+        }
+        transpose::to_columns(isa, rows, x);
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn read_lanes<V: Vector>(&self, token: V::Token, row: usize, x: &mut [V; INPUTS]) {
-        transpose::to_columns(token, &self.x[row..], x);
-    }
-
-    #[cfg_attr(optimized, inline(always))]
-    fn write_lanes<V: Vector>(&mut self, token: V::Token, row: usize, y: &[V; OUTPUTS]) {
-        transpose::to_rows(token, y, &mut self.y[row..]);
+    fn write_lanes<V: Vector>(&mut self, isa: V::Isa, row: usize, y: &[V; OUTPUTS]) {
+        let rows = &mut self.y[row..];
+        let mut padded = (rows.len() < V::LANES).then(|| [[0.0; OUTPUTS]; LINE]);
+        transpose::to_rows(isa, y, padded.as_mut().map_or(&mut *rows, |padded| padded));
+        if let Some(padded) = &padded {
+            rows.copy_from_slice(&padded[..rows.len()]);
+        }
     }
 
     #[inline(always)]
@@ -88,10 +91,11 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
     #[cfg_attr(optimized, inline(always))]
     fn with_rows<V: Vector, const ROWS: usize>(
         &mut self,
-        _: V::Token,
+        _: V::Isa,
+        rows: usize,
         mut run: impl FnMut(&[[f32; INPUTS]], &mut [[f32; OUTPUTS]]),
     ) {
-        for (x, y) in self.x.chunks(ROWS).zip(self.y.chunks_mut(ROWS)) {
+        for (x, y) in self.x[..rows].chunks(ROWS).zip(self.y.chunks_mut(ROWS)) {
             run(x, y);
         }
     }
@@ -135,27 +139,28 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
         self.x[0].len()
     }
 
-    #[inline(always)]
-    fn input(&self, row: usize, feature: usize) -> f32 {
-        self.x[feature][row]
-    }
-
-    #[inline(always)]
-    fn set_output(&mut self, row: usize, feature: usize, value: f32) {
-        self.y[feature][row] = value;
-    }
-
     #[cfg_attr(optimized, inline(always))]
-    fn read_lanes<V: Vector>(&self, token: V::Token, row: usize, x: &mut [V; INPUTS]) {
-        for (feature, x) in x.iter_mut().enumerate() {
-            *x = At(self.x, row).get(token, feature);
+    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]) {
+        let count = self.len() - row;
+        for (x, column) in x.iter_mut().zip(self.x) {
+            if count >= V::LANES {
+                *x = V::load(isa, &column[row..row + V::LANES]);
+            } else {
+                *x = V::splat(isa, 0.0);
+                x.lanes_mut()[..count].copy_from_slice(&column[row..]);
+            }
         }
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn write_lanes<V: Vector>(&mut self, _: V::Token, row: usize, y: &[V; OUTPUTS]) {
-        for (feature, y) in y.iter().enumerate() {
-            At(&mut *self.y, row).set(feature, *y);
+    fn write_lanes<V: Vector>(&mut self, _: V::Isa, row: usize, y: &[V; OUTPUTS]) {
+        let count = self.len() - row;
+        for (y, column) in y.iter().zip(&mut *self.y) {
+            if count >= V::LANES {
+                y.store(&mut column[row..row + V::LANES]);
+            } else {
+                column[row..].copy_from_slice(&y.lanes()[..count]);
+            }
         }
     }
 
@@ -171,16 +176,17 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
     #[cfg_attr(optimized, inline(always))]
     fn with_rows<V: Vector, const ROWS: usize>(
         &mut self,
-        token: V::Token,
+        isa: V::Isa,
+        rows: usize,
         mut run: impl FnMut(&[[f32; INPUTS]], &mut [[f32; OUTPUTS]]),
     ) {
         let (mut x, mut y) = ([[0.0; INPUTS]; ROWS], [[0.0; OUTPUTS]; ROWS]);
-        for start in (0..self.len()).step_by(ROWS) {
-            let count = ROWS.min(self.len() - start);
+        for start in (0..rows).step_by(ROWS) {
+            let count = ROWS.min(rows - start);
             let whole = count - count % V::LANES;
             for row in (0..whole).step_by(V::LANES) {
                 let columns = At(self.x, start + row);
-                transpose::to_rows::<V, INPUTS>(token, &columns, &mut x[row..]);
+                isa.call(#[inline(always)] || transpose::to_rows::<V, INPUTS>(isa, &columns, &mut x[row..]));
             }
             for (row, x) in x[..count].iter_mut().enumerate().skip(whole) {
                 self.read_row(start + row, x);
@@ -190,7 +196,7 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
 
             for row in (0..whole).step_by(V::LANES) {
                 let mut columns = At(&mut *self.y, start + row);
-                transpose::to_columns::<V, OUTPUTS>(token, &y[row..], &mut columns);
+                isa.call(#[inline(always)] || transpose::to_columns::<V, OUTPUTS>(isa, &y[row..], &mut columns));
             }
             for (row, y) in y[..count].iter().enumerate().skip(whole) {
                 self.write_row(start + row, y);
@@ -204,8 +210,8 @@ struct At<T>(T, usize);
 
 impl<V: Vector, const N: usize> Columns<V> for At<&[&[f32]; N]> {
     #[cfg_attr(optimized, inline(always))]
-    fn get(&self, token: V::Token, column: usize) -> V {
-        V::load(token, &self.0[column][self.1..self.1 + V::LANES])
+    fn get(&self, isa: V::Isa, column: usize) -> V {
+        V::load(isa, &self.0[column][self.1..self.1 + V::LANES])
     }
 }
 

@@ -9,16 +9,16 @@ pub type Half = u16;
 
 /// With integer arithmetic: the fields move to their places, and a product corrects the bias.
 #[cfg_attr(optimized, inline(always))]
-pub(super) fn widen<V: Vector>(token: V::Token, halves: &[Half]) -> V {
+pub(super) fn widen<V: Vector>(isa: V::Isa, halves: &[Half]) -> V {
     const REBIAS: f32 = (1u128 << (127 - 15)) as f32;
     let spread = |half: u32| f32::from_bits((half & 0x8000) << 16 | (half & 0x7fff) << 13);
-    V::from_fn(token, |lane| spread(halves[lane].into())) * REBIAS
+    V::from_fn(isa, |lane| spread(halves[lane].into())) * REBIAS
 }
 
 /// With one instruction, if the processor has it.
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 #[cfg_attr(optimized, inline(always))]
-pub(super) fn widen_natively<S: Simd, V: Vector<Token = S>>(simd: S, halves: &[Half]) -> Option<V> {
+pub(super) fn widen_natively<S: Simd, V: Vector<Isa = S>>(simd: S, halves: &[Half]) -> Option<V> {
     #[cfg(target_arch = "x86")]
     use core::arch::x86::{_mm256_cvtph_ps, _mm512_cvtph_ps};
     #[cfg(target_arch = "x86_64")]

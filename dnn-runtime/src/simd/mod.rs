@@ -18,11 +18,11 @@ pub trait Isa: Copy {
     const REGISTERS: usize;
 
     /// The widest vector of at most 4 lanes.
-    type X4: Vector<Token = Self>;
+    type X4: Vector<Isa = Self>;
     /// The widest vector of at most 8 lanes.
-    type X8: Vector<Token = Self>;
+    type X8: Vector<Isa = Self>;
     /// The widest vector of at most 16 lanes.
-    type X16: Vector<Token = Self>;
+    type X16: Vector<Isa = Self>;
 
     /// Calls `body` as a function of its own, in which inlined code may use this instruction set.
     fn call<R>(self, body: impl FnOnce() -> R) -> R;
@@ -41,18 +41,18 @@ pub trait Vector:
     + Mul<f32, Output = Self>
 {
     const LANES: usize;
-    type Token: Copy;
+    type Isa: Isa;
     type Mask: Copy;
 
-    fn token(self) -> Self::Token;
-    fn splat(token: Self::Token, value: f32) -> Self;
-    fn from_fn(token: Self::Token, lane: impl FnMut(usize) -> f32) -> Self;
+    fn isa(self) -> Self::Isa;
+    fn splat(isa: Self::Isa, value: f32) -> Self;
+    fn from_fn(isa: Self::Isa, lane: impl FnMut(usize) -> f32) -> Self;
     /// Takes exactly `LANES` values.
-    fn load(token: Self::Token, values: &[f32]) -> Self;
+    fn load(isa: Self::Isa, values: &[f32]) -> Self;
     /// Takes exactly `LANES` values.
-    fn load_halves(token: Self::Token, values: &[Half]) -> Self;
+    fn load_halves(isa: Self::Isa, values: &[Half]) -> Self;
     /// Fills the lanes with copies of `values`, whose length is a power of two up to `LANES`.
-    fn repeat(token: Self::Token, values: &[f32]) -> Self;
+    fn repeat(isa: Self::Isa, values: &[f32]) -> Self;
     /// Fills exactly `LANES` values.
     fn store(self, values: &mut [f32]);
     fn lanes(&self) -> &[f32];
@@ -88,13 +88,13 @@ pub trait Vector:
     /// Exchanges the lanes that are `distance` apart, a power of two below `LANES`.
     #[cfg_attr(optimized, inline(always))]
     fn swap_lanes(self, distance: usize) -> Self {
-        Self::from_fn(self.token(), |lane| self.lanes()[lane ^ distance])
+        Self::from_fn(self.isa(), |lane| self.lanes()[lane ^ distance])
     }
 
     /// `value` in every lane of a vector like this one.
     #[cfg_attr(optimized, inline(always))]
     fn constant(self, value: f32) -> Self {
-        Self::splat(self.token(), value)
+        Self::splat(self.isa(), value)
     }
 
     #[cfg_attr(optimized, inline(always))]

@@ -21,11 +21,11 @@ impl Isa for Scalar {
 
 impl Vector for f32 {
     const LANES: usize = 1;
-    type Token = Scalar;
+    type Isa = Scalar;
     type Mask = bool;
 
     #[inline]
-    fn token(self) -> Scalar {
+    fn isa(self) -> Scalar {
         Scalar
     }
 

@@ -10,12 +10,12 @@ use super::Vector;
 
 /// Columns to read, each as one vector.
 pub trait Columns<V: Vector> {
-    fn get(&self, token: V::Token, column: usize) -> V;
+    fn get(&self, isa: V::Isa, column: usize) -> V;
 }
 
 impl<V: Vector, const N: usize> Columns<V> for [V; N] {
     #[inline(always)]
-    fn get(&self, _: V::Token, column: usize) -> V {
+    fn get(&self, _: V::Isa, column: usize) -> V {
         self[column]
     }
 }
@@ -35,16 +35,16 @@ impl<V, const N: usize> ColumnsMut<V> for [V; N] {
 /// Writes the columns of `V::LANES` rows.
 #[cfg_attr(optimized, inline(always))]
 pub fn to_columns<V: Vector, const N: usize>(
-    token: V::Token,
+    isa: V::Isa,
     rows: &[[f32; N]],
     columns: &mut impl ColumnsMut<V>,
 ) {
     let (rows, count) = (rows[..V::LANES].as_flattened(), N.min(V::LANES));
     for block in 0..N.div_ceil(count) {
         let first = (block * count).min(N - count);
-        let mut vectors = [V::splat(token, 0.0); LINE];
+        let mut vectors = [V::splat(isa, 0.0); LINE];
         for (index, vector) in vectors[..count].iter_mut().enumerate() {
-            *vector = V::load(token, &rows[first + index * N.max(V::LANES)..][..V::LANES]);
+            *vector = V::load(isa, &rows[first + index * N.max(V::LANES)..][..V::LANES]);
         }
         vectors = shuffle::<V, N, 1>(shuffle::<V, N, 2>(vectors));
         vectors = shuffle::<V, N, 4>(shuffle::<V, N, 8>(vectors));
@@ -57,16 +57,16 @@ pub fn to_columns<V: Vector, const N: usize>(
 /// Writes `V::LANES` rows, given their columns.
 #[cfg_attr(optimized, inline(always))]
 pub fn to_rows<V: Vector, const N: usize>(
-    token: V::Token,
+    isa: V::Isa,
     columns: &impl Columns<V>,
     rows: &mut [[f32; N]],
 ) {
     let (rows, count) = (rows[..V::LANES].as_flattened_mut(), N.min(V::LANES));
     for block in 0..N.div_ceil(count) {
         let first = (block * count).min(N - count);
-        let mut vectors = [V::splat(token, 0.0); LINE];
+        let mut vectors = [V::splat(isa, 0.0); LINE];
         for (index, vector) in vectors[..count].iter_mut().enumerate() {
-            *vector = columns.get(token, first + index);
+            *vector = columns.get(isa, first + index);
         }
         vectors = unshuffle::<V, N, 1>(unshuffle::<V, N, 2>(vectors));
         vectors = unshuffle::<V, N, 4>(unshuffle::<V, N, 8>(vectors));

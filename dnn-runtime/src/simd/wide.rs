@@ -5,17 +5,17 @@ use fearless_simd::{
     i32x8, i32x16, u64x2, u64x4, u64x8,
 };
 
-use super::{Half, half};
+use super::{Half, Isa, half};
 
 macro_rules! vector {
     ($floats:ident, $integers:ident, $pairs:ident) => {
-        impl<S: Simd> super::Vector for $floats<S> {
+        impl<S: Simd + Isa> super::Vector for $floats<S> {
             const LANES: usize = Self::LEN;
-            type Token = S;
+            type Isa = S;
             type Mask = <Self as SimdBase<S>>::Mask;
 
             #[inline(always)]
-            fn token(self) -> S {
+            fn isa(self) -> S {
                 self.simd
             }
 
