@@ -3,8 +3,8 @@
 
 use std::fs;
 
+use dnn_numerics::assert_close;
 use dnn_runtime::{Network, network};
-use dnn_tests::assert_close;
 
 const INPUTS: [[f32; 3]; 2] = [[0.5, -1.25, 2.0], [-2.0, 0.25, -0.5]];
 

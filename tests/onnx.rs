@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use dnn_numerics::{assert_close, same_bits};
 use dnn_runtime::__private::{self as rt, Isa, Program, Task};
 use dnn_runtime::network;
-use dnn_tests::{assert_close, same_bits};
 
 /// Examples in each fixture.
 const ROWS: usize = 3;

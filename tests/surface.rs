@@ -2,8 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use dnn_numerics::{same_bits, uniform};
 use dnn_runtime::{Layout, Network, ParamsError, network};
-use dnn_tests::{same_bits, uniform};
 
 const HIDDEN: usize = 2;
 

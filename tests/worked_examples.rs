@@ -4,8 +4,8 @@
 mod digits;
 
 use digits::Digits;
+use dnn_numerics::{assert_close, uniform};
 use dnn_runtime::{Layout, argmax, network};
-use dnn_tests::{assert_close, uniform};
 
 #[test]
 fn every_layer_of_the_small_network() {

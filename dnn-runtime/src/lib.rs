@@ -6,6 +6,7 @@
 extern crate alloc;
 
 mod argmax;
+mod bounds;
 #[cfg(feature = "alloc")]
 mod boxed;
 #[doc(hidden)]

@@ -38,7 +38,7 @@ pub fn forward(cx: &Context) -> TokenStream {
                 __x: &[[__M::Cell; #inputs]],
                 mut __scratch: &mut [__M::Cell],
                 __y: &mut [[__M::Cell; #outputs]],
-            ) {
+            ) -> ::core::option::Option<()> {
                 #statements
             }
         }
@@ -62,7 +62,7 @@ impl Body {
             writer.schedule.slots.iter().map(|widths| quote!(#rt::room(&[#(#widths),*]))).collect();
         let slots = (0..rooms.len()).map(slot_name);
         let mut statements =
-            quote!(#(let #slots = #rt::take::<_, { #rooms }>(&mut __scratch, __x.len());)*);
+            quote!(#(let #slots = #rt::take::<_, { #rooms }>(&mut __scratch, __x.len())?;)*);
 
         let mut copies = vec![TokenStream::new(); graph.nodes.len()];
         for (value, place) in results {
@@ -73,6 +73,7 @@ impl Body {
         for &value in &writer.schedule.statements {
             statements.extend([writer.statement(value), copies[value.0].clone()]);
         }
+        statements.extend(quote!(::core::option::Option::Some(())));
         Self { scratch: quote!(#rt::sum(&[#(#rooms),*])), statements }
     }
 }

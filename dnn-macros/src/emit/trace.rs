@@ -51,7 +51,7 @@ impl Layers {
                     __x: &[[#rt::f32; #inputs]],
                     mut __scratch: &mut [#rt::f32],
                     __trace: &mut #trace,
-                ) {
+                ) -> ::core::option::Option<()> {
                     #statements
                 }
             }

@@ -26,7 +26,10 @@ pub struct Part<I, Cell, W, F> {
 }
 
 /// All of a layer's tiles, which are at most `groups` tall. Most layers leave three parts empty.
-pub const fn parts<P: Packing, W: Weight, F: Unary>(shape: Shape, groups: usize) -> [Part<P::Isa, P::Cell, W, F>; 4] {
+pub const fn parts<P: Packing, W: Weight, F: Unary>(
+    shape: Shape,
+    groups: usize,
+) -> [Part<P::Isa, P::Cell, W, F>; 4] {
     let budget = Budget { shape, cells: P::CELLS, registers: P::Isa::REGISTERS };
     [
         part::<P, W, F>(shape, budget.tiling(groups, false, false)),
@@ -49,7 +52,10 @@ macro_rules! with_constant {
     };
 }
 
-const fn part<P: Packing, W: Weight, F: Unary>(shape: Shape, tiling: Tiling) -> Part<P::Isa, P::Cell, W, F> {
+const fn part<P: Packing, W: Weight, F: Unary>(
+    shape: Shape,
+    tiling: Tiling,
+) -> Part<P::Isa, P::Cell, W, F> {
     let inlined = shape.inputs * shape.outputs * tiling.groups <= INLINED;
     // Only a lone example can skip an input: in its neighbours, that input is not zero.
     let skips = shape.skips_zeros() && tiling.groups == 1 && P::CELLS == P::Vector::LANES;
@@ -67,7 +73,14 @@ const fn part<P: Packing, W: Weight, F: Unary>(shape: Shape, tiling: Tiling) -> 
     Part { tiling, kernel }
 }
 
-const fn of_width<P: Packing, W: Weight, F: Unary, const GROUPS: usize, const WAYS: usize, const SKIPS: bool>(
+const fn of_width<
+    P: Packing,
+    W: Weight,
+    F: Unary,
+    const GROUPS: usize,
+    const WAYS: usize,
+    const SKIPS: bool,
+>(
     vectors: usize,
     inlined: bool,
 ) -> KernelFor<P, W, F> {
@@ -78,7 +91,15 @@ const fn of_width<P: Packing, W: Weight, F: Unary, const GROUPS: usize, const WA
 }
 
 #[inline]
-fn shared<P: Packing, W: Weight, F: Unary, const GROUPS: usize, const VECTORS: usize, const WAYS: usize, const SKIPS: bool>(
+fn shared<
+    P: Packing,
+    W: Weight,
+    F: Unary,
+    const GROUPS: usize,
+    const VECTORS: usize,
+    const WAYS: usize,
+    const SKIPS: bool,
+>(
     isa: P::Isa,
     activation: F,
     tiling: &Tiling,

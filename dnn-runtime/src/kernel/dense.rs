@@ -2,9 +2,9 @@
 
 use core::marker::PhantomData;
 
+use super::Mode;
 use super::catalogue::{self, Part};
 use super::tile::Operands;
-use super::Mode;
 use crate::layer::Layer;
 use crate::math::Unary;
 

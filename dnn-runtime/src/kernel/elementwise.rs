@@ -108,14 +108,22 @@ fn store_group<P: Packing, const N: usize, const Y: usize>(
 
 /// Applies `function` to the `N` features of `y`, in place.
 #[cfg_attr(optimized, inline(always))]
-pub fn activate<M: Mode, const N: usize, const Y: usize>(mode: M, function: impl Unary, y: &mut [[M::Cell; Y]]) {
+pub fn activate<M: Mode, const N: usize, const Y: usize>(
+    mode: M,
+    function: impl Unary,
+    y: &mut [[M::Cell; Y]],
+) {
     for y in y {
         narrowest!(mode, N, packing => activate_group::<_, N, Y>(packing, function, y));
     }
 }
 
 #[cfg_attr(optimized, inline(always))]
-fn activate_group<P: Packing, const N: usize, const Y: usize>(packing: P, function: impl Unary, y: &mut [P::Cell; Y]) {
+fn activate_group<P: Packing, const N: usize, const Y: usize>(
+    packing: P,
+    function: impl Unary,
+    y: &mut [P::Cell; Y],
+) {
     for at in P::positions(N) {
         packing.write(function.apply(packing.read(y, at)), y, at);
     }

@@ -7,10 +7,10 @@ use super::Mode;
 pub fn take<'a, Cell, const N: usize>(
     scratch: &mut &'a mut [Cell],
     groups: usize,
-) -> &'a mut [[Cell; N]] {
-    let (taken, rest) = core::mem::take(scratch).split_at_mut(N * groups);
+) -> Option<&'a mut [[Cell; N]]> {
+    let (taken, rest) = core::mem::take(scratch).split_at_mut_checked(N * groups)?;
     *scratch = rest;
-    &mut taken.as_chunks_mut().0[..groups]
+    taken.as_chunks_mut().0.get_mut(..groups)
 }
 
 /// Copies `count` features from position `from` of `x` to position `to` of `y`.

@@ -4,6 +4,7 @@ use core::array;
 
 use super::Packing;
 use super::tiling::Tiling;
+use crate::bounds::{in_bounds, part, part_mut};
 use crate::layer::Weight;
 use crate::math::Unary;
 use crate::simd::Vector;
@@ -19,20 +20,26 @@ pub struct Operands<'a, Cell, W> {
 
 /// Computes the tiles that `tiling` describes.
 #[cfg_attr(optimized, inline(always))]
-pub fn tiles<P: Packing, W: Weight, F: Unary, const GROUPS: usize, const VECTORS: usize, const WAYS: usize, const SKIPS: bool>(
+pub fn tiles<
+    P: Packing,
+    W: Weight,
+    F: Unary,
+    const GROUPS: usize,
+    const VECTORS: usize,
+    const WAYS: usize,
+    const SKIPS: bool,
+>(
     isa: P::Isa,
     activation: F,
     tiling: &Tiling,
     operands: Operands<P::Cell, W>,
 ) {
-    // Sizes are not constants where this code is shared. Slicing with `?` spares it a panic.
-    let in_bounds = Tile::<P, GROUPS, VECTORS, WAYS>::each::<W, SKIPS>(P::new(isa), activation, tiling, operands);
-    debug_assert!(in_bounds.is_some());
-}
-
-#[inline(always)]
-fn part<T>(all: &[T], start: usize, count: usize) -> Option<&[T]> {
-    all.get(start..)?.get(..count)
+    in_bounds(Tile::<P, GROUPS, VECTORS, WAYS>::each::<W, SKIPS>(
+        P::new(isa),
+        activation,
+        tiling,
+        operands,
+    ));
 }
 
 struct Tile<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize> {
@@ -40,7 +47,9 @@ struct Tile<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: u
     sums: [[P::Vector; VECTORS]; GROUPS],
 }
 
-impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize> Tile<P, GROUPS, VECTORS, WAYS> {
+impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize>
+    Tile<P, GROUPS, VECTORS, WAYS>
+{
     const COLUMNS: usize = VECTORS * P::CELLS;
     /// The vectors that the inputs of one step fill, and the inputs in each.
     const PHASES: usize = WAYS.div_ceil(P::CELLS);
@@ -88,24 +97,41 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize> T
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn add_all<W: Weight>(&mut self, x: &[P::Cell], room: usize, inputs: usize, mut weights: Rows<W>) -> Option<()> {
+    fn add_all<W: Weight>(
+        &mut self,
+        x: &[P::Cell],
+        room: usize,
+        inputs: usize,
+        mut weights: Rows<W>,
+    ) -> Option<()> {
         let mut groups = [x; GROUPS];
         for (group, cells) in groups.iter_mut().enumerate() {
             *cells = part(x, group * room, inputs)?;
         }
         let whole = inputs / WAYS;
         for step in 0..whole {
-            self.step::<W, false>(array::from_fn(|group| &groups[group].as_chunks::<WAYS>().0[step][..]), weights.next()?);
+            self.step::<W, false>(
+                array::from_fn(|group| &groups[group].as_chunks::<WAYS>().0[step][..]),
+                weights.next()?,
+            );
         }
         if inputs % WAYS != 0 {
-            self.step::<W, true>(array::from_fn(|group| groups[group].as_chunks::<WAYS>().1), weights.next()?);
+            self.step::<W, true>(
+                array::from_fn(|group| groups[group].as_chunks::<WAYS>().1),
+                weights.next()?,
+            );
         }
         Some(())
     }
 
     /// Adding a zero changes no sum, so this gives the same bits as `add_all`.
     #[cfg_attr(optimized, inline(always))]
-    fn add_nonzero<W: Weight>(&mut self, x: &[P::Cell], inputs: usize, weights: Rows<W>) -> Option<()> {
+    fn add_nonzero<W: Weight>(
+        &mut self,
+        x: &[P::Cell],
+        inputs: usize,
+        weights: Rows<W>,
+    ) -> Option<()> {
         for first in (0..inputs).step_by(64) {
             let count = (inputs - first).min(64);
             let mut nonzero = 0;
@@ -142,7 +168,13 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize> T
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn multiply_add<W: Weight, const PARTIAL: bool>(&mut self, group: usize, vector: usize, x: &[P::Cell], weights: &[W]) {
+    fn multiply_add<W: Weight, const PARTIAL: bool>(
+        &mut self,
+        group: usize,
+        vector: usize,
+        x: &[P::Cell],
+        weights: &[W],
+    ) {
         let at = vector % Self::PHASES * Self::SPAN;
         let inputs = match PARTIAL {
             false => self.packing.repeat(&x[at..][..Self::SPAN]),
@@ -162,7 +194,7 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize> T
             Self::halve::<2>(packing, sums);
             Self::halve::<4>(packing, sums);
             Self::halve::<8>(packing, sums);
-            let y = y.get_mut(group * room..)?.get_mut(..results * P::CELLS)?;
+            let y = part_mut(y, group * room, results * P::CELLS)?;
             for vector in 0..results {
                 packing.write(activation.apply(sums[vector]), y, vector * P::CELLS);
             }

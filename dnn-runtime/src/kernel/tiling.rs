@@ -67,7 +67,16 @@ impl Budget {
             false => (across / usual, 0, usual),
             true => (min(across % usual, 1), across / usual * usual * self.cells, across % usual),
         };
-        Tiling { inputs: shape.inputs, groups, vectors, panels, first_panel, stride, tiles, first_tile }
+        Tiling {
+            inputs: shape.inputs,
+            groups,
+            vectors,
+            panels,
+            first_panel,
+            stride,
+            tiles,
+            first_tile,
+        }
     }
 
     /// The narrowest tile. All the partial sums of an output must be in one.

@@ -2,7 +2,9 @@
 
 use super::data::{ByColumn, ByRow, Data};
 use super::plan::{FEW_ROWS, LANE_GROUPS, MANY_ROWS, Plan, worth_a_tile};
-use super::{Aligned, Program, forward};
+use super::single::Forward;
+use super::{Aligned, Program};
+use crate::bounds::in_bounds;
 use crate::kernel::{Lanes, Rows};
 use crate::simd::{Dispatch, Isa, Task, Vector};
 
@@ -46,26 +48,26 @@ where
         let rows = self.data.len();
         let mut done = 0;
         if const { matches!(Self::plan::<I>(), Plan::Lanes) } {
-            let tile = LANE_GROUPS * I::X16::LANES;
-            let worthwhile = rows % tile >= const { worth_a_tile(P::LAYERS, I::X16::LANES) };
-            done = if worthwhile { rows } else { rows - rows % tile };
+            let left = rows % (LANE_GROUPS * I::X16::LANES);
+            let worthwhile = left >= const { worth_a_tile(P::LAYERS, I::X16::LANES) };
+            done = if worthwhile { rows } else { rows - left };
             if done > 0 {
-                isa.call(
+                in_bounds(isa.call(
                     #[inline(always)]
                     || self.in_lanes(isa, done),
-                );
+                ));
             }
         } else if const { matches!(Self::plan::<I>(), Plan::Rows(_)) } && rows > 1 {
             done = rows - rows % 2;
             // A short batch does not pay for clearing the memory of a long one.
             if const { matches!(Self::plan::<I>(), Plan::Rows(MANY_ROWS)) } && rows >= MANY_ROWS {
-                self.in_rows::<I, MANY_ROWS>(isa, done);
+                in_bounds(self.in_rows::<I, MANY_ROWS>(isa, done));
             } else {
-                self.in_rows::<I, FEW_ROWS>(isa, done);
+                in_bounds(self.in_rows::<I, FEW_ROWS>(isa, done));
             }
         }
         if done < rows {
-            self.singly(isa, done);
+            in_bounds(self.singly(isa, done));
         }
     }
 }
@@ -81,36 +83,38 @@ where
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn in_lanes<I: Isa>(&mut self, isa: I, rows: usize) {
+    fn in_lanes<I: Isa>(&mut self, isa: I, rows: usize) -> Option<()> {
         let (zero, lanes, program) = (I::X16::splat(isa, 0.0), I::X16::LANES, self.program);
         let mut x = [[zero; INPUTS]; LANE_GROUPS];
         let mut y = [[zero; OUTPUTS]; LANE_GROUPS];
         let mut scratch = [[zero; SCRATCH]; LANE_GROUPS];
-        let mut first = 0;
-        while first < rows {
+        for first in (0..rows).step_by(LANE_GROUPS * lanes) {
             let groups = (rows - first).div_ceil(lanes).min(LANE_GROUPS);
             for (group, x) in x[..groups].iter_mut().enumerate() {
-                self.data.read_lanes(isa, first + group * lanes, x);
+                self.data.read_lanes(isa, first + group * lanes, x)?;
             }
-            run_lanes(isa, program, &x, &mut scratch, &mut y);
+            run_lanes(isa, program, &x, &mut scratch, &mut y)?;
             for (group, y) in y[..groups].iter().enumerate() {
-                self.data.write_lanes(isa, first + group * lanes, y);
+                self.data.write_lanes(isa, first + group * lanes, y)?;
             }
-            first += LANE_GROUPS * lanes;
         }
+        Some(())
     }
 
     #[inline(never)]
-    fn in_rows<I: Isa, const ROWS: usize>(&mut self, isa: I, rows: usize) {
-        let (program, mut scratch) = (self.program, Aligned([[0.0; SCRATCH]; ROWS]));
-        self.data.with_rows::<I::X8, ROWS>(isa, rows, |x, y| {
-            run_rows(isa, program, x, scratch.0.as_flattened_mut(), y);
-        });
+    fn in_rows<I: Isa, const ROWS: usize>(&mut self, isa: I, rows: usize) -> Option<()> {
+        let mut scratch = Aligned::<SCRATCH, ROWS>::ZEROS;
+        self.data.in_rows::<I, ROWS>(isa, 0, rows, |x, y| {
+            run_rows(isa, self.program, x, scratch.cells(), y)
+        })
     }
 
     #[inline]
-    fn singly<I: Isa>(&mut self, isa: I, first: usize) {
-        self.data.singly(first, |x| forward(isa, self.program, x));
+    fn singly<I: Isa>(&mut self, isa: I, first: usize) -> Option<()> {
+        self.data.in_rows::<I, 1>(isa, first, self.data.len() - first, |x, y| {
+            Forward { program: self.program, x: x.first()?, y: y.first_mut()? }.run(isa);
+            Some(())
+        })
     }
 }
 
@@ -122,11 +126,11 @@ fn run_lanes<I: Isa, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: u
     x: &[[I::X16; INPUTS]; LANE_GROUPS],
     scratch: &mut [[I::X16; SCRATCH]; LANE_GROUPS],
     y: &mut [[I::X16; OUTPUTS]; LANE_GROUPS],
-) {
+) -> Option<()> {
     isa.call(
         #[inline(always)]
         move || program.run(Lanes::<I, LANE_GROUPS>(isa), x, scratch.as_flattened_mut(), y),
-    );
+    )
 }
 
 #[inline(always)]
@@ -136,9 +140,9 @@ fn run_rows<I: Isa, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: us
     x: &[[f32; INPUTS]],
     scratch: &mut [f32],
     y: &mut [[f32; OUTPUTS]],
-) {
+) -> Option<()> {
     isa.call(
         #[inline(always)]
         move || program.run(Rows::<I, FEW_ROWS>(isa), x, scratch, y),
-    );
+    )
 }

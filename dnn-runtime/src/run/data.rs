@@ -2,30 +2,29 @@
 
 use dnn_layout::LINE;
 
-use crate::simd::{Isa, Vector};
+use crate::bounds::{part, part_mut};
 use crate::simd::transpose::{self, Columns, ColumnsMut};
+use crate::simd::{Isa, Vector};
 
 /// Examples and the places for their results. `row` counts examples, whatever the form.
 pub trait Data<const INPUTS: usize, const OUTPUTS: usize> {
-    /// The floats a row that [`with_rows`](Self::with_rows) puts on the stack.
+    /// The floats a row that [`in_rows`](Self::in_rows) puts on the stack.
     const BUFFER: usize;
 
     fn len(&self) -> usize;
 
     /// Reads one example a lane, from `row` on. Lanes past the last example hold zeros.
-    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]);
-    fn write_lanes<V: Vector>(&mut self, isa: V::Isa, row: usize, y: &[V; OUTPUTS]);
+    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]) -> Option<()>;
+    fn write_lanes<V: Vector>(&mut self, isa: V::Isa, row: usize, y: &[V; OUTPUTS]) -> Option<()>;
 
-    /// Passes each example from `first` on to `forward`.
-    fn singly(&mut self, first: usize, forward: impl Fn(&[f32; INPUTS]) -> [f32; OUTPUTS]);
-
-    /// Passes the first `rows` examples to `run`, at most `ROWS` at a time.
-    fn with_rows<V: Vector, const ROWS: usize>(
+    /// Passes `count` examples from `row` on to `run`, at most `ROWS` at a time.
+    fn in_rows<I: Isa, const ROWS: usize>(
         &mut self,
-        isa: V::Isa,
-        rows: usize,
-        run: impl FnMut(&[[f32; INPUTS]], &mut [[f32; OUTPUTS]]),
-    );
+        isa: I,
+        row: usize,
+        count: usize,
+        run: impl FnMut(&[[f32; INPUTS]], &mut [[f32; OUTPUTS]]) -> Option<()>,
+    ) -> Option<()>;
 }
 
 /// One example a row.
@@ -60,44 +59,38 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]) {
+    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]) -> Option<()> {
         let (mut rows, mut padded);
-        rows = &self.x[row..];
+        rows = self.x.get(row..)?;
         if rows.len() < V::LANES {
             padded = [[0.0; INPUTS]; LINE];
             padded[..rows.len()].copy_from_slice(rows);
             rows = &padded;
         }
-        transpose::to_columns(isa, rows, x);
+        transpose::to_columns(isa, rows, x)
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn write_lanes<V: Vector>(&mut self, isa: V::Isa, row: usize, y: &[V; OUTPUTS]) {
-        let rows = &mut self.y[row..];
-        let mut padded = (rows.len() < V::LANES).then(|| [[0.0; OUTPUTS]; LINE]);
-        transpose::to_rows(isa, y, padded.as_mut().map_or(&mut *rows, |padded| padded));
+    fn write_lanes<V: Vector>(&mut self, isa: V::Isa, row: usize, y: &[V; OUTPUTS]) -> Option<()> {
+        let rows = self.y.get_mut(row..)?;
+        let mut padded = (rows.len() < V::LANES).then_some([[0.0; OUTPUTS]; LINE]);
+        transpose::to_rows(isa, y, padded.as_mut().map_or(&mut *rows, |padded| padded))?;
         if let Some(padded) = &padded {
-            rows.copy_from_slice(&padded[..rows.len()]);
+            rows.copy_from_slice(padded.get(..rows.len())?);
         }
+        Some(())
     }
 
     #[inline(always)]
-    fn singly(&mut self, first: usize, forward: impl Fn(&[f32; INPUTS]) -> [f32; OUTPUTS]) {
-        for (x, y) in self.x.iter().zip(&mut *self.y).skip(first) {
-            *y = forward(x);
-        }
-    }
-
-    #[cfg_attr(optimized, inline(always))]
-    fn with_rows<V: Vector, const ROWS: usize>(
+    fn in_rows<I: Isa, const ROWS: usize>(
         &mut self,
-        _: V::Isa,
-        rows: usize,
-        mut run: impl FnMut(&[[f32; INPUTS]], &mut [[f32; OUTPUTS]]),
-    ) {
-        for (x, y) in self.x[..rows].chunks(ROWS).zip(self.y.chunks_mut(ROWS)) {
-            run(x, y);
-        }
+        _: I,
+        row: usize,
+        count: usize,
+        mut run: impl FnMut(&[[f32; INPUTS]], &mut [[f32; OUTPUTS]]) -> Option<()>,
+    ) -> Option<()> {
+        let (x, y) = (part(self.x, row, count)?, part_mut(self.y, row, count)?);
+        x.chunks(ROWS).zip(y.chunks_mut(ROWS)).try_for_each(|(x, y)| run(x, y))
     }
 }
 
@@ -120,12 +113,43 @@ impl<'a, 'y, const INPUTS: usize, const OUTPUTS: usize> ByColumn<'a, 'y, INPUTS,
         Self { x, y }
     }
 
-    fn read_row(&self, row: usize, x: &mut [f32; INPUTS]) {
-        x.iter_mut().zip(self.x).for_each(|(x, column)| *x = column[row]);
+    fn read_rows<I: Isa>(&self, isa: I, mut row: usize, rows: &mut [[f32; INPUTS]]) -> Option<()> {
+        let mut blocks = rows.chunks_exact_mut(I::X8::LANES);
+        for block in &mut blocks {
+            isa.call(
+                #[inline(always)]
+                || transpose::to_rows::<I::X8, INPUTS>(isa, &At(self.x, row), block),
+            )?;
+            row += I::X8::LANES;
+        }
+        for (x, row) in blocks.into_remainder().iter_mut().zip(row..) {
+            for (x, column) in x.iter_mut().zip(self.x) {
+                *x = *column.get(row)?;
+            }
+        }
+        Some(())
     }
 
-    fn write_row(&mut self, row: usize, y: &[f32; OUTPUTS]) {
-        y.iter().zip(&mut *self.y).for_each(|(y, column)| column[row] = *y);
+    fn write_rows<I: Isa>(
+        &mut self,
+        isa: I,
+        mut row: usize,
+        rows: &[[f32; OUTPUTS]],
+    ) -> Option<()> {
+        let mut blocks = rows.chunks_exact(I::X8::LANES);
+        for block in &mut blocks {
+            isa.call(
+                #[inline(always)]
+                || transpose::to_columns::<I::X8, OUTPUTS>(isa, block, &mut At(&mut *self.y, row)),
+            )?;
+            row += I::X8::LANES;
+        }
+        for (y, row) in blocks.remainder().iter().zip(row..) {
+            for (y, column) in y.iter().zip(&mut *self.y) {
+                *column.get_mut(row)? = *y;
+            }
+        }
+        Some(())
     }
 }
 
@@ -140,68 +164,49 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]) {
-        let count = self.len() - row;
+    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]) -> Option<()> {
         for (x, column) in x.iter_mut().zip(self.x) {
-            if count >= V::LANES {
-                *x = V::load(isa, &column[row..row + V::LANES]);
+            let column = column.get(row..)?;
+            if column.len() >= V::LANES {
+                *x = V::load(isa, &column[..V::LANES]);
             } else {
                 *x = V::splat(isa, 0.0);
-                x.lanes_mut()[..count].copy_from_slice(&column[row..]);
+                x.lanes_mut()[..column.len()].copy_from_slice(column);
             }
         }
+        Some(())
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn write_lanes<V: Vector>(&mut self, _: V::Isa, row: usize, y: &[V; OUTPUTS]) {
-        let count = self.len() - row;
+    fn write_lanes<V: Vector>(&mut self, _: V::Isa, row: usize, y: &[V; OUTPUTS]) -> Option<()> {
         for (y, column) in y.iter().zip(&mut *self.y) {
-            if count >= V::LANES {
-                y.store(&mut column[row..row + V::LANES]);
+            let column = column.get_mut(row..)?;
+            if column.len() >= V::LANES {
+                y.store(&mut column[..V::LANES]);
             } else {
-                column[row..].copy_from_slice(&y.lanes()[..count]);
+                column.copy_from_slice(&y.lanes()[..column.len()]);
             }
         }
+        Some(())
     }
 
     #[inline]
-    fn singly(&mut self, first: usize, forward: impl Fn(&[f32; INPUTS]) -> [f32; OUTPUTS]) {
-        let mut x = [0.0; INPUTS];
-        for row in first..self.len() {
-            self.read_row(row, &mut x);
-            self.write_row(row, &forward(&x));
-        }
-    }
-
-    #[cfg_attr(optimized, inline(always))]
-    fn with_rows<V: Vector, const ROWS: usize>(
+    fn in_rows<I: Isa, const ROWS: usize>(
         &mut self,
-        isa: V::Isa,
-        rows: usize,
-        mut run: impl FnMut(&[[f32; INPUTS]], &mut [[f32; OUTPUTS]]),
-    ) {
-        let (mut x, mut y) = ([[0.0; INPUTS]; ROWS], [[0.0; OUTPUTS]; ROWS]);
-        for start in (0..rows).step_by(ROWS) {
-            let count = ROWS.min(rows - start);
-            let whole = count - count % V::LANES;
-            for row in (0..whole).step_by(V::LANES) {
-                let columns = At(self.x, start + row);
-                isa.call(#[inline(always)] || transpose::to_rows::<V, INPUTS>(isa, &columns, &mut x[row..]));
-            }
-            for (row, x) in x[..count].iter_mut().enumerate().skip(whole) {
-                self.read_row(start + row, x);
-            }
-
-            run(&x[..count], &mut y[..count]);
-
-            for row in (0..whole).step_by(V::LANES) {
-                let mut columns = At(&mut *self.y, start + row);
-                isa.call(#[inline(always)] || transpose::to_columns::<V, OUTPUTS>(isa, &y[row..], &mut columns));
-            }
-            for (row, y) in y[..count].iter().enumerate().skip(whole) {
-                self.write_row(start + row, y);
-            }
+        isa: I,
+        row: usize,
+        count: usize,
+        mut run: impl FnMut(&[[f32; INPUTS]], &mut [[f32; OUTPUTS]]) -> Option<()>,
+    ) -> Option<()> {
+        let mut x = const { [[0.0; INPUTS]; ROWS] };
+        let mut y = const { [[0.0; OUTPUTS]; ROWS] };
+        for done in (0..count).step_by(ROWS) {
+            let rows = ROWS.min(count - done);
+            self.read_rows(isa, row + done, &mut x[..rows])?;
+            run(&x[..rows], &mut y[..rows])?;
+            self.write_rows(isa, row + done, &y[..rows])?;
         }
+        Some(())
     }
 }
 
@@ -210,14 +215,15 @@ struct At<T>(T, usize);
 
 impl<V: Vector, const N: usize> Columns<V> for At<&[&[f32]; N]> {
     #[cfg_attr(optimized, inline(always))]
-    fn get(&self, isa: V::Isa, column: usize) -> V {
-        V::load(isa, &self.0[column][self.1..self.1 + V::LANES])
+    fn get(&self, isa: V::Isa, column: usize) -> Option<V> {
+        Some(V::load(isa, part(self.0.get(column)?, self.1, V::LANES)?))
     }
 }
 
 impl<V: Vector, const N: usize> ColumnsMut<V> for At<&mut [&mut [f32]; N]> {
     #[cfg_attr(optimized, inline(always))]
-    fn set(&mut self, column: usize, values: V) {
-        values.store(&mut self.0[column][self.1..self.1 + V::LANES]);
+    fn set(&mut self, column: usize, values: V) -> Option<()> {
+        values.store(part_mut(self.0.get_mut(column)?, self.1, V::LANES)?);
+        Some(())
     }
 }

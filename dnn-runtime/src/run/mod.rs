@@ -5,15 +5,16 @@ mod data;
 #[cfg(feature = "rayon")]
 mod parallel;
 mod plan;
+mod single;
 
 use dnn_layout::Shape;
 
 pub use batch::{forward_batch, forward_columns};
 #[cfg(feature = "rayon")]
 pub use parallel::par_forward_batch;
+pub use single::{forward, trace};
 
-use crate::kernel::{Mode, Rows};
-use crate::simd::{Dispatch, Isa, Task};
+use crate::kernel::Mode;
 
 /// A network's generated code. It needs `SCRATCH` cells of working memory for each group.
 pub trait Program<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>: Sync {
@@ -26,7 +27,7 @@ pub trait Program<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usiz
         x: &[[M::Cell; INPUTS]],
         scratch: &mut [M::Cell],
         y: &mut [[M::Cell; OUTPUTS]],
-    );
+    ) -> Option<()>;
 }
 
 /// The generated code that keeps each layer's values in a `T`.
@@ -37,71 +38,19 @@ pub trait Trace<T, const INPUTS: usize, const SCRATCH: usize> {
         x: &[[f32; INPUTS]],
         scratch: &mut [f32],
         trace: &mut T,
-    );
+    ) -> Option<()>;
 }
 
-/// Starts on a cache line, so that no vector straddles two.
+/// Working memory that starts on a cache line, so that no vector straddles two.
 #[repr(align(64))]
-struct Aligned<T>(T);
+struct Aligned<const CELLS: usize, const GROUPS: usize>([[f32; CELLS]; GROUPS]);
 
-/// One example, and the place for its result.
-struct One<'a, P, T, const INPUTS: usize, const SCRATCH: usize, const TRACED: bool> {
-    program: &'a P,
-    x: &'a [f32; INPUTS],
-    y: &'a mut T,
-}
-
-impl<P, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize> Task
-    for One<'_, P, [f32; OUTPUTS], INPUTS, SCRATCH, false>
-where
-    P: Program<INPUTS, OUTPUTS, SCRATCH>,
-{
-    type Output = ();
+impl<const CELLS: usize, const GROUPS: usize> Aligned<CELLS, GROUPS> {
+    /// A constant, because a debug build would make an expression on the stack and then move it.
+    const ZEROS: Self = Self([[0.0; CELLS]; GROUPS]);
 
     #[inline(always)]
-    fn run<I: Isa>(self, isa: I) {
-        let (x, y) = (core::array::from_ref(self.x), core::array::from_mut(self.y));
-        let program = self.program;
-        isa.call(
-            #[inline(always)]
-            move || program.run(Rows::<I, 1>(isa), x, &mut Aligned([0.0; SCRATCH]).0, y),
-        );
+    fn cells(&mut self) -> &mut [f32] {
+        self.0.as_flattened_mut()
     }
-}
-
-impl<P, T, const INPUTS: usize, const SCRATCH: usize> Task for One<'_, P, T, INPUTS, SCRATCH, true>
-where
-    P: Trace<T, INPUTS, SCRATCH>,
-{
-    type Output = ();
-
-    #[inline(always)]
-    fn run<I: Isa>(self, isa: I) {
-        let x = core::array::from_ref(self.x);
-        isa.call(
-            #[inline(always)]
-            move || self.program.run(Rows::<I, 1>(isa), x, &mut Aligned([0.0; SCRATCH]).0, self.y),
-        );
-    }
-}
-
-#[inline(always)]
-pub fn forward<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
-    on: impl Dispatch,
-    program: &impl Program<INPUTS, OUTPUTS, SCRATCH>,
-    x: &[f32; INPUTS],
-) -> [f32; OUTPUTS] {
-    let mut y = [0.0; OUTPUTS];
-    on.dispatch(One::<_, _, INPUTS, SCRATCH, false> { program, x, y: &mut y });
-    y
-}
-
-#[inline(always)]
-pub fn trace<T, const INPUTS: usize, const SCRATCH: usize>(
-    on: impl Dispatch,
-    program: &impl Trace<T, INPUTS, SCRATCH>,
-    x: &[f32; INPUTS],
-    trace: &mut T,
-) {
-    on.dispatch(One::<_, _, INPUTS, SCRATCH, true> { program, x, y: trace });
 }

@@ -10,25 +10,25 @@ use super::Vector;
 
 /// Columns to read, each as one vector.
 pub trait Columns<V: Vector> {
-    fn get(&self, isa: V::Isa, column: usize) -> V;
+    fn get(&self, isa: V::Isa, column: usize) -> Option<V>;
 }
 
 impl<V: Vector, const N: usize> Columns<V> for [V; N] {
     #[inline(always)]
-    fn get(&self, _: V::Isa, column: usize) -> V {
-        self[column]
+    fn get(&self, _: V::Isa, column: usize) -> Option<V> {
+        self.as_slice().get(column).copied()
     }
 }
 
 /// Columns to write, each as one vector.
 pub trait ColumnsMut<V> {
-    fn set(&mut self, column: usize, values: V);
+    fn set(&mut self, column: usize, values: V) -> Option<()>;
 }
 
 impl<V, const N: usize> ColumnsMut<V> for [V; N] {
     #[inline(always)]
-    fn set(&mut self, column: usize, values: V) {
-        self[column] = values;
+    fn set(&mut self, column: usize, values: V) -> Option<()> {
+        self.get_mut(column).map(|vector| *vector = values)
     }
 }
 
@@ -38,8 +38,8 @@ pub fn to_columns<V: Vector, const N: usize>(
     isa: V::Isa,
     rows: &[[f32; N]],
     columns: &mut impl ColumnsMut<V>,
-) {
-    let (rows, count) = (rows[..V::LANES].as_flattened(), N.min(V::LANES));
+) -> Option<()> {
+    let (rows, count) = (rows.get(..V::LANES)?.as_flattened(), N.min(V::LANES));
     for block in 0..N.div_ceil(count) {
         let first = (block * count).min(N - count);
         let mut vectors = [V::splat(isa, 0.0); LINE];
@@ -49,9 +49,10 @@ pub fn to_columns<V: Vector, const N: usize>(
         vectors = shuffle::<V, N, 1>(shuffle::<V, N, 2>(vectors));
         vectors = shuffle::<V, N, 4>(shuffle::<V, N, 8>(vectors));
         for (index, vector) in vectors[..count].iter().enumerate() {
-            columns.set(first + index, *vector);
+            columns.set(first + index, *vector)?;
         }
     }
+    Some(())
 }
 
 /// Writes `V::LANES` rows, given their columns.
@@ -60,13 +61,13 @@ pub fn to_rows<V: Vector, const N: usize>(
     isa: V::Isa,
     columns: &impl Columns<V>,
     rows: &mut [[f32; N]],
-) {
-    let (rows, count) = (rows[..V::LANES].as_flattened_mut(), N.min(V::LANES));
+) -> Option<()> {
+    let (rows, count) = (rows.get_mut(..V::LANES)?.as_flattened_mut(), N.min(V::LANES));
     for block in 0..N.div_ceil(count) {
         let first = (block * count).min(N - count);
         let mut vectors = [V::splat(isa, 0.0); LINE];
         for (index, vector) in vectors[..count].iter_mut().enumerate() {
-            *vector = columns.get(isa, first + index);
+            *vector = columns.get(isa, first + index)?;
         }
         vectors = unshuffle::<V, N, 1>(unshuffle::<V, N, 2>(vectors));
         vectors = unshuffle::<V, N, 4>(unshuffle::<V, N, 8>(vectors));
@@ -74,6 +75,7 @@ pub fn to_rows<V: Vector, const N: usize>(
             vector.store(&mut rows[first + index * N.max(V::LANES)..][..V::LANES]);
         }
     }
+    Some(())
 }
 
 /// Interleaves the two halves of a block, if vectors are wider than `ROUND`.

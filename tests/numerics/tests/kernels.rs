@@ -1,6 +1,6 @@
 //! Every entry point against a naive `f64` reference, on every instruction set of this processor.
 
-use dnn_tests::{FUSED, Outcome, compare};
+use dnn_numerics::{FUSED, Outcome, compare, report};
 
 /// AVX2, AVX-512 and NEON promise the same bits. No processor has all three, so they meet here.
 #[track_caller]
@@ -11,7 +11,7 @@ fn assert_digest<const N: usize>(expected: u32, outcomes: [Outcome; N]) {
         let digest = bits
             .fold(0u32, |digest, bits| (digest.rotate_left(5) ^ bits).wrapping_mul(0x0100_0193));
         assert!(digest == expected || !FUSED.contains(isa), "{isa} gives {digest:#010x}");
-        println!("covered: {isa}");
+        report(&format!("covered: {isa}"));
     }
 }
 

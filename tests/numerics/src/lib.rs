@@ -1,11 +1,13 @@
-//! Shared by the integration tests.
+//! A naive reference for chains, and the comparisons that the numerical tests share.
 
 pub mod activations;
 mod compare;
 mod reference;
+mod report;
 
 pub use compare::{FUSED, Outcome, assert_close, compare, same_bits, uniform};
 pub use reference::Reference;
+pub use report::report;
 
 /// Compares a chain with the reference through every entry point, on every instruction set.
 /// Evaluates to an [`Outcome`].

@@ -4,8 +4,8 @@
 
 use std::cell::RefCell;
 
+use dnn_numerics::{activations, report};
 use dnn_runtime::__private::{self as rt, Isa, Task, Unary, Vector};
-use dnn_tests::activations;
 
 /// Smaller results need only stay this small.
 const TINY: f64 = 1e-30;
@@ -110,7 +110,7 @@ fn sweep(
         });
     }
     for (isa, limit, error) in worst.take() {
-        println!("{name} on {isa}: {error:.2e} of {limit:e}");
+        report(&format!("{name} on {isa}: {error:.2e} of {limit:e}"));
     }
 }
 

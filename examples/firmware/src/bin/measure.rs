@@ -1,0 +1,95 @@
+//! Prints the instructions and the stack bytes of one call. Cargo features choose what is called.
+
+#![no_std]
+#![no_main]
+
+use core::hint::black_box;
+
+use cortex_m::peripheral::SYST;
+use cortex_m::peripheral::syst::SystClkSource;
+use cortex_m_semihosting::hprintln;
+use dnn_runtime::{Layout, network};
+use firmware::{Demo, exit, parameters};
+
+network! { struct Digits<64 => relu 32 => relu 16 => softmax 10>; }
+
+static DEMO: Demo = Demo::from_params(Layout::InOut, &parameters());
+static DIGITS: Digits = Digits::from_params(Layout::InOut, &parameters());
+static DEMO_PARAMS: [f32; Demo::PARAMS] = parameters();
+static DIGITS_PARAMS: [f32; Digits::PARAMS] = parameters();
+static INPUT: [f32; 64] = parameters();
+
+/// The first output, in millionths.
+#[inline(never)]
+fn call() -> u32 {
+    let (demo, digits) = (black_box(INPUT.first_chunk().unwrap()), black_box(&INPUT));
+    let first = match (cfg!(feature = "demo"), cfg!(feature = "digits"), cfg!(feature = "plain")) {
+        (true, _, false) => black_box(DEMO.forward(demo))[0],
+        (_, true, false) => black_box(DIGITS.forward(digits))[0],
+        (true, _, true) => {
+            let params = &mut &DEMO_PARAMS[..];
+            let a1 = dense::<3, 4>(demo, params).map(libm::tanhf);
+            let a2 = dense::<4, 5>(&a1, params).map(libm::tanhf);
+            black_box(softmax(dense::<5, 2>(&a2, params)))[0]
+        }
+        (_, true, true) => {
+            let params = &mut &DIGITS_PARAMS[..];
+            let a1 = dense::<64, 32>(digits, params).map(|z| z.max(0.0));
+            let a2 = dense::<32, 16>(&a1, params).map(|z| z.max(0.0));
+            black_box(softmax(dense::<16, 10>(&a2, params)))[0]
+        }
+        _ => demo[0],
+    };
+    (first * 1e6) as u32
+}
+
+#[inline(always)]
+fn dense<const I: usize, const O: usize>(x: &[f32; I], params: &mut &[f32]) -> [f32; O] {
+    let layer = &params.as_chunks::<O>().0[..=I];
+    *params = &params[(I + 1) * O..];
+    let mut z = layer[I];
+    for (x, weights) in x.iter().zip(layer) {
+        for (z, weight) in z.iter_mut().zip(weights) {
+            *z += x * weight;
+        }
+    }
+    z
+}
+
+fn softmax<const N: usize>(z: [f32; N]) -> [f32; N] {
+    let largest = z.into_iter().fold(f32::NEG_INFINITY, f32::max);
+    let exponentials = z.map(|z| libm::expf(z - largest));
+    let sum: f32 = exponentials.iter().sum();
+    exponentials.map(|exponential| exponential / sum)
+}
+
+/// How far below `top` the stack has been, by the paint that start-up left on it.
+fn stack_used(top: usize) -> usize {
+    // The programs have no static RAM beyond a few bytes, so this is well inside the stack.
+    let mut words = (top - 8192..top).step_by(4);
+    // SAFETY: these are aligned addresses of RAM, and nothing runs meanwhile.
+    let painted = |address| unsafe { (address as *const u32).read_volatile() } == 0xcccc_cccc;
+    words.find(|&address| !painted(address)).map_or(0, |lowest| top - lowest)
+}
+
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    // SAFETY: nothing else uses a peripheral.
+    let mut timer = unsafe { cortex_m::Peripherals::steal() }.SYST;
+    timer.set_clock_source(SystClkSource::Core);
+    timer.set_reload(0xff_ffff);
+    timer.enable_counter();
+    while SYST::get_current() == 0 {}
+
+    let (top, start) = (cortex_m::register::msp::read() as usize, SYST::get_current());
+    let output = call();
+    let ticks = start - SYST::get_current();
+    // A tick of the 25 MHz clock is 40 ns, and an instruction 1,024.
+    hprintln!("{} {} {}", ticks * 40 / 1024, stack_used(top), output);
+    exit(true)
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    exit(false)
+}

@@ -1,0 +1,43 @@
+//! Links only if `forward` has no path to a panic: the handler calls a symbol that does not exist.
+
+#![no_std]
+#![no_main]
+
+use core::hint::black_box;
+
+use dnn_runtime::{Layout, network};
+use firmware::{Demo, Digits, parameters};
+
+network! {
+    struct Everything<
+        35 => layer_norm => relu 70 => relu 150 => gelu 9 => residual(elu 3 => mish 9) => silu 2
+            => softplus 5 => clip(0.0, 1.0) => sigmoid 17 => log_softmax 3
+    >;
+    struct Half<64 => relu 32 => relu 16 => softmax 10> = "../digits/digits.safetensors", storage = f16;
+    struct Policy = "../policy/policy.onnx";
+}
+
+static DEMO: Demo = Demo::from_params(Layout::InOut, &parameters());
+static EVERYTHING: Everything = Everything::from_params(Layout::InOut, &parameters());
+
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    loop {
+        black_box(DEMO.forward(black_box(&[0.0; 3])));
+        black_box(Digits.forward(black_box(&[0.0; 64])));
+        black_box(Half.forward(black_box(&[0.0; 64])));
+        black_box(Policy.forward(black_box(&[0.0; Policy::INPUTS])));
+        let outputs = black_box(EVERYTHING.forward(black_box(&[0.0; 35])));
+        if cfg!(feature = "panics") {
+            black_box(outputs[black_box(0)]);
+        }
+    }
+}
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    unsafe extern "C" {
+        safe fn forward_can_panic() -> !;
+    }
+    forward_can_panic()
+}

@@ -1,0 +1,71 @@
+//! The expansion compiles without a warning, whatever surrounds it.
+
+#![no_std]
+#![forbid(unsafe_code, unused, missing_docs, missing_debug_implementations, unreachable_pub)]
+#![forbid(clippy::all, clippy::pedantic, unused_qualifications, elided_lifetimes_in_paths)]
+
+const HIDDEN: usize = 5;
+const MEAN: [f32; 3] = [1.0, 2.0, 3.0];
+
+renamed::network! {
+    /// Weights as values.
+    pub struct Values<3 => standardize(MEAN, [2.0; 3]) => relu HIDDEN => layer_norm => softmax { HIDDEN - 4 }>;
+
+    pub struct Undocumented<64 => relu 32 => relu 16 => softmax 10> = "../../../examples/digits/digits.safetensors";
+
+    pub struct Onnx = "../../../examples/policy/policy.onnx";
+
+    pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
+
+    pub struct NoLayer<1 => clip(0.0, 1.0)>;
+}
+
+/// A network whose methods are mostly unused.
+#[must_use]
+pub fn inside_a_function(x: f32) -> f32 {
+    renamed::network! { struct Private<1 => tanh 1>; }
+    let first = Private::from_params(renamed::Layout::InOut, &[1.0, 0.0]);
+    let second = renamed::network!(1 => relu 1).with_layers((&[[1.0]], &[0.0]));
+    second.forward(&first.forward(&[x]))[0]
+}
+
+macro_rules! declare {
+    ($(#[$meta:meta])* $vis:vis $name:ident, $width:expr, $activation:ident, $file:literal) => {
+        renamed::network! {
+            $(#[$meta])* $vis struct $name<$width => $activation 32 => relu 16 => softmax 10> = $file;
+        }
+    };
+}
+
+declare!(
+    /// Declared by another macro.
+    pub Declared, 8 * 8, relu, "../../../examples/digits/digits.safetensors"
+);
+
+/// No prelude, and the names that an expansion might use mean something else.
+#[no_implicit_prelude]
+pub mod shadowed {
+    macro_rules! shadow {
+        ($($name:ident)*) => {$(
+            /// Not what it seems.
+            #[derive(::core::fmt::Debug)]
+            pub struct $name;
+        )*};
+    }
+    shadow!(Option Some None Result Ok Err Box Clone Copy Debug Default Sync Network Layout M T);
+
+    /// Not the crate.
+    pub mod core {}
+    /// Not the number.
+    pub mod f32 {}
+
+    /// A width with the name of an associated constant.
+    pub const INPUTS: usize = 2;
+
+    ::renamed::network! {
+        /// Weights as values.
+        pub struct Values<4 => relu INPUTS => layer_norm => linear 1>;
+        /// Several inputs and outputs.
+        pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
+    }
+}
