@@ -16,7 +16,7 @@ const PEER: &str = "#8c959f";
 
 const NAMES_WIDTH: usize = 72;
 const PANEL_WIDTH: usize = 384;
-const LONGEST_BAR: f64 = 190.0;
+const LONGEST_BAR: f64 = 176.0;
 const HEADER_HEIGHT: usize = 40;
 const ROW_HEIGHT: usize = 44;
 
@@ -41,7 +41,7 @@ pub fn draw(panels: &[Figures]) -> Result<String> {
         for (y, times) in zip((0..).map(top), times) {
             let (column, peer) = best_peer(times).context("the chart needs peers")?;
             let scale = LONGEST_BAR / peer.max(times[0]);
-            let ours = format!("dnn, {:.1}× the speed", peer / times[0]);
+            let ours = format!("dnn ({:.2}×)", peer / times[0]);
             bar(&mut svg, y, times[0], scale, OURS, &ours)?;
             bar(&mut svg, y + 17, peer, scale, PEER, &table.columns[column].label)?;
         }
@@ -49,7 +49,7 @@ pub fn draw(panels: &[Figures]) -> Result<String> {
     }
     writeln!(
         svg,
-        r#"<text y="{}" font-size="12">Time a row beside the fastest peer; shorter is better. Each pair has its own scale. One core of {}, {}.</text>
+        r#"<text y="{}" font-size="12">Time a row, and speed-up over the fastest peer. Each pair has its own scale. One core of {}, {}.</text>
 </svg>"#,
         height - 8,
         processor()?,
