@@ -55,11 +55,12 @@ pub fn drawn(seed: u64) -> Vec<Shape> {
     const MOST_WEIGHTS: f64 = 500_000.0;
     const FEWEST_WEIGHTS: f64 = 100.0;
     let mut rng = Rng::with_seed(seed);
+    let mut activations = [["relu"; 6].as_slice(), &["elu", "elu", "silu", "tanh"]].concat();
+    rng.shuffle(&mut activations);
     // Each shape has its own tenth of the logarithmic range, so that every seed covers all sizes.
-    let edge =
-        |tenth| FEWEST_WEIGHTS * (MOST_WEIGHTS / FEWEST_WEIGHTS).powf(f64::from(tenth) / 10.0);
-    let shape = |tenth| loop {
-        let (chain, weights) = draw(&mut rng);
+    let edge = |tenth| FEWEST_WEIGHTS * (MOST_WEIGHTS / FEWEST_WEIGHTS).powf(tenth as f64 / 10.0);
+    let shape = |tenth: usize| loop {
+        let (chain, weights) = draw(&mut rng, activations[tenth]);
         if (edge(tenth)..edge(tenth + 1)).contains(&(weights as f64)) {
             break Shape::new(&format!("drawn{tenth}"), &chain);
         }
@@ -68,15 +69,9 @@ pub fn drawn(seed: u64) -> Vec<Shape> {
 }
 
 /// A chain, and how many weights it has.
-fn draw(rng: &mut Rng) -> (String, usize) {
-    let activation = match rng.usize(..30) {
-        0..17 => "relu",
-        17..23 => "elu",
-        23..27 => "silu",
-        _ => "tanh",
-    };
+fn draw(rng: &mut Rng, activation: &str) -> (String, usize) {
     let first = log_uniform(rng, 6..=512);
-    let mut inputs = log_uniform(rng, 2..=1536.min(8 * first));
+    let mut inputs = log_uniform(rng, (first / 16).max(2)..=(8 * first).min(1536));
     let (mut chain, mut weights) = (inputs.to_string(), 0);
     let mut hidden = if rng.bool() { first.next_power_of_two() } else { first };
     let narrows = rng.bool();

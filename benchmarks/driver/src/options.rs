@@ -73,7 +73,8 @@ impl Options {
                 }
                 Long("chain") => {
                     let chain = parser.value()?.string()?;
-                    chain.parse::<common::Network>()?;
+                    let network: common::Network = chain.parse()?;
+                    ensure!(network.multiply_adds() > 0, "`{chain}` has no weights");
                     options.chains.push(networks::Shape::new("custom", &chain));
                 }
                 Long("seed") => options.seed = parser.value()?.parse()?,
