@@ -1,5 +1,6 @@
 //! Paths, and running cargo and other commands.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -7,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 
 /// A path in `benchmarks/`.
 pub fn workspace(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path)
+    let driver = env::var_os("CARGO_MANIFEST_DIR").expect("benchmarks/run starts the driver");
+    Path::new(&driver).with_file_name(path)
 }
 
 /// A path in `benchmarks/target/`.
@@ -17,7 +19,7 @@ pub fn target(path: &str) -> PathBuf {
 
 /// Cargo, with exactly these compiler flags, whatever the environment or a config file adds.
 pub fn command(flags: &[&str], target: &Path) -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = Command::new("cargo");
     cargo.current_dir(workspace("."));
     cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env("CARGO_TARGET_DIR", target);
     cargo
