@@ -143,7 +143,8 @@ fn residual_blocks() {
     network! {
         struct Blocks<3 => linear 4
             => residual(layer_norm => gelu 6 => linear 4)
-            => residual(layer_norm => gelu 6 => linear 4)> = "tests/fixtures/binding/blocks.safetensors";
+            => residual(layer_norm => gelu 6 => linear 4)>
+            = "tests/fixtures/binding/blocks.safetensors";
     }
     assert_is("blocks", Blocks);
 }

@@ -1,6 +1,6 @@
 //! Accepts the one reading of a file that fits the chain, and asks when several do.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::iter;
 
 use super::catalog::{self, common_prefix, prefixes};
@@ -192,12 +192,13 @@ fn several_orders(
     groupings: &[Vec<Module>],
     layout_is_open: bool,
 ) -> Error {
-    let is_placed = |module: &&Module| certain.iter().flatten().any(|m| m.has_same_tensors(module));
-    let candidates = groupings.iter().flatten().filter(|module| !is_placed(module));
+    let mut seen: HashSet<_> = certain.iter().flatten().map(Module::entry).collect();
+    let entries = groupings.iter().flatten().map(Module::entry);
+    let candidates = entries.filter(|entry| seen.insert(entry.clone()));
     let cause = format!(
         "the names and shapes in {} do not settle the order of its modules; the candidates are {}",
         request.path,
-        listing(candidates.map(Module::entry)),
+        listing(candidates),
     );
     let line = layers_line(certain.iter().map(Option::as_ref));
     let mut help = format!("add {line}, and fill the blanks in the order that the modules run");

@@ -18,12 +18,7 @@ pub fn explain(request: &Request, readings: &[Vec<Module>], available: &[&Tensor
         .or_else(|| wrong_widths(request, readings))
         .or_else(|| wrong_order(request, readings))
         .or_else(|| broken_link(request, readings))
-        .unwrap_or_else(|| {
-            let found = listing(modules.iter().map(Module::described));
-            let cause = format!("the modules of {} fit the chain in no order that was tried: {found}", request.path);
-            let help = "compare the chain's steps and widths with these shapes, and give the order in `layers`";
-            request.refuse(cause, help)
-        })
+        .unwrap_or_else(|| no_order(request, modules))
 }
 
 /// A tensor that is left over may be a step that the chain forgot.
@@ -109,15 +104,21 @@ fn wrong_count(request: &Request, modules: &[Module], available: &[&Tensor]) -> 
     let help = match (class, widths) {
         _ if present < declared && !unknown.is_empty() => {
             let unknown = listing(unknown.iter().map(|tensor| described(tensor)));
-            cause = format!("{cause}; these tensors are in no layer that their names describe: {unknown}");
+            cause = format!("{cause}; the names of these tensors describe no layer: {unknown}");
             fit::LIST_TENSORS.to_owned()
         }
         (Class::Dense, Some(widths)) => widths,
         _ if class != Class::Dense && norms.iter().any(is_short) && norms.iter().any(is_spare) => {
-            "write `batch_norm` for a norm with a running mean and variance, and `layer_norm` for a layer norm".to_owned()
+            "a norm with running statistics is `batch_norm`, and one without is `layer_norm`"
+                .to_owned()
         }
-        _ if present < declared => "remove the steps that the trainer's network does not have".to_owned(),
-        _ => "add the missing steps, or name the modules to use in `layers` and the rest in `ignore`".to_owned(),
+        _ if present < declared => {
+            "remove the steps that the trainer's network does not have".to_owned()
+        }
+        _ => {
+            "add the missing steps, or put the modules to use in `layers` and the rest in `ignore`"
+                .to_owned()
+        }
     };
     let mut slots = request.slots.iter().filter(|slot| slot.class == class);
     let span = slots.nth(present).map_or(request.span, |surplus| surplus.step.span);
@@ -193,6 +194,12 @@ fn broken_link(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
         request.path,
         before.described(),
     );
-    let help = "a chain feeds each step with the one before it; export a network that branches or joins to ONNX";
+    let help = "a chain cannot branch or join: export such a network to ONNX";
     Some(request.refuse(cause, help))
+}
+
+fn no_order(request: &Request, modules: &[Module]) -> Error {
+    let (path, found) = (&request.path, listing(modules.iter().map(Module::described)));
+    let cause = format!("found no order in which the modules of {path} fit the chain: {found}");
+    request.refuse(cause, "compare the chain with these shapes, and give the order in `layers`")
 }

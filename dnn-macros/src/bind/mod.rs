@@ -140,7 +140,7 @@ fn defaults_are_meant(chain: &Chain, modules: &[Module], path: &str) -> Result<(
     for Step { text, span, .. } in chain.flattened() {
         if let Some(choices) = syntax::disputed_default(text) {
             let cause = format!(
-                "frameworks disagree on what `{text}` means, and {} in {path} is not a PyTorch name",
+                "frameworks disagree on `{text}`, and {} in {path} is not a PyTorch name",
                 quoted(&foreign.name)
             );
             errors.push(Refusal::new(cause, format!("write {choices}")).at(*span));

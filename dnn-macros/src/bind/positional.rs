@@ -96,7 +96,7 @@ fn has_wandering_bias(tensors: &[&Tensor]) -> bool {
 
 fn unclear(request: &Request, tensors: &[&Tensor]) -> Error {
     let cause = format!(
-        "the tensors in {} are only numbered, and their shapes do not settle which step each belongs to: {}",
+        "the tensors in {} are only numbered, and their shapes do not settle their steps: {}",
         request.path,
         listing(tensors.iter().map(|tensor| described(tensor))),
     );

@@ -6,7 +6,7 @@ use super::module::{Class, Module};
 use super::names::Part;
 
 /// The tries in one search. The problem is NP-hard, and `layers` can always settle it.
-const PATIENCE: usize = 500_000;
+const PATIENCE: usize = 1_000_000;
 
 /// What a chain demands. `None` stands for any width.
 pub struct Pattern {
@@ -125,11 +125,11 @@ impl<'a> Search<'a> {
             return Ok(true);
         }
         for family in 0..used.len() {
-            let Some(&module) = self.families[family].get(used[family]) else { continue };
             self.tries += 1;
             if self.tries > PATIENCE {
                 return Err(GaveUp);
             }
+            let Some(&module) = self.families[family].get(used[family]) else { continue };
             let allowed = avoided != Some((slot, module));
             let Some(next) = self.after(module, slot, width).filter(|_| allowed) else { continue };
             order.push(module);

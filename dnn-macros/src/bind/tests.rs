@@ -83,7 +83,9 @@ fn a_thousand_equal_layers_bind_if_numbered_and_are_refused_if_not() {
     let numbered: Vec<_> = (0..1_000).map(|number| (format!("fc{number}"), 2, 2)).collect();
     assert_eq!(bind_layers(&widths, &numbered).unwrap().modules[999].tensors, ["fc999.weight"]);
 
-    let mut unordered: Vec<_> = (1..=1_000).map(|length| ("x".repeat(length), 2, 2)).collect();
+    let letter = |digit: u8| char::from(digit - b'0' + b'a');
+    let in_letters = |number: usize| number.to_string().bytes().map(letter).collect();
+    let mut unordered: Vec<_> = (0..1_000).map(|number| (in_letters(number), 2, 2)).collect();
     let error = bind_layers(&widths, &unordered).err().unwrap();
     assert!(error.to_string().contains("layers = [_, _, _"), "{error}");
 

@@ -2,6 +2,7 @@
 //!
 //! Macros are built unoptimized, so the loops over matrices use plain indices.
 
+use std::collections::HashSet;
 use std::rc::Rc;
 
 use proc_macro2::Span;
@@ -28,9 +29,10 @@ pub fn extract(
     let mut binding = Binding { inputs, modules: Vec::new(), vectors: Vec::new() };
     let mut errors = Errors::default();
 
-    for (position, (slot, module)) in request.slots.iter().zip(modules).enumerate() {
+    let mut seen = HashSet::new();
+    for (slot, module) in request.slots.iter().zip(modules) {
         let tensors: Vec<_> = module.tensors().map(|tensor| tensor.name.clone()).collect();
-        let is_repeat = modules[..position].iter().any(|earlier| earlier.has_same_tensors(module));
+        let is_repeat = !seen.insert(tensors.clone());
         let numbers = if is_repeat && module.class == Class::Dense {
             let earlier = binding.modules.iter().find(|earlier| earlier.tensors == tensors);
             earlier.map(|earlier| earlier.numbers.clone())

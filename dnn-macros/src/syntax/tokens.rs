@@ -60,7 +60,8 @@ impl Tokens {
     }
 
     pub fn at_fragment(&self) -> bool {
-        matches!(self.rest.front(), Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::None)
+        let next = self.rest.front();
+        matches!(next, Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::None)
     }
 
     /// Takes a whole fragment, if one is next and does not start a path.
