@@ -7,7 +7,7 @@
 use dnn_layout::Shape;
 
 use super::Packing;
-use super::tile::{Operands, tiles};
+use super::sweep::{Every, Nonzero, Operands, Sweep, tiles};
 use super::tiling::{Budget, Tiling};
 use crate::layer::Weight;
 use crate::math::Unary;
@@ -30,12 +30,14 @@ pub const fn parts<P: Packing, W: Weight, F: Unary>(
     shape: Shape,
     groups: usize,
 ) -> [Part<P::Isa, P::Cell, W, F>; 4] {
-    let budget = Budget { shape, cells: P::CELLS, registers: P::Isa::REGISTERS };
+    // An input that is zero in one example is not in those of the other lanes.
+    let skips = shape.skips_zeros() && P::CELLS == P::Vector::LANES;
+    let budget = Budget { shape, cells: P::CELLS, registers: P::Isa::REGISTERS, skips };
     [
-        part::<P, W, F>(shape, budget.tiling(groups, false, false)),
-        part::<P, W, F>(shape, budget.tiling(groups, false, true)),
-        part::<P, W, F>(shape, budget.tiling(groups, true, false)),
-        part::<P, W, F>(shape, budget.tiling(groups, true, true)),
+        part::<P, W, F>(budget, groups, false, false),
+        part::<P, W, F>(budget, groups, false, true),
+        part::<P, W, F>(budget, groups, true, false),
+        part::<P, W, F>(budget, groups, true, true),
     ]
 }
 
@@ -52,63 +54,52 @@ macro_rules! with_constant {
     };
 }
 
+macro_rules! with_vectors {
+    ($name:ident = $value:expr => $result:expr) => {
+        with_constant!($name = $value, one of 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 => $result)
+    };
+}
+
 const fn part<P: Packing, W: Weight, F: Unary>(
-    shape: Shape,
-    tiling: Tiling,
+    budget: Budget,
+    groups: usize,
+    last_panel: bool,
+    last_tile: bool,
 ) -> Part<P::Isa, P::Cell, W, F> {
-    let inlined = shape.inputs * shape.outputs * tiling.groups <= INLINED;
-    // Only a lone example can skip an input: in its neighbours, that input is not zero.
-    let skips = shape.skips_zeros() && tiling.groups == 1 && P::CELLS == P::Vector::LANES;
+    let Budget { shape, skips, .. } = budget;
+    let tiling = budget.tiling(groups, last_panel, last_tile);
+    let inlined = shape.inputs * shape.outputs * groups <= INLINED;
     let kernel = if tiling.is_empty() {
         nothing
     } else if skips {
-        of_width::<P, W, F, 1, 1, true>(tiling.vectors, inlined)
+        with_vectors!(VECTORS = tiling.vectors => kernel::<Nonzero<P, VECTORS>, W, F>(inlined))
     } else {
         with_constant!(WAYS = shape.ways(), one of 1 2 4 8 16 => {
             with_constant!(GROUPS = tiling.groups, one of 1 2 6 => {
-                of_width::<P, W, F, GROUPS, WAYS, false>(tiling.vectors, inlined)
+                every::<P, W, F, GROUPS, WAYS>(tiling.vectors, inlined)
             })
         })
     };
     Part { tiling, kernel }
 }
 
-const fn of_width<
-    P: Packing,
-    W: Weight,
-    F: Unary,
-    const GROUPS: usize,
-    const WAYS: usize,
-    const SKIPS: bool,
->(
+const fn every<P: Packing, W: Weight, F: Unary, const GROUPS: usize, const WAYS: usize>(
     vectors: usize,
     inlined: bool,
 ) -> KernelFor<P, W, F> {
-    with_constant!(VECTORS = vectors, one of 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 => match inlined {
-        true => tiles::<P, W, F, GROUPS, VECTORS, WAYS, SKIPS>,
-        false => shared::<P, W, F, GROUPS, VECTORS, WAYS, SKIPS>,
-    })
+    with_vectors!(VECTORS = vectors => kernel::<Every<P, GROUPS, VECTORS, WAYS>, W, F>(inlined))
 }
 
-#[inline]
-fn shared<
-    P: Packing,
-    W: Weight,
-    F: Unary,
-    const GROUPS: usize,
-    const VECTORS: usize,
-    const WAYS: usize,
-    const SKIPS: bool,
->(
-    isa: P::Isa,
-    activation: F,
-    tiling: &Tiling,
-    operands: Operands<P::Cell, W>,
-) {
-    isa.call(
-        #[inline(always)]
-        move || tiles::<P, W, F, GROUPS, VECTORS, WAYS, SKIPS>(isa, activation, tiling, operands),
-    );
+const fn kernel<S: Sweep, W: Weight, F: Unary>(inlined: bool) -> KernelFor<S::Packing, W, F> {
+    if inlined {
+        return tiles::<S, W, F>;
+    }
+    |isa, activation, tiling, operands| {
+        isa.call(
+            #[inline(always)]
+            move || tiles::<S, W, F>(isa, activation, tiling, operands),
+        );
+    }
 }
 
 fn nothing<I, Cell, W, F>(_: I, _: F, _: &Tiling, _: Operands<Cell, W>) {}

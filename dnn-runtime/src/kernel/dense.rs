@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::Mode;
 use super::catalogue::{self, Part};
-use super::tile::Operands;
+use super::sweep::Operands;
 use crate::layer::Layer;
 use crate::math::Unary;
 
@@ -20,7 +20,7 @@ pub fn dense<M: Mode, L: Layer, F: Unary, const X: usize, const Y: usize>(
 ) {
     let whole = x.len() - x.len() % Cut::<M, L, F, false>::GROUPS;
     Cut::<M, L, F, false>::run(mode, layer, activation, &x[..whole], y);
-    if const { M::RAGGED } && whole < x.len() {
+    if const { M::RAGGED && Cut::<M, L, F, false>::GROUPS > 2 } && whole < x.len() {
         Cut::<M, L, F, true>::run(mode, layer, activation, &x[whole..], &mut y[whole..]);
     }
 }

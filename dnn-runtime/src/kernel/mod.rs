@@ -10,6 +10,7 @@ mod mode;
 mod packing;
 mod rearrange;
 mod reduce;
+mod sweep;
 mod tile;
 mod tiling;
 

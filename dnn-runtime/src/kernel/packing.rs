@@ -19,6 +19,7 @@ pub trait Packing: Copy {
     }
 
     fn new(isa: Self::Isa) -> Self;
+    fn zero(self) -> Self::Cell;
     fn splat(self, value: f32) -> Self::Vector;
     /// Takes exactly `CELLS` cells.
     fn load(self, cells: &[Self::Cell]) -> Self::Vector;
@@ -32,8 +33,6 @@ pub trait Packing: Copy {
     fn weights<W: Weight>(self, weights: &[W], index: usize) -> Self::Vector;
     /// Copies of `cells`, whose length is a power of two up to `CELLS`.
     fn repeat(self, cells: &[Self::Cell]) -> Self::Vector;
-    /// As `repeat`, with zeros after `cells` to make up the length `span`.
-    fn repeat_padded(self, cells: &[Self::Cell], span: usize) -> Self::Vector;
 
     #[cfg_attr(optimized, inline(always))]
     fn write(self, vector: Self::Vector, cells: &mut [Self::Cell], at: usize) {
@@ -63,6 +62,11 @@ impl<V: Vector> Packing for ByFeature<V> {
         Self(isa)
     }
 
+    #[inline(always)]
+    fn zero(self) -> f32 {
+        0.0
+    }
+
     #[cfg_attr(optimized, inline(always))]
     fn splat(self, value: f32) -> V {
         V::splat(self.0, value)
@@ -73,7 +77,8 @@ impl<V: Vector> Packing for ByFeature<V> {
         if const { N % V::LANES == 0 } || at + V::LANES <= N {
             V::load(self.0, &cells[at..][..V::LANES])
         } else {
-            self.repeat_padded(&cells[N - N % V::LANES..], V::LANES)
+            let rest = &cells[N - N % V::LANES..];
+            V::from_fn(self.0, |lane| rest.get(lane).copied().unwrap_or(0.0))
         }
     }
 
@@ -90,11 +95,6 @@ impl<V: Vector> Packing for ByFeature<V> {
     #[cfg_attr(optimized, inline(always))]
     fn repeat(self, cells: &[f32]) -> V {
         V::repeat(self.0, cells)
-    }
-
-    #[cfg_attr(optimized, inline(always))]
-    fn repeat_padded(self, cells: &[f32], span: usize) -> V {
-        V::from_fn(self.0, |lane| cells.get(lane % span).copied().unwrap_or(0.0))
     }
 
     #[cfg_attr(optimized, inline(always))]
@@ -151,6 +151,11 @@ impl<V: Vector> Packing for ByExample<V> {
     }
 
     #[cfg_attr(optimized, inline(always))]
+    fn zero(self) -> V {
+        self.splat(0.0)
+    }
+
+    #[cfg_attr(optimized, inline(always))]
     fn splat(self, value: f32) -> V {
         V::splat(self.0, value)
     }
@@ -172,11 +177,6 @@ impl<V: Vector> Packing for ByExample<V> {
 
     #[inline(always)]
     fn repeat(self, cells: &[V]) -> V {
-        cells[0]
-    }
-
-    #[inline(always)]
-    fn repeat_padded(self, cells: &[V], _: usize) -> V {
         cells[0]
     }
 

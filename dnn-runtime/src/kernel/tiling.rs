@@ -14,6 +14,8 @@ pub struct Budget {
     /// The columns in a vector.
     pub cells: usize,
     pub registers: usize,
+    /// Each example passes over its own zeros, so a tile is one example.
+    pub skips: bool,
 }
 
 /// Tiles of one size. A layer has up to four: the last panel may be narrower than the others, and
@@ -27,7 +29,7 @@ pub struct Tiling {
     /// The panels, from this column of the layer on, each `stride` columns wide.
     pub panels: usize,
     pub first_panel: usize,
-    pub stride: usize,
+    pub stride: u16,
     /// The tiles in each panel, from this column of it on.
     pub tiles: usize,
     pub first_tile: usize,
@@ -42,7 +44,9 @@ impl Tiling {
 impl Budget {
     /// The height of the tallest tiles that fit and divide `groups`.
     pub const fn groups(self, groups: usize) -> usize {
-        if self.fits(groups, self.unit()) {
+        if self.skips {
+            1
+        } else if self.fits(groups, self.unit()) {
             groups
         } else if groups > 2 {
             self.groups(2)
@@ -73,7 +77,7 @@ impl Budget {
             vectors,
             panels,
             first_panel,
-            stride,
+            stride: stride as u16,
             tiles,
             first_tile,
         }

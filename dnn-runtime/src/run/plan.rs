@@ -34,7 +34,10 @@ impl Plan {
         let cells = scratch + buffer;
         if lanes == 1 {
             Self::Singly
-        } else if weights(layers) <= 16 << 10 && (scratch + ends) * LANE_GROUPS * lanes <= STACK {
+        } else if weights(layers) <= 16 << 10
+            && option_env!("ROWS").is_none()
+            && (scratch + ends) * LANE_GROUPS * lanes <= STACK
+        {
             Self::Lanes
         } else if cells * MANY_ROWS <= STACK {
             Self::Rows(MANY_ROWS)
