@@ -5,8 +5,8 @@
 //! the same bits. Depend on `dnn-runtime`, not on this crate.
 //!
 //! Each output is the sum of [`ways`](Shape::ways) partial sums. Partial sum `k` takes inputs `k`,
-//! `k + ways`, `k + 2 * ways` and so on in turn, and the first starts from the bias. Neighbouring
-//! partial sums are then added in pairs until one is left.
+//! `k + ways`, `k + 2 * ways` and so on in turn. Neighbouring partial sums are then added in pairs
+//! until one is left, and the bias comes last. A sum that is not split starts from the bias.
 //!
 //! The packed matrix has a column for each partial sum, and a row for each step of `ways` inputs.
 //! It is cut into panels of whole columns, stored one after another, row by row.
@@ -18,6 +18,9 @@ pub const LINE: usize = 16;
 
 /// The widest panel: enough vectors to keep two multiply-add units busy.
 const PANEL: usize = 8 * LINE;
+
+/// The most columns that splitting sums may make. They are one panel.
+const SPLIT_COLUMNS: usize = 10 * LINE;
 
 /// All that decides how a dense layer is laid out.
 #[derive(Clone, Copy, Debug)]
@@ -49,17 +52,26 @@ impl Shape {
     /// The number of partial sums in each output, a power of two.
     ///
     /// A multiply-add must wait for the last one into the same sum. A wide layer has other sums to
-    /// work on meanwhile; a narrow one is given more, as long as each has a few terms.
+    /// work on meanwhile. A narrow one is given as many as make it quickest.
     pub const fn ways(self) -> usize {
-        let mut ways = 1;
-        while !self.skips_zeros()
-            && ways < LINE
-            && 2 * ways * self.outputs <= if ways == 1 { PANEL } else { PANEL / 2 }
-            && 2 * ways * 8 <= self.inputs
-        {
+        let (mut best, mut ways) = (1, 2);
+        while !self.skips_zeros() && ways <= LINE && ways * self.outputs <= SPLIT_COLUMNS {
+            if self.cycles(ways) < self.cycles(best) {
+                best = ways;
+            }
             ways *= 2;
         }
-        ways
+        best
+    }
+
+    /// A rough time for one example with this many partial sums, plus what they cost a batch.
+    const fn cycles(self, ways: usize) -> usize {
+        let (steps, vectors) = (self.inputs.div_ceil(ways), (self.outputs * ways).div_ceil(LINE));
+        let (waiting, loading) = (4 * steps, (vectors + 1) * steps);
+        let adding_up = if ways == 1 { 0 } else { 6 * ways.ilog2() as usize + 3 + vectors };
+        // With one example a lane, each partial sum takes a register and loads its own inputs.
+        let batch = steps * ways * self.outputs / LINE * ways / 16;
+        (if waiting > loading { waiting } else { loading }) + loading / 2 + adding_up + batch
     }
 
     /// The rows of the packed matrix.
@@ -72,8 +84,7 @@ impl Shape {
         self.outputs * self.ways()
     }
 
-    /// The columns with their padding, which fills the last vector with zeros. There is a bias for
-    /// each, and that of output `o` is at `o * ways`.
+    /// The columns with their padding, which fills the last vector with zeros.
     pub const fn columns(self) -> usize {
         match self.sums() {
             ..=4 => 4,
@@ -85,10 +96,16 @@ impl Shape {
     /// The columns in each panel. The last may have fewer.
     pub const fn panel(self) -> usize {
         let columns = self.columns();
-        match columns.div_ceil(PANEL) {
-            1 => columns,
-            panels => columns.div_ceil(panels).next_multiple_of(LINE),
+        if columns <= PANEL || self.ways() > 1 {
+            return columns;
         }
+        columns.div_ceil(columns.div_ceil(PANEL)).next_multiple_of(LINE)
+    }
+
+    /// The biases with their padding.
+    pub const fn biases(self) -> usize {
+        let columns = self.columns();
+        self.outputs.next_multiple_of(if columns < LINE { columns } else { LINE })
     }
 
     /// The length of the packed matrix.

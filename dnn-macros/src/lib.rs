@@ -1,5 +1,8 @@
 //! The compiler behind `dnn_runtime::network!`. Depend on `dnn-runtime`, not on this crate.
 
+// Only ONNX models use all of the graph's operations.
+#![cfg_attr(not(feature = "onnx"), allow(dead_code))]
+
 mod bind;
 mod chain;
 mod check;

@@ -44,7 +44,7 @@ pub trait Layer {
     fn bias(&self) -> &[f32];
 }
 
-/// A packed dense layer. `COLUMNS` and `WEIGHTS` are what its [`Shape`] says: a type cannot yet
+/// A packed dense layer. `BIASES` and `WEIGHTS` are what its [`Shape`] says: a type cannot yet
 /// compute them from its other parameters.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(C, align(64))]
@@ -53,10 +53,10 @@ pub struct Dense<
     const INPUTS: usize,
     const OUTPUTS: usize,
     const RECTIFIED: bool,
-    const COLUMNS: usize,
+    const BIASES: usize,
     const WEIGHTS: usize,
 > {
-    pub bias: [f32; COLUMNS],
+    pub bias: [f32; BIASES],
     pub weights: [W; WEIGHTS],
 }
 
@@ -65,9 +65,9 @@ impl<
     const INPUTS: usize,
     const OUTPUTS: usize,
     const RECTIFIED: bool,
-    const COLUMNS: usize,
+    const BIASES: usize,
     const WEIGHTS: usize,
-> Layer for Dense<W, INPUTS, OUTPUTS, RECTIFIED, COLUMNS, WEIGHTS>
+> Layer for Dense<W, INPUTS, OUTPUTS, RECTIFIED, BIASES, WEIGHTS>
 {
     type Weight = W;
     const SHAPE: Shape = Shape { inputs: INPUTS, outputs: OUTPUTS, rectified: RECTIFIED };
@@ -92,11 +92,11 @@ impl<
     const INPUTS: usize,
     const OUTPUTS: usize,
     const RECTIFIED: bool,
-    const COLUMNS: usize,
+    const BIASES: usize,
     const WEIGHTS: usize,
-> Blank for Dense<f32, INPUTS, OUTPUTS, RECTIFIED, COLUMNS, WEIGHTS>
+> Blank for Dense<f32, INPUTS, OUTPUTS, RECTIFIED, BIASES, WEIGHTS>
 {
-    const BLANK: Self = Self { bias: [0.0; COLUMNS], weights: [0.0; WEIGHTS] };
+    const BLANK: Self = Self { bias: [0.0; BIASES], weights: [0.0; WEIGHTS] };
 }
 
 impl<const WIDTH: usize> Blank for LayerNorm<WIDTH> {
@@ -114,9 +114,9 @@ impl<
     const INPUTS: usize,
     const OUTPUTS: usize,
     const RECTIFIED: bool,
-    const COLUMNS: usize,
+    const BIASES: usize,
     const WEIGHTS: usize,
-> Dense<f32, INPUTS, OUTPUTS, RECTIFIED, COLUMNS, WEIGHTS>
+> Dense<f32, INPUTS, OUTPUTS, RECTIFIED, BIASES, WEIGHTS>
 {
     const WAYS: usize = Self::SHAPE.ways();
 
@@ -144,7 +144,7 @@ impl<
         };
         let mut output = 0;
         while output < OUTPUTS {
-            self.bias[output * Self::WAYS] = bias[output];
+            self.bias[output] = bias[output];
             let Run { start, stride } = Self::SHAPE.run(output);
             // No calls in this loop: each would count towards the limit on constant evaluation.
             let mut input = 0;
@@ -162,9 +162,9 @@ impl<
     const INPUTS: usize,
     const OUTPUTS: usize,
     const RECTIFIED: bool,
-    const COLUMNS: usize,
+    const BIASES: usize,
     const WEIGHTS: usize,
-> Parameters for Dense<f32, INPUTS, OUTPUTS, RECTIFIED, COLUMNS, WEIGHTS>
+> Parameters for Dense<f32, INPUTS, OUTPUTS, RECTIFIED, BIASES, WEIGHTS>
 {
     fn count(&self) -> usize {
         (INPUTS + 1) * OUTPUTS
@@ -172,7 +172,7 @@ impl<
 
     fn get(&self, layout: Layout, index: usize) -> f32 {
         if let Some(output) = index.checked_sub(INPUTS * OUTPUTS) {
-            return self.bias[output * Self::WAYS];
+            return self.bias[output];
         }
         let (input, output) = match layout {
             Layout::InOut => (index / OUTPUTS, index % OUTPUTS),

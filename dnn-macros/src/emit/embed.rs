@@ -102,7 +102,7 @@ pub fn layer_type(cx: &Context, value: Value, storage: Storage) -> TokenStream {
         Storage::F16 => quote!(#rt::Half),
     };
     quote! {
-        #rt::Dense<#weight, #inputs, #outputs, #rectified, { #shape.columns() }, { #shape.weights() }>
+        #rt::Dense<#weight, #inputs, #outputs, #rectified, { #shape.biases() }, { #shape.weights() }>
     }
 }
 
@@ -126,10 +126,8 @@ fn static_reference(value: Value) -> TokenStream {
 fn pack(cx: &Context, value: Value, layer: &Layer) -> TokenStream {
     let rectified = is_rectified(&cx.model.graph, value);
     let shape = Shape { inputs: layer.inputs, outputs: layer.outputs, rectified };
-    let (mut bias, ways) = (vec![0.0; shape.columns()], shape.ways());
-    for (output, &number) in layer.bias.iter().flatten().enumerate() {
-        bias[output * ways] = number;
-    }
+    let mut bias = layer.bias.clone().unwrap_or_default();
+    bias.resize(shape.biases(), 0.0);
     let storage = match cx.model.weights {
         Weights::Embedded { storage, .. } => storage,
         Weights::Values(_) => Storage::F32,

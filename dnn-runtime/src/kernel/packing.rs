@@ -43,8 +43,9 @@ pub trait Packing: Copy {
     fn first_cells(self, vector: Self::Vector, count: usize, rest: Self::Vector) -> Self::Vector;
     /// The sums of neighbouring cells, those of `a` first.
     fn add_pairs(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
-    /// Joins the two halves of the cells until one is left, which fills the result.
-    fn fold_cells(self, with: impl Binary, vector: Self::Vector) -> Self::Vector;
+    /// Joins the two halves of the cells until one is left, which fills the first `N`. Any
+    /// others hold the identity.
+    fn fold_cells<const N: usize>(self, with: impl Binary, vector: Self::Vector) -> Self::Vector;
 }
 
 /// Each lane is a feature of the same example.
@@ -119,16 +120,18 @@ impl<V: Vector> Packing for ByFeature<V> {
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn fold_cells(self, with: impl Binary, mut vector: V) -> V {
+    fn fold_cells<const N: usize>(self, with: impl Binary, mut vector: V) -> V {
         // Written out, so that each distance is a constant and each swap one instruction.
-        if const { V::LANES > 8 } {
+        if const { V::LANES > 8 && N > 8 } {
             vector = with.apply(vector, vector.swap_lanes(8));
         }
-        if const { V::LANES > 4 } {
+        if const { V::LANES > 4 && N > 4 } {
             vector = with.apply(vector, vector.swap_lanes(4));
         }
-        if const { V::LANES > 1 } {
+        if const { V::LANES > 2 && N > 2 } {
             vector = with.apply(vector, vector.swap_lanes(2));
+        }
+        if const { V::LANES > 1 && N > 1 } {
             vector = with.apply(vector, vector.swap_lanes(1));
         }
         vector
@@ -201,7 +204,7 @@ impl<V: Vector> Packing for ByExample<V> {
     }
 
     #[inline(always)]
-    fn fold_cells(self, _: impl Binary, vector: V) -> V {
+    fn fold_cells<const N: usize>(self, _: impl Binary, vector: V) -> V {
         vector
     }
 }

@@ -48,7 +48,8 @@ impl<P: Packing, F: Associative, const N: usize> Fold<P, F, N> {
 
     #[cfg_attr(optimized, inline(always))]
     fn push(&mut self, at: usize, mut vector: P::Vector) {
-        if at + P::CELLS > N {
+        // `fold_cells` does not look past a power of two.
+        if at + P::CELLS > N && !(N.is_power_of_two() && N < P::CELLS) {
             vector = self.packing.first_cells(vector, N % P::CELLS, vector.constant(F::IDENTITY));
         }
         let partial = &mut self.partials[at % LINE / P::CELLS];
@@ -64,7 +65,7 @@ impl<P: Packing, F: Associative, const N: usize> Fold<P, F, N> {
                     self.with.apply(self.partials[index], self.partials[index + half]);
             }
         }
-        self.packing.fold_cells(self.with, self.partials[0])
+        self.packing.fold_cells::<N>(self.with, self.partials[0])
     }
 
     #[cfg_attr(optimized, inline(always))]

@@ -1,6 +1,7 @@
 //! Takes tiles down their columns of weights: through every row, or past the inputs that are zero.
 
 use core::array;
+use core::hint::black_box;
 
 use super::Packing;
 use super::tile::Tile;
@@ -63,7 +64,7 @@ fn try_tiles<S: Sweep, W: Weight>(
             let first = tiling.first_tile + tile * S::COLUMNS;
             let operands = Operands {
                 weights: weights.get(start * inputs.div_ceil(S::WAYS) + first..)?,
-                bias: bias.get(start + first..)?,
+                bias: bias.get((start + first) / S::WAYS..)?,
                 groups,
                 x,
                 y: (y.get_mut((start + first) / S::WAYS..)?, y_room),
@@ -73,6 +74,9 @@ fn try_tiles<S: Sweep, W: Weight>(
     }
     Some(())
 }
+
+/// The most steps that become straight-line code.
+const UNROLLED: usize = 6;
 
 /// Every input, for `GROUPS` groups at a time.
 pub struct Every<P, const GROUPS: usize, const VECTORS: usize, const WAYS: usize>(P);
@@ -92,8 +96,12 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize> S
         stride: usize,
         Operands { weights, bias, groups, x: (x, x_room), y: (y, y_room) }: Operands<P::Cell, W>,
     ) -> Option<()> {
-        let (bias, whole) = (bias.get(..Self::COLUMNS)?, inputs / WAYS);
+        let (bias, whole) = (bias.get(..Tile::<P, GROUPS, VECTORS, WAYS>::CELLS)?, inputs / WAYS);
         let row = |step: usize| weights.get(step * stride..step * stride + Self::COLUMNS);
+        // Given a long loop to unroll, LLVM finishes one sum before it starts the next, and the
+        // processor waits for each. So it is not told the count.
+        let unrolled = whole <= UNROLLED || GROUPS * VECTORS == 1 || P::Vector::LANES == 1;
+        let rolled = if unrolled { whole } else { black_box(whole).min(whole) };
         for block in 0..groups / GROUPS {
             let mut steps: [&[[P::Cell; WAYS]]; GROUPS] = [&[]; GROUPS];
             // If the inputs run out in the last step, zeros make it up.
@@ -108,7 +116,7 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize> S
             }
 
             let mut tile = Tile::<P, GROUPS, VECTORS, WAYS>::new(packing, bias);
-            for step in 0..whole {
+            for step in 0..rolled {
                 let mut x = [&last[0]; GROUPS];
                 for group in 0..GROUPS {
                     x[group] = steps[group].get(step)?;
@@ -118,7 +126,7 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize> S
             if const { WAYS > 1 } && inputs % WAYS != 0 {
                 tile.step(last.each_ref(), row(whole)?);
             }
-            tile.write(activation, y.get_mut(block * GROUPS * y_room..)?, y_room)?;
+            tile.write(bias, activation, y.get_mut(block * GROUPS * y_room..)?, y_room)?;
         }
         Some(())
     }
@@ -174,9 +182,9 @@ impl<P: Packing, const VECTORS: usize> Sweep for Nonzero<P, VECTORS> {
                     tile.step([array::from_ref(x.get(input)?)], row);
                 }
                 if band + 1 == bands {
-                    tile.write(activation, y, 0)?
+                    tile.write(bias, activation, y, 0)?
                 } else {
-                    tile.write(Linear, y, 0)?
+                    tile.write(bias, Linear, y, 0)?
                 }
             }
         }

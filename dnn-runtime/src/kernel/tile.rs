@@ -35,13 +35,18 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize>
     const PHASES: usize = WAYS.div_ceil(P::CELLS);
     const SPAN: usize = WAYS / Self::PHASES;
 
-    /// Starts from the biases of its columns.
+    /// The cells that it writes for each group, and the biases that it reads.
+    pub const CELLS: usize = VECTORS.div_ceil(WAYS) * P::CELLS;
+
+    /// Sums that are not split start from their biases.
     #[cfg_attr(optimized, inline(always))]
     pub fn new(packing: P, bias: &[f32]) -> Self {
         let mut sums = [[packing.splat(0.0); VECTORS]; GROUPS];
-        for vector in 0..VECTORS {
-            let bias = packing.weights(bias, vector);
-            for_each_group!(group => sums[group][vector] = bias);
+        if const { WAYS == 1 } {
+            for vector in 0..VECTORS {
+                let bias = packing.weights(bias, vector);
+                for_each_group!(group => sums[group][vector] = bias);
+            }
         }
         Self { packing, sums }
     }
@@ -76,10 +81,9 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize>
 
     /// Writes each output's activation. Each group of `y` has `room` cells.
     #[cfg_attr(optimized, inline(always))]
-    pub fn write(self, activation: impl Unary, y: &mut [P::Cell], room: usize) -> Option<()> {
-        let cells = VECTORS.div_ceil(WAYS) * P::CELLS;
+    pub fn write(self, bias: &[f32], activation: impl Unary, y: &mut [P::Cell], room: usize) -> Option<()> {
         for_each_group!(group => {
-            Self::write_group(self.packing, self.sums[group], activation, part_mut(y, group * room, cells)?)
+            Self::write_group(self.packing, self.sums[group], bias, activation, part_mut(y, group * room, Self::CELLS)?)
         });
         Some(())
     }
@@ -88,6 +92,7 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize>
     fn write_group(
         packing: P,
         mut sums: [P::Vector; VECTORS],
+        bias: &[f32],
         activation: impl Unary,
         y: &mut [P::Cell],
     ) {
@@ -96,7 +101,8 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize>
         Self::add_neighbours::<4>(packing, &mut sums);
         Self::add_neighbours::<8>(packing, &mut sums);
         for vector in 0..VECTORS.div_ceil(WAYS) {
-            packing.write(activation.apply(sums[vector]), y, vector * P::CELLS);
+            let sum = if const { WAYS == 1 } { sums[vector] } else { sums[vector] + packing.weights(bias, vector) };
+            packing.write(activation.apply(sum), y, vector * P::CELLS);
         }
     }
 

@@ -31,8 +31,10 @@ pub(super) fn remainder<V: Vector>(x: V, n: V) -> V {
 /// `e^r - 1` for `|r| ≤ ln(2) / 2`.
 #[cfg_attr(optimized, inline(always))]
 fn small_exp_m1<V: Vector>(r: V) -> V {
-    let series = r.polynomial([0.49999997, 0.16666542, 0.041667204, 0.008366647, 0.0013882497]);
-    series.mul_add(r * r, r)
+    // In two halves, which do not wait for each other.
+    let square = r * r;
+    let high = square.mul_add(r.constant(0.0013882497), r.polynomial([0.041667204, 0.008366647]));
+    high.mul_add(square, r.polynomial([0.49999997, 0.16666542])).mul_add(square, r)
 }
 
 /// `e^x` for `x` up to 88. Results below 1e-38 become zero.
