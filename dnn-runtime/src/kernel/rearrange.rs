@@ -21,7 +21,14 @@ pub fn copy<Cell: Copy, const X: usize, const Y: usize>(
     (y, to): (&mut [[Cell; Y]], usize),
 ) {
     for (x, y) in x.iter().zip(y) {
-        y[to..][..count].copy_from_slice(&x[from..][..count]);
+        // One copy would end in two moves that overlap, and a load that spans two recent stores
+        // must wait for both to reach the cache.
+        let (x, y) = (&x[from..][..count], &mut y[to..][..count]);
+        let mut done = 0;
+        for piece in [count & !7, count & 4, count & 2, count & 1] {
+            y[done..][..piece].copy_from_slice(&x[done..][..piece]);
+            done += piece;
+        }
     }
 }
 
