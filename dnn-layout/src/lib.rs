@@ -22,15 +22,30 @@ const PANEL: usize = 8 * LINE;
 /// The most columns that splitting sums may make. They are one panel.
 const SPLIT_COLUMNS: usize = 10 * LINE;
 
-/// All that decides how a dense layer is laid out.
+/// How a dense layer is laid out.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Shape {
     /// The width before the layer.
     pub inputs: usize,
     /// The width after it.
     pub outputs: usize,
-    /// The inputs come from a `relu`, so about half of them are zero.
-    pub rectified: bool,
+    /// Whether kernels pass over the inputs that are zero.
+    pub skips_zeros: bool,
+    /// The partial sums in each output, a power of two.
+    pub ways: usize,
+    /// The rows of the packed matrix.
+    pub steps: usize,
+    /// The columns that hold partial sums.
+    pub sums: usize,
+    /// The columns with their padding, which fills the last vector with zeros.
+    pub columns: usize,
+    /// The columns in each panel. The last may have fewer.
+    pub panel: usize,
+    /// The length of the packed matrix.
+    pub weights: usize,
+    /// The biases with their padding.
+    pub biases: usize,
 }
 
 /// Where the weights of one output are: that of input `i` is at
@@ -44,85 +59,73 @@ pub struct Run {
 }
 
 impl Shape {
-    /// Whether kernels pass over the inputs that are zero. It pays only if each has many weights.
-    pub const fn skips_zeros(self) -> bool {
-        self.rectified && self.inputs >= 2 * LINE && self.outputs > 3 * LINE
-    }
-
-    /// The number of partial sums in each output, a power of two.
-    ///
-    /// A multiply-add must wait for the last one into the same sum. A wide layer has other sums to
-    /// work on meanwhile. A narrow one is given as many as make it quickest.
-    pub const fn ways(self) -> usize {
-        let (mut best, mut ways) = (1, 2);
-        while !self.skips_zeros() && ways <= LINE && ways * self.outputs <= SPLIT_COLUMNS {
-            if self.cycles(ways) < self.cycles(best) {
-                best = ways;
-            }
-            ways *= 2;
-        }
-        best
-    }
-
-    /// A rough time for one example with this many partial sums, plus what they cost a batch.
-    const fn cycles(self, ways: usize) -> usize {
-        let (steps, vectors) = (self.inputs.div_ceil(ways), (self.outputs * ways).div_ceil(LINE));
-        let (waiting, loading) = (4 * steps, (vectors + 1) * steps);
-        let adding_up = if ways == 1 { 0 } else { 6 * ways.ilog2() as usize + 3 + vectors };
-        // With one example a lane, each partial sum takes a register and loads its own inputs.
-        let batch = steps * ways * self.outputs / LINE * ways / 16;
-        (if waiting > loading { waiting } else { loading }) + loading / 2 + adding_up + batch
-    }
-
-    /// The rows of the packed matrix.
-    pub const fn steps(self) -> usize {
-        self.inputs.div_ceil(self.ways())
-    }
-
-    /// The columns that hold partial sums.
-    pub const fn sums(self) -> usize {
-        self.outputs * self.ways()
-    }
-
-    /// The columns with their padding, which fills the last vector with zeros.
-    pub const fn columns(self) -> usize {
-        match self.sums() {
+    /// `rectified` inputs come from a `relu`, so about half of them are zero.
+    #[must_use]
+    pub const fn new(inputs: usize, outputs: usize, rectified: bool) -> Self {
+        // Finding the zeros pays only if there are many, and each has many weights.
+        let skips_zeros = rectified && inputs >= 2 * LINE && outputs > 3 * LINE;
+        let ways = if skips_zeros { 1 } else { quickest_ways(inputs, outputs) };
+        let (steps, sums) = (inputs.div_ceil(ways), outputs * ways);
+        let vector = match sums {
             ..=4 => 4,
             5..=8 => 8,
-            sums => sums.next_multiple_of(LINE),
+            _ => LINE,
+        };
+        let (columns, biases) = (sums.next_multiple_of(vector), outputs.next_multiple_of(vector));
+        let panel = if columns <= PANEL || ways > 1 {
+            columns
+        } else {
+            columns.div_ceil(columns.div_ceil(PANEL)).next_multiple_of(LINE)
+        };
+        Self {
+            inputs,
+            outputs,
+            skips_zeros,
+            ways,
+            steps,
+            sums,
+            columns,
+            panel,
+            weights: steps * columns,
+            biases,
         }
-    }
-
-    /// The columns in each panel. The last may have fewer.
-    pub const fn panel(self) -> usize {
-        let columns = self.columns();
-        if columns <= PANEL || self.ways() > 1 {
-            return columns;
-        }
-        columns.div_ceil(columns.div_ceil(PANEL)).next_multiple_of(LINE)
-    }
-
-    /// The biases with their padding.
-    pub const fn biases(self) -> usize {
-        let columns = self.columns();
-        self.outputs.next_multiple_of(if columns < LINE { columns } else { LINE })
-    }
-
-    /// The length of the packed matrix.
-    pub const fn weights(self) -> usize {
-        self.steps() * self.columns()
     }
 
     /// Where the weights of `output` are in the packed matrix.
-    pub const fn run(self, output: usize) -> Run {
-        let (column, panel) = (output * self.ways(), self.panel());
-        let before = column - column % panel;
-        let left = self.columns() - before;
+    #[inline]
+    #[must_use]
+    pub const fn run(&self, output: usize) -> Run {
+        let column = output * self.ways;
+        let before = column - column % self.panel;
+        let left = self.columns - before;
         Run {
-            start: before * self.steps() + column % panel,
-            stride: if left < panel { left } else { panel },
+            start: before * self.steps + column % self.panel,
+            stride: if left < self.panel { left } else { self.panel },
         }
     }
+}
+
+/// A multiply-add must wait for the last one into the same sum. A wide layer has other sums to
+/// work on meanwhile. A narrow one is split into as many as make it quickest.
+const fn quickest_ways(inputs: usize, outputs: usize) -> usize {
+    let (mut best, mut ways) = (1, 2);
+    while ways <= LINE && ways * outputs <= SPLIT_COLUMNS {
+        if cycles(inputs, outputs, ways) < cycles(inputs, outputs, best) {
+            best = ways;
+        }
+        ways *= 2;
+    }
+    best
+}
+
+/// A rough time for one example with this many partial sums, plus what they cost a batch.
+const fn cycles(inputs: usize, outputs: usize, ways: usize) -> usize {
+    let (steps, vectors) = (inputs.div_ceil(ways), (outputs * ways).div_ceil(LINE));
+    let (waiting, loading) = (4 * steps, (vectors + 1) * steps);
+    let adding_up = if ways == 1 { 0 } else { 6 * ways.ilog2() as usize + 3 + vectors };
+    // With one example a lane, each partial sum takes a register and loads its own inputs.
+    let batch = steps * ways * outputs / LINE * ways / 16;
+    (if waiting > loading { waiting } else { loading }) + loading / 2 + adding_up + batch
 }
 
 #[cfg(test)]
@@ -136,10 +139,10 @@ mod tests {
         for inputs in [1, 3, 16, 17, 33, 130] {
             for outputs in (1..70).chain([127, 128, 129, 144, 300, 400]) {
                 for rectified in [false, true] {
-                    let shape = Shape { inputs, outputs, rectified };
-                    let ways = shape.ways();
-                    assert!(ways == 1 || shape.panel() == shape.columns(), "{shape:?}");
-                    let mut taken = std::vec![false; shape.weights()];
+                    let shape = Shape::new(inputs, outputs, rectified);
+                    let ways = shape.ways;
+                    assert!(ways == 1 || shape.panel == shape.columns, "{shape:?}");
+                    let mut taken = std::vec![false; shape.weights];
                     for Run { start, stride } in (0..outputs).map(|output| shape.run(output)) {
                         for input in 0..inputs {
                             let place = &mut taken[start + input / ways * stride + input % ways];

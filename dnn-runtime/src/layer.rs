@@ -70,7 +70,7 @@ impl<
 > Layer for Dense<W, INPUTS, OUTPUTS, RECTIFIED, BIASES, WEIGHTS>
 {
     type Weight = W;
-    const SHAPE: Shape = Shape { inputs: INPUTS, outputs: OUTPUTS, rectified: RECTIFIED };
+    const SHAPE: Shape = Shape::new(INPUTS, OUTPUTS, RECTIFIED);
 
     #[inline(always)]
     fn weights(&self) -> &[W] {
@@ -118,7 +118,7 @@ impl<
     const WEIGHTS: usize,
 > Dense<f32, INPUTS, OUTPUTS, RECTIFIED, BIASES, WEIGHTS>
 {
-    const WAYS: usize = Self::SHAPE.ways();
+    const WAYS: usize = Self::SHAPE.ways;
 
     /// Takes this layer's parameters from the front of `params`, and returns the rest.
     pub const fn load<'a>(&mut self, layout: Layout, params: &'a [f32]) -> &'a [f32] {

@@ -90,7 +90,7 @@ pub fn layer(cx: &Context, value: Value) -> TokenStream {
 /// The `Shape` of a dense node.
 pub fn shape(cx: &Context, value: Value) -> TokenStream {
     let (rt, (inputs, outputs, rectified)) = (&cx.rt, dimensions(&cx.model.graph, value));
-    quote!(#rt::Shape { inputs: #inputs, outputs: #outputs, rectified: #rectified })
+    quote!(#rt::Shape::new(#inputs, #outputs, #rectified))
 }
 
 /// The type of a dense node's packed weights.
@@ -102,7 +102,7 @@ pub fn layer_type(cx: &Context, value: Value, storage: Storage) -> TokenStream {
         Storage::F16 => quote!(#rt::Half),
     };
     quote! {
-        #rt::Dense<#weight, #inputs, #outputs, #rectified, { #shape.biases() }, { #shape.weights() }>
+        #rt::Dense<#weight, #inputs, #outputs, #rectified, { #shape.biases }, { #shape.weights }>
     }
 }
 
@@ -125,9 +125,9 @@ fn static_reference(value: Value) -> TokenStream {
 
 fn pack(cx: &Context, value: Value, layer: &Layer) -> TokenStream {
     let rectified = is_rectified(&cx.model.graph, value);
-    let shape = Shape { inputs: layer.inputs, outputs: layer.outputs, rectified };
+    let shape = Shape::new(layer.inputs, layer.outputs, rectified);
     let mut bias = layer.bias.clone().unwrap_or_default();
-    bias.resize(shape.biases(), 0.0);
+    bias.resize(shape.biases, 0.0);
     let storage = match cx.model.weights {
         Weights::Embedded { storage, .. } => storage,
         Weights::Values(_) => Storage::F32,
@@ -143,8 +143,8 @@ fn pack(cx: &Context, value: Value, layer: &Layer) -> TokenStream {
 }
 
 fn packed_weights(shape: Shape, weights: &[f32]) -> Vec<f32> {
-    let mut packed = vec![0.0; shape.weights()];
-    let (places, ways) = (packed.as_mut_slice(), shape.ways());
+    let mut packed = vec![0.0; shape.weights];
+    let (places, ways) = (packed.as_mut_slice(), shape.ways);
     for (output, row) in weights.chunks_exact(shape.inputs).enumerate() {
         let run = shape.run(output);
         // Macros are built unoptimized, where an index is several times faster than an iterator.

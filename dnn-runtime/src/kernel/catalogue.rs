@@ -31,7 +31,7 @@ pub const fn parts<P: Packing, W: Weight, F: Unary>(
     groups: usize,
 ) -> [Part<P::Isa, P::Cell, W, F>; 4] {
     // An input that is zero in one example is not in those of the other lanes.
-    let skips = shape.skips_zeros() && P::CELLS == P::Vector::LANES;
+    let skips = shape.skips_zeros && P::CELLS == P::Vector::LANES;
     let budget = Budget { shape, cells: P::CELLS, registers: P::Isa::REGISTERS, skips };
     [
         part::<P, W, F>(budget, groups, false, false),
@@ -74,7 +74,7 @@ const fn part<P: Packing, W: Weight, F: Unary>(
     } else if skips {
         with_vectors!(VECTORS = tiling.vectors => kernel::<Nonzero<P, VECTORS>, W, F>(inlined))
     } else {
-        with_constant!(WAYS = shape.ways(), one of 1 2 4 8 16 => {
+        with_constant!(WAYS = shape.ways, one of 1 2 4 8 16 => {
             with_constant!(GROUPS = tiling.groups, one of 1 2 6 => {
                 every::<P, W, F, GROUPS, WAYS>(tiling.vectors, inlined)
             })

@@ -31,7 +31,7 @@ struct Cut<M, L, F, const REST: bool>(PhantomData<(M, L, F)>);
 impl<M: Mode, L: Layer, F: Unary, const REST: bool> Cut<M, L, F, REST> {
     const PARTS: [Part<M::Isa, M::Cell, L::Weight, F>; 4] = {
         let groups = if REST { 2 } else { M::GROUPS };
-        match L::SHAPE.sums() {
+        match L::SHAPE.sums {
             ..=4 => catalogue::parts::<M::X4, _, _>(L::SHAPE, groups),
             5..=8 => catalogue::parts::<M::X8, _, _>(L::SHAPE, groups),
             _ => catalogue::parts::<M::X16, _, _>(L::SHAPE, groups),

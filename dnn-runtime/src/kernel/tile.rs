@@ -81,7 +81,13 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize>
 
     /// Writes each output's activation. Each group of `y` has `room` cells.
     #[cfg_attr(optimized, inline(always))]
-    pub fn write(self, bias: &[f32], activation: impl Unary, y: &mut [P::Cell], room: usize) -> Option<()> {
+    pub fn write(
+        self,
+        bias: &[f32],
+        activation: impl Unary,
+        y: &mut [P::Cell],
+        room: usize,
+    ) -> Option<()> {
         for_each_group!(group => {
             Self::write_group(self.packing, self.sums[group], bias, activation, part_mut(y, group * room, Self::CELLS)?)
         });
@@ -101,7 +107,11 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize>
         Self::add_neighbours::<4>(packing, &mut sums);
         Self::add_neighbours::<8>(packing, &mut sums);
         for vector in 0..VECTORS.div_ceil(WAYS) {
-            let sum = if const { WAYS == 1 } { sums[vector] } else { sums[vector] + packing.weights(bias, vector) };
+            let sum = if const { WAYS == 1 } {
+                sums[vector]
+            } else {
+                sums[vector] + packing.weights(bias, vector)
+            };
             packing.write(activation.apply(sum), y, vector * P::CELLS);
         }
     }

@@ -57,12 +57,12 @@ impl Budget {
 
     pub const fn tiling(self, groups: usize, last_panel: bool, last_tile: bool) -> Tiling {
         let (shape, groups) = (self.shape, self.groups(groups));
-        let (full, rest) = (shape.sums() / shape.panel(), shape.sums() % shape.panel());
+        let (full, rest) = (shape.sums / shape.panel, shape.sums % shape.panel);
         let (panels, first_panel, stride, sums) = match last_panel {
-            false => (full, 0, shape.panel(), shape.panel()),
+            false => (full, 0, shape.panel, shape.panel),
             true => {
-                let first = full * shape.panel();
-                (min(rest, 1), first, shape.columns() - first, rest)
+                let first = full * shape.panel;
+                (min(rest, 1), first, shape.columns - first, rest)
             }
         };
         let across = sums.div_ceil(self.cells);
@@ -85,7 +85,7 @@ impl Budget {
 
     /// The narrowest tile. All the partial sums of an output must be in one.
     const fn unit(self) -> usize {
-        min(self.shape.ways(), self.shape.sums().div_ceil(self.cells))
+        min(self.shape.ways, self.shape.sums.div_ceil(self.cells))
     }
 
     /// The width at which the fewest tiles cover `across` vectors evenly.
@@ -103,7 +103,7 @@ impl Budget {
     /// Beside its sums, a step keeps all its inputs or all its weights, and one of the others.
     const fn fits(self, groups: usize, vectors: usize) -> bool {
         let sums = groups * vectors;
-        let inputs = groups * self.shape.ways().div_ceil(self.cells);
+        let inputs = groups * self.shape.ways.div_ceil(self.cells);
         vectors <= VECTORS && sums <= SUMS && sums + min(inputs, vectors) < self.registers
     }
 }

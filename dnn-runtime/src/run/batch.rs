@@ -1,7 +1,7 @@
 //! Takes a batch through the whole network a tile at a time, so that its values stay in cache.
 
 use super::data::{ByColumn, ByRow, Data};
-use super::plan::{FEW_ROWS, LANE_GROUPS, MANY_ROWS, Plan, worth_a_tile};
+use super::plan::{FEW_ROWS, LANE_GROUPS, MANY_ROWS, Plan};
 use super::single::Forward;
 use super::{Aligned, Program};
 use crate::bounds::in_bounds;
@@ -30,9 +30,9 @@ pub fn forward_columns<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH:
     on.dispatch(Batch::<_, _, INPUTS, OUTPUTS, SCRATCH> { program, data: ByColumn::new(x, y) });
 }
 
-struct Batch<'a, P, D, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize> {
-    program: &'a P,
-    data: D,
+pub struct Batch<'a, P, D, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize> {
+    pub program: &'a P,
+    pub data: D,
 }
 
 impl<P, D, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize> Task
@@ -46,23 +46,26 @@ where
     #[inline]
     fn run<I: Isa>(mut self, isa: I) {
         let rows = self.data.len();
-        let mut done = 0;
-        if const { matches!(Self::plan::<I>(), Plan::Lanes) } {
-            let left = rows % (LANE_GROUPS * I::X16::LANES);
-            let worthwhile = left >= const { worth_a_tile(P::LAYERS, I::X16::LANES) };
-            done = if worthwhile { rows } else { rows - left };
-            if done > 0 {
+        let done = match const { Self::plan::<I>() } {
+            Plan::Lanes { least } => {
+                let left = rows % (LANE_GROUPS * I::X16::LANES);
+                if left < least { rows - left } else { rows }
+            }
+            Plan::Rows { unit, least, .. } if rows >= least => rows - rows % unit,
+            _ => 0,
+        };
+        if done > 0 {
+            // Only `if const` keeps the other plans from being compiled.
+            if const { matches!(Self::plan::<I>(), Plan::Lanes { .. }) } {
                 in_bounds(isa.call(
                     #[inline(always)]
                     || self.in_lanes(isa, done),
                 ));
-            }
-        } else if const { matches!(Self::plan::<I>(), Plan::Rows(_)) } && rows > 1 {
-            done = rows - rows % 2;
-            // A short batch does not pay for clearing the memory of a long one.
-            if const { matches!(Self::plan::<I>(), Plan::Rows(MANY_ROWS)) } && rows >= MANY_ROWS {
+            } else if const { matches!(Self::plan::<I>(), Plan::Rows { most: MANY_ROWS, .. }) }
+                && done > 2 * FEW_ROWS
+            {
                 in_bounds(self.in_rows::<I, MANY_ROWS>(isa, done));
-            } else {
+            } else if const { matches!(Self::plan::<I>(), Plan::Rows { .. }) } {
                 in_bounds(self.in_rows::<I, FEW_ROWS>(isa, done));
             }
         }
@@ -79,7 +82,7 @@ where
     D: Data<INPUTS, OUTPUTS>,
 {
     const fn plan<I: Isa>() -> Plan {
-        Plan::new(P::LAYERS, SCRATCH, INPUTS + OUTPUTS, D::BUFFER, I::X16::LANES)
+        if I::BATCHES { P::NEEDS.plan(I::X16::LANES, D::BUFFER) } else { Plan::Singly }
     }
 
     #[cfg_attr(optimized, inline(always))]

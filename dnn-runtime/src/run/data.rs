@@ -37,15 +37,17 @@ impl<'a, const INPUTS: usize, const OUTPUTS: usize> ByRow<'a, INPUTS, OUTPUTS> {
     #[inline]
     #[track_caller]
     pub fn new(x: &'a [[f32; INPUTS]], y: &'a mut [[f32; OUTPUTS]]) -> Self {
-        check_rows(x.len(), y.len());
+        let (inputs, outputs) = (x.len(), y.len());
+        assert!(inputs == outputs, "the batch has {inputs} input rows, but {outputs} output rows");
         Self { x, y }
     }
-}
 
-#[inline]
-#[track_caller]
-pub fn check_rows(inputs: usize, outputs: usize) {
-    assert!(inputs == outputs, "the batch has {inputs} input rows, but {outputs} output rows");
+    /// The first `rows` rows, and the others.
+    #[cfg(feature = "rayon")]
+    pub fn split_at(self, rows: usize) -> Option<(Self, Self)> {
+        let (x, y) = (self.x.split_at_checked(rows)?, self.y.split_at_mut_checked(rows)?);
+        Some((Self { x: x.0, y: y.0 }, Self { x: x.1, y: y.1 }))
+    }
 }
 
 impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>

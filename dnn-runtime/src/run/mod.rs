@@ -15,11 +15,13 @@ pub use parallel::par_forward_batch;
 pub use single::{forward, trace};
 
 use crate::kernel::Mode;
+use plan::Needs;
 
 /// A network's generated code. It needs `SCRATCH` cells of working memory for each group.
 pub trait Program<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>: Sync {
     /// The dense layers.
     const LAYERS: &[Shape];
+    const NEEDS: Needs = Needs::new(Self::LAYERS, SCRATCH, INPUTS + OUTPUTS);
 
     fn run<M: Mode>(
         &self,

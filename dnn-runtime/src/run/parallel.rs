@@ -1,31 +1,38 @@
 //! Shares a batch between rayon's threads.
 
-use rayon::prelude::*;
+use super::Program;
+use super::batch::Batch;
+use super::data::{ByRow, Data};
+use crate::bounds::in_bounds;
+use crate::simd::{Best, Dispatch};
 
-use super::data::check_rows;
-use super::plan::work;
-use super::{Program, forward_batch};
-use crate::simd::Best;
+/// The least time in one job: some tens of microseconds, several times a thread's waking.
+const JOB: usize = 3 << 20;
 
-/// The multiply-adds in one job: some tens of microseconds, several times a thread's waking.
-const JOB: usize = 2 << 20;
-/// A whole number of tiles, under every plan.
-const TILES: usize = 96;
-
+#[inline]
 #[track_caller]
-pub fn par_forward_batch<P, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
-    program: &P,
+pub fn par_forward_batch<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
+    program: &impl Program<INPUTS, OUTPUTS, SCRATCH>,
     x: &[[f32; INPUTS]],
     y: &mut [[f32; OUTPUTS]],
-) where
+) {
+    in_bounds(share(program, ByRow::new(x, y)));
+}
+
+fn share<P, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
+    program: &P,
+    data: ByRow<INPUTS, OUTPUTS>,
+) -> Option<()>
+where
     P: Program<INPUTS, OUTPUTS, SCRATCH>,
 {
-    check_rows(x.len(), y.len());
-    let rows = const { JOB.div_ceil(work(P::LAYERS, SCRATCH + INPUTS)).next_multiple_of(TILES) };
-    if x.len() < 2 * rows {
-        return forward_batch(Best, program, x, y);
+    let tile = const { P::NEEDS.tile() };
+    let half = data.len() / 2 / tile * tile;
+    if half < const { JOB.div_ceil(P::NEEDS.time()) } {
+        Best.dispatch(Batch { program, data });
+        return Some(());
     }
-    x.par_chunks(rows)
-        .zip(y.par_chunks_mut(rows))
-        .for_each(|(x, y)| forward_batch(Best, program, x, y));
+    let (first, second) = data.split_at(half)?;
+    let (first, second) = rayon::join(|| share(program, first), || share(program, second));
+    first.and(second)
 }

@@ -1,9 +1,11 @@
-//! Decides, from a network's shape, how its batches run.
+//! Decides, from a network's shape, how its batches run. Every plan gives the same bits.
 
 use dnn_layout::{LINE, Shape};
 
 /// The most floats of working memory that a batch puts on the stack to go faster.
 const STACK: usize = 48 << 10;
+/// The weights that fit in L1, where a lone example reads them as fast as it multiplies.
+const L1: usize = 8 << 10;
 
 /// The groups in a tile of [`Lanes`](crate::kernel::Lanes).
 pub const LANE_GROUPS: usize = 2;
@@ -12,64 +14,94 @@ pub const FEW_ROWS: usize = 6;
 /// The rows that share one pass over each panel of weights.
 pub const MANY_ROWS: usize = 24;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Plan {
-    /// One example a lane, so that narrow layers waste none.
-    Lanes,
-    /// Tiles of this many rows.
-    Rows(usize),
+    /// One example a lane, so that narrow layers waste none. A tile pays from `least` rows.
+    Lanes { least: usize },
+    /// Up to `most` rows at a time, in multiples of `unit`, if there are at `least` so many.
+    Rows { most: usize, unit: usize, least: usize },
     /// One example after another.
     Singly,
 }
 
-impl Plan {
-    /// One example needs `scratch` floats, and `ends` more in lanes or `buffer` more in rows.
-    pub const fn new(
-        layers: &[Shape],
-        scratch: usize,
-        ends: usize,
-        buffer: usize,
-        lanes: usize,
-    ) -> Self {
-        let cells = scratch + buffer;
-        if lanes == 1 {
-            Self::Singly
-        } else if weights(layers) <= 16 << 10
-            && option_env!("ROWS").is_none()
-            && (scratch + ends) * LANE_GROUPS * lanes <= STACK
-        {
-            Self::Lanes
-        } else if cells * MANY_ROWS <= STACK {
-            Self::Rows(MANY_ROWS)
-        } else if cells * FEW_ROWS <= STACK {
-            Self::Rows(FEW_ROWS)
+/// What one example needs. Times are rough, in sixteenths of a 16-lane multiply-add.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    scratch: usize,
+    /// The inputs and the outputs.
+    ends: usize,
+    weights: usize,
+    time_in_lanes: usize,
+    time_in_rows: usize,
+    time_alone: usize,
+}
+
+impl Needs {
+    pub const fn new(layers: &[Shape], scratch: usize, ends: usize) -> Self {
+        const ACTIVATION: usize = 6;
+        const TRANSPOSITION: usize = 5;
+
+        let mut needs = Self {
+            scratch,
+            ends,
+            weights: 0,
+            time_in_lanes: TRANSPOSITION * ends,
+            time_in_rows: 5 * LINE,
+            time_alone: 20 * LINE,
+        };
+        let mut index = 0;
+        while index < layers.len() {
+            let Shape { outputs, ways, steps, sums, skips_zeros, .. } = layers[index];
+            // In lanes, many partial sums leave no registers for reusing what was loaded.
+            let reloads = if ways >= 8 { ways / 8 } else { 0 };
+            needs.time_in_lanes += steps * sums * (2 + reloads) / 2 + ACTIVATION * outputs;
+
+            let columns = sums.next_multiple_of(LINE);
+            let products = steps * columns * if skips_zeros { 2 } else { 3 } / 3;
+            let adding_up =
+                if ways > 1 { columns * 3 / 2 + 2 * LINE * ways.ilog2() as usize } else { 0 };
+            let in_rows = products + adding_up + ACTIVATION * outputs.next_multiple_of(LINE);
+            needs.time_in_rows += in_rows + 3 * LINE;
+            needs.time_alone += in_rows;
+            needs.weights += layers[index].weights;
+            index += 1;
+        }
+        needs
+    }
+
+    /// `lanes` is the width of a vector. In rows, each needs `buffer` more floats.
+    pub const fn plan(self, lanes: usize, buffer: usize) -> Plan {
+        let (tile, row) = (LANE_GROUPS * lanes, self.scratch + buffer);
+        // Rows win a tie, since they also serve short batches.
+        let narrow = self.weights <= 2 * L1 && 20 * self.time_in_lanes < 19 * self.time_in_rows;
+        if narrow && (self.scratch + self.ends) * tile <= STACK {
+            // A tile's working memory must be cleared too.
+            let time = tile * (self.time_in_lanes + 2 * (self.scratch + self.ends));
+            Plan::Lanes { least: time / self.time_alone + 1 }
+        } else if row * FEW_ROWS <= STACK {
+            let most = if row * MANY_ROWS <= STACK { MANY_ROWS } else { FEW_ROWS };
+            match self.weights > L1 {
+                true => Plan::Rows { most, unit: 2, least: 2 },
+                false => Plan::Rows { most, unit: FEW_ROWS, least: 2 * FEW_ROWS },
+            }
         } else {
-            Self::Singly
+            Plan::Singly
         }
     }
-}
 
-pub const fn weights(layers: &[Shape]) -> usize {
-    match layers {
-        [] => 0,
-        [layer] => layer.inputs * layer.outputs,
-        _ => {
-            let (first, second) = layers.split_at(layers.len() / 2);
-            weights(first) + weights(second)
+    /// The rows that fill a tile on the widest vectors.
+    #[cfg(feature = "rayon")]
+    pub const fn tile(self) -> usize {
+        match self.plan(LINE, 0) {
+            Plan::Lanes { .. } => LANE_GROUPS * LINE,
+            Plan::Rows { most, .. } => most,
+            Plan::Singly => 1,
         }
     }
-}
 
-/// The fewest rows for which a partly empty tile of lanes beats running them one by one.
-pub const fn worth_a_tile(layers: &[Shape], lanes: usize) -> usize {
-    // In multiply-adds of whole vectors. A lone example also waits for each layer's result.
-    let tile = LANE_GROUPS * (weights(layers) + 16 * LINE);
-    let alone = weights(layers) / lanes + 2 * LINE * (layers.len() + 1);
-    tile / alone + 1
-}
-
-/// Roughly the time of one example in a batch, in multiply-adds.
-#[cfg(feature = "rayon")]
-pub const fn work(layers: &[Shape], scratch: usize) -> usize {
-    weights(layers) + 4 * scratch
+    /// The time of one example in a long batch.
+    #[cfg(feature = "rayon")]
+    pub const fn time(self) -> usize {
+        if self.time_in_lanes < self.time_in_rows { self.time_in_lanes } else { self.time_in_rows }
+    }
 }

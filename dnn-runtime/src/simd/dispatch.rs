@@ -35,10 +35,11 @@ fn level() -> Level {
 
 /// Declares a target's instruction sets, best first.
 macro_rules! instruction_sets {
-    ($($token:ident, $name:literal, $registers:literal, $x8:ident, $x16:ident, $detect:expr;)*) => {
+    ($($token:ident, $name:literal, $registers:literal, $batches:literal, $x8:ident, $x16:ident, $detect:expr;)*) => {
         $(impl Isa for fearless_simd::$token {
             const NAME: &str = $name;
             const REGISTERS: usize = $registers;
+            const BATCHES: bool = $batches;
             type X4 = fearless_simd::f32x4<Self>;
             type X8 = fearless_simd::$x8<Self>;
             type X16 = fearless_simd::$x16<Self>;
@@ -74,22 +75,23 @@ macro_rules! instruction_sets {
     };
 }
 
-// SSE4.2 adds nothing that the kernels need, so those processors run the SSE2 code.
+// SSE4.2 adds nothing that the kernels need, so those processors run the SSE2 code. They are too
+// few to justify batch kernels, which would add a third to every x86 user's compile time.
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 instruction_sets! {
-    Avx512, "AVX-512", 32, f32x8, f32x16, avx512;
-    Avx2, "AVX2", 16, f32x8, f32x8, Level::as_avx2;
-    Sse2, "SSE2", 16, f32x4, f32x4, Level::as_sse2;
+    Avx512, "AVX-512", 32, true, f32x8, f32x16, avx512;
+    Avx2, "AVX2", 16, true, f32x8, f32x8, Level::as_avx2;
+    Sse2, "SSE2", 16, false, f32x4, f32x4, Level::as_sse2;
 }
 
 #[cfg(target_arch = "aarch64")]
 instruction_sets! {
-    Neon, "NEON", 32, f32x4, f32x4, Level::as_neon;
+    Neon, "NEON", 32, true, f32x4, f32x4, Level::as_neon;
 }
 
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 instruction_sets! {
-    WasmSimd128, "wasm SIMD", 16, f32x4, f32x4, Level::as_wasm_simd128;
+    WasmSimd128, "wasm SIMD", 16, true, f32x4, f32x4, Level::as_wasm_simd128;
 }
 
 #[cfg(not(any(

@@ -16,6 +16,8 @@ pub trait Isa: Copy {
     const NAME: &str;
     /// How many vector registers there are.
     const REGISTERS: usize;
+    /// Whether batches get kernels of their own, or run one example after another.
+    const BATCHES: bool;
 
     /// The widest vector of at most 4 lanes.
     type X4: Vector<Isa = Self>;
