@@ -3,7 +3,7 @@
 use alloc::boxed::Box;
 use core::mem::MaybeUninit;
 
-use crate::layer::Blank;
+use crate::fields::Blank;
 
 /// `Box::new(T::BLANK)` would build its argument on the stack, at least in debug builds, and safe
 /// Rust has no other way to box a given type.

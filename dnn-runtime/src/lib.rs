@@ -10,6 +10,8 @@ mod bounds;
 #[cfg(feature = "alloc")]
 mod boxed;
 #[doc(hidden)]
+mod fields;
+#[doc(hidden)]
 mod kernel;
 #[doc(hidden)]
 mod layer;

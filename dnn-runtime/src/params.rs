@@ -2,8 +2,6 @@
 
 use core::fmt;
 
-use crate::layer::Parameters;
-
 /// The order of a weight matrix in a flat list of parameters.
 ///
 /// The list goes step by step, with each step's weights before its biases. Both layouts have the
@@ -90,19 +88,4 @@ const fn first_not_finite(params: &[f32]) -> Option<usize> {
         index += 1;
     }
     None
-}
-
-/// The parameters of `steps`, in flat order.
-pub fn flatten<const N: usize>(
-    steps: [&(dyn Parameters + Sync); N],
-    layout: Layout,
-) -> impl ExactSizeIterator<Item = f32> + Clone + Send {
-    let (mut step, mut start) = (0, 0);
-    (0..steps.iter().map(|step| step.count()).sum()).map(move |index| {
-        while index - start >= steps[step].count() {
-            start += steps[step].count();
-            step += 1;
-        }
-        steps[step].get(layout, index - start)
-    })
 }

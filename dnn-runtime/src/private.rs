@@ -10,10 +10,11 @@ pub use dnn_macros::network;
 
 #[cfg(feature = "alloc")]
 pub use crate::boxed::boxed;
+pub use crate::fields::{Blank, flatten};
 pub use crate::kernel::*;
-pub use crate::layer::{Blank, Dense, Layer, LayerNorm};
+pub use crate::layer::{Dense, LayerNorm};
 pub use crate::math::*;
-pub use crate::params::{assert_finite, check_params, flatten};
+pub use crate::params::{assert_finite, check_params};
 #[cfg(feature = "rayon")]
 pub use crate::run::par_forward_batch;
 pub use crate::run::{Program, Trace, forward, forward_batch, forward_columns, trace};

@@ -11,7 +11,7 @@ pub struct Row {
 }
 
 pub fn write_table(f: &mut fmt::Formatter, rows: &[Row]) -> fmt::Result {
-    let steps = rows.iter().map(|row| row.step.len()).fold("total".len(), usize::max);
+    let steps = rows.iter().map(|row| row.step.len()).fold("total".len(), usize::max).min(80);
     write!(f, "{:steps$}  inputs  outputs  parameters", "step")?;
     if rows.iter().any(|row| !row.tensors.is_empty()) {
         f.write_str("  tensors")?;

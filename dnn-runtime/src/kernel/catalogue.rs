@@ -19,6 +19,8 @@ const INLINED: usize = 4096;
 pub type Kernel<I, Cell, W, F> = fn(I, F, &Tiling, Operands<Cell, W>);
 type KernelFor<P, W, F> = Kernel<<P as Packing>::Isa, <P as Packing>::Cell, W, F>;
 
+pub type Parts<P, W, F> = [Part<<P as Packing>::Isa, <P as Packing>::Cell, W, F>; 4];
+
 /// Some of a layer's tiles, and the code for them.
 pub struct Part<I, Cell, W, F> {
     pub tiling: Tiling,
@@ -26,10 +28,7 @@ pub struct Part<I, Cell, W, F> {
 }
 
 /// All of a layer's tiles, which are at most `groups` tall. Most layers leave three parts empty.
-pub const fn parts<P: Packing, W: Weight, F: Unary>(
-    shape: Shape,
-    groups: usize,
-) -> [Part<P::Isa, P::Cell, W, F>; 4] {
+pub const fn parts<P: Packing, W: Weight, F: Unary>(shape: Shape, groups: usize) -> Parts<P, W, F> {
     // An input that is zero in one example is not in those of the other lanes.
     let skips = shape.skips_zeros && P::CELLS == P::Vector::LANES;
     let budget = Budget { shape, cells: P::CELLS, registers: P::Isa::REGISTERS, skips };

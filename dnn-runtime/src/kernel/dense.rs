@@ -1,9 +1,10 @@
 //! The dense layer. `dnn_layout` describes its weights and its order of summation.
 
+use core::hint::black_box;
 use core::marker::PhantomData;
 
 use super::Mode;
-use super::catalogue::{self, Part};
+use super::catalogue::{self, Parts};
 use super::sweep::Operands;
 use crate::layer::Layer;
 use crate::math::Unary;
@@ -18,6 +19,8 @@ pub fn dense<M: Mode, L: Layer, F: Unary, const X: usize, const Y: usize>(
     x: &[[M::Cell; X]],
     y: &mut [[M::Cell; Y]],
 ) {
+    // Weights that the compiler can see become constants, which it loads less well in a batch.
+    let layer = if M::GROUPS > 1 { black_box(layer) } else { layer };
     let whole = x.len() - x.len() % Cut::<M, L, F, false>::GROUPS;
     Cut::<M, L, F, false>::run(mode, layer, activation, &x[..whole], y);
     if const { M::RAGGED && Cut::<M, L, F, false>::GROUPS > 2 } && whole < x.len() {
@@ -29,7 +32,7 @@ pub fn dense<M: Mode, L: Layer, F: Unary, const X: usize, const Y: usize>(
 struct Cut<M, L, F, const REST: bool>(PhantomData<(M, L, F)>);
 
 impl<M: Mode, L: Layer, F: Unary, const REST: bool> Cut<M, L, F, REST> {
-    const PARTS: [Part<M::Isa, M::Cell, L::Weight, F>; 4] = {
+    const PARTS: Parts<M::X16, L::Weight, F> = {
         let groups = if REST { 2 } else { M::GROUPS };
         match L::SHAPE.sums {
             ..=4 => catalogue::parts::<M::X4, _, _>(L::SHAPE, groups),

@@ -75,7 +75,7 @@ impl<V: Vector> Packing for ByFeature<V> {
 
     #[cfg_attr(optimized, inline(always))]
     fn read<const N: usize>(self, cells: &[f32; N], at: usize) -> V {
-        if const { N % V::LANES == 0 } || at + V::LANES <= N {
+        if const { N.is_multiple_of(V::LANES) } || at + V::LANES <= N {
             V::load(self.0, &cells[at..][..V::LANES])
         } else {
             let rest = &cells[N - N % V::LANES..];

@@ -123,7 +123,7 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize> S
                 }
                 tile.step(x, row(step)?);
             }
-            if const { WAYS > 1 } && inputs % WAYS != 0 {
+            if const { WAYS > 1 } && !inputs.is_multiple_of(WAYS) {
                 tile.step(last.each_ref(), row(whole)?);
             }
             tile.write(bias, activation, y.get_mut(block * GROUPS * y_room..)?, y_room)?;

@@ -41,13 +41,14 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize>
     /// Sums that are not split start from their biases.
     #[cfg_attr(optimized, inline(always))]
     pub fn new(packing: P, bias: &[f32]) -> Self {
-        let mut sums = [[packing.splat(0.0); VECTORS]; GROUPS];
+        let mut start = [packing.splat(0.0); VECTORS];
         if const { WAYS == 1 } {
-            for vector in 0..VECTORS {
-                let bias = packing.weights(bias, vector);
-                for_each_group!(group => sums[group][vector] = bias);
+            for (vector, sum) in start.iter_mut().enumerate() {
+                *sum = packing.weights(bias, vector);
             }
         }
+        let mut sums = [[packing.splat(0.0); VECTORS]; GROUPS];
+        for_each_group!(group => sums[group] = start);
         Self { packing, sums }
     }
 
@@ -106,12 +107,8 @@ impl<P: Packing, const GROUPS: usize, const VECTORS: usize, const WAYS: usize>
         Self::add_neighbours::<2>(packing, &mut sums);
         Self::add_neighbours::<4>(packing, &mut sums);
         Self::add_neighbours::<8>(packing, &mut sums);
-        for vector in 0..VECTORS.div_ceil(WAYS) {
-            let sum = if const { WAYS == 1 } {
-                sums[vector]
-            } else {
-                sums[vector] + packing.weights(bias, vector)
-            };
+        for (vector, &sum) in sums[..VECTORS.div_ceil(WAYS)].iter().enumerate() {
+            let sum = if const { WAYS == 1 } { sum } else { sum + packing.weights(bias, vector) };
             packing.write(activation.apply(sum), y, vector * P::CELLS);
         }
     }

@@ -82,7 +82,7 @@ where
     D: Data<INPUTS, OUTPUTS>,
 {
     const fn plan<I: Isa>() -> Plan {
-        if I::BATCHES { P::NEEDS.plan(I::X16::LANES, D::BUFFER) } else { Plan::Singly }
+        if I::BATCHES { P::NEEDS.plan(I::X16::LANES, D::FORM) } else { Plan::Singly }
     }
 
     #[cfg_attr(optimized, inline(always))]

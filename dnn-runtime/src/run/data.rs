@@ -2,14 +2,14 @@
 
 use dnn_layout::LINE;
 
+use super::plan::Form;
 use crate::bounds::{part, part_mut};
 use crate::simd::transpose::{self, Columns, ColumnsMut};
 use crate::simd::{Isa, Vector};
 
 /// Examples and the places for their results. `row` counts examples, whatever the form.
 pub trait Data<const INPUTS: usize, const OUTPUTS: usize> {
-    /// The floats a row that [`in_rows`](Self::in_rows) puts on the stack.
-    const BUFFER: usize;
+    const FORM: Form;
 
     fn len(&self) -> usize;
 
@@ -53,7 +53,7 @@ impl<'a, const INPUTS: usize, const OUTPUTS: usize> ByRow<'a, INPUTS, OUTPUTS> {
 impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
     for ByRow<'_, INPUTS, OUTPUTS>
 {
-    const BUFFER: usize = 0;
+    const FORM: Form = Form::Rows;
 
     #[inline(always)]
     fn len(&self) -> usize {
@@ -158,7 +158,7 @@ impl<'a, 'y, const INPUTS: usize, const OUTPUTS: usize> ByColumn<'a, 'y, INPUTS,
 impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
     for ByColumn<'_, '_, INPUTS, OUTPUTS>
 {
-    const BUFFER: usize = INPUTS + OUTPUTS;
+    const FORM: Form = Form::Columns;
 
     #[inline(always)]
     fn len(&self) -> usize {

@@ -3,7 +3,7 @@
 use dnn_layout::{LINE, Shape};
 
 /// The most floats of working memory that a batch puts on the stack to go faster.
-const STACK: usize = 48 << 10;
+const STACK: usize = 64 << 10;
 /// The weights that fit in L1, where a lone example reads them as fast as it multiplies.
 const L1: usize = 8 << 10;
 
@@ -13,6 +13,13 @@ pub const LANE_GROUPS: usize = 2;
 pub const FEW_ROWS: usize = 6;
 /// The rows that share one pass over each panel of weights.
 pub const MANY_ROWS: usize = 24;
+
+/// How the user holds a batch.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Rows,
+    Columns,
+}
 
 #[derive(Clone, Copy)]
 pub enum Plan {
@@ -39,13 +46,12 @@ pub struct Needs {
 impl Needs {
     pub const fn new(layers: &[Shape], scratch: usize, ends: usize) -> Self {
         const ACTIVATION: usize = 6;
-        const TRANSPOSITION: usize = 5;
 
         let mut needs = Self {
             scratch,
             ends,
             weights: 0,
-            time_in_lanes: TRANSPOSITION * ends,
+            time_in_lanes: 0,
             time_in_rows: 5 * LINE,
             time_alone: 20 * LINE,
         };
@@ -69,12 +75,21 @@ impl Needs {
         needs
     }
 
-    /// `lanes` is the width of a vector. In rows, each needs `buffer` more floats.
-    pub const fn plan(self, lanes: usize, buffer: usize) -> Plan {
-        let (tile, row) = (LANE_GROUPS * lanes, self.scratch + buffer);
-        // Rows win a tie, since they also serve short batches.
-        let narrow = self.weights <= 2 * L1 && 20 * self.time_in_lanes < 19 * self.time_in_rows;
-        if narrow && (self.scratch + self.ends) * tile <= STACK {
+    /// The plan for vectors of `lanes` lanes.
+    pub const fn plan(self, lanes: usize, form: Form) -> Plan {
+        // Whichever plan does not match the form must transpose. Rows win a tie, since they also
+        // serve short batches.
+        let (row, lanes_win) = match form {
+            Form::Rows => {
+                let in_lanes = self.time_in_lanes + 5 * self.ends;
+                (self.scratch, self.weights <= 2 * L1 && 20 * in_lanes < 19 * self.time_in_rows)
+            }
+            Form::Columns => {
+                (self.scratch + self.ends, self.time_in_lanes < self.time_in_rows + 24 * self.ends)
+            }
+        };
+        let tile = LANE_GROUPS * lanes;
+        if lanes_win && (self.scratch + self.ends) * tile <= STACK {
             // A tile's working memory must be cleared too.
             let time = tile * (self.time_in_lanes + 2 * (self.scratch + self.ends));
             Plan::Lanes { least: time / self.time_alone + 1 }
@@ -92,7 +107,7 @@ impl Needs {
     /// The rows that fill a tile on the widest vectors.
     #[cfg(feature = "rayon")]
     pub const fn tile(self) -> usize {
-        match self.plan(LINE, 0) {
+        match self.plan(LINE, Form::Rows) {
             Plan::Lanes { .. } => LANE_GROUPS * LINE,
             Plan::Rows { most, .. } => most,
             Plan::Singly => 1,

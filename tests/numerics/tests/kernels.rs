@@ -18,7 +18,7 @@ fn assert_digest<const N: usize>(expected: u32, outcomes: [Outcome; N]) {
 #[test]
 fn tiny_layers() {
     assert_digest(
-        0x65dc_8fa2,
+        0x7e9b_fd93,
         [
             compare!(1 => linear 1),
             compare!(2 => tanh 1 => sigmoid 2 => softmax 3),
@@ -30,7 +30,7 @@ fn tiny_layers() {
 #[test]
 fn widths_around_a_vector() {
     assert_digest(
-        0x3779_a1c3,
+        0xb758_88e5,
         [
             compare!(15 => elu 17 => silu 16 => softmax 15),
             compare!(17 => gelu 33 => mish 31 => softmax 33),
@@ -41,7 +41,7 @@ fn widths_around_a_vector() {
 #[test]
 fn narrow_layers_split_their_sums() {
     assert_digest(
-        0xeeff_ef75,
+        0xa2aa_cd4c,
         [
             compare!(131 => linear 1),
             compare!(100 => selu 2 => softplus 67 => gelu_tanh 5),
@@ -53,7 +53,7 @@ fn narrow_layers_split_their_sums() {
 #[test]
 fn wide_layers_have_several_panels() {
     assert_digest(
-        0x8e3d_cdd3,
+        0x3bb1_805a,
         [compare!(3 => tanh 129 => linear 2), compare!(67 => elu(0.5) 300 => linear 17)],
     );
 }
@@ -61,7 +61,7 @@ fn wide_layers_have_several_panels() {
 #[test]
 fn zeros_after_relu_are_skipped() {
     assert_digest(
-        0xb9f5_6703,
+        0x2c68_9c74,
         [
             compare!(4 => relu 33 => relu 49 => linear 100),
             compare!(9 => relu 130 => relu 145 => softmax 3),
@@ -72,7 +72,7 @@ fn zeros_after_relu_are_skipped() {
 #[test]
 fn norms_clips_and_residuals() {
     assert_digest(
-        0x47cd_0f1a,
+        0xc85a_8c2d,
         [
             compare!(3 => layer_norm => linear 37 => layer_norm(1e-3) => relu => clip(0.1, 1.5) => linear 6),
             compare!(6 => residual(tanh 20 => residual(relu 20) => linear 6) => log_softmax),

@@ -1,0 +1,36 @@
+//! Every finite `f16` widens exactly, in each vector of each instruction set.
+
+use dnn_runtime::__private::{Isa, Task, Vector, on_every_isa};
+
+fn value(half: u16) -> f32 {
+    let (exponent, fraction) = (i32::from(half >> 10 & 31), f32::from(half & 1023) / 1024.0);
+    let magnitude = if exponent == 0 { fraction } else { 1.0 + fraction };
+    let sign = if half >> 15 == 0 { 1.0 } else { -1.0 };
+    sign * libm::ldexpf(magnitude, exponent.max(1) - 15)
+}
+
+fn check<V: Vector>(isa: V::Isa) {
+    let finite: Vec<u16> = (0..0x7c00).chain(0x8000..0xfc00).collect();
+    for halves in finite.chunks(V::LANES) {
+        let expected: Vec<f32> = halves.iter().copied().map(value).collect();
+        assert_eq!(V::load_halves(isa, halves).lanes(), expected, "{}", V::Isa::NAME);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct EveryVector;
+
+impl Task for EveryVector {
+    type Output = ();
+
+    fn run<I: Isa>(self, isa: I) {
+        check::<I::X4>(isa);
+        check::<I::X8>(isa);
+        check::<I::X16>(isa);
+    }
+}
+
+#[test]
+fn halves_widen_exactly() {
+    on_every_isa(EveryVector);
+}
