@@ -2,18 +2,29 @@
 
 use super::mode::narrowest;
 use super::{Mode, Packing};
+use crate::bounds::in_bounds;
 use crate::math::{Binary, Unary};
 use crate::simd::Vector;
 
 /// A value that is computed a vector at a time, as it is read.
 pub trait Source<Cell>: Copy {
-    fn read<P: Packing<Cell = Cell>>(self, packing: P, group: usize, at: usize) -> P::Vector;
+    fn read<P: Packing<Cell = Cell>>(
+        self,
+        packing: P,
+        group: usize,
+        at: usize,
+    ) -> Option<P::Vector>;
 }
 
 impl<Cell, const N: usize> Source<Cell> for &[[Cell; N]] {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(self, packing: P, group: usize, at: usize) -> P::Vector {
-        packing.read(&self[group], at)
+    fn read<P: Packing<Cell = Cell>>(
+        self,
+        packing: P,
+        group: usize,
+        at: usize,
+    ) -> Option<P::Vector> {
+        Some(packing.read(self.get(group)?, at))
     }
 }
 
@@ -23,8 +34,13 @@ pub struct Splat<T>(pub T);
 
 impl<Cell, const N: usize> Source<Cell> for Splat<&[[Cell; N]]> {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(self, packing: P, group: usize, _: usize) -> P::Vector {
-        packing.repeat(&self.0[group][..1])
+    fn read<P: Packing<Cell = Cell>>(
+        self,
+        packing: P,
+        group: usize,
+        _: usize,
+    ) -> Option<P::Vector> {
+        Some(packing.repeat(&self.0.get(group)?[..1]))
     }
 }
 
@@ -34,8 +50,8 @@ pub struct Uniform(pub f32);
 
 impl<Cell> Source<Cell> for Uniform {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(self, packing: P, _: usize, _: usize) -> P::Vector {
-        packing.splat(self.0)
+    fn read<P: Packing<Cell = Cell>>(self, packing: P, _: usize, _: usize) -> Option<P::Vector> {
+        Some(packing.splat(self.0))
     }
 }
 
@@ -45,8 +61,8 @@ pub struct Constants<'a, const N: usize>(pub &'a [f32; N]);
 
 impl<Cell, const N: usize> Source<Cell> for Constants<'_, N> {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(self, packing: P, _: usize, at: usize) -> P::Vector {
-        packing.read_shared(self.0, at)
+    fn read<P: Packing<Cell = Cell>>(self, packing: P, _: usize, at: usize) -> Option<P::Vector> {
+        Some(packing.read_shared(self.0, at))
     }
 }
 
@@ -55,8 +71,13 @@ pub struct Map<F, X>(pub F, pub X);
 
 impl<Cell, F: Unary, X: Source<Cell>> Source<Cell> for Map<F, X> {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(self, packing: P, group: usize, at: usize) -> P::Vector {
-        self.0.apply(self.1.read(packing, group, at))
+    fn read<P: Packing<Cell = Cell>>(
+        self,
+        packing: P,
+        group: usize,
+        at: usize,
+    ) -> Option<P::Vector> {
+        Some(self.0.apply(self.1.read(packing, group, at)?))
     }
 }
 
@@ -65,8 +86,13 @@ pub struct Zip<F, A, B>(pub F, pub A, pub B);
 
 impl<Cell, F: Binary, A: Source<Cell>, B: Source<Cell>> Source<Cell> for Zip<F, A, B> {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(self, packing: P, group: usize, at: usize) -> P::Vector {
-        self.0.apply(self.1.read(packing, group, at), self.2.read(packing, group, at))
+    fn read<P: Packing<Cell = Cell>>(
+        self,
+        packing: P,
+        group: usize,
+        at: usize,
+    ) -> Option<P::Vector> {
+        Some(self.0.apply(self.1.read(packing, group, at)?, self.2.read(packing, group, at)?))
     }
 }
 
@@ -76,9 +102,18 @@ pub struct Select<C, A, B>(pub C, pub A, pub B);
 
 impl<Cell, C: Source<Cell>, A: Source<Cell>, B: Source<Cell>> Source<Cell> for Select<C, A, B> {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(self, packing: P, group: usize, at: usize) -> P::Vector {
-        let unset = self.0.read(packing, group, at).equal(packing.splat(0.0));
-        Vector::select(unset, self.2.read(packing, group, at), self.1.read(packing, group, at))
+    fn read<P: Packing<Cell = Cell>>(
+        self,
+        packing: P,
+        group: usize,
+        at: usize,
+    ) -> Option<P::Vector> {
+        let unset = self.0.read(packing, group, at)?.equal(packing.splat(0.0));
+        Some(Vector::select(
+            unset,
+            self.2.read(packing, group, at)?,
+            self.1.read(packing, group, at)?,
+        ))
     }
 }
 
@@ -90,7 +125,7 @@ pub fn store<M: Mode, const N: usize, const Y: usize>(
     y: &mut [[M::Cell; Y]],
 ) {
     for (group, y) in y.iter_mut().enumerate() {
-        narrowest!(mode, N, packing => store_group::<_, N, Y>(packing, x, group, y));
+        in_bounds(narrowest!(mode, N, packing => store_group::<_, N, Y>(packing, x, group, y)));
     }
 }
 
@@ -100,10 +135,11 @@ fn store_group<P: Packing, const N: usize, const Y: usize>(
     x: impl Source<P::Cell>,
     group: usize,
     y: &mut [P::Cell; Y],
-) {
+) -> Option<()> {
     for at in P::positions(N) {
-        packing.write(x.read(packing, group, at), y, at);
+        packing.write(x.read(packing, group, at)?, y, at);
     }
+    Some(())
 }
 
 /// Applies `function` to the `N` features of `y`, in place.

@@ -31,7 +31,10 @@ macro_rules! vector {
 
             #[cfg_attr(optimized, inline(always))]
             fn load(simd: S, values: &[f32]) -> Self {
-                Self::from_slice(simd, values)
+                // The `unwrap` in `from_slice` and `store_slice` is not always optimized away.
+                let mut vector: Self = SimdBase::splat(simd, 0.0);
+                vector.as_mut_slice().copy_from_slice(values);
+                vector
             }
 
             #[cfg_attr(optimized, inline(always))]
@@ -47,14 +50,14 @@ macro_rules! vector {
                 match *values {
                     [value] => SimdBase::splat(simd, value),
                     [a, b] => $pairs::splat(simd, bytemuck::must_cast([a, b])).bitcast(),
-                    [_, _, _, _] => Self::block_splat(f32x4::from_slice(simd, values)),
+                    [a, b, c, d] => Self::block_splat(f32x4::load_array(simd, [a, b, c, d])),
                     _ => SimdBase::from_fn(simd, |lane| values[lane % values.len()]),
                 }
             }
 
             #[cfg_attr(optimized, inline(always))]
             fn store(self, values: &mut [f32]) {
-                self.store_slice(values);
+                values.copy_from_slice(self.as_slice());
             }
 
             #[inline(always)]
