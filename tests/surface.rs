@@ -14,6 +14,13 @@ network! {
 
     struct Split<37 => tanh 5 => relu 150 => linear 50>;
 
+    #[cfg_attr(test, derive(Clone))]
+    #[cfg_attr(not(test), derive(Debug))]
+    struct Conditional<1 => linear 1>;
+
+    #[cfg_attr(test, cfg(false))]
+    struct Excluded<1 => linear 1>;
+
     #[cfg(false)]
     struct Absent<1 => linear 1> = "no such file";
 
@@ -124,7 +131,8 @@ fn unequal_batches_panic_before_writing() {
 #[test]
 fn threads_and_the_trait_give_the_bits_of_forward() {
     let net: &dyn Network<64, 10> = &Digits;
-    let x = random(64 * 1601);
+    // Enough rows to be split, and split again.
+    let x = random(64 * 4501);
     let x = x.as_chunks().0;
     let expected: Vec<f32> = x.iter().flat_map(|row| net.forward(row)).collect();
     for threads in [1, 3] {
@@ -159,4 +167,13 @@ fn an_expression_with_a_file_is_ready() {
     let net =
         network!(64 => relu 32 => relu 16 => softmax 10 = "examples/digits/digits.safetensors");
     assert_eq!(net.forward(&[0.25; 64]), Digits.forward(&[0.25; 64]));
+}
+
+#[test]
+fn a_conditional_derive_takes_nothing_away() {
+    let net = Conditional::from_params(Layout::InOut, &[1.0, 2.0]);
+    assert_eq!(
+        format!("{:?}", net.clone()),
+        "Conditional { layer1: Dense { inputs: 1, outputs: 1, .. } }"
+    );
 }

@@ -48,14 +48,24 @@ pub struct Shape {
     pub biases: usize,
 }
 
-/// Where the weights of one output are: that of input `i` is at
-/// `start + i / ways * stride + i % ways`.
+/// Where the weights of one output are.
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
     /// The position of the first input's weight.
     pub start: usize,
     /// The distance from one step to the next.
     pub stride: usize,
+    /// The neighbouring weights in each step.
+    pub ways: usize,
+}
+
+impl Run {
+    /// The position of the weight of `input`.
+    #[inline(always)]
+    #[must_use]
+    pub const fn at(&self, input: usize) -> usize {
+        self.start + input / self.ways * self.stride + input % self.ways
+    }
 }
 
 impl Shape {
@@ -101,6 +111,7 @@ impl Shape {
         Run {
             start: before * self.steps + column % self.panel,
             stride: if left < self.panel { left } else { self.panel },
+            ways: self.ways,
         }
     }
 }
@@ -140,12 +151,11 @@ mod tests {
             for outputs in (1..70).chain([127, 128, 129, 144, 300, 400]) {
                 for rectified in [false, true] {
                     let shape = Shape::new(inputs, outputs, rectified);
-                    let ways = shape.ways;
-                    assert!(ways == 1 || shape.panel == shape.columns, "{shape:?}");
+                    assert!(shape.ways == 1 || shape.panel == shape.columns, "{shape:?}");
                     let mut taken = std::vec![false; shape.weights];
-                    for Run { start, stride } in (0..outputs).map(|output| shape.run(output)) {
+                    for run in (0..outputs).map(|output| shape.run(output)) {
                         for input in 0..inputs {
-                            let place = &mut taken[start + input / ways * stride + input % ways];
+                            let place = &mut taken[run.at(input)];
                             assert!(!core::mem::replace(place, true), "{shape:?}");
                         }
                     }

@@ -2,6 +2,8 @@
 //!
 //! The functions that index are `track_caller`, so that no path of ours is in a user's program.
 
+use core::fmt;
+
 use dnn_layout::Run;
 
 use crate::Layout;
@@ -65,8 +67,6 @@ impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usi
 impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usize>
     Dense<f32, I, O, R, B, W>
 {
-    const WAYS: usize = Self::SHAPE.ways;
-
     /// Takes this layer's parameters from the front of `params`, and returns the rest.
     #[track_caller]
     pub const fn load<'a>(&mut self, layout: Layout, params: &'a [f32]) -> &'a [f32] {
@@ -92,11 +92,11 @@ impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usi
         let mut output = 0;
         while output < O {
             self.bias[output] = bias[output];
-            let Run { start, stride } = Self::SHAPE.run(output);
-            // No calls in this loop: each would count towards the limit on constant evaluation.
+            let Run { start, stride, ways } = Self::SHAPE.run(output);
+            // Not `Run::at`: each call would count towards the limit on constant evaluation.
             let mut input = 0;
             while input < I {
-                self.weights[start + input / Self::WAYS * stride + input % Self::WAYS] =
+                self.weights[start + input / ways * stride + input % ways] =
                     weights[input * per_input + output * per_output];
                 input += 1;
             }
@@ -120,8 +120,16 @@ impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usi
             Layout::InOut => (index / O, index % O),
             Layout::OutIn => (index % I, index / I),
         };
-        let Run { start, stride } = Self::SHAPE.run(output);
-        self.weights.get(start + input / Self::WAYS * stride + input % Self::WAYS).copied()
+        self.weights.get(Self::SHAPE.run(output).at(input)).copied()
+    }
+}
+
+/// Packed weights would only mislead. `params` gives them in a known order.
+impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usize> fmt::Debug
+    for Dense<f32, I, O, R, B, W>
+{
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Dense").field("inputs", &I).field("outputs", &O).finish_non_exhaustive()
     }
 }
 

@@ -45,7 +45,7 @@ pub trait Layer {
 
 /// A packed dense layer. `BIASES` and `WEIGHTS` are what its [`Shape`] says: a type cannot yet
 /// compute them from its other parameters.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C, align(64))]
 pub struct Dense<
     W,

@@ -1,4 +1,15 @@
-//! Compiles small neural networks into heap-free SIMD Rust. Start at [`network!`].
+//! Compiles small neural networks into heap-free SIMD Rust, with shapes checked at compile time.
+//!
+//! ```
+//! use dnn_runtime::{Layout, argmax, network};
+//!
+//! let params = std::array::from_fn(|i| (i + 1) as f32 / 100.0);
+//! let net = network!(3 => tanh 4 => tanh 5 => softmax 2).with_params(Layout::InOut, &params);
+//! let probabilities: [f32; 2] = net.forward(&[1.0, 2.0, 3.0]);
+//! assert_eq!(argmax(&probabilities), Some(1));
+//! ```
+//!
+//! Start at [`network!`]. The manual is in the repository's `docs` folder.
 
 #![no_std]
 
@@ -35,7 +46,60 @@ pub use network::Network;
 pub use params::{Layout, ParamsError};
 pub use simd::instruction_set;
 
-/// Compiles a network.
+/// Compiles a network: as an expression, or as any number of named types.
+///
+/// A chain is the input width, then steps joined by `=>`. A width is a literal, a constant or a
+/// `{ const expression }`.
+///
+/// | Step | Meaning |
+/// |---|---|
+/// | `relu 8` | A dense layer of 8 outputs, then the activation. `linear 8` has none. |
+/// | `relu` | The activation alone, as after a norm |
+/// | `layer_norm`, `batch_norm` | Optionally with an epsilon: `layer_norm(1e-3)` |
+/// | `standardize(MEAN, STD)` | `(x - mean) / std`, from constants or from tensors named in quotes |
+/// | `clip(LOW, HIGH)` | |
+/// | `residual(steps)` | `x + steps(x)` |
+///
+/// The activations mean what they do in PyTorch: `linear`, `relu`, `leaky_relu`, `elu`, `selu`,
+/// `gelu`, `gelu_tanh`, `silu`, `mish`, `softplus`, `tanh`, `sigmoid`, `softmax`, `log_softmax`.
+///
+/// Every network has the methods of [`Network`] as its own, and `trace`, `INPUTS`, `OUTPUTS` and
+/// `PARAMS`. A named type's documentation lists them, with a table of its steps.
+///
+/// # Weights as values
+///
+/// ```
+/// use dnn_runtime::network;
+///
+/// network! {
+///     /// Exclusive or.
+///     pub struct Xor<2 => relu 2 => linear 1>;
+/// }
+///
+/// static XOR: Xor = Xor::from_layers((&[[1.0; 2]; 2], &[0.0, -1.0]), (&[[1.0, -2.0]], &[0.0]));
+/// assert_eq!(XOR.forward(&[1.0, 0.0]), [1.0]);
+/// assert_eq!(XOR.forward(&[1.0, 1.0]), [0.0]);
+/// ```
+///
+/// # Weights from a file
+///
+/// The file is read, checked and embedded at compile time, and the type is a unit struct. Paths
+/// are relative to your `Cargo.toml`.
+///
+/// ```ignore
+/// network! {
+///     // safetensors, .pt or .npz. The build fails unless the samples' outputs are reproduced.
+///     pub struct Digits<64 => relu 32 => softmax 10> = "digits.pt", check = "samples.npz";
+///
+///     // ONNX brings its own architecture.
+///     pub struct Policy = "policy.onnx", outputs = ["action"];
+/// }
+///
+/// let probabilities = Digits.forward(&pixels);
+/// ```
+///
+/// The other options are `layers`, `ignore`, `layout`, `tolerance` and `storage`. Errors say when
+/// one is needed, and `docs/syntax.md` describes them all.
 #[macro_export]
 macro_rules! network {
     // A procedural macro has no `$crate`, which a renamed dependency needs.

@@ -20,7 +20,7 @@ pub use crate::run::par_forward_batch;
 pub use crate::run::{Program, Trace, forward, forward_batch, forward_columns, trace};
 pub use crate::simd::{Best, Half, Isa, Task, Vector, on_every_isa};
 pub use crate::table::{Row, write_table};
-pub use crate::{__if_alloc as if_alloc, __if_rayon as if_rayon};
+pub use crate::{__if_alloc as if_alloc, __if_rayon as if_rayon, __statement as statement};
 
 /// No type has it, so calling `forward` too early gives this message.
 #[diagnostic::on_unimplemented(
@@ -76,4 +76,33 @@ macro_rules! __if_rayon { ($($item:tt)*) => { $($item)* }; }
 #[macro_export]
 macro_rules! __if_rayon {
     ($($item:tt)*) => {};
+}
+
+/// Runs one statement of a network.
+///
+/// A user's unoptimized crate may depend on an optimized runtime, whose kernels insist on being
+/// inlined. Each statement then gets a stack frame of its own, or their sum would be megabytes.
+#[cfg(optimized)]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __statement {
+    ($mode:ident, $statement:block) => {
+        #[cfg(debug_assertions)]
+        $crate::__private::Isa::call(
+            $crate::__private::Mode::isa($mode),
+            #[inline(always)]
+            || $statement,
+        );
+        #[cfg(not(debug_assertions))]
+        $statement;
+    };
+}
+
+#[cfg(not(optimized))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __statement {
+    ($mode:ident, $statement:block) => {
+        $statement
+    };
 }

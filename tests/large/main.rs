@@ -90,3 +90,16 @@ fn a_static_holds_the_documented_number_of_parameters() {
     static NET: Net = Net::from_params(Layout::InOut, &[0.5; Net::PARAMS]);
     assert_eq!(on_a_small_stack(|| NET.forward(&[1.0; 1000])), [500.5; 900]);
 }
+
+/// CI also runs this against an optimized runtime, whose kernels are inlined even in a debug build.
+#[test]
+fn a_deep_network_of_small_layers() {
+    macro_rules! doubled {
+        ([] $($steps:tt)*) => { network! { struct Net<8 $($steps)*>; } };
+        ([x $($times:tt)*] $($steps:tt)*) => { doubled!([$($times)*] $($steps)* $($steps)*) };
+    }
+    doubled!([x x x x x x] => tanh 8);
+    let net = Net::boxed_from_params(Layout::InOut, &[0.25; Net::PARAMS]).unwrap();
+    let fixed_point = (0..64).fold(1.0f64, |x, _| (2.0 * x + 0.25).tanh());
+    assert_close(&outputs(&*net, &[1.0; ROWS * 8]), &[fixed_point; ROWS * 8], 1e-6, "64 layers");
+}

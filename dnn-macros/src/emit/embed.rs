@@ -144,13 +144,13 @@ fn pack(cx: &Context, value: Value, layer: &Layer) -> TokenStream {
 
 fn packed_weights(shape: Shape, weights: &[f32]) -> Vec<f32> {
     let mut packed = vec![0.0; shape.weights];
-    let (places, ways) = (packed.as_mut_slice(), shape.ways);
+    let places = packed.as_mut_slice();
     for (output, row) in weights.chunks_exact(shape.inputs).enumerate() {
         let run = shape.run(output);
         // Macros are built unoptimized, where an index is several times faster than an iterator.
         let mut input = 0;
         while input < shape.inputs {
-            places[run.start + input / ways * run.stride + input % ways] = row[input];
+            places[run.at(input)] = row[input];
             input += 1;
         }
     }

@@ -1,8 +1,10 @@
 //! Turns a checked [`Model`] into Rust.
 //!
-//! Nothing emitted is `unsafe` or allows a lint. Every path is absolute, and names that share a
-//! scope with the user's constants start with two underscores.
+//! Nothing emitted is `unsafe`. Every path is absolute, and the generic parameters and items that
+//! could hide a user's constant start with two underscores. An `allow` would collide with a user's
+//! `forbid`, so one is emitted only where its lint is certain to fire.
 
+mod attributes;
 mod describe;
 mod embed;
 mod methods;
@@ -13,10 +15,11 @@ mod schedule;
 mod trace;
 mod values;
 
-use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
 use syn::{Attribute, Ident, Visibility};
 
+use attributes::Attributes;
 pub use refusal::refusal;
 
 use crate::graph::Graph;
@@ -31,7 +34,7 @@ struct Context<'a> {
     model: &'a Model,
     name: Ident,
     visibility: Visibility,
-    attributes: &'a [Attribute],
+    attributes: Attributes,
     inputs: &'a Count,
     outputs: &'a Count,
 }
@@ -49,12 +52,12 @@ pub fn network(runtime: &TokenStream, form: &Form, model: &Model) -> TokenStream
         model,
         name,
         visibility,
-        attributes,
+        attributes: Attributes::new(attributes),
         inputs: &model.graph[Graph::<Count>::INPUT].width,
         outputs: &model.graph[model.graph.output].width,
     };
 
-    let items = items(&cx);
+    let items = items(&cx, attributes);
     match (form, &model.weights) {
         (Form::Struct { .. }, _) => items,
         (Form::Expression, Weights::Embedded { .. }) => quote!({ #items AnonymousNetwork }),
@@ -66,7 +69,7 @@ pub fn network(runtime: &TokenStream, form: &Form, model: &Model) -> TokenStream
 }
 
 /// The public types, and then all else in an anonymous constant.
-fn items(cx: &Context) -> TokenStream {
+fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
     let Context { model, name, visibility, attributes, .. } = cx;
     let (derives, body, weights) = match &model.weights {
         Weights::Values(fields) => {
@@ -74,7 +77,7 @@ fn items(cx: &Context) -> TokenStream {
         }
         Weights::Embedded { files, .. } => (cx.derives(true), quote!(;), embed::watch(files)),
     };
-    let (conditions, documentation) = (conditions(attributes), describe::documentation(cx));
+    let (shared, documentation) = (attributes.shared(), describe::documentation(cx));
     let traced = trace::Layers::of(&model.graph);
     let (trace_type, port_types) = (traced.definition(cx), named::definitions(cx));
     let assertions = model.assertions.iter().map(assertion);
@@ -87,7 +90,7 @@ fn items(cx: &Context) -> TokenStream {
         describe::display(cx),
     ];
     quote! {
-        #(#attributes)*
+        #(#written)*
         #documentation
         #derives
         #visibility struct #name #body
@@ -95,7 +98,7 @@ fn items(cx: &Context) -> TokenStream {
         #trace_type
         #port_types
 
-        #conditions
+        #shared
         const _: () = {
             #(#assertions)*
             #weights
@@ -118,11 +121,11 @@ impl Context<'_> {
         fields: impl Iterator<Item = (String, Ident, Count)>,
     ) -> TokenStream {
         let Self { rt, visibility, attributes, .. } = self;
-        let (conditions, name) = (conditions(attributes), self.companion(suffix));
+        let (shared, name) = (attributes.shared(), self.companion(suffix));
         let fields =
             fields.map(|(doc, name, width)| quote!(#[doc = #doc] pub #name: [#rt::f32; #width]));
         quote! {
-            #conditions
+            #shared
             #[doc = #documentation]
             #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug, ::core::cmp::PartialEq)]
             #visibility struct #name { #(#fields),* }
@@ -133,34 +136,13 @@ impl Context<'_> {
     fn derives(&self, unit: bool) -> TokenStream {
         let always = [("clone", "Clone"), ("fmt", "Debug"), ("cmp", "PartialEq")];
         let if_unit = [("marker", "Copy"), ("default", "Default"), ("cmp", "Eq")];
-        let paths = always
-            .into_iter()
-            .chain(if_unit.into_iter().filter(|_| unit))
-            .filter(|(_, name)| {
-                !self.attributes.iter().any(|a| mentions(a.to_token_stream(), name))
-            })
-            .map(|(module, name)| [module, name].map(|word| Ident::new(word, Span::call_site())))
-            .map(|[module, name]| quote!(::core::#module::#name));
-        quote!(#[derive(#(#paths),*)])
+        let traits = always.into_iter().chain(if_unit.into_iter().filter(|_| unit));
+        traits.map(|(module, name)| self.attributes.derive(module, name)).collect()
     }
-}
-
-fn mentions(tokens: TokenStream, name: &str) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == name,
-        TokenTree::Group(group) => mentions(group.stream(), name),
-        _ => false,
-    })
 }
 
 fn companion(network: &Ident, suffix: &str) -> Ident {
     format_ident!("{network}{suffix}", span = Span::call_site())
-}
-
-/// The user's `cfg` attributes, which every item of the expansion must share.
-fn conditions(attributes: &[Attribute]) -> TokenStream {
-    let conditions = attributes.iter().filter(|attribute| attribute.path().is_ident("cfg"));
-    quote!(#(#conditions)*)
 }
 
 fn assertion(Assertion { condition, message, span }: &Assertion) -> TokenStream {

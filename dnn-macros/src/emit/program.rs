@@ -71,7 +71,8 @@ impl Body {
         }
         statements.extend(copies[0].clone());
         for &value in &writer.schedule.statements {
-            statements.extend([writer.statement(value), copies[value.0].clone()]);
+            let (statement, copies) = (writer.statement(value), &copies[value.0]);
+            statements.extend(quote!(#rt::statement!(__mode, { #statement #copies });));
         }
         statements.extend(quote!(::core::option::Option::Some(())));
         Self { scratch: quote!(#rt::sum(&[#(#rooms),*])), statements }

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::{companion, conditions};
+use super::{Attributes, companion};
 use crate::error::Error;
 use crate::model::Form;
 
@@ -17,12 +17,13 @@ pub fn refusal(form: &Form, error: Error) -> TokenStream {
         let first = errors.next();
         return quote!({ let network = #first; #(#errors)* network });
     };
-    let (conditions, module) = (conditions(attributes), format_ident!("__refused_{name}"));
+    let (shared, module) =
+        (Attributes::new(attributes).shared(), format_ident!("__refused_{name}"));
     let companions = ["Trace", "Inputs", "Outputs"].map(|suffix| companion(name, suffix));
     quote! {
-        #conditions
+        #shared
         mod #module { #(#errors)* }
-        #conditions
+        #shared
         #visibility use #module::{#name, #(#companions),*};
     }
 }

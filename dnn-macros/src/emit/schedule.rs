@@ -6,7 +6,7 @@
 use crate::graph::{Graph, Op, Value};
 use crate::model::Count;
 
-/// The most nodes in one pass, which bounds the size of its nested type.
+/// A formula with this many nodes is stored, which bounds the size of nested types.
 const FUSED: usize = 12;
 
 pub struct Schedule {

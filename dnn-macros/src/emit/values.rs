@@ -43,9 +43,20 @@ fn layers(cx: &Context, fields: &[Field]) -> TokenStream {
     quote!(#(#names: #types),*)
 }
 
+/// Past seven, clippy objects to a signature that the user cannot change.
+fn allow_arguments(count: usize) -> Option<TokenStream> {
+    (count > 7).then(|| quote!(#[allow(clippy::too_many_arguments)]))
+}
+
 pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
     let Context { rt, runtime, name, .. } = cx;
     let (names, layers) = (names(fields), layers(cx, fields));
+    let kind = |field: &Field| match field {
+        Field::Dense { .. } => quote!(#rt::Dense),
+        Field::LayerNorm { .. } => quote!(#rt::LayerNorm),
+    };
+    let (kinds, many) =
+        (fields.iter().map(kind).collect::<Vec<_>>(), allow_arguments(fields.len()));
     let error = quote!(#runtime::ParamsError);
     quote! {
         impl #rt::Blank for #name {
@@ -53,7 +64,7 @@ pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
         }
 
         const fn __load(network: &mut #name, layout: #runtime::Layout, params: &[#rt::f32]) {
-            #(let params = network.#names.load(layout, params);)*
+            #(let params = #kinds::load(&mut network.#names, layout, params);)*
             let _ = params;
         }
 
@@ -84,9 +95,10 @@ pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
             #[inline]
             #[must_use]
             #[track_caller]
+            #many
             pub const fn from_layers(#layers) -> Self {
                 let mut network = <Self as #rt::Blank>::BLANK;
-                #(network.#names.set(#names);)*
+                #(#kinds::set(&mut network.#names, #names);)*
                 network
             }
 
@@ -137,6 +149,7 @@ pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
 pub fn blueprint(cx: &Context, fields: &[Field]) -> TokenStream {
     let Context { rt, runtime, name, outputs, .. } = cx;
     let (names, layers) = (names(fields), layers(cx, fields));
+    let many = allow_arguments(fields.len() + 1);
     quote! {
         #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
         struct NetworkWithoutWeights;
@@ -151,6 +164,7 @@ pub fn blueprint(cx: &Context, fields: &[Field]) -> TokenStream {
 
                 #[inline]
                 #[track_caller]
+                #many
                 const fn with_layers(self, #layers) -> #name {
                     #name::from_layers(#(#names),*)
                 }

@@ -134,18 +134,6 @@ fn exponentials<P: Packing, const N: usize, const X: usize, const Y: usize>(
     (largest, sum.finish())
 }
 
-/// Multiplies the first `N` features in place.
-#[cfg_attr(optimized, inline(always))]
-fn scale<P: Packing, const N: usize, const Y: usize>(
-    packing: P,
-    factor: P::Vector,
-    y: &mut [P::Cell; Y],
-) {
-    for at in P::positions(N) {
-        packing.write(packing.read(y, at) * factor, y, at);
-    }
-}
-
 #[derive(Clone, Copy)]
 pub struct Softmax;
 
@@ -158,7 +146,10 @@ impl Operation for Softmax {
         y: &mut [P::Cell; Y],
     ) {
         let (_, sum) = exponentials::<_, N, X, Y>(packing, x, y);
-        scale::<_, N, Y>(packing, packing.splat(1.0) / sum, y);
+        let scale = packing.splat(1.0) / sum;
+        for at in P::positions(N) {
+            packing.write(packing.read(y, at) * scale, y, at);
+        }
     }
 }
 
@@ -193,23 +184,31 @@ impl<const CENTERED: bool> Operation for Normalize<CENTERED> {
         x: &[P::Cell; X],
         y: &mut [P::Cell; Y],
     ) {
-        let (mut origin, mut mean) = (packing.splat(0.0), packing.splat(0.0));
+        let (zero, share) = (packing.splat(0.0), 1.0 / N as f32);
+        let mut rough_mean = zero;
         if CENTERED {
-            // Measured from the first feature, a large mean does not swamp the deviations.
-            origin = packing.repeat(&x[..1]);
+            // Measured from the first feature, equal features have an exact mean, however large.
+            let first = packing.repeat(&x[..1]);
             let mut sum = Fold::<_, _, N>::new(packing, Add);
             for at in P::positions(N) {
-                sum.push(at, packing.read(x, at) - origin);
+                sum.push(at, packing.read(x, at) - first);
             }
-            mean = sum.finish() * (1.0 / N as f32);
+            rough_mean = first + sum.finish() * share;
         }
-        let mut squares = Fold::<_, _, N>::new(packing, Add);
+
+        let (mut sum, mut squares) =
+            (Fold::<_, _, N>::new(packing, Add), Fold::<_, _, N>::new(packing, Add));
         for at in P::positions(N) {
-            let deviation = packing.read(x, at) - origin - mean;
-            packing.write(deviation, y, at);
+            let deviation = packing.read(x, at) - rough_mean;
+            sum.push(at, deviation);
             squares.push(at, deviation * deviation);
         }
-        let variance = squares.finish() * (1.0 / N as f32);
-        scale::<_, N, Y>(packing, packing.splat(1.0) / (variance + self.0).sqrt(), y);
+        // What rounding took from the rough mean is far too small to cancel digits of the variance.
+        let correction = if CENTERED { sum.finish() * share } else { zero };
+        let variance = (squares.finish() * share - correction * correction).at_least(zero);
+        let scale = packing.splat(1.0) / (variance + self.0).sqrt();
+        for at in P::positions(N) {
+            packing.write((packing.read(x, at) - rough_mean - correction) * scale, y, at);
+        }
     }
 }

@@ -10,8 +10,8 @@ use crate::Reference;
 pub const FUSED: [&str; 3] = ["AVX-512", "AVX2", "NEON"];
 
 /// Empty, and on both sides of each tile's size under every plan and instruction set.
-const LENGTHS: [usize; 22] =
-    [0, 1, 2, 3, 5, 6, 7, 8, 9, 15, 16, 17, 23, 24, 25, 31, 32, 33, 47, 48, 49, 77];
+const LENGTHS: [usize; 26] =
+    [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 15, 16, 17, 23, 24, 25, 31, 32, 33, 47, 48, 49, 77];
 const ROWS: usize = LENGTHS[LENGTHS.len() - 1];
 
 const UNUSUAL: [f32; 7] = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e15, -1e15, 1e-40, -0.0];

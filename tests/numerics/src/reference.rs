@@ -45,7 +45,7 @@ impl Reference {
     pub fn run(&self, input: &[f32]) -> (Vec<f64>, f64) {
         let mut x: Vec<f64> = input.iter().map(|&x| x.into()).collect();
         let mut params = self.params.iter().map(|&p| f64::from(p));
-        let (mut skipped, mut largest) = (Vec::new(), 1.0);
+        let (mut skipped, mut largest) = (Vec::new(), 1.0f64);
         for step in &self.steps {
             let width = x.len();
             x = match step {
@@ -76,7 +76,9 @@ impl Reference {
                     x.iter().zip(skipped.pop().unwrap()).map(|(a, b)| a + b).collect()
                 }
             };
-            largest = x.iter().map(|x| x.abs()).filter(|x| x.is_finite()).fold(largest, f64::max);
+            // A huge value saturates a bounded function, which then forgets the error in it too.
+            let next = x.iter().map(|x| x.abs()).filter(|x| x.is_finite()).fold(1.0, f64::max);
+            largest = if next < largest * 1e-6 { next } else { next.max(largest) };
         }
         (x, largest)
     }

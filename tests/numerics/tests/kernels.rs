@@ -72,7 +72,7 @@ fn zeros_after_relu_are_skipped() {
 #[test]
 fn norms_clips_and_residuals() {
     assert_digest(
-        0xc85a_8c2d,
+        0xef89_1708,
         [
             compare!(3 => layer_norm => linear 37 => layer_norm(1e-3) => relu => clip(0.1, 1.5) => linear 6),
             compare!(6 => residual(tanh 20 => residual(relu 20) => linear 6) => log_softmax),

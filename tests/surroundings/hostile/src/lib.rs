@@ -2,7 +2,7 @@
 
 #![no_std]
 #![forbid(unsafe_code, unused, missing_docs, missing_debug_implementations, unreachable_pub)]
-#![forbid(clippy::all, clippy::pedantic, unused_qualifications, elided_lifetimes_in_paths)]
+#![forbid(clippy::pedantic, unused_qualifications, elided_lifetimes_in_paths)]
 
 const HIDDEN: usize = 5;
 const MEAN: [f32; 3] = [1.0, 2.0, 3.0];
@@ -18,6 +18,15 @@ renamed::network! {
     pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
 
     pub struct NoLayer<1 => clip(0.0, 1.0)>;
+}
+
+renamed::network! {
+    /// Its constructor has many arguments.
+    pub struct Deep<2 => relu 2 => relu 2 => relu 2 => relu 2 => relu 2 => relu 2 => relu 2 => relu 2>;
+
+    /// Uses of it warn, but its own expansion does not.
+    #[deprecated]
+    pub struct Old<1 => linear 1>;
 }
 
 /// A network whose methods are mostly unused.

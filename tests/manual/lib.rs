@@ -1,0 +1,18 @@
+//! Runs the Rust in the README and in the manual as doctests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+// tests/formats.rs runs the declarations of docs/python.md, against the files that its Python saves.
+pages! {
+    readme: "README.md",
+    embedded: "docs/embedded.md",
+    onnx: "docs/onnx.md",
+    syntax: "docs/syntax.md",
+    using: "docs/using.md",
+}
