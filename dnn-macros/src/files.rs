@@ -33,6 +33,9 @@ impl Files {
     }
 
     pub fn read(&mut self, path: &str) -> Result<Vec<u8>, Refusal> {
+        if path.is_empty() {
+            return Err(Refusal::new("the path is empty", "name a file that your trainer saved"));
+        }
         let location = self.locate(path);
         let shown = printable(path);
         let refuse = |cause: &str, help: &str| Err(Refusal::new(format!("{shown} {cause}"), help));

@@ -14,3 +14,25 @@ pub const SCRATCH: usize = 10 * WIDTH;
 pub const PARAMS: usize = 1 << 25;
 /// Bytes in one file, and in all that one archive inflates to.
 pub const FILE_BYTES: u64 = 1 << 30;
+/// Multiplications in one `check`: several seconds, unoptimized.
+pub const CHECK_WORK: usize = 1 << 31;
+
+/// Tensors in one weight file.
+pub const TENSORS: usize = 1 << 16;
+/// Axes in one of its tensors, as in NumPy.
+pub const RANK: usize = 64;
+/// Numbers in all its tensors.
+pub const NUMBERS: usize = FILE_BYTES as usize / size_of::<f32>();
+/// Bytes in the header of a safetensors file.
+#[cfg(feature = "safetensors")]
+pub const HEADER_BYTES: usize = 1 << 24;
+
+#[cfg(feature = "pytorch")]
+pub mod pickle {
+    /// Opcodes in one pickle, and objects on all the ways through it. A tensor takes about thirty.
+    pub const OPCODES: usize = 1 << 22;
+    /// Containers within containers.
+    pub const NESTING: usize = 64;
+    /// Bytes in a tensor's name, whose keys a pickle can repeat for nothing.
+    pub const NAME_BYTES: usize = 1_024;
+}

@@ -1,18 +1,11 @@
 //! Decodes the tensors that a reader finds, and holds every format to the same limits.
 
 use super::view::View;
-use super::{Data, Tensor, damaged, too_large};
+use super::{Data, Tensor, damaged, indices, named_twice, too_large};
 use crate::error::Refusal;
-use crate::limits;
+use crate::limits::{NUMBERS, PARAMS, RANK, TENSORS};
 use crate::numbers::Overflow;
 use crate::text::{printable, quoted};
-
-/// Tensors in one file.
-const TENSORS: usize = 1 << 16;
-/// Axes in one tensor, as in NumPy.
-pub const RANK: usize = 64;
-/// Numbers in one file.
-const NUMBERS: usize = limits::FILE_BYTES as usize / size_of::<f32>();
 
 pub struct Collector {
     tensors: Vec<Tensor>,
@@ -24,7 +17,7 @@ impl Collector {
     /// Views can repeat what is stored without end, so the tensors may exceed the `stored_bytes`
     /// only by as many numbers as the largest network has.
     pub fn new(stored_bytes: usize) -> Self {
-        let most_numbers = NUMBERS.min(stored_bytes + limits::PARAMS);
+        let most_numbers = NUMBERS.min(stored_bytes + PARAMS);
         Self { tensors: Vec::new(), numbers: 0, most_numbers }
     }
 
@@ -79,10 +72,7 @@ impl Collector {
     pub fn finish(mut self) -> Result<Vec<Tensor>, Refusal> {
         self.tensors.sort_by(|a, b| a.name.cmp(&b.name));
         if let Some(pair) = self.tensors.windows(2).find(|pair| pair[0].name == pair[1].name) {
-            return Err(Refusal::new(
-                format!("holds two tensors named {}", quoted(&pair[0].name)),
-                "save each tensor under a name of its own",
-            ));
+            return Err(named_twice(&pair[0].name));
         }
         if self.tensors.is_empty() {
             return Err(Refusal::new("holds no tensors", "save the network's weights in it"));
@@ -91,11 +81,8 @@ impl Collector {
     }
 }
 
-fn beyond_range(name: &str, shape: &[usize], Overflow { mut index, value }: Overflow) -> Refusal {
-    let mut indices = vec![0; shape.len()];
-    for (place, length) in indices.iter_mut().zip(shape).rev() {
-        (*place, index) = (index % length, index / length);
-    }
+fn beyond_range(name: &str, shape: &[usize], Overflow { index, value }: Overflow) -> Refusal {
+    let indices = indices(shape, index);
     Refusal::new(
         format!("holds {value:e} at {indices:?} in {name}, which is beyond the range of f32"),
         "networks run in f32: rescale the tensor, or leave it out of the file",

@@ -27,7 +27,7 @@ use std::rc::Rc;
 
 use self::format::Format;
 use crate::error::Refusal;
-use crate::text::printable;
+use crate::text::{printable, quoted};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tensor {
@@ -68,6 +68,20 @@ pub fn read(path: &str, bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
 /// Whether the file is for the ONNX importer, even if only to be refused by it.
 pub fn is_onnx(path: &str, bytes: &[u8]) -> bool {
     Format::of(path, bytes) == Format::Onnx
+}
+
+/// Where the number at `position` in row-major order is along each axis.
+pub fn indices(shape: &[usize], mut position: usize) -> Vec<usize> {
+    let mut indices = vec![0; shape.len()];
+    for (index, length) in indices.iter_mut().zip(shape).rev() {
+        (*index, position) = (position % length, position / length);
+    }
+    indices
+}
+
+fn named_twice(name: &str) -> Refusal {
+    let cause = format!("holds two tensors named {}", quoted(name));
+    Refusal::new(cause, "save each tensor under a name of its own")
 }
 
 fn damaged(detail: impl Display) -> Refusal {

@@ -1,16 +1,19 @@
 //! The safetensors format: the length of a JSON header, the header, and the tensors' bytes.
 
+use std::collections::HashSet;
+use std::fmt;
+
 use safetensors::Dtype;
 use safetensors::tensor::Metadata;
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
 use super::collector::Collector;
 use super::view::View;
-use super::{Tensor, damaged, too_large, truncated};
+use super::{Tensor, damaged, named_twice, too_large, truncated};
 use crate::error::Refusal;
+use crate::limits::HEADER_BYTES;
 use crate::numbers::Element;
 use crate::text::printable;
-
-const HEADER_BYTES: usize = 1 << 24;
 
 // `SafeTensors::deserialize` would not say how much is missing, and in an unoptimized build it
 // panics on offsets near 2^64. Its `Metadata` still checks the header.
@@ -28,8 +31,14 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
         )));
     }
 
-    let metadata: Metadata = serde_json::from_slice(header)
-        .map_err(|error| damaged(format!("in its header, {}", printable(&error.to_string()))))?;
+    let invalid = |error: serde_json::Error| {
+        damaged(format!("in its header, {}", printable(&error.to_string())))
+    };
+    let repeated = serde_json::Deserializer::from_slice(header).deserialize_map(RepeatedKey);
+    if let Some(name) = repeated.map_err(invalid)? {
+        return Err(named_twice(&name));
+    }
+    let metadata: Metadata = serde_json::from_slice(header).map_err(invalid)?;
     let (claimed, held) = (metadata.data_len(), data.len());
     if claimed != held {
         let detail = format!("its tensors take {claimed} bytes, but {held} follow the header");
@@ -52,6 +61,25 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
         }
     }
     tensors.finish()
+}
+
+/// Finds a key that an object has twice, of which `Metadata` would keep the last in silence.
+struct RepeatedKey;
+
+impl<'de> Visitor<'de> for RepeatedKey {
+    type Value = Option<String>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let (mut seen, mut repeated) = (HashSet::new(), None);
+        while let Some((key, IgnoredAny)) = map.next_entry()? {
+            repeated = repeated.or(seen.replace(key));
+        }
+        Ok(repeated)
+    }
 }
 
 fn element(dtype: Dtype) -> Result<Element, &'static str> {

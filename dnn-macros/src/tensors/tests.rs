@@ -177,7 +177,9 @@ fn safetensors_headers_must_describe_their_data() {
         });
         safetensors(&format!("{{{}}}", entries.collect::<Vec<_>>().join(",")), data)
     };
-    assert_refused(&file(&[("a", 0, 1), ("a", 1, 2)], &[1, 2]), "invalid offset");
+    assert_refused(&file(&[("a", 0, 1), ("b", 2, 3)], &[1, 2, 3]), "invalid offset");
+    assert_refused(&file(&[("a", 0, 1), ("a", 1, 2)], &[1, 2]), "two tensors named `a`");
+    assert_refused(&file(&[("a", 0, 1), ("a", 0, 1)], &[1]), "two tensors named `a`");
     assert_refused(&file(&[("a", 0, 1)], &[1, 2]), "is damaged");
     let (names, part) = (["a", "b", "c", "d", "e", "f", "g", "h"], u64::MAX / 8);
     let huge: Vec<_> = (0..).zip(names).map(|(i, name)| (name, i * part, (i + 1) * part)).collect();

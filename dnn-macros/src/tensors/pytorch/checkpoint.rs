@@ -2,18 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::pickle::{Call, Id, OPCODES, Object, Pickle};
+use super::pickle::{Call, Id, Object, Pickle};
 use super::tensor::{Rebuilt, rebuild};
 use super::{Storages, array};
 use crate::error::Refusal;
+use crate::limits::pickle::{NAME_BYTES, NESTING, OPCODES};
 use crate::tensors::collector::Collector;
 use crate::tensors::{Tensor, damaged, too_large};
 use crate::text::quoted;
-
-/// Containers within containers.
-const NESTING: usize = 64;
-/// Bytes in a tensor's name, whose keys a pickle can repeat for nothing.
-const NAME_BYTES: usize = 1_024;
 
 pub fn tensors(
     pickle: &Pickle,

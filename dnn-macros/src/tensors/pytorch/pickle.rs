@@ -8,11 +8,9 @@ use std::ops::Index;
 
 use super::opcode::*;
 use crate::error::Refusal;
-use crate::tensors::collector::RANK;
+use crate::limits::RANK;
+use crate::limits::pickle::OPCODES;
 use crate::tensors::{damaged, too_large, truncated};
-
-/// Opcodes in one pickle. A tensor takes about thirty, and a float in a list takes one.
-pub const OPCODES: usize = 1 << 22;
 
 /// Objects refer to each other by position, so neither sharing, cycles nor depth cost anything,
 /// and nothing is dropped recursively.
