@@ -97,3 +97,14 @@ fn subnormal_weights_become_zero() {
     assert_eq!(network.forward(&[1e38, 0.0]), [0.0]);
     assert_eq!(network.forward(&[0.0, 1.0]), [1e5]);
 }
+
+#[test]
+fn the_tolerance_that_the_help_gives_for_f16_passes() {
+    assert!(include_str!("ui/check/rounded_to_f16.stderr").contains("`tolerance = 1e-3`"));
+    network! {
+        struct Rounded<2 => gelu 3 => linear 2> = "tests/fixtures/check/model.npz",
+            storage = f16, check = "tests/fixtures/check/samples.npz", tolerance = 1e-3;
+    }
+    let exact = network!(2 => gelu 3 => linear 2 = "tests/fixtures/check/model.npz");
+    assert_ne!(Rounded.forward(&[4.0, -4.0]), exact.forward(&[4.0, -4.0]));
+}

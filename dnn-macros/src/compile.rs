@@ -44,10 +44,11 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
 
     let Spanned { value: storage, span } =
         options.storage.clone().unwrap_or(Spanned { value: Storage::default(), span: path.span });
+    let unrounded = (storage == Storage::F16 && options.check.is_some()).then(|| graph.clone());
     storage::prepare(&mut graph, storage).map_err(|refusal| refusal.at(span))?;
     if let Some(Spanned { value: samples, .. }) = &options.check {
         let tolerance = options.tolerance.as_ref().map_or(DEFAULT_TOLERANCE, |given| given.value);
-        check::samples(&mut files, &samples.value, &graph, tolerance)
+        check::samples(&mut files, &samples.value, &graph, unrounded.as_ref(), tolerance)
             .map_err(|refusal| refusal.at(samples.span))?;
     }
 

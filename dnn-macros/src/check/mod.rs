@@ -1,28 +1,32 @@
 //! Compares a network with its trainer's sample outputs.
 
+#[cfg(test)]
+mod tests;
+
 use std::slice::ChunksExact;
 
 use crate::error::Refusal;
 use crate::files::Files;
 use crate::graph::{Graph, Node, Op};
+use crate::limits;
 use crate::tensors::{self, Data, Tensor};
 use crate::text::{printable, quoted};
-
-/// The work of one check, in multiplications: several seconds, unoptimized.
-const WORK: usize = 1 << 31;
 
 const HOW_TO_SAVE: &str = "save `np.savez(path, inputs=x, outputs=y)`, with one example a row";
 
 /// Fails unless `graph` maps each row of the file's `inputs` to that row of its `outputs`, within
 /// `tolerance` times the row's largest magnitude, which counts as at least 1.
+///
+/// `unrounded` is the graph before `storage = f16`, which tells whether that is to blame.
 pub fn samples(
     files: &mut Files,
     path: &str,
     graph: &Graph,
+    unrounded: Option<&Graph>,
     tolerance: f64,
 ) -> Result<(), Refusal> {
     let tensors = tensors::read(path, &files.read(path)?)?;
-    Samples::new(&printable(path), &tensors, graph)?.compare(graph, tolerance)
+    Samples::new(&printable(path), &tensors, graph)?.compare(graph, unrounded, tolerance)
 }
 
 struct Samples<'a> {
@@ -69,7 +73,7 @@ impl<'a> Samples<'a> {
             );
             return Err(Refusal::new(cause, HOW_TO_SAVE));
         }
-        let most = (WORK / graph.nodes.iter().map(work).sum::<usize>()).max(1);
+        let most = (limits::CHECK_WORK / graph.nodes.iter().map(work).sum::<usize>()).max(1);
         if count > most {
             return Err(Refusal::new(
                 format!("{path} has {count} rows, but at most {most} are checked for this network"),
@@ -79,10 +83,30 @@ impl<'a> Samples<'a> {
         Ok(Self { path, inputs, outputs })
     }
 
-    fn compare(self, graph: &Graph, tolerance: f64) -> Result<(), Refusal> {
-        let (path, count) = (self.path, self.inputs.rows.len());
+    fn compare(
+        &self,
+        graph: &Graph,
+        unrounded: Option<&Graph>,
+        tolerance: f64,
+    ) -> Result<(), Refusal> {
+        let failures = self.failures(graph, tolerance)?;
+        let failed = failures.len();
+        let Some(worst) = worst(failures) else { return Ok(()) };
+        let help = match unrounded {
+            Some(unrounded) if self.failures(unrounded, tolerance)?.is_empty() => {
+                worst.help_for_rounding(self.outputs.are_integers)
+            }
+            _ => worst.help().to_owned(),
+        };
+        Err(Refusal::new(worst.cause(self.path, failed, self.inputs.rows.len()), help))
+    }
+
+    /// The worst difference in each row that fails.
+    fn failures(&self, graph: &Graph, tolerance: f64) -> Result<Vec<Difference>, Refusal> {
+        let path = self.path;
+        let rows = self.inputs.rows.clone().zip(self.outputs.rows.clone());
         let mut failures = Vec::new();
-        for (row, (input, expected)) in self.inputs.rows.zip(self.outputs.rows).enumerate() {
+        for (row, (input, expected)) in rows.enumerate() {
             if let Some(number) = expected.iter().find(|number| !number.is_finite()) {
                 return Err(Refusal::new(
                     format!(
@@ -104,8 +128,7 @@ impl<'a> Samples<'a> {
                 });
             failures.extend(worst(differences.filter(Difference::fails)));
         }
-        let failed = failures.len();
-        worst(failures).map_or(Ok(()), |worst| Err(worst.refusal(path, failed, count)))
+        Ok(failures)
     }
 }
 
@@ -158,24 +181,37 @@ impl Difference {
         self.size().is_nan() || self.size() > self.allowed
     }
 
-    fn refusal(&self, path: &str, failed: usize, count: usize) -> Refusal {
+    fn cause(&self, path: &str, failed: usize, count: usize) -> String {
         let Self { row, column, expected, allowed, .. } = self;
         let (found, size) = (self.found as f32, self.size());
-        let cause = format!(
+        format!(
             "the network disagrees with {path} in {failed} of {count} rows, most in row {row}: \
              output {column} is {found:?} instead of {expected:?}, a difference of {size:.1e} where \
              {allowed:.1e} is allowed"
-        );
-        let help = if !size.is_finite() {
+        )
+    }
+
+    fn help(&self) -> &'static str {
+        if !self.size().is_finite() {
             "look for NaN, infinity or a huge number in that row of `inputs`"
-        } else if size < 0.01 * self.scale {
+        } else if self.size() < 0.01 * self.scale {
             "compare the form of GELU, each slope and each epsilon with the trainer's; if \
-             `storage = f16` or the trainer's lower precision explains it, raise `tolerance`"
+             the trainer's lower precision explains it, raise `tolerance`"
         } else {
             "compare each activation, the last one too, and any scaling of inputs with the \
              trainer's; make the samples in evaluation mode, from these very weights"
-        };
-        Refusal::new(cause, help)
+        }
+    }
+
+    /// No tolerance lets a wrong integer pass.
+    fn help_for_rounding(&self, is_integer: bool) -> String {
+        let help = "it agrees until its weights are rounded: remove `storage = f16`";
+        // Twice the difference is still above it when cut to one digit.
+        let tolerance = 2.0 * self.size() / self.scale;
+        match is_integer || !tolerance.is_finite() {
+            true => help.to_owned(),
+            false => format!("{help}, or accept the difference with `tolerance = {tolerance:.0e}`"),
+        }
     }
 }
 
@@ -197,82 +233,4 @@ fn hidden_constants() -> Refusal {
         "save them in the weight file and write their names, as in \
          `standardize(\"mean\", \"std\")`, or remove `check`",
     )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::graph::Unary;
-
-    fn tensor(name: &str, shape: &[usize], numbers: &[f32]) -> Tensor {
-        Tensor { name: name.into(), shape: shape.into(), data: Data::Float(numbers.into()) }
-    }
-
-    /// Checks a network that takes the square roots of `width` numbers.
-    fn check(width: usize, tensors: &[Tensor]) -> Result<(), String> {
-        let mut graph = Graph::new(width);
-        graph.output = graph.push(Op::Unary(Unary::Sqrt, Graph::<usize>::INPUT), width);
-        let samples = Samples::new("file", tensors, &graph);
-        samples.and_then(|samples| samples.compare(&graph, 1e-4)).map_err(|refusal| refusal.cause)
-    }
-
-    fn check_pairs(inputs: &[f32], outputs: &[f32]) -> Result<(), String> {
-        let shape = [inputs.len() / 2, 2];
-        check(2, &[tensor("inputs", &shape, inputs), tensor("outputs", &shape, outputs)])
-    }
-
-    #[test]
-    fn the_tolerance_grows_with_the_rows_largest_magnitude_from_one() {
-        assert_eq!(check_pairs(&[0.0, 0.0, 1e4, 0.0], &[9e-5, 0.0, 100.0, 9e-3]), Ok(()));
-        assert!(check_pairs(&[0.0, 0.0, 1e4, 0.0], &[11e-5, 0.0, 100.0, 0.0]).is_err());
-        assert!(check_pairs(&[0.0, 0.0, 1e4, 0.0], &[0.0, 0.0, 100.0, 11e-3]).is_err());
-    }
-
-    #[test]
-    fn the_worst_row_is_named() {
-        let cause = check_pairs(&[1.0; 6], &[1.0, 1.0, 0.9, 1.0, 0.8, 0.5]).unwrap_err();
-        assert!(cause.contains("2 of 3 rows, most in row 2: output 1 is 1.0 instead of 0.5"));
-    }
-
-    #[test]
-    fn nothing_that_is_not_finite_passes() {
-        let (nan, infinity) = (f32::NAN, f32::INFINITY);
-        for (input, output) in [
-            (-1.0, 1.0),
-            (-1.0, nan),
-            (1.0, nan),
-            (1.0, infinity),
-            (infinity, infinity),
-            (nan, 0.0),
-        ] {
-            let cause = check_pairs(&[9.0, 1.0, 1.0, input], &[1.0, 1.0, 1.0, output]).unwrap_err();
-            assert!(cause.contains("row 1"), "{cause}");
-        }
-    }
-
-    #[test]
-    fn rows_may_have_any_shape_of_the_right_size() {
-        let passes = |width, inputs: &[usize], outputs: &[usize]| {
-            let filled =
-                |name, shape: &[usize], x| tensor(name, shape, &vec![x; shape.iter().product()]);
-            check(width, &[filled("inputs", inputs, 4.0), filled("outputs", outputs, 2.0)]).is_ok()
-        };
-        assert!(passes(6, &[5, 1, 2, 3], &[5, 6]));
-        assert!(passes(6, &[2, 3], &[6]));
-        assert!(passes(1, &[5, 1], &[5]));
-        assert!(!passes(6, &[6, 5], &[5, 6]));
-        assert!(!passes(6, &[12], &[2, 6]));
-        assert!(!passes(6, &[5, 6], &[4, 6]));
-        assert!(!passes(6, &[0, 6], &[0, 6]));
-    }
-
-    #[test]
-    fn large_labels_are_not_confused_with_their_neighbours() {
-        let check_label = |label| {
-            let outputs =
-                Tensor { data: Data::Integer([label].into()), ..tensor("outputs", &[1], &[]) };
-            check(1, &[tensor("inputs", &[1], &[65536.0 * 65536.0]), outputs]).is_ok()
-        };
-        assert!(check_label(65536.0) && !check_label(65537.0));
-    }
 }

@@ -1,0 +1,69 @@
+use super::*;
+use crate::graph::Unary;
+
+fn tensor(name: &str, shape: &[usize], numbers: &[f32]) -> Tensor {
+    Tensor { name: name.into(), shape: shape.into(), data: Data::Float(numbers.into()) }
+}
+
+/// Checks a network that takes the square roots of `width` numbers.
+fn check(width: usize, tensors: &[Tensor]) -> Result<(), String> {
+    let mut graph = Graph::new(width);
+    graph.output = graph.push(Op::Unary(Unary::Sqrt, Graph::<usize>::INPUT), width);
+    let samples = Samples::new("file", tensors, &graph);
+    samples.and_then(|samples| samples.compare(&graph, None, 1e-4)).map_err(|refusal| refusal.cause)
+}
+
+fn check_pairs(inputs: &[f32], outputs: &[f32]) -> Result<(), String> {
+    let shape = [inputs.len() / 2, 2];
+    check(2, &[tensor("inputs", &shape, inputs), tensor("outputs", &shape, outputs)])
+}
+
+#[test]
+fn the_tolerance_grows_with_the_rows_largest_magnitude_from_one() {
+    assert_eq!(check_pairs(&[0.0, 0.0, 1e4, 0.0], &[9e-5, 0.0, 100.0, 9e-3]), Ok(()));
+    assert!(check_pairs(&[0.0, 0.0, 1e4, 0.0], &[11e-5, 0.0, 100.0, 0.0]).is_err());
+    assert!(check_pairs(&[0.0, 0.0, 1e4, 0.0], &[0.0, 0.0, 100.0, 11e-3]).is_err());
+}
+
+#[test]
+fn the_worst_row_is_named() {
+    let cause = check_pairs(&[1.0; 6], &[1.0, 1.0, 0.9, 1.0, 0.8, 0.5]).unwrap_err();
+    assert!(cause.contains("2 of 3 rows, most in row 2: output 1 is 1.0 instead of 0.5"));
+}
+
+#[test]
+fn nothing_that_is_not_finite_passes() {
+    let (nan, infinity) = (f32::NAN, f32::INFINITY);
+    for (input, output) in
+        [(-1.0, 1.0), (-1.0, nan), (1.0, nan), (1.0, infinity), (infinity, infinity), (nan, 0.0)]
+    {
+        let cause = check_pairs(&[9.0, 1.0, 1.0, input], &[1.0, 1.0, 1.0, output]).unwrap_err();
+        assert!(cause.contains("row 1"), "{cause}");
+    }
+}
+
+#[test]
+fn rows_may_have_any_shape_of_the_right_size() {
+    let passes = |width, inputs: &[usize], outputs: &[usize]| {
+        let filled =
+            |name, shape: &[usize], x| tensor(name, shape, &vec![x; shape.iter().product()]);
+        check(width, &[filled("inputs", inputs, 4.0), filled("outputs", outputs, 2.0)]).is_ok()
+    };
+    assert!(passes(6, &[5, 1, 2, 3], &[5, 6]));
+    assert!(passes(6, &[2, 3], &[6]));
+    assert!(passes(1, &[5, 1], &[5]));
+    assert!(!passes(6, &[6, 5], &[5, 6]));
+    assert!(!passes(6, &[12], &[2, 6]));
+    assert!(!passes(6, &[5, 6], &[4, 6]));
+    assert!(!passes(6, &[0, 6], &[0, 6]));
+}
+
+#[test]
+fn large_labels_are_not_confused_with_their_neighbours() {
+    let check_label = |label| {
+        let outputs =
+            Tensor { data: Data::Integer([label].into()), ..tensor("outputs", &[1], &[]) };
+        check(1, &[tensor("inputs", &[1], &[65536.0 * 65536.0]), outputs]).is_ok()
+    };
+    assert!(check_label(65536.0) && !check_label(65537.0));
+}
