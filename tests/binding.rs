@@ -66,6 +66,32 @@ fn pytorch_names() {
 #[test]
 fn a_checkpoint_leaves_its_optimizer_and_counters_over() {
     assert_is("plain", plain!("tests/fixtures/binding/checkpoint.pt"));
+    let network = network!(3 => tanh 3 => linear 1 = "tests/fixtures/binding/optimizers.pt");
+    assert_is("lookalikes", network);
+}
+
+#[test]
+fn a_bias_is_not_taken_for_a_counter_or_a_matrix() {
+    network! {
+        struct Score<3 => tanh 3 => linear 1> = "tests/fixtures/binding/bias_like_counter.npz";
+        struct InTurn<3 => tanh 3 => linear 1> = "tests/fixtures/binding/biases_like_matrices.npz";
+    }
+    assert_is("lookalikes", Score);
+    assert_is("lookalikes", InTurn);
+}
+
+#[test]
+fn the_indices_of_a_sequential_order_all_that_it_holds() {
+    network! {
+        struct Nested<3 => tanh 3 => tanh 3 => linear 3>
+            = "tests/fixtures/binding/nested.safetensors";
+        struct FinalNorm<3 => linear 4
+            => residual(layer_norm => gelu 6 => linear 4)
+            => residual(layer_norm => gelu 6 => linear 4)
+            => layer_norm> = "tests/fixtures/binding/final_norm.safetensors";
+    }
+    assert_is("nested", Nested);
+    assert_is("final_norm", FinalNorm);
 }
 
 #[test]
@@ -80,11 +106,14 @@ fn shapes_settle_the_layout_of_other_names() {
 
 #[test]
 fn kernel_settles_the_layout_of_square_matrices() {
-    assert_is(
-        "square",
-        network!(3 => tanh 3 => tanh 3 => linear 3
-        = "tests/fixtures/binding/square_kernels.safetensors"),
-    );
+    network! {
+        struct InModules<3 => tanh 3 => tanh 3 => linear 3>
+            = "tests/fixtures/binding/square_kernels.safetensors";
+        struct Flat<3 => tanh 3 => tanh 3 => linear 3>
+            = "tests/fixtures/binding/square_flat_kernels.safetensors";
+    }
+    assert_is("square", InModules);
+    assert_is("square", Flat);
 }
 
 #[test]

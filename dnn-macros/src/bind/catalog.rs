@@ -5,6 +5,7 @@ use std::iter;
 
 use proc_macro2::Span;
 
+use super::bookkeeping::is_bookkeeping;
 use super::names::{self, SEPARATORS};
 use super::{listing, literal};
 use crate::error::{Error, Errors, Refusal};
@@ -34,7 +35,7 @@ impl<'a> Catalog<'a> {
         // For messages only: a file's own order of keys means nothing.
         tensors.sort_by_cached_key(|tensor| names::parts(&tensor.name));
         let mut relevant = tensors.clone();
-        relevant.retain(|tensor| !names::is_bookkeeping(tensor));
+        relevant.retain(|tensor| !is_bookkeeping(tensor));
         let prefix = common_prefix(relevant.iter().map(|tensor| tensor.name.as_str()));
         Self { tensors, relevant, prefix, path }
     }

@@ -6,7 +6,8 @@ use std::iter;
 use super::catalog::{self, common_prefix, prefixes};
 use super::module::{Class, Module};
 use super::names::{self, SEPARATORS};
-use super::search::{self, Family, GaveUp, Pattern, Search};
+use super::order::Order;
+use super::search::{GaveUp, Pattern, Search};
 use super::{Request, listing, mismatch};
 use crate::error::{Error, Refusal};
 use crate::model::Count;
@@ -35,7 +36,7 @@ pub fn only<'a>(
     let (mut fits, mut gave_up) = (Vec::new(), false);
     for modules in &readings {
         let modules = with_bare_norms(request, modules);
-        match request.fit(&modules, &request.families(&modules)) {
+        match request.fit(&modules, &request.order(&modules)) {
             Ok(fit) => fits.extend(fit),
             Err(GaveUp) => gave_up = true,
         }
@@ -98,20 +99,20 @@ impl Request<'_> {
         Pattern { inputs: known(&self.chain.input), slots: slots.collect() }
     }
 
-    pub fn families(&self, modules: &[Module]) -> Vec<Family> {
+    pub fn order(&self, modules: &[Module]) -> Order {
         match self.options.layers {
-            Some(_) => vec![(0..modules.len()).collect()],
-            None => search::families(modules),
+            Some(_) => Order::fixed(modules.len()),
+            None => Order::by_name(modules),
         }
     }
 
     pub fn fit<'a>(
         &self,
         modules: &[Module<'a>],
-        families: &[Family],
+        known: &Order,
     ) -> Result<Option<Fit<'a>>, GaveUp> {
         let pattern = self.pattern();
-        let mut search = Search::new(&pattern, modules, families);
+        let mut search = Search::new(&pattern, modules, known);
         let certain = search.any()?.map(|order| search.certain(&order));
         Ok(certain.map(|order| order.iter().map(|position| Some(modules[(*position)?])).collect()))
     }
@@ -134,7 +135,8 @@ fn refuse_reparametrized(request: &Request, available: &[&Tensor]) -> Result<(),
         request.path
     );
     let help = "before saving, call `prune.remove`, `remove_spectral_norm` or \
-        `parametrize.remove_parametrizations` on the layer";
+        `parametrize.remove_parametrizations` on the layer; if it is another network's, name \
+        its module in `ignore`";
     Err(request.refuse(cause, help))
 }
 
@@ -166,7 +168,7 @@ fn several_models(request: &Request, modules: &[Module], available: &[&Tensor]) 
     }
     copies.retain(|_, copy| {
         copy.len() == request.slots.len()
-            && matches!(request.fit(copy, &search::families(copy)), Ok(Some(_)))
+            && matches!(request.fit(copy, &Order::by_name(copy)), Ok(Some(_)))
     });
     if copies.len() < 2 {
         return None;
@@ -182,7 +184,7 @@ fn several_models(request: &Request, modules: &[Module], available: &[&Tensor]) 
     let names = listing(copies.keys().map(|prefix| name(prefix)));
     let choices: Vec<_> = copies.keys().take(3).map(|prefix| choice(prefix)).collect();
     let cause = format!("{} holds several models that fit the chain: {names}", request.path);
-    let help = format!("write {}, or name one model's modules in `layers`", choices.join(", or "));
+    let help = format!("write {}", choices.join(", or "));
     Some(request.refuse(cause, help))
 }
 

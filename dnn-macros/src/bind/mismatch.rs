@@ -1,8 +1,8 @@
 //! Explains why a file does not fit a chain. Nothing here decides what is bound.
 
 use super::catalog::{difference, ignore_line};
-use super::module::{Class, Module, vector_length};
-use super::search::Family;
+use super::module::{self, Class, Module, vector_length};
+use super::order::Order;
 use super::{Request, counted, described, fit, listing, widths};
 use crate::error::{Error, Refusal};
 use crate::syntax::Layout;
@@ -13,7 +13,7 @@ use crate::text::quoted;
 pub fn explain(request: &Request, readings: &[Vec<Module>], available: &[&Tensor]) -> Error {
     let modules = &readings[0];
     contradiction(request, modules)
-        .or_else(|| wrong_count(request, modules, available))
+        .or_else(|| wrong_count(request, readings, available))
         .or_else(|| wrong_layout(request, modules))
         .or_else(|| wrong_widths(request, readings))
         .or_else(|| wrong_order(request, readings))
@@ -45,6 +45,8 @@ pub fn nothing_left_over(
         widths.map_or("add the missing layers".to_owned(), |widths| {
             format!("add the missing layers: {widths}")
         })
+    } else if count(&module::by_name(&left), Class::Dense) > 0 {
+        "add the missing layers to the chain and to `layers`".to_owned()
     } else if left.iter().any(|tensor| bound.iter().any(|module| is_bias_of(module, tensor))) {
         format!("if these are biases, {}", fit::LIST_TENSORS)
     } else {
@@ -82,7 +84,12 @@ fn contradiction(request: &Request, modules: &[Module]) -> Option<Error> {
     Some(request.refuse(cause, format!("it takes {needs}; {}", fit::LIST_TENSORS)))
 }
 
-fn wrong_count(request: &Request, modules: &[Module], available: &[&Tensor]) -> Option<Error> {
+fn wrong_count(
+    request: &Request,
+    readings: &[Vec<Module>],
+    available: &[&Tensor],
+) -> Option<Error> {
+    let modules = &readings[0];
     let class =
         Class::ALL.into_iter().find(|&class| count(modules, class) != request.count(class))?;
     let (declared, present) = (request.count(class), count(modules, class));
@@ -96,7 +103,7 @@ fn wrong_count(request: &Request, modules: &[Module], available: &[&Tensor]) -> 
         cause = format!("{cause}: {}", listing(found.iter().map(|module| module.described())));
     }
     let unknown = difference(available, modules.iter().flat_map(Module::tensors));
-    let widths = widths::of_file(modules, request.options.layout.as_ref());
+    let widths = readings.iter().find_map(|modules| widths::of_file(modules, None));
     let is_short = |other: &Class| count(modules, *other) < request.count(*other);
     let is_spare = |other: &Class| count(modules, *other) > request.count(*other);
     let norms = [Class::LayerNorm, Class::BatchNorm];
@@ -129,7 +136,7 @@ fn wrong_layout(request: &Request, modules: &[Module]) -> Option<Error> {
     let matrix = modules.iter().find(|module| module.depends_on_layout())?;
     let layout = flipped(matrix).layout;
     let turned: Vec<_> = modules.iter().map(|module| Module { layout, ..*module }).collect();
-    request.fit(&turned, &request.families(&turned)).ok()??;
+    request.fit(&turned, &request.order(&turned)).ok()??;
     let name = if layout == Some(Layout::InOut) { "in_out" } else { "out_in" };
     let (reason, span) = match &request.options.layout {
         Some(given) => ("`layout`".to_owned(), given.span),
@@ -151,7 +158,7 @@ fn wrong_layout(request: &Request, modules: &[Module]) -> Option<Error> {
 fn wrong_widths(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     let errors = readings.iter().filter_map(|modules| {
         let classes = request.slots.iter().map(|slot| slot.class);
-        let order = widths::chained(classes, modules, &request.families(modules))?;
+        let order = widths::chained(classes, modules, &request.order(modules))?;
         widths::compare(request, &order).err()
     });
     errors.min_by_key(|error| error.into_iter().count())
@@ -159,10 +166,9 @@ fn wrong_widths(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
 
 /// The modules would fit if their numbers, or `layers`, did not order them.
 fn wrong_order(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
-    let fit = readings.iter().find_map(|modules| {
-        let unordered: Vec<Family> = (0..modules.len()).map(|position| vec![position]).collect();
-        request.fit(modules, &unordered).ok()?
-    })?;
+    let fit = readings
+        .iter()
+        .find_map(|modules| request.fit(modules, &Order::free(modules.len())).ok()?)?;
     let (source, span) = match &request.options.layers {
         Some(layers) => ("`layers`", layers.span),
         None => ("their numbers", request.span),
@@ -180,7 +186,7 @@ fn wrong_order(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
 /// Two neighbours in a fixed order that no chain could join, in the layout that gets furthest.
 fn broken_link(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     let links = readings.iter().filter_map(|modules| {
-        let [order] = &request.families(modules)[..] else { return None };
+        let [order] = &request.order(modules).families[..] else { return None };
         order.windows(2).enumerate().find_map(|(position, pair)| {
             let (before, after) = (modules[pair[0]], modules[pair[1]]);
             let ((_, given), (taken, _)) = (before.widths()?, after.widths()?);

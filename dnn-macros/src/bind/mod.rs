@@ -3,12 +3,14 @@
 //! A wrong guess would compile and give plausible numbers. So every reading that the names allow
 //! is tried against the shapes, and exactly one must fit.
 
+mod bookkeeping;
 mod catalog;
 mod fit;
 mod listed;
 mod mismatch;
 mod module;
 mod names;
+mod order;
 mod positional;
 mod search;
 #[cfg(test)]

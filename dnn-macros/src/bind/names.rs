@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::syntax::Layout;
-use crate::tensors::Tensor;
 
 /// What stands between a module's name and the names inside it.
 pub const SEPARATORS: [char; 2] = ['.', '/'];
@@ -101,11 +100,11 @@ impl<'a> Name<'a> {
 
     /// `weight` and `kernel` tell the layout, but `weight1` and `W` are anyone's names.
     pub fn layout(&self) -> Option<Layout> {
-        self.module()?;
-        match self.word {
-            "kernel" => Some(Layout::InOut),
-            word => PYTORCH.iter().any(|(known, _)| *known == word).then_some(Layout::OutIn),
+        if self.word == "kernel" {
+            return Some(Layout::InOut);
         }
+        self.module()?;
+        PYTORCH.iter().any(|(known, _)| *known == self.word).then_some(Layout::OutIn)
     }
 }
 
@@ -157,58 +156,4 @@ pub fn with_keras_zeros(module: &str) -> String {
         _ => layer.to_owned(),
     };
     module.split('/').map(numbered).collect::<Vec<_>>().join("/")
-}
-
-/// Whether a tensor records the training and is no part of the network.
-pub fn is_bookkeeping(tensor: &Tensor) -> bool {
-    const OWNERS: [&str; 8] = [
-        "optimizer",
-        "optimizers",
-        "optimiser",
-        "optim",
-        "adam",
-        "scheduler",
-        "schedulers",
-        "callbacks",
-    ];
-    const MOMENTS: [&str; 8] = [
-        "exp_avg",
-        "exp_avg_sq",
-        "max_exp_avg_sq",
-        "exp_inf",
-        "momentum_buffer",
-        "square_avg",
-        "grad_avg",
-        "acc_delta",
-    ];
-    const COUNTERS: [&str; 17] = [
-        "step",
-        "steps",
-        "epoch",
-        "epochs",
-        "iter",
-        "iteration",
-        "iterations",
-        "count",
-        "counter",
-        "tracked",
-        "averaged",
-        "updates",
-        "loss",
-        "acc",
-        "accuracy",
-        "score",
-        "lr",
-    ];
-    let name = tensor.name.to_lowercase();
-    let (owner, leaf) = name.rsplit_once(SEPARATORS).unwrap_or(("", &name));
-    let is_optimizer = owner.split(SEPARATORS).any(|part| part == "opt_state")
-        || words(owner).into_iter().any(|word| OWNERS.contains(&&owner[word]));
-    let is_counter = tensor.shape.iter().all(|&length| length == 1)
-        && leaf.rsplit('_').next().is_some_and(|word| COUNTERS.contains(&word));
-    let is_generator = words(&name).into_iter().any(|word| &name[word] == "rng");
-    // A module may be called `adam`, but no optimizer's state has PyTorch's names.
-    (is_optimizer || is_generator) && !is_pytorch(&tensor.name)
-        || is_counter
-        || MOMENTS.contains(&leaf)
 }

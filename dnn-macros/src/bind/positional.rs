@@ -31,14 +31,16 @@ pub fn groupings<'a>(
     Ok(Some(groupings))
 }
 
-/// The tensors whose names differ only in a final number, in order, if they hold every matrix.
+/// The tensors whose names differ from the first matrix's only in a final number, in order.
 fn sequence<'a>(tensors: &[&'a Tensor]) -> Option<Vec<&'a Tensor>> {
     let stem = |tensor: &'a Tensor| tensor.name.trim_end_matches(|c: char| c.is_ascii_digit());
     let shared =
         stem(tensors.iter().find(|tensor| vector_length(tensor).is_none()).or(tensors.first())?);
     let members: Vec<_> =
         tensors.iter().copied().filter(|&tensor| stem(tensor) == shared).collect();
-    let is_named = members.len() < tensors.len()
+    // `w0`, `w1`, … may be weights and biases in turn, but a matrix called `W2` is never a bias.
+    let are_matrices = members.iter().all(|tensor| tensor.shape.len() == 2);
+    let is_named = (are_matrices || members.len() < tensors.len())
         && module::by_name(tensors).iter().any(|module| module.class == Class::Dense);
     let numbered: BTreeMap<u64, _> = members
         .iter()

@@ -1,9 +1,7 @@
 //! Finds the orders of modules whose shapes fit a chain.
 
-use std::collections::BTreeMap;
-
 use super::module::{Class, Module};
-use super::names::Part;
+use super::order::Order;
 
 /// The tries in one search. The problem is NP-hard, and `layers` can always settle it.
 const PATIENCE: usize = 1_000_000;
@@ -15,40 +13,12 @@ pub struct Pattern {
     pub slots: Vec<(Class, Option<usize>)>,
 }
 
-/// Positions of modules that must be used in this order, from the first.
-pub type Family = Vec<usize>;
-
 /// The search ran out of tries.
 pub struct GaveUp;
 
-/// Numbers order the modules whose names are otherwise the same. Modules without labels keep
-/// their order.
-pub fn families(modules: &[Module]) -> Vec<Family> {
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (position, module) in modules.iter().enumerate() {
-        let rank = module.rank();
-        let is_text = |part: &&Part| matches!(part, Part::Text(_));
-        let texts: Vec<_> =
-            rank.iter().flatten().map(|part| Some(part).filter(is_text).cloned()).collect();
-        groups.entry(texts).or_default().push((rank, position));
-    }
-    let mut families = Vec::new();
-    for mut members in groups.into_values() {
-        members.sort();
-        // `fc1` and `fc01` are in no order.
-        let is_tied = members.windows(2).any(|pair| pair[0].0.is_some() && pair[0].0 == pair[1].0);
-        let positions = members.into_iter().map(|(_, position)| position);
-        match is_tied {
-            true => families.extend(positions.map(|position| vec![position])),
-            false => families.push(positions.collect()),
-        }
-    }
-    families
-}
-
 pub struct Search<'a> {
     pattern: &'a Pattern,
-    families: &'a [Family],
+    known: &'a Order,
     shapes: Vec<Shape>,
     tries: usize,
 }
@@ -66,13 +36,13 @@ enum Shape {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(pattern: &'a Pattern, modules: &[Module], families: &'a [Family]) -> Self {
+    pub fn new(pattern: &'a Pattern, modules: &[Module], known: &'a Order) -> Self {
         let shape = |module: &Module| match module.widths() {
             Some((inputs, outputs)) => Shape::Sized { class: module.class, inputs, outputs },
             None if module.anchor().is_none() => Shape::Bare,
             None => Shape::Contradictory,
         };
-        Self { pattern, families, shapes: modules.iter().map(shape).collect(), tries: 0 }
+        Self { pattern, known, shapes: modules.iter().map(shape).collect(), tries: 0 }
     }
 
     /// The module of each slot in one order that fits. Modules may be left over.
@@ -83,7 +53,7 @@ impl<'a> Search<'a> {
     /// For each slot, its module in `order` if every order that fits has it there.
     pub fn certain(&mut self, order: &[usize]) -> Vec<Option<usize>> {
         let mut certain: Vec<_> = order.iter().copied().map(Some).collect();
-        if self.families.len() == 1 {
+        if self.known.families.len() == 1 {
             return certain;
         }
         let mut width = self.pattern.inputs;
@@ -108,7 +78,7 @@ impl<'a> Search<'a> {
     }
 
     fn avoiding(&mut self, avoided: Option<(usize, usize)>) -> Result<Option<Vec<usize>>, GaveUp> {
-        let (mut order, mut used) = (Vec::new(), vec![0; self.families.len()]);
+        let (mut order, mut used) = (Vec::new(), vec![0; self.known.families.len()]);
         Ok(self.extend(&mut order, &mut used, self.pattern.inputs, avoided)?.then_some(order))
     }
 
@@ -129,9 +99,12 @@ impl<'a> Search<'a> {
             if self.tries > PATIENCE {
                 return Err(GaveUp);
             }
-            let Some(&module) = self.families[family].get(used[family]) else { continue };
-            let allowed = avoided != Some((slot, module));
-            let Some(next) = self.after(module, slot, width).filter(|_| allowed) else { continue };
+            let Some(&module) = self.known.families[family].get(used[family]) else { continue };
+            let Some(next) = self.after(module, slot, width) else { continue };
+            let is_backwards = order.last().is_some_and(|&last| !self.known.allows(last, module));
+            if is_backwards || avoided == Some((slot, module)) {
+                continue;
+            }
             order.push(module);
             used[family] += 1;
             if self.extend(order, used, next, avoided)? {

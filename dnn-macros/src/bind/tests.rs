@@ -78,6 +78,20 @@ fn the_search_agrees_with_trying_every_order() {
 }
 
 #[test]
+fn indices_order_only_the_items_of_one_list() {
+    let binds = |names: [&str; 2]| {
+        let binding = bind_layers(&[2; 3], &names.map(|name| (name.to_owned(), 2, 2)));
+        binding.is_ok_and(|binding| binding.modules[0].tensors == [format!("{}.weight", names[0])])
+    };
+    for ordered in [["0.0", "1"], ["2", "10.fc"], ["net.0.up", "net.1.down"], ["0.1.b", "0.2"]] {
+        assert!(binds(ordered), "{ordered:?}");
+    }
+    for [a, b] in [["0.up", "0.down"], ["a.0", "b.1"], ["0.a.0", "0.b.1"], ["0", "head"]] {
+        assert!(!binds([a, b]) && !binds([b, a]), "{a} and {b}");
+    }
+}
+
+#[test]
 fn a_thousand_equal_layers_bind_if_numbered_and_are_refused_if_not() {
     let widths = [2; 1_001];
     let numbered: Vec<_> = (0..1_000).map(|number| (format!("fc{number}"), 2, 2)).collect();

@@ -14,7 +14,7 @@ use crate::error::{Error, Errors, Refusal};
 use crate::graph::Layer;
 use crate::limits;
 use crate::syntax::{Kind, Layout, Vector};
-use crate::tensors::{Data, Tensor};
+use crate::tensors::{self, Data, Tensor};
 use crate::text::quoted;
 
 /// `statistics` are the tensors that `standardize` names, in order.
@@ -235,11 +235,7 @@ impl Reader<'_> {
     }
 
     fn wrong_number(&self, tensor: &Tensor, index: usize, found: &str, help: &str) -> Refusal {
-        let (mut position, mut rest) = (tensor.shape.clone(), index);
-        for length in position.iter_mut().rev() {
-            (*length, rest) = (rest % *length, rest / *length);
-        }
-        let name = quoted(&tensor.name);
+        let (name, position) = (quoted(&tensor.name), tensors::indices(&tensor.shape, index));
         Refusal::new(format!("{name} in {} has {found} at index {position:?}", self.path), help)
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::module::{Class, Module};
-use super::search::{self, Family, Pattern, Search};
+use super::order::Order;
+use super::search::{Pattern, Search};
 use super::{Request, counted, fit};
 use crate::chain::same_width;
 use crate::error::{Error, Errors, Refusal};
@@ -16,7 +17,10 @@ use crate::text::quoted;
 pub fn compare(request: &Request, modules: &[Module]) -> Result<Vec<Assertion>, Error> {
     let mut errors = Errors::default();
     let mut assertions: Vec<Assertion> = Vec::new();
-    let help = shown(modules);
+    let help = match request.options.layers {
+        Some(_) => format!("the widths of the modules in `layers` are {}", joined(modules)),
+        None => shown(modules),
+    };
     let mut require = |subject: &str, width: &Width, noun: &str, module: &Module, found: usize| {
         let declared = match &width.value {
             Count::Known(declared) => format!("{}, but", counted(*declared, noun)),
@@ -48,7 +52,7 @@ pub fn compare(request: &Request, modules: &[Module]) -> Result<Vec<Assertion>, 
 pub fn chained<'a>(
     classes: impl Iterator<Item = Class>,
     modules: &[Module<'a>],
-    families: &[Family],
+    known: &Order,
 ) -> Option<Vec<Module<'a>>> {
     // Only the input is taken more often than it is given. Starting there saves most of the search.
     let mut surplus = BTreeMap::new();
@@ -58,7 +62,7 @@ pub fn chained<'a>(
     }
     let inputs = surplus.into_iter().find(|&(_, surplus)| surplus > 0).map(|(width, _)| width);
     let pattern = Pattern { inputs, slots: classes.map(|class| (class, None)).collect() };
-    let order = Search::new(&pattern, modules, families).any().ok()??;
+    let order = Search::new(&pattern, modules, known).any().ok()??;
     Some(order.into_iter().map(|position| modules[position]).collect())
 }
 
@@ -69,17 +73,20 @@ pub fn of_file(modules: &[Module], layout: Option<&Spanned<Layout>>) -> Option<S
     if !(1..=limits::STEPS).contains(&dense.len()) {
         return None;
     }
-    let families = search::families(&dense);
+    let known = Order::by_name(&dense);
     let mut readings = fit::readings(&dense, layout).into_iter();
-    let order =
-        readings.find_map(|dense| chained(dense.iter().map(|m| m.class), &dense, &families));
+    let order = readings.find_map(|dense| chained(dense.iter().map(|m| m.class), &dense, &known));
     order.map(|order| shown(&order))
 }
 
 fn shown(order: &[Module]) -> String {
+    format!("the file's widths are {}", joined(order))
+}
+
+fn joined(order: &[Module]) -> String {
     let inputs = order.iter().find_map(Module::widths).map(|(inputs, _)| inputs);
     let dense = order.iter().filter(|module| module.class == Class::Dense);
     let outputs = dense.filter_map(Module::widths).map(|(_, outputs)| outputs);
     let widths: Vec<_> = inputs.into_iter().chain(outputs).map(|width| width.to_string()).collect();
-    format!("the file's widths are {}", widths.join(" => "))
+    widths.join(" => ")
 }
