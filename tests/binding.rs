@@ -117,6 +117,15 @@ fn kernel_settles_the_layout_of_square_matrices() {
 }
 
 #[test]
+fn haikus_first_layer_has_no_number() {
+    network! {
+        struct Haiku<3 => tanh 3 => tanh 3 => linear 3>
+            = "tests/fixtures/binding/square_haiku.safetensors", layout = in_out;
+    }
+    assert_is("square", Haiku);
+}
+
+#[test]
 fn numbered_arrays() {
     assert_is("plain", plain!("tests/fixtures/binding/interleaved.npz"));
     assert_is("plain", plain!("tests/fixtures/binding/interleaved_columns.npz"));

@@ -111,7 +111,7 @@ impl<'a> Module<'a> {
         let label = self.label?;
         Some(match names::is_pytorch(&self.anchor()?.name) {
             true => names::parts(label),
-            false => names::parts(&names::with_keras_zeros(label)),
+            false => names::parts(&names::with_implied_zeros(label)),
         })
     }
 

@@ -149,11 +149,10 @@ pub fn parts(name: &str) -> Vec<Part> {
     name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(part).collect()
 }
 
-/// Keras numbers its second layer of a kind 1, and leaves the first without its 0.
-pub fn with_keras_zeros(module: &str) -> String {
-    let numbered = |layer| match layer {
-        "dense" | "batch_normalization" | "layer_normalization" => format!("{layer}_0"),
-        _ => layer.to_owned(),
-    };
+/// Keras and Haiku number their second layer of a kind 1, and leave the first without its 0.
+pub fn with_implied_zeros(module: &str) -> String {
+    const KINDS: [&str; 5] =
+        ["dense", "batch_normalization", "layer_normalization", "linear", "layer_norm"];
+    let numbered = |part| if KINDS.contains(&part) { format!("{part}_0") } else { part.to_owned() };
     module.split('/').map(numbered).collect::<Vec<_>>().join("/")
 }
