@@ -77,19 +77,12 @@ fn from_onnx(
     bytes: &[u8],
     files: &mut Files,
 ) -> Result<Imported, Error> {
-    use crate::syntax::Output;
     use crate::{describe, onnx};
 
     let path = &file.path;
-    let chosen = file.options.outputs.as_ref().map(|outputs| {
-        let output = |Spanned { value, span }: &Spanned<Output>| match value {
-            Output::Name(name) => (onnx::Output::Name(name.clone()), *span),
-            Output::Position(position) => (onnx::Output::Position(*position), *span),
-        };
-        outputs.value.iter().map(output).collect::<Vec<_>>()
-    });
+    let chosen = file.options.outputs.as_ref().map(|outputs| &outputs.value[..]);
     let onnx::Import { graph, inputs, outputs } =
-        onnx::import(files, &path.value, bytes, chosen.as_deref(), path.span)?;
+        onnx::import(files, &path.value, bytes, chosen, path.span)?;
     let graph = optimize(graph);
     let assertions = match chain {
         Some(chain) => describe::verify(chain, &graph, &path.value)?,

@@ -118,13 +118,8 @@ impl Grouping<'_> {
 }
 
 fn as_activation(op: &Op) -> Option<Activation> {
-    use Unary::{Elu, Gelu, GeluTanh, LeakyRelu, Mish, Relu, Selu, Sigmoid, Silu, Softplus, Tanh};
     match *op {
-        Op::Unary(
-            function @ (Relu | LeakyRelu(_) | Elu(_) | Selu | Gelu | GeluTanh | Silu | Mish
-            | Softplus | Tanh | Sigmoid),
-            _,
-        ) => Some(Activation::Unary(function)),
+        Op::Unary(function, _) if function.is_activation() => Some(Activation::Unary(function)),
         Op::Softmax(_) => Some(Activation::Softmax),
         Op::LogSoftmax(_) => Some(Activation::LogSoftmax),
         _ => None,

@@ -33,13 +33,8 @@ use crate::error::{Error, Errors, Refusal};
 use crate::files::Files;
 use crate::graph::Graph;
 use crate::model::Port;
+use crate::syntax::{Output, Spanned};
 use crate::text::printable;
-
-/// An entry of the option `outputs`.
-pub enum Output {
-    Name(String),
-    Position(usize),
-}
 
 pub struct Import {
     /// Not optimized: it may have nodes that its output does not need.
@@ -53,7 +48,7 @@ pub fn import(
     files: &mut Files,
     path: &str,
     bytes: &[u8],
-    outputs: Option<&[(Output, Span)]>,
+    outputs: Option<&[Spanned<Output>]>,
     path_span: Span,
 ) -> syn::Result<Import> {
     let refuse = |reason| Fault::new(&printable(path), reason, Gravity::Usage).at(path_span);

@@ -2,18 +2,18 @@
 
 use proc_macro2::Span;
 
-use super::Output;
 use super::builder::Builder;
 use super::fault::{Fault, Gravity, Outcome, Result, inexact_integers, unsupported};
 use super::node::Item;
 use super::tensor::{Data, Tensor};
 use crate::error::{Errors, Refusal};
+use crate::syntax::{Output, Spanned};
 use crate::text::{printable, quoted};
 
 /// The position of each chosen output among `names`, and the token to blame for it.
 pub fn choose(
     names: &[&str],
-    outputs: Option<&[(Output, Span)]>,
+    outputs: Option<&[Spanned<Output>]>,
     path: &str,
     path_span: Span,
 ) -> syn::Result<Vec<(usize, Span)>> {
@@ -25,7 +25,7 @@ pub fn choose(
         return Err(Refusal::new("`outputs` is empty", choose_from()).at(path_span));
     }
     let (mut chosen, mut errors) = (Vec::new(), Errors::default());
-    for (output, span) in outputs {
+    for Spanned { value: output, span } in outputs {
         let (position, shown) = match output {
             Output::Name(name) => (names.iter().position(|own| own == name), quoted(name)),
             Output::Position(at) => ((*at < names.len()).then_some(*at), at.to_string()),

@@ -11,8 +11,9 @@ use std::path::PathBuf;
 use proc_macro2::Span;
 use prost::Message;
 
-use super::{Import, Output, import, proto};
+use super::{Import, import, proto};
 use crate::files::Files;
+use crate::syntax::{Output, Spanned};
 
 fn folder() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/onnx")
@@ -34,7 +35,8 @@ fn lower_in(
     outputs: &[&str],
 ) -> Result<Import, Vec<String>> {
     let span = Span::call_site();
-    let outputs: Vec<_> = outputs.iter().map(|&name| (Output::Name(name.into()), span)).collect();
+    let output = |&name: &&str| Spanned { value: Output::Name(name.into()), span };
+    let outputs: Vec<_> = outputs.iter().map(output).collect();
     import(files, path, bytes, (!outputs.is_empty()).then_some(&outputs[..]), span)
         .map_err(|errors| errors.into_iter().map(|error| error.to_string()).collect())
 }
