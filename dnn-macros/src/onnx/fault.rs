@@ -67,7 +67,8 @@ pub fn too_large(cause: impl Display) -> Refusal {
 pub fn mixes_rows() -> Refusal {
     Refusal::new(
         "it mixes the rows of a batch, or treats them differently",
-        "an input's first axis is the batch: export a model that computes each row by itself",
+        "an input's first axis is the batch: compute each row by itself, or export with a fixed \
+         batch of one",
     )
 }
 

@@ -126,7 +126,7 @@ fn example(input: &proto::ValueInfo, batch: Batch) -> Result<(Type, Shape)> {
     let kind = Type::decode(declared.data_type.into())?.0.computable()?;
     let mut sizes = sizes(input).ok_or_else(|| fix_sizes("it has no shape"))?;
     let axis = match (rows(&sizes), batch) {
-        (None, _) | (Some(Batch::Fixed(1)), Batch::Any) => None,
+        (None, _) | (Some(Batch::Fixed(1)), Batch::Any | Batch::Fixed(1)) => None,
         (Some(Batch::Fixed(own)), Batch::Fixed(rows)) if own != rows => {
             let cause = format!("it has a batch of {own}, but another input has a batch of {rows}");
             return Err(Refusal::new(

@@ -3,7 +3,7 @@
 use proc_macro2::Span;
 
 use super::builder::Builder;
-use super::fault::{Fault, Gravity, Outcome, Result, inexact_integers, unsupported};
+use super::fault::{Fault, Gravity, Outcome, Result, inexact_integers, mixes_rows, unsupported};
 use super::node::Item;
 use super::tensor::{Data, Tensor};
 use crate::error::{Errors, Refusal};
@@ -91,7 +91,7 @@ fn example(b: &Builder, x: Tensor) -> Result<Tensor> {
     }
     match x.shape.batch {
         // Unless the batch comes first, the examples' numbers are interleaved.
-        Some(axis) if x.shape.around(axis).0 > 1 => b.unbatched(&x),
+        Some(axis) if x.shape.around(axis).0 > 1 => Err(mixes_rows()),
         None if x.shape.rank() > 1 => Ok(b.one_of_equal_rows(&x, 0, 1).unwrap_or(x)),
         _ => Ok(x),
     }

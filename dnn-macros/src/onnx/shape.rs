@@ -1,6 +1,6 @@
 //! The shape of one example's share of a tensor.
 
-use super::fault::{Result, invalid, too_large};
+use super::fault::{Result, invalid, mixes_rows, too_large};
 use crate::limits;
 
 /// Axes in one tensor.
@@ -58,6 +58,15 @@ impl Shape {
             found.push(axis);
         }
         Ok(found)
+    }
+
+    /// Refuses to compute or to rearrange along `axes` if the batch is among them.
+    pub fn refuse_batch_among(&self, axes: &[usize]) -> Result<()> {
+        if self.batch.is_some_and(|axis| axes.contains(&axis)) { Err(mixes_rows()) } else { Ok(()) }
+    }
+
+    pub fn refuse_batch(&self) -> Result<()> {
+        self.refuse_batch_among(&self.other_axes(&[]))
     }
 
     pub fn other_axes(&self, axes: &[usize]) -> Vec<usize> {

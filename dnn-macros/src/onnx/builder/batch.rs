@@ -1,6 +1,7 @@
 //! Follows the batch axis, so that nothing that mixes examples is compiled as if it did not.
 //!
-//! A tensor without a batch axis is a constant, or belongs to one example as a whole.
+//! A tensor without a batch axis is a constant, or belongs to one example as a whole. So does
+//! every tensor of a model whose batch is fixed at one, which has no other rows to mix in.
 
 use super::Builder;
 use crate::onnx::fault::{Result, invalid, mixes_rows};
@@ -38,18 +39,6 @@ impl Builder {
         Ok(shape)
     }
 
-    /// `x`, ready to be rearranged along `axis`. Only a batch of one can give up its axis.
-    pub fn free_axis(&self, x: &Tensor, axis: usize) -> Result<Tensor> {
-        if x.shape.batch == Some(axis) { self.unbatched(x) } else { Ok(x.clone()) }
-    }
-
-    pub fn unbatched(&self, x: &Tensor) -> Result<Tensor> {
-        if x.shape.batch.is_some() && self.batch != Batch::Fixed(1) {
-            return Err(mixes_rows());
-        }
-        Ok(x.with_shape(Shape::of(x.shape.dims.clone())))
-    }
-
     /// Tensors of one rank, with their batch axes made to agree, and that axis.
     pub fn align(&self, tensors: Vec<Tensor>) -> Result<(Vec<Tensor>, Option<usize>)> {
         let batch = tensors.iter().find_map(|x| x.shape.batch.map(|at| (at, x.shape.dims[at])));
@@ -59,10 +48,8 @@ impl Builder {
             None if x.shape.dims[axis] == 1 => Some(x.clone()),
             None => self.one_of_equal_rows(x, axis, share),
         };
-        match tensors.iter().map(agree).collect() {
-            Some(aligned) => Ok((aligned, Some(axis))),
-            None => Ok((tensors.iter().map(|x| self.unbatched(x)).collect::<Result<_>>()?, None)),
-        }
+        let aligned = tensors.iter().map(agree).collect::<Option<_>>();
+        Ok((aligned.ok_or_else(mixes_rows)?, Some(axis)))
     }
 
     /// One example's share of a constant that repeats it along `axis` for the declared batch.
@@ -88,7 +75,7 @@ impl Builder {
         match (self.batch, outer, shape.batch) {
             (_, None, None) => {}
             (Batch::Any, _, Some(axis)) if outer == Some(shape.around(axis).0) => {}
-            (Batch::Fixed(rows @ 2..), Some(outer), _) => {
+            (Batch::Fixed(rows), Some(outer), _) => {
                 let fits = |&axis: &usize| {
                     shape.around(axis).0 == outer && shape.dims[axis].is_multiple_of(rows)
                 };
@@ -100,8 +87,7 @@ impl Builder {
             (_, Some(outer), None) if shape.len() == x.shape.len() => {
                 shape.batch = (outer == 1 && shape.dims.first() == Some(&1)).then_some(0);
             }
-            (Batch::Fixed(_), ..) => {}
-            (Batch::Any, ..) => return Err(mixes_rows()),
+            _ => return Err(mixes_rows()),
         }
         if shape.len() != x.shape.len() {
             let (from, to) = (&x.shape.dims, &shape.dims);

@@ -57,14 +57,10 @@ impl<'a> Factor<'a> {
 impl Builder {
     /// The product of two factors over `rank` axes, summed over all but the first `kept`.
     pub fn contract(&self, a: Operand, b: Operand, rank: usize, kept: usize) -> Result<Tensor> {
-        let (mut a, mut b) = (Factor::new(a, rank)?, Factor::new(b, rank)?);
-        if [&a, &b].iter().any(|x| x.shape.batch.is_some_and(|axis| axis >= kept)) {
+        let (a, b) = (Factor::new(a, rank)?, Factor::new(b, rank)?);
+        let sums_rows = [&a, &b].iter().any(|x| x.shape.batch.is_some_and(|axis| axis >= kept));
+        if sums_rows || !(a.agrees_with(&b) && b.agrees_with(&a)) {
             return Err(mixes_rows());
-        }
-        if !(a.agrees_with(&b) && b.agrees_with(&a)) {
-            for x in [&mut a, &mut b] {
-                x.shape.batch = self.unbatched(x.tensor)?.shape.batch;
-            }
         }
         if a.shape.dims[kept..] != b.shape.dims[kept..] {
             let (a, b) = (&a.tensor.shape.dims, &b.tensor.shape.dims);

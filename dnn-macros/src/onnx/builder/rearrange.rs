@@ -65,7 +65,7 @@ impl Builder {
         axis: usize,
         indices: impl ExactSizeIterator<Item = usize>,
     ) -> Result<Tensor> {
-        let x = self.free_axis(x, axis)?;
+        x.shape.refuse_batch_among(&[axis])?;
         let shape = x.shape.with_size(axis, indices.len());
         self.reserve(&shape)?;
         let ((outer, inner), size) = (x.shape.around(axis), x.shape.dims[axis]);
@@ -77,7 +77,7 @@ impl Builder {
                 positions.extend(start..start + inner);
             }
         }
-        self.gather(&x, shape, &positions)
+        self.gather(x, shape, &positions)
     }
 
     /// The numbers of all `parts` in a row. There is at least one part.
@@ -105,8 +105,8 @@ impl Builder {
         if parts.iter().any(|part| part.shape.rank() != parts[0].shape.rank()) {
             return Err(mismatch());
         }
-        let parts = parts.iter().map(|part| self.free_axis(part, axis)).collect::<Result<_>>()?;
-        let (parts, batch) = self.align(parts)?;
+        parts.iter().try_for_each(|part| part.shape.refuse_batch_among(&[axis]))?;
+        let (parts, batch) = self.align(parts.to_vec())?;
         let across = |part: &Tensor| part.shape.with_size(axis, 0).dims;
         if parts.iter().any(|part| across(part) != across(&parts[0])) {
             return Err(mismatch());

@@ -4,7 +4,7 @@
 use super::Builder;
 use super::facts::Precision;
 use crate::graph::{Binary, Op, Reduction, Value};
-use crate::onnx::fault::{Result, inexact_integers, mixes_rows, unsupported};
+use crate::onnx::fault::{Result, inexact_integers, unsupported};
 use crate::onnx::shape::{Shape, pick, positions};
 use crate::onnx::tensor::{Data, Tensor, Type};
 
@@ -16,7 +16,7 @@ impl Builder {
     pub fn reduce(&self, reduction: Reduction, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
         let shape = axes.iter().fold(x.shape.clone(), |shape, &axis| shape.with_size(axis, 1));
         let (results, length) = (shape.len(), x.shape.select(axes).len());
-        refuse_batch_axis(x, axes)?;
+        x.shape.refuse_batch_among(axes)?;
         if length == 0 {
             return Err(unsupported("it reduces an empty tensor"));
         }
@@ -55,7 +55,7 @@ impl Builder {
 
     /// Applies an operation on whole vectors, such as softmax, to each run along `axes`.
     pub fn along(&self, x: &Tensor, axes: &[usize], make: impl Fn(Value) -> Op) -> Result<Tensor> {
-        refuse_batch_axis(x, axes)?;
+        x.shape.refuse_batch_among(axes)?;
         let apply = |x: &Tensor| self.apply(Type::Float, x.shape.clone(), &[x], |x| make(x[0]));
         let parts = self.segments(x, axes)?.iter().map(apply).collect::<Result<Vec<_>>>()?;
         let order = [&x.shape.other_axes(axes), axes].concat();
@@ -77,8 +77,4 @@ impl Builder {
         };
         starts.into_iter().map(segment).collect()
     }
-}
-
-fn refuse_batch_axis(x: &Tensor, axes: &[usize]) -> Result<()> {
-    if x.shape.batch.is_some_and(|axis| axes.contains(&axis)) { Err(mixes_rows()) } else { Ok(()) }
 }

@@ -9,9 +9,11 @@ use crate::onnx::tensor::{Tensor, Type};
 
 pub fn gather(b: &Builder, x: &Tensor, axis: i64, indices: &Tensor) -> Result<Tensor> {
     let axis = x.shape.axis(axis)?;
-    let x = b.free_axis(x, axis)?;
+    x.shape.refuse_batch_among(&[axis])?;
     // The result has the axes of both, so only one may bring the batch.
-    let indices = if x.shape.batch.is_some() { b.unbatched(indices)? } else { indices.clone() };
+    if x.shape.batch.is_some() {
+        indices.shape.refuse_batch()?;
+    }
     let (rank, after) = (indices.shape.rank(), x.shape.rank() - axis - 1);
     let source = x.shape.select(&x.shape.other_axes(&[axis])).with_ones(axis, rank);
     let spread = indices.shape.with_ones(rank, after).with_ones(0, axis);
@@ -19,17 +21,14 @@ pub fn gather(b: &Builder, x: &Tensor, axis: i64, indices: &Tensor) -> Result<Te
     let mut strides = x.shape.strides();
     strides.splice(axis..=axis, vec![0; rank]);
     let shape = Shape { dims, batch: source.batch.or(spread.batch) };
-    b.index((&x, &strides), axis, (&indices, &spread.strides()), shape)
+    b.index((x, &strides), axis, (indices, &spread.strides()), shape)
 }
 
 /// Operands that correspond element by element, with one batch axis. Nothing broadcasts here, so
 /// an operand of one row would stand for the first row alone.
 fn in_step(b: &Builder, tensors: Vec<Tensor>) -> Result<Vec<Tensor>> {
     let (aligned, batch) = b.align(tensors)?;
-    if aligned.iter().all(|x| x.shape.batch == batch) {
-        return Ok(aligned);
-    }
-    aligned.iter().map(|x| b.unbatched(x)).collect()
+    if aligned.iter().all(|x| x.shape.batch == batch) { Ok(aligned) } else { Err(mixes_rows()) }
 }
 
 /// The elements of `x` that `indices`, of the same rank, name along `axis`.
@@ -42,19 +41,19 @@ fn elements(b: &Builder, x: &Tensor, axis: usize, indices: &Tensor) -> Result<Te
     b.index((x, &strides), axis, (indices, &indices.shape.strides()), indices.shape.clone())
 }
 
-/// The axis, and the inputs with that axis free in the first.
-fn element_operands(b: &Builder, node: &Node, count: usize) -> Result<(usize, Vec<Tensor>)> {
-    let mut inputs = (0..count).map(|at| node.input(at).cloned()).collect::<Result<Vec<_>>>()?;
+/// The axis, and the first `count` inputs.
+fn element_operands(node: &Node, count: usize) -> Result<(usize, Vec<Tensor>)> {
+    let inputs = (0..count).map(|at| node.input(at).cloned()).collect::<Result<Vec<_>>>()?;
     if inputs.iter().any(|x| x.shape.rank() != inputs[0].shape.rank()) {
         return Err(invalid("its inputs differ in rank"));
     }
     let axis = inputs[0].shape.axis(node.int("axis", 0)?)?;
-    inputs[0] = b.free_axis(&inputs[0], axis)?;
+    inputs[0].shape.refuse_batch_among(&[axis])?;
     Ok((axis, inputs))
 }
 
 pub fn gather_elements(b: &Builder, node: &Node) -> Result<Tensor> {
-    let (axis, mut inputs) = element_operands(b, node, 2)?;
+    let (axis, mut inputs) = element_operands(node, 2)?;
     // Indices that list rows of a table need no batch axis in that table.
     if inputs[1].shape.batch != Some(axis) || inputs[0].shape.batch.is_some() {
         inputs = in_step(b, inputs)?;
@@ -63,13 +62,14 @@ pub fn gather_elements(b: &Builder, node: &Node) -> Result<Tensor> {
 }
 
 pub fn scatter_elements(b: &Builder, node: &Node) -> Result<Tensor> {
-    let (axis, inputs) = element_operands(b, node, 3)?;
+    let (axis, inputs) = element_operands(node, 3)?;
     let inputs = in_step(b, inputs)?;
-    let (x, indices, updates) = (b.free_axis(&inputs[0], axis)?, constant(&inputs[1])?, &inputs[2]);
+    let (x, indices, updates) = (&inputs[0], constant(&inputs[1])?, &inputs[2]);
+    x.shape.refuse_batch_among(&[axis])?;
     b.reserve(&x.shape)?;
     let places = Tensor::integers(0..x.shape.len() as i64).with_shape(x.shape.clone());
     let targets = elements(b, &places, axis, indices)?.ints()?;
-    scatter(b, node, &x, (&indices.shape, targets.into_iter().map(|at| at as usize)), updates)
+    scatter(b, node, x, (&indices.shape, targets.into_iter().map(|at| at as usize)), updates)
 }
 
 /// `x` with `updates` written to `targets`, which have this shape.
@@ -104,8 +104,8 @@ fn slices(b: &Builder, x: &Tensor, indices: &Tensor) -> Result<(Shape, Vec<usize
     let (&depth, tuples) = (indices.shape.dims.split_last())
         .filter(|(depth, _)| (1..=x.shape.rank()).contains(depth))
         .ok_or_else(|| invalid("its indices do not fit its data"))?;
-    b.unbatched(constant(indices)?)?;
-    let x = (0..depth).try_fold(x.clone(), |x, axis| b.free_axis(&x, axis))?;
+    constant(indices)?.shape.refuse_batch()?;
+    x.shape.refuse_batch_among(&(0..depth).collect::<Vec<_>>())?;
     let slice = x.shape.select(&(depth..x.shape.rank()).collect::<Vec<_>>());
     let dims = [tuples, &slice.dims].concat();
     let shape = Shape { dims, batch: slice.batch.map(|axis| axis + tuples.len()) };
@@ -135,9 +135,8 @@ pub fn scatter_nd(b: &Builder, node: &Node) -> Result<Tensor> {
         Some(axis) if updates.shape.batch.is_none() && updates.shape.rank() == shape.rank() => {
             updates = b.one_of_equal_rows(&updates, axis, shape.dims[axis]).unwrap_or(updates);
         }
-        Some(_) if updates.shape.batch != shape.batch => return Err(mixes_rows()),
-        Some(_) => {}
-        None => updates = b.unbatched(&updates)?,
+        batch if updates.shape.batch != batch => return Err(mixes_rows()),
+        _ => {}
     }
     scatter(b, node, x, (&shape, targets.into_iter()), &updates)
 }

@@ -2,7 +2,7 @@
 
 use crate::graph::{Reduction, Unary};
 use crate::onnx::builder::Builder;
-use crate::onnx::fault::{Result, mixes_rows};
+use crate::onnx::fault::Result;
 use crate::onnx::node::Node;
 use crate::onnx::tensor::Tensor;
 
@@ -38,7 +38,7 @@ fn keep_or_drop(node: &Node, reduced: Tensor, axes: &[usize]) -> Result<Tensor> 
 pub fn arg_max(b: &Builder, node: &Node, x: &Tensor) -> Result<Tensor> {
     let axis = x.shape.axis(node.int("axis", 0)?)?;
     let size = x.shape.dims[axis];
-    let position = if node.flag("select_last_index", false)? && x.shape.batch != Some(axis) {
+    let position = if node.flag("select_last_index", false)? {
         let from_end = b.reduce(Reduction::ArgMax, &b.take(x, axis, (0..size).rev())?, &[axis])?;
         b.sub(&Tensor::integer(size as i64 - 1), &from_end)?
     } else {
@@ -56,9 +56,7 @@ pub fn cumulative_sum(b: &Builder, node: &Node) -> Result<Tensor> {
     let (exclusive, reverse) = (node.flag("exclusive", false)?, node.flag("reverse", false)?);
     let mut sums = node.input(0)?.clone();
     let axis = sums.shape.axis(node.input(1)?.int()?)?;
-    if sums.shape.batch == Some(axis) {
-        return Err(mixes_rows());
-    }
+    sums.shape.refuse_batch_among(&[axis])?;
     let size = sums.shape.dims[axis];
     let zero = b.fill(&sums.like(0), sums.shape.with_size(axis, 1))?;
     let shift = |x: &Tensor, by: usize| {

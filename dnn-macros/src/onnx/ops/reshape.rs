@@ -5,7 +5,7 @@ use crate::onnx::builder::Builder;
 use crate::onnx::fault::{Result, invalid, mixes_rows};
 use crate::onnx::integer::Integer;
 use crate::onnx::node::{Node, required};
-use crate::onnx::shape::{Shape, size};
+use crate::onnx::shape::size;
 use crate::onnx::tensor::Tensor;
 
 fn product(sizes: &[Integer]) -> Result<Integer> {
@@ -94,7 +94,8 @@ pub fn tile(b: &Builder, node: &Node) -> Result<Tensor> {
         let length = x.shape.dims[axis];
         x = b.take(&x, axis, (0..length.saturating_mul(size(count.value)?)).map(|i| i % length))?;
         if count.per_row {
-            x = x.with_shape(Shape { batch: Some(axis), ..b.unbatched(&x)?.shape });
+            x.shape.refuse_batch()?;
+            x.shape.batch = Some(axis);
         }
     }
     Ok(x)

@@ -63,7 +63,7 @@ pub fn split(b: &Builder, node: &Node) -> Result<Vec<Tensor>> {
     let x = node.input(0)?;
     let (axis, count) = (x.shape.axis(node.int("axis", 0)?)?, node.output_count());
     if count > 1 {
-        b.free_axis(x, axis)?;
+        x.shape.refuse_batch_among(&[axis])?;
     }
     let total = x.shape.dims[axis];
     let stated = if node.opset < 18 { None } else { node.optional_int("num_outputs")? };
@@ -115,14 +115,14 @@ fn cut(b: &Builder, x: &Tensor, axis: usize, lengths: &[usize]) -> Result<Vec<Te
     if lengths.len() == 1 && lengths[0] as i64 == b.sizes(&x.shape)[axis].fixed().unwrap_or(-1) {
         return Ok(vec![x.clone()]);
     }
-    let x = b.free_axis(x, axis)?;
+    x.shape.refuse_batch_among(&[axis])?;
     if lengths.iter().try_fold(0usize, |sum, &n| sum.checked_add(n)) != Some(x.shape.dims[axis]) {
         return Err(invalid(format!("its parts do not add up to {}", x.shape.dims[axis])));
     }
     let mut end = 0;
     let part = |length: &usize| {
         end += length;
-        b.take(&x, axis, end - length..end)
+        b.take(x, axis, end - length..end)
     };
     lengths.iter().map(part).collect()
 }
@@ -161,19 +161,13 @@ pub fn pad(b: &Builder, node: &Node) -> Result<Tensor> {
             return Err(unsupported("it pads by more than the axis holds, or crops as it repeats"));
         }
         if mode == Constant {
-            x = b.free_axis(&x, axis)?;
             x = b.concat(&[x.clone(), b.fill(&value, x.shape.with_size(axis, 1))?], axis)?;
         }
         let source = |at: usize| match (at as i64 - before, mode) {
             (at, _) if (0..length).contains(&at) => at,
             (_, Constant) => length,
-            (at, Reflect) => {
-                if at < 0 {
-                    -at
-                } else {
-                    2 * reach - at
-                }
-            }
+            (at @ ..0, Reflect) => -at,
+            (at, Reflect) => 2 * reach - at,
             (at, Edge) => at.clamp(0, length - 1),
             (at, Wrap) => at.rem_euclid(length),
         };

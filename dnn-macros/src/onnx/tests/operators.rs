@@ -46,7 +46,7 @@ fn each_opset_has_its_own_meanings() {
 }
 
 #[test]
-fn a_batch_of_one_may_lose_its_axis() {
+fn a_batch_of_one_is_an_axis_like_any_other() {
     assert_fixture_matches("batch_of_one");
 }
 

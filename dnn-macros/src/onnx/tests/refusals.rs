@@ -69,9 +69,9 @@ fn each_refusal_says_why_and_offers_the_other_outputs() {
 }
 
 #[test]
-fn arithmetic_across_rows_is_refused_at_every_declared_batch() {
+fn arithmetic_across_rows_is_refused_in_a_fixed_batch_of_several() {
     let cases = "mean total softmax arg_max cumulative norm_axis contracted";
-    for rows in [1, 2, 6] {
+    for rows in [2, 6] {
         for case in cases.split(' ') {
             assert_refused(lower(&with_batch(rows), &[&format!("batch_{case}")]), MIXES_ROWS);
         }
