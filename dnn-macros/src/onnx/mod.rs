@@ -4,6 +4,7 @@
 //! [`builder`], and those fold constants or add to the graph. Nothing here optimizes.
 
 mod builder;
+mod decode;
 mod fault;
 mod inputs;
 mod integer;
@@ -21,9 +22,9 @@ mod walk;
 use std::rc::Rc;
 
 use proc_macro2::Span;
-use prost::Message;
 
 use self::builder::Builder;
+use self::decode::decode;
 use self::fault::{Fault, Gravity, Outcome, Result};
 use self::inputs::Inputs;
 use self::store::Store;
@@ -80,21 +81,6 @@ pub fn import(
     let graph =
         builder.join(&results).and_then(|output| builder.finish(&output)).map_err(refuse)?;
     Ok(Import { graph, inputs: inputs.into_iter().flatten().collect(), outputs })
-}
-
-fn decode(path: &str, bytes: &[u8]) -> Result<(proto::Model, proto::Graph)> {
-    let damaged = |why: &str| {
-        let cause = format!("{} is damaged, or is not an ONNX model: {why}", printable(path));
-        Refusal::new(cause, "copy the file again, or export the model again")
-    };
-    let mut model =
-        proto::Model::decode(bytes).map_err(|_| damaged("it is cut short or garbled"))?;
-    match model.graph.take() {
-        None => Err(damaged("it has no graph")),
-        Some(graph) if graph.outputs.is_empty() => Err(damaged("it has no outputs")),
-        Some(_) if model.opsets.is_empty() => Err(damaged("it names no opset")),
-        Some(graph) => Ok((model, graph)),
-    }
 }
 
 struct Importer<'m, 'f> {

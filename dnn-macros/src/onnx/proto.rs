@@ -1,7 +1,7 @@
 //! The fields of `onnx.proto` that affect a model's results, under their numbers there.
 //!
 //! Doc strings and metadata often hold the exporter's file paths. They are not declared, so they
-//! are never decoded.
+//! are never decoded. A new field that holds a message also belongs in `decode::Kind`.
 
 use prost::Message;
 

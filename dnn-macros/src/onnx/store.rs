@@ -1,7 +1,7 @@
 //! Loads the tensors that a model stores, in itself or in side files.
 
 use std::collections::HashMap;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use super::fault::{Fault, Gravity, Outcome, Result, inexact_integers, invalid, unsupported};
 use super::integer::Integer;
@@ -13,11 +13,21 @@ use crate::files::Files;
 use crate::numbers::{self, Element, Overflow};
 use crate::text::{printable, quoted};
 
+/// How often a side file's bytes may be decoded. Tied weights share theirs, but a small model must
+/// not make countless tensors of the same ones.
+const REUSES: usize = 8;
+
 pub struct Store<'a> {
     files: &'a mut Files,
     /// The model's path as the user wrote it.
     pub path: &'a str,
-    side_files: HashMap<String, Vec<u8>>,
+    side_files: HashMap<PathBuf, SideFile>,
+}
+
+struct SideFile {
+    bytes: Vec<u8>,
+    /// How many bytes tensors have taken from it.
+    taken: usize,
 }
 
 impl<'a> Store<'a> {
@@ -30,7 +40,7 @@ impl<'a> Store<'a> {
         // The subject is the model, so that all tensors in one bad side file give one error.
         let bad_file = |reason| Fault::new(&model, reason, Gravity::Usage);
         let raw = if stored.is_external {
-            self.side_file(stored).and_then(|file| part(stored, file)).map_err(bad_file)?
+            self.side_file(stored).and_then(|file| file.take(stored)).map_err(bad_file)?
         } else {
             &stored.raw
         };
@@ -39,13 +49,15 @@ impl<'a> Store<'a> {
         })
     }
 
-    fn side_file(&mut self, stored: &proto::Tensor) -> Result<&[u8]> {
+    fn side_file(&mut self, stored: &proto::Tensor) -> Result<&mut SideFile> {
         let location = entry(stored, "location").unwrap_or_default();
-        if !self.side_files.contains_key(location) {
+        // Paths that differ only in `.` and repeated separators are one key.
+        let key = Path::new(".").join(location);
+        if !self.side_files.contains_key(&key) {
             let bytes = self.read_beside(location)?;
-            self.side_files.insert(location.to_owned(), bytes);
+            self.side_files.insert(key.clone(), SideFile { bytes, taken: 0 });
         }
-        Ok(&self.side_files[location])
+        Ok(self.side_files.get_mut(&key).expect("it has been read"))
     }
 
     fn read_beside(&mut self, location: &str) -> Result<Vec<u8>> {
@@ -101,16 +113,23 @@ fn decode(stored: &proto::Tensor, name: &str, raw: &[u8]) -> Result<Tensor> {
     Ok(Tensor { flaw: tensor.find_flaw(name), ..tensor })
 }
 
-/// The part of a side file that `stored` names.
-fn part<'a>(stored: &proto::Tensor, file: &'a [u8]) -> Result<&'a [u8]> {
-    let within = || {
-        let rest = file.get(entry(stored, "offset").unwrap_or("0").parse().ok()?..)?;
-        entry(stored, "length").map_or(Some(rest), |length| rest.get(..length.parse().ok()?))
-    };
-    within().ok_or_else(|| {
-        let cause = "a tensor lies past the end of its side file";
-        Refusal::new(cause, "copy the model and its side file from the same export")
-    })
+impl SideFile {
+    /// The part that `stored` names.
+    fn take(&mut self, stored: &proto::Tensor) -> Result<&[u8]> {
+        let within = || {
+            let rest = self.bytes.get(entry(stored, "offset").unwrap_or("0").parse().ok()?..)?;
+            entry(stored, "length").map_or(Some(rest), |length| rest.get(..length.parse().ok()?))
+        };
+        let part = within().ok_or_else(|| {
+            let cause = "a tensor lies past the end of its side file";
+            Refusal::new(cause, "copy the model and its side file from the same export")
+        })?;
+        self.taken += part.len();
+        if self.taken > REUSES * self.bytes.len() {
+            return Err(invalid("too many of its tensors overlap in their side file"));
+        }
+        Ok(part)
+    }
 }
 
 fn entry<'a>(stored: &'a proto::Tensor, key: &str) -> Option<&'a str> {

@@ -4,6 +4,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use prost::Message;
+
 use super::builder::Builder;
 use super::fault::{Fault, Gravity, Outcome, invalid, too_large, unsupported};
 use super::node::{Item, Node, required};
@@ -18,6 +20,8 @@ use crate::text::{printable, quoted};
 const DEPTH: usize = 32;
 /// Nodes in the model, counting a function's once for each call.
 const VISITS: usize = 8 * limits::NODES;
+/// Bytes of functions that calls may go through again, after the first call of each.
+const REPEATED_BYTES: usize = 1 << 23;
 
 pub type Values<'m> = HashMap<&'m str, Outcome<Item>>;
 type Attributes<'m> = Vec<(&'m str, &'m Attribute)>;
@@ -29,6 +33,8 @@ pub struct Walker<'m, 'a, 'f> {
     path: String,
     functions: HashMap<[&'m str; 3], &'m proto::Function>,
     visits: usize,
+    /// How many more bytes of functions may be gone through.
+    bytes_left: usize,
 }
 
 /// The main graph, a branch or one call of a function.
@@ -38,7 +44,7 @@ struct Scope<'m, 's> {
     outer: Option<&'s Scope<'m, 's>>,
     opsets: &'m [proto::Opset],
     /// The attributes of the call that this is in.
-    arguments: &'s [(&'m str, &'m Attribute)],
+    arguments: &'s HashMap<&'m str, &'m Attribute>,
     depth: usize,
 }
 
@@ -49,8 +55,10 @@ impl<'m> Scope<'m, '_> {
 
     fn attributes(&self, node: &'m proto::Node) -> Attributes<'m> {
         let resolve = |attribute: &'m Attribute| {
-            let argument = || self.arguments.iter().find(|(name, _)| *name == attribute.reference);
-            let value = if attribute.reference.is_empty() { attribute } else { argument()?.1 };
+            let value = match attribute.reference.as_str() {
+                "" => attribute,
+                argument => self.arguments.get(argument)?,
+            };
             Some((attribute.name.as_str(), value))
         };
         node.attributes.iter().filter_map(resolve).collect()
@@ -61,7 +69,15 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
     pub fn new(model: &'m proto::Model, builder: &'a Builder, store: &'a mut Store<'f>) -> Self {
         let key = |f: &'m proto::Function| ([f.domain.as_str(), &f.name, &f.overload], f);
         let (path, functions) = (printable(store.path), model.functions.iter().map(key).collect());
-        Self { builder, store, path, functions, visits: 0 }
+        let first_calls: usize = model.functions.iter().map(Message::encoded_len).sum();
+        Self {
+            builder,
+            store,
+            path,
+            functions,
+            visits: 0,
+            bytes_left: first_calls + REPEATED_BYTES,
+        }
     }
 
     /// The `wanted` values of the main graph, given its inputs.
@@ -72,7 +88,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         values: Values<'m>,
         wanted: &[&'m str],
     ) -> Vec<Outcome<Item>> {
-        let scope = Scope { values, outer: None, opsets, arguments: &[], depth: 0 };
+        let scope = Scope { values, outer: None, opsets, arguments: &HashMap::new(), depth: 0 };
         self.body(&graph.nodes, &graph.initializers, scope, wanted)
     }
 
@@ -152,7 +168,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
 
         let function = self.functions.get(&[node.domain.as_str(), &node.operator, &node.overload]);
         let results = match function {
-            Some(function) => Ok(self.call(function, inputs, scope.attributes(node), scope.depth)),
+            Some(function) => self.call(function, inputs, scope.attributes(node), scope.depth),
             None => self.operator(node, &subject, inputs, scope),
         };
         let (mut results, rest) = match results {
@@ -170,16 +186,24 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         &mut self,
         function: &'m proto::Function,
         mut inputs: Vec<Outcome<Item>>,
-        mut arguments: Attributes<'m>,
+        arguments: Attributes<'m>,
         depth: usize,
-    ) -> Vec<Outcome<Item>> {
+    ) -> Outcome<Vec<Outcome<Item>>> {
+        // Measuring takes time too, so it ends with the budget.
+        if self.bytes_left > 0 {
+            self.bytes_left = self.bytes_left.saturating_sub(function.encoded_len());
+        }
+        if self.bytes_left == 0 {
+            return Err(self.fault(too_large("it calls large functions too often")));
+        }
         inputs.resize(function.inputs.len(), Ok(Item::Absent));
-        arguments.extend(function.defaults.iter().map(|default| (default.name.as_str(), default)));
+        let defaults = function.defaults.iter().map(|default| (default.name.as_str(), default));
+        let arguments = &defaults.chain(arguments).collect();
         let values = function.inputs.iter().map(String::as_str).zip(inputs).collect();
-        let (opsets, arguments) = (&function.opsets[..], &arguments[..]);
+        let opsets = &function.opsets;
         let scope = Scope { values, outer: None, opsets, arguments, depth: depth + 1 };
         let wanted: Vec<&str> = function.outputs.iter().map(String::as_str).collect();
-        self.body(&function.nodes, &[], scope, &wanted)
+        Ok(self.body(&function.nodes, &[], scope, &wanted))
     }
 
     fn operator(

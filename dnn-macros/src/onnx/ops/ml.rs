@@ -6,8 +6,9 @@ use super::norm::divide_unless_zero;
 use super::reduce::{self, Reduce};
 use super::reshape::flatten_at;
 use crate::graph::{Op, Reduction, Unary};
+use crate::limits;
 use crate::onnx::builder::Builder;
-use crate::onnx::fault::{Gravity, Result, invalid, mixes_rows, strings, unsupported};
+use crate::onnx::fault::{Gravity, Result, invalid, mixes_rows, strings, too_large, unsupported};
 use crate::onnx::integer::Integer;
 use crate::onnx::node::{Node, required};
 use crate::onnx::proto::Attribute;
@@ -93,6 +94,9 @@ pub fn label_encoder(b: &Builder, node: &Node) -> Result<Tensor> {
     };
     if keys.shape != values.shape || keys.shape.len() == 0 {
         return Err(invalid("it has not one value for each key"));
+    }
+    if keys.shape.len() > limits::NODES {
+        return Err(too_large(format!("it has more than the limit of {} keys", limits::NODES)));
     }
     for at in 0..keys.shape.len() {
         let entry = |list| gather(b, list, 0, &Tensor::integer(at as i64));

@@ -1,4 +1,4 @@
-use super::{assert_refused, edited, fixture, folder, lower, lower_in};
+use super::{assert_refused, edited, fixture, folder, lower, lower_in, proto};
 use crate::files::Files;
 
 /// agent.onnx, with `value` under `key` for each tensor in its side file.
@@ -57,4 +57,33 @@ fn a_tensor_must_lie_within_its_side_file() {
         assert_refused(lower(&with_entry(key, value), &["probs"]), "past the end of its side file");
     }
     assert_refused(lower(&with_entry("length", "8"), &["probs"]), "8 bytes, which do not fit");
+}
+
+#[test]
+fn a_side_file_is_not_decoded_over_and_over_under_any_spelling() {
+    let model = |copies: usize| {
+        edited("agent.onnx", |_, graph| {
+            let stored = graph.initializers.iter().find(|tensor| tensor.is_external).unwrap();
+            let dims = stored.dims.clone();
+            let length = (4 * dims.iter().product::<i64>()).to_string();
+            let entry = |key: &str, value| proto::Entry { key: key.into(), value };
+            let inputs: Vec<String> = (0..copies).map(|copy| "./".repeat(copy + 1)).collect();
+            graph.initializers.extend(inputs.iter().map(|name| proto::Tensor {
+                name: name.clone(),
+                dims: dims.clone(),
+                data_type: 1,
+                external: vec![
+                    entry("location", format!("{name}agent.onnx.data")),
+                    entry("length", length.clone()),
+                ],
+                is_external: true,
+                ..Default::default()
+            }));
+            let (operator, outputs) = ("Sum".into(), vec!["sum".into()]);
+            graph.nodes.push(proto::Node { operator, inputs, outputs, ..Default::default() });
+            graph.outputs[0].name = "sum".into();
+        })
+    };
+    assert!(lower(&model(3), &["sum"]).is_ok());
+    assert_refused(lower(&model(100), &["sum"]), "overlap in their side file");
 }
