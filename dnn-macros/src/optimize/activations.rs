@@ -54,7 +54,9 @@ fn gated(builder: &Builder, value: Value) -> Option<(Unary, Value)> {
         let scale = scale * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
         [(X, scale), (X_CUBED, scale * 0.044_715)]
     };
-    nearby(builder, value).into_iter().filter(|&x| x < f).find_map(|x| {
+    // A polynomial sees through a splat, but the activation is only as wide as its input.
+    let may_be_input = |&x: &Value| x < f && builder.width(x) == builder.width(value);
+    nearby(builder, value).into_iter().filter(may_be_input).find_map(|x| {
         let outer = Polynomial::of(builder, value, &[x, f])?;
         let inner_is =
             |terms: &[_]| Polynomial::of(builder, argument, &[x]).is_some_and(|p| p.is(terms));

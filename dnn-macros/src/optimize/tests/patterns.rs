@@ -2,7 +2,7 @@
 
 use super::spellings::{LOOK_ALIKES, SPELLINGS, Spelling, torch_softplus};
 use super::{optimized, stays, summary};
-use crate::graph::Unary::Tanh;
+use crate::graph::Unary::{Sigmoid, Tanh};
 
 #[test]
 fn every_spelling_is_recognized_whatever_comes_before_it() {
@@ -35,4 +35,12 @@ fn look_alikes_keep_their_meaning() {
 #[test]
 fn softplus_keeps_a_threshold_that_matters() {
     stays(|x| torch_softplus(x, 5.0));
+}
+
+#[test]
+fn a_gate_on_one_broadcast_number_keeps_its_width() {
+    stays(|x| {
+        let number = x.gather([1]);
+        number.splat(3) * number.apply(Sigmoid)
+    });
 }

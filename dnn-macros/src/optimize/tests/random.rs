@@ -15,7 +15,7 @@ fn step<'a>(random: &mut Rng, x: Term<'a>, other: Term<'a>) -> Term<'a> {
         .map(|_| [0.0, 1.0, 0.5, -1.0, 0.3 + random.f32(), -0.3 - random.f32()][random.usize(..6)])
         .collect();
     let function = [Add, Sub, Mul, Min, Max][random.usize(..5)];
-    match random.usize(..14) {
+    match random.usize(..15) {
         // A vector of one or two numbers leaves a norm too little to be well conditioned.
         0..=2 if width > 2 => {
             let groups = [SPELLINGS, LOOK_ALIKES][random.usize(..3) / 2];
@@ -25,7 +25,8 @@ fn step<'a>(random: &mut Rng, x: Term<'a>, other: Term<'a>) -> Term<'a> {
         0..=3 => x.matmul(random.usize(1..8)),
         4..=5 => x.with(function, x.constant(&numbers)),
         6 => x.constant(&numbers).with(function, x),
-        7 => x.with(Div, x.constant(&numbers).apply(Unary::Exp)),
+        // The divisors are `f32` already: folding would round them, where evaluating does not.
+        7 => x.with(Div, x.constant(&numbers.iter().map(|n| n.exp()).collect::<Vec<_>>())),
         8 => x.with(function, other.gather((0..width).map(|i| i % other.width()))),
         9 => x.gather((0..random.usize(1..8)).map(|_| random.usize(..width))),
         10 => {
@@ -35,6 +36,12 @@ fn step<'a>(random: &mut Rng, x: Term<'a>, other: Term<'a>) -> Term<'a> {
         }
         11 => x.join(other),
         12 => x.reduce([Reduction::Sum, Reduction::Max][random.usize(..2)]).splat(width),
+        // Broadcast on one side only, where a pattern may take one number for the whole vector.
+        13 => {
+            let number = x.gather([random.usize(..width)]);
+            let gate = number.apply([Unary::Sigmoid, Unary::Tanh][random.usize(..2)]);
+            x + number.splat(width) * gate
+        }
         _ => x.apply([Unary::Relu, Unary::Neg, Unary::Tanh][random.usize(..3)]),
     }
 }
