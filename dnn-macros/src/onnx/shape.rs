@@ -78,6 +78,11 @@ impl Shape {
         (self.dims[..axis].iter().product(), self.dims[axis + 1..].iter().product())
     }
 
+    /// The index along `axis` of the number at a row-major `position`.
+    pub fn index_along(&self, axis: usize, position: usize) -> usize {
+        position / self.around(axis).1 % self.dims[axis]
+    }
+
     /// The distance between neighbours along each axis. It is 0 where the size is 1, so that the
     /// same strides serve for a broadcast.
     pub fn strides(&self) -> Vec<usize> {

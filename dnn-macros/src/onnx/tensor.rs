@@ -179,7 +179,7 @@ impl Tensor {
             at += 1;
         }
         let number = numbers.get(at)?;
-        let along = |axis| at / self.shape.around(axis).1 % self.shape.dims[axis];
+        let along = |axis| self.shape.index_along(axis, at);
         let index: Vec<usize> = (0..self.shape.rank()).map(along).collect();
         Some(format!("{} has {number} at index {index:?}", quoted(name)).into())
     }

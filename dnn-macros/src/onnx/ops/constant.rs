@@ -6,7 +6,7 @@ use crate::onnx::integer::Integer;
 use crate::onnx::node::{Node, required};
 use crate::onnx::proto::Attribute;
 use crate::onnx::shape::Shape;
-use crate::onnx::tensor::{Data, Tensor};
+use crate::onnx::tensor::{Data, Tensor, Type};
 
 fn value(node: &Node) -> Result<Option<Tensor>> {
     Ok(node.attribute("value", Attribute::TENSOR)?.and(node.value.clone()))
@@ -50,6 +50,21 @@ pub fn shape(b: &Builder, node: &Node) -> Result<Tensor> {
 pub fn size(b: &Builder, node: &Node) -> Result<Tensor> {
     let count = Integer::product(&b.sizes(&node.input(0)?.shape)).ok_or_else(mixes_rows)?;
     Ok(Tensor::integers([count]).with_shape(Shape::of([])))
+}
+
+/// Before opset 11 brought `Range`, PyTorch wrote `arange` with this.
+pub fn non_zero(b: &Builder, node: &Node) -> Result<Tensor> {
+    let x = node.input(0)?;
+    if !x.is_constant() {
+        return Err(unsupported("the shape of its result depends on the input"));
+    }
+    x.shape.refuse_batch()?;
+    let flags = b.cast(x, Type::Bool)?.ints()?;
+    let found: Vec<usize> = (0..flags.len()).filter(|&at| flags[at] != 0).collect();
+    let shape = Shape::of([x.shape.rank(), found.len()]);
+    b.reserve(&shape)?;
+    let along = |axis| found.iter().map(move |&at| x.shape.index_along(axis, at) as i64);
+    Ok(Tensor::integers((0..x.shape.rank()).flat_map(along)).with_shape(shape))
 }
 
 pub fn range(b: &Builder, node: &Node) -> Result<Tensor> {

@@ -124,8 +124,15 @@ pub fn gather_nd(b: &Builder, node: &Node) -> Result<Tensor> {
     if node.int("batch_dims", 0)? != 0 {
         return Err(unsupported("its `batch_dims` is not 0"));
     }
-    let (shape, positions) = slices(b, node.input(0)?, node.input(1)?)?;
-    b.gather(node.input(0)?, shape, &positions)
+    let (x, indices) = (node.input(0)?, node.input(1)?);
+    // PyTorch writes `table[step]` with tuples of one index, which may be computed.
+    if let [tuples @ .., 1] = &indices.shape.dims[..] {
+        indices.shape.refuse_batch_among(&[tuples.len()])?;
+        let shape = Shape { dims: tuples.to_vec(), batch: indices.shape.batch };
+        return gather(b, x, 0, &indices.with_shape(shape));
+    }
+    let (shape, positions) = slices(b, x, indices)?;
+    b.gather(x, shape, &positions)
 }
 
 pub fn scatter_nd(b: &Builder, node: &Node) -> Result<Tensor> {

@@ -204,6 +204,7 @@ fn standard(operator: &str) -> Option<Lowering> {
 
         "Constant" => One(constant::constant),
         "ConstantOfShape" => One(constant::of_shape),
+        "NonZero" => One(constant::non_zero),
         "Range" => One(constant::range),
         "Shape" => One(constant::shape),
         "Size" => One(constant::size),
@@ -228,7 +229,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "GatherElements" => One(index::gather_elements),
         "GatherND" => One(index::gather_nd),
         "OneHot" => One(index::one_hot),
-        "ScatterElements" => One(index::scatter_elements),
+        "Scatter" | "ScatterElements" => One(index::scatter_elements),
         "ScatterND" => One(index::scatter_nd),
 
         "If" => Lowering::Branch,

@@ -36,6 +36,12 @@ pub fn slice(b: &Builder, node: &Node) -> Result<Tensor> {
             continue;
         }
         let end = end.fixed().ok_or_else(mixes_rows)?;
+        // The standard makes this slice empty, and ONNX Runtime runs it to the first entry.
+        if step < 0 && [i32::MAX.into(), i64::MAX].contains(&end) {
+            return Err(unsupported(
+                "it steps back to the largest integer, on which runtimes differ",
+            ));
+        }
         x = b.take(&x, axis, stepped(start, end, step, x.shape.dims[axis] as i64))?;
     }
     Ok(x)

@@ -35,6 +35,8 @@ const MESSAGES: &[(&str, &str)] = &[
     ("wrapped", "wrap around"),
     ("overflow", "integer arithmetic overflows"),
     ("float_remainder", "remainder of floats"),
+    ("computed_count", "the shape of its result depends on the input"),
+    ("disputed_slice", "on which runtimes differ"),
     ("computed_shape", "depend on the input"),
     ("computed_branch", "its condition depends on the input"),
     ("wrong_shape", "the shapes [1, 6] and [1, 4] do not fit"),
