@@ -8,7 +8,7 @@ pub struct Scalar;
 
 impl Isa for Scalar {
     const NAME: &str = "scalar";
-    const REGISTERS: usize = 16;
+    const REGISTERS: usize = 32;
     const BATCHES: bool = false;
     type X4 = f32;
     type X8 = f32;

@@ -3,12 +3,17 @@
 //! By default it tries a grid. docs/accuracy.md has the command that tries every `f32`.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use dnn_numerics::{activations, report};
 use dnn_runtime::__private::{self as rt, Isa, Task, Unary, Vector};
 
 /// Smaller results need only stay this small.
 const TINY: f64 = 1e-30;
+/// The absolute bound on the GELUs left of -1.
+const TAIL: f64 = 2e-7;
+const CHUNK: usize = 2048;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Bound {
@@ -23,7 +28,7 @@ impl Bound {
     fn measure(self, x: f32, y: f64, exact: f64) -> (f64, f64) {
         let difference = (y - exact).abs();
         match self {
-            Self::Gelu if x < -1.0 => (difference, 2e-7),
+            Self::Gelu if x < -1.0 => (difference, TAIL),
             Self::Ulps => {
                 let binade = f64::from_bits(exact.to_bits() & 0x7ff << 52);
                 (difference / (binade * f64::from(f32::EPSILON)), 4.0)
@@ -33,25 +38,82 @@ impl Bound {
     }
 }
 
-/// The worst error under each limit, on each instruction set.
-type Worst = Vec<(&'static str, f64, f64)>;
-
-struct Chunk<'a, F> {
+/// One function, and the worst errors that it has shown.
+struct Trial<'a> {
     name: &'a str,
-    function: F,
     bound: Bound,
-    range: (f32, f32),
-    inputs: &'a [f32],
-    exact: &'a [f64],
-    worst: &'a RefCell<Worst>,
+    range: RangeInclusive<f32>,
+    worst: BTreeMap<&'static str, Errors>,
 }
 
-impl<F: Unary> Task for &Chunk<'_, F> {
+/// The worst absolute error of a GELU's tail, and the worst error elsewhere.
+type Errors = [f64; 2];
+
+impl Trial<'_> {
+    fn judge(&self, isa: &str, inputs: &[f32], outputs: &[f32], exact: &[f64]) -> Errors {
+        let mut worst = [0.0f64; 2];
+        for ((&x, &y), &exact) in inputs.iter().zip(outputs).zip(exact) {
+            let close = if y == exact as f32 || exact.is_nan() {
+                y.is_nan() == exact.is_nan()
+            } else if exact.abs() <= TINY {
+                (f64::from(y) - exact).abs() <= TINY
+            } else {
+                let (error, limit) = self.bound.measure(x, y.into(), exact);
+                let kind = &mut worst[usize::from(limit != TAIL)];
+                *kind = kind.max(error);
+                error <= limit
+            };
+            let in_range = self.range.contains(&y) || y.is_nan();
+            assert!(close && in_range, "{}({x:e}) is {y:e} on {isa}, not {exact:e}", self.name);
+        }
+        worst
+    }
+
+    fn sweep(mut self, function: impl Unary, exact: impl Fn(f64) -> f64, step: usize) {
+        let ends = [0.0, f32::MIN_POSITIVE, 1.0, f32::MAX, f32::INFINITY, f32::NAN];
+        let mut inputs = ends.map(|x| [x, -x]).concat();
+        let mut grid = (0..=u32::MAX).step_by(step).map(f32::from_bits);
+        while !inputs.is_empty() {
+            inputs.resize(CHUNK, 0.0);
+            let exact: Vec<f64> = inputs.iter().map(|&x| exact(x.into())).collect();
+            let results = RefCell::default();
+            rt::on_every_isa(&Apply { function, inputs: &inputs, results: &results });
+
+            // Most instruction sets agree with the one before, and need no second judging.
+            let (mut previous, mut errors) = (Vec::new(), [0.0; 2]);
+            for (isa, outputs) in results.into_inner() {
+                if outputs != previous {
+                    errors = self.judge(isa, &inputs, &outputs, &exact);
+                }
+                let worst = self.worst.entry(isa).or_default();
+                *worst = [worst[0].max(errors[0]), worst[1].max(errors[1])];
+                previous = outputs;
+            }
+            inputs.clear();
+            inputs.extend(grid.by_ref().take(CHUNK));
+        }
+        for (isa, [tail, error]) in self.worst {
+            let tail = if self.bound == Bound::Gelu {
+                format!(", tail {tail:.2e}")
+            } else {
+                String::new()
+            };
+            report(&format!("{} on {isa}: {error:.2e}{tail}", self.name));
+        }
+    }
+}
+
+struct Apply<'a, F> {
+    function: F,
+    inputs: &'a [f32],
+    results: &'a RefCell<Vec<(&'static str, Vec<f32>)>>,
+}
+
+impl<F: Unary> Task for &Apply<'_, F> {
     type Output = ();
 
     fn run<I: Isa>(self, isa: I) {
-        let (name, lanes) = (self.name, I::X16::LANES);
-        let mut outputs = vec![0.0; self.inputs.len()];
+        let (lanes, mut outputs) = (I::X16::LANES, vec![0.0; self.inputs.len()]);
         isa.call(
             #[inline(always)]
             || {
@@ -60,57 +122,7 @@ impl<F: Unary> Task for &Chunk<'_, F> {
                 }
             },
         );
-
-        let worst = &mut *self.worst.borrow_mut();
-        for ((&x, &y), &exact) in self.inputs.iter().zip(&outputs).zip(self.exact) {
-            let in_range = (self.range.0..=self.range.1).contains(&y);
-            let acceptable = if exact.is_nan() {
-                y.is_nan()
-            } else if y == exact as f32 {
-                in_range
-            } else if exact.abs() <= TINY {
-                in_range && (f64::from(y) - exact).abs() <= TINY
-            } else {
-                let (error, limit) = self.bound.measure(x, y.into(), exact);
-                match worst.iter_mut().find(|entry| entry.1 == limit && entry.0 == I::NAME) {
-                    Some(entry) => entry.2 = entry.2.max(error),
-                    None => worst.push((I::NAME, limit, error)),
-                }
-                in_range && error <= limit
-            };
-            assert!(acceptable, "{name}({x:e}) is {y:e} on {}, not {exact:e}", I::NAME);
-        }
-    }
-}
-
-fn sweep(
-    name: &str,
-    function: impl Unary,
-    exact: impl Fn(f64) -> f64,
-    bound: Bound,
-    range: (f32, f32),
-    step: usize,
-) {
-    let ends = [0.0, f32::MIN_POSITIVE, 1.0, f32::MAX, f32::INFINITY, f32::NAN];
-    let grid = (0..=u32::MAX).step_by(step).map(f32::from_bits);
-    let mut all = ends.into_iter().flat_map(|x| [x, -x]).chain(grid).peekable();
-    let worst = &RefCell::default();
-    while all.peek().is_some() {
-        let mut inputs: Vec<f32> = all.by_ref().take(4096).collect();
-        inputs.resize(4096, 0.0);
-        let exact: Vec<f64> = inputs.iter().map(|&x| exact(x.into())).collect();
-        rt::on_every_isa(&Chunk {
-            name,
-            function,
-            bound,
-            range,
-            inputs: &inputs,
-            exact: &exact,
-            worst,
-        });
-    }
-    for (isa, limit, error) in worst.take() {
-        report(&format!("{name} on {isa}: {error:.2e} of {limit:e}"));
+        self.results.borrow_mut().push((I::NAME, outputs));
     }
 }
 
@@ -127,7 +139,8 @@ macro_rules! functions {
             #[$attribute]
             fn $name() {
                 let name = stringify!($name);
-                sweep(name, $function, functions!(@exact name $(, $exact)?), Bound::$bound, ($low, $high), $step);
+                let trial = Trial { name, bound: Bound::$bound, range: $low..=$high, worst: BTreeMap::new() };
+                trial.sweep($function, functions!(@exact name $(, $exact)?), $step);
             })*
         }
     };
