@@ -13,7 +13,7 @@ use crate::layer::Weight;
 use crate::math::Unary;
 use crate::simd::{Isa, Vector};
 
-/// Up to this many multiply-adds, a layer is unrolled in its caller. Beyond it, a call costs little.
+/// Up to this many multiply-adds, a layer is inlined with its sizes. Beyond it, a call costs little.
 const INLINED: usize = 4096;
 
 pub type Kernel<I, Cell, W, F> = fn(I, F, &Tiling, Operands<Cell, W>);

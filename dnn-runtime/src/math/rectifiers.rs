@@ -65,7 +65,8 @@ pub struct Selu;
 impl Unary for Selu {
     #[cfg_attr(optimized, inline(always))]
     fn apply<V: Vector>(self, x: V) -> V {
-        Elu(1.6732632).apply(x) * 1.050701
+        // The scale is rounded down, so that no finite result overflows.
+        Elu(1.6732632).apply(x) * 1.0507009
     }
 }
 

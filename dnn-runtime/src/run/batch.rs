@@ -55,7 +55,8 @@ where
             _ => 0,
         };
         if done > 0 {
-            // Only `if const` keeps the other plans from being compiled.
+            // Only `if const` keeps the other plans from being compiled. A short batch of rows
+            // does not pay for clearing the memory of a long one.
             if const { matches!(Self::plan::<I>(), Plan::Lanes { .. }) } {
                 in_bounds(isa.call(
                     #[inline(always)]

@@ -70,7 +70,8 @@ impl Trial<'_> {
     }
 
     fn sweep(mut self, function: impl Unary, exact: impl Fn(f64) -> f64, step: usize) {
-        let ends = [0.0, f32::MIN_POSITIVE, 1.0, f32::MAX, f32::INFINITY, f32::NAN];
+        const LARGEST_SELU: f32 = 3.238_622_1e38;
+        let ends = [0.0, f32::MIN_POSITIVE, 1.0, LARGEST_SELU, f32::MAX, f32::INFINITY, f32::NAN];
         let mut inputs = ends.map(|x| [x, -x]).concat();
         let mut grid = (0..=u32::MAX).step_by(step).map(f32::from_bits);
         while !inputs.is_empty() {

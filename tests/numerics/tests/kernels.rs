@@ -41,7 +41,7 @@ fn widths_around_a_vector() {
 #[test]
 fn narrow_layers_split_their_sums() {
     assert_digest(
-        0xa2aa_cd4c,
+        0x9e20_86e6,
         [
             compare!(131 => linear 1),
             compare!(100 => selu 2 => softplus 67 => gelu_tanh 5),
