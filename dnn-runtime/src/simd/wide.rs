@@ -6,6 +6,7 @@ use fearless_simd::{
 };
 
 use super::{Half, Isa, half};
+use crate::bounds::in_bounds;
 
 macro_rules! vector {
     ($floats:ident, $integers:ident, $pairs:ident) => {
@@ -32,9 +33,8 @@ macro_rules! vector {
             #[cfg_attr(optimized, inline(always))]
             fn load(simd: S, values: &[f32]) -> Self {
                 // The `unwrap` in `from_slice` and `store_slice` is not always optimized away.
-                let mut vector: Self = SimdBase::splat(simd, 0.0);
-                vector.as_mut_slice().copy_from_slice(values);
-                vector
+                debug_assert_eq!(values.len(), Self::LEN);
+                Self::load_array_ref(simd, values.first_chunk().unwrap_or(&[0.0; _]))
             }
 
             #[cfg_attr(optimized, inline(always))]
@@ -57,7 +57,7 @@ macro_rules! vector {
 
             #[cfg_attr(optimized, inline(always))]
             fn store(self, values: &mut [f32]) {
-                values.copy_from_slice(self.as_slice());
+                in_bounds(values.first_chunk_mut().map(|values| *values = *self));
             }
 
             #[inline(always)]
