@@ -20,7 +20,9 @@ pub use crate::run::par_forward_batch;
 pub use crate::run::{Program, Trace, forward, forward_batch, forward_columns, trace};
 pub use crate::simd::{Best, Half, Isa, Task, Vector, on_every_isa};
 pub use crate::table::{Row, write_table};
-pub use crate::{__if_alloc as if_alloc, __if_rayon as if_rayon, __statement as statement};
+pub use crate::{
+    __apart as apart, __if_alloc as if_alloc, __if_rayon as if_rayon, __statement as statement,
+};
 
 /// No type has it, so calling `forward` too early gives this message.
 #[diagnostic::on_unimplemented(
@@ -78,6 +80,19 @@ macro_rules! __if_rayon {
     ($($item:tt)*) => {};
 }
 
+/// Runs statements as a function of their own.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __apart {
+    ($mode:ident, $statements:block) => {
+        $crate::__private::Isa::call(
+            $crate::__private::Mode::isa($mode),
+            #[inline(always)]
+            || $statements,
+        )
+    };
+}
+
 /// Runs one statement of a network.
 ///
 /// A user's unoptimized crate may depend on an optimized runtime, whose kernels insist on being
@@ -88,11 +103,7 @@ macro_rules! __if_rayon {
 macro_rules! __statement {
     ($mode:ident, $statement:block) => {
         #[cfg(debug_assertions)]
-        $crate::__private::Isa::call(
-            $crate::__private::Mode::isa($mode),
-            #[inline(always)]
-            || $statement,
-        );
+        $crate::__apart!($mode, $statement);
         #[cfg(not(debug_assertions))]
         $statement;
     };

@@ -11,6 +11,10 @@ use crate::model::Count;
 
 /// A gather with more runs of neighbours than this reads its positions from a table.
 const COPIES: usize = 4;
+/// The optimizer's time grows faster than a function's length, so a network of more statements than
+/// this is cut into functions of `PART` statements.
+const ONE_FUNCTION: usize = 24;
+const PART: usize = 4;
 
 /// The `Program` that all the forward methods run.
 pub fn forward(cx: &Context) -> TokenStream {
@@ -70,9 +74,17 @@ impl Body {
             copies[value.0].extend(quote!(#rt::copy(#width, (#from, 0), (#place, 0));));
         }
         statements.extend(copies[0].clone());
-        for &value in &writer.schedule.statements {
+        let statement = |&value: &Value| {
             let (statement, copies) = (writer.statement(value), &copies[value.0]);
-            statements.extend(quote!(#rt::statement!(__mode, { #statement #copies });));
+            quote!(#rt::statement!(__mode, { #statement #copies });)
+        };
+        let all = &writer.schedule.statements;
+        if all.len() <= ONE_FUNCTION {
+            statements.extend(all.iter().map(statement));
+        } else {
+            for part in all.chunks(PART).map(|part| part.iter().map(statement)) {
+                statements.extend(quote!(#rt::apart!(__mode, { #(#part)* });));
+            }
         }
         statements.extend(quote!(::core::option::Option::Some(())));
         Self { scratch: quote!(#rt::sum(&[#(#rooms),*])), statements }

@@ -24,7 +24,13 @@ pub fn dense<M: Mode, L: Layer, F: Unary, const X: usize, const Y: usize>(
     let whole = x.len() - x.len() % Cut::<M, L, F, false>::GROUPS;
     Cut::<M, L, F, false>::run(mode, layer, activation, &x[..whole], y);
     if const { M::RAGGED && Cut::<M, L, F, false>::GROUPS > 2 } && whole < x.len() {
-        Cut::<M, L, F, true>::run(mode, layer, activation, &x[whole..], &mut y[whole..]);
+        Cut::<M, L, F, true>::run(
+            mode,
+            layer,
+            activation,
+            &x[whole..],
+            y.get_mut(whole..).unwrap_or_default(),
+        );
     }
 }
 
