@@ -67,8 +67,8 @@ pub fn too_large(cause: impl Display) -> Refusal {
 pub fn mixes_rows() -> Refusal {
     Refusal::new(
         "it mixes the rows of a batch, or treats them differently",
-        "an input's first axis is the batch: compute each row by itself, or export with a fixed \
-         batch of one",
+        "an input's first axis is the batch: compute each row by itself; or if the trainer too \
+         runs one example at a time, export with a fixed batch of one",
     )
 }
 

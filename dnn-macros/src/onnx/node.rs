@@ -120,8 +120,13 @@ impl<'a> Node<'a> {
         self.input(position)?.finite(&self.proto.inputs[position])
     }
 
-    pub fn optional_weight(&self, position: usize) -> Result<Option<&Tensor>> {
-        self.optional(position)?.map(|_| self.weight(position)).transpose()
+    /// An input that is added to a layer's sums: a bias, a mask, or both in one.
+    pub fn bias(&self, position: usize) -> Result<&Tensor> {
+        self.input(position)?.finite_or_mask(&self.proto.inputs[position])
+    }
+
+    pub fn optional_bias(&self, position: usize) -> Result<Option<&Tensor>> {
+        self.optional(position)?.map(|_| self.bias(position)).transpose()
     }
 
     /// A list that was the attribute `name` until it became an input at opset `since`.

@@ -37,16 +37,21 @@ impl<'a> Store<'a> {
 
     pub fn load(&mut self, stored: &proto::Tensor, name: &str) -> Outcome<Tensor> {
         let model = printable(self.path);
+        let bad_tensor = |reason| {
+            Fault::new(&format!("tensor {} in {model}", quoted(name)), reason, Gravity::Usage)
+        };
         // The subject is the model, so that all tensors in one bad side file give one error.
         let bad_file = |reason| Fault::new(&model, reason, Gravity::Usage);
+        let (kind, element, shape) = declared(stored).map_err(bad_tensor)?;
         let raw = if stored.is_external {
-            self.side_file(stored).and_then(|file| file.take(stored)).map_err(bad_file)?
+            let size = shape.len() * element.size();
+            self.side_file(stored).and_then(|file| file.take(stored, size)).map_err(bad_file)?
         } else {
             &stored.raw
         };
-        decode(stored, name, raw).map_err(|reason| {
-            Fault::new(&format!("tensor {} in {model}", quoted(name)), reason, Gravity::Usage)
-        })
+        let data = decode(stored, element, &shape, raw).map_err(bad_tensor)?;
+        let tensor = Tensor::new(kind, shape, data);
+        Ok(Tensor { flaw: tensor.find_flaw(name), ..tensor })
     }
 
     fn side_file(&mut self, stored: &proto::Tensor) -> Result<&mut SideFile> {
@@ -92,10 +97,14 @@ impl<'a> Store<'a> {
     }
 }
 
-fn decode(stored: &proto::Tensor, name: &str, raw: &[u8]) -> Result<Tensor> {
+fn declared(stored: &proto::Tensor) -> Result<(Type, Element, Shape)> {
     let (kind, element) = Type::decode(stored.data_type.into())?;
     let shape = Shape::of(stored.dims.iter().map(|&n| size(n)).collect::<Result<Vec<_>>>()?);
     shape.checked_volume()?;
+    Ok((kind, element, shape))
+}
+
+fn decode(stored: &proto::Tensor, element: Element, shape: &Shape, raw: &[u8]) -> Result<Data> {
     let (data, count) = if raw.is_empty() {
         from_fields(stored, element)?
     } else if raw.len() != shape.len() * element.size() {
@@ -109,16 +118,15 @@ fn decode(stored: &proto::Tensor, name: &str, raw: &[u8]) -> Result<Tensor> {
     if count != shape.len() {
         return Err(invalid(format!("it has {count} numbers, but the shape {:?}", shape.dims)));
     }
-    let tensor = Tensor::new(kind, shape, data);
-    Ok(Tensor { flaw: tensor.find_flaw(name), ..tensor })
+    Ok(data)
 }
 
 impl SideFile {
-    /// The part that `stored` names.
-    fn take(&mut self, stored: &proto::Tensor) -> Result<&[u8]> {
+    /// The part that `stored` names. Without a length, that is the `size` of its shape.
+    fn take(&mut self, stored: &proto::Tensor, size: usize) -> Result<&[u8]> {
         let within = || {
             let rest = self.bytes.get(entry(stored, "offset").unwrap_or("0").parse().ok()?..)?;
-            entry(stored, "length").map_or(Some(rest), |length| rest.get(..length.parse().ok()?))
+            rest.get(..entry(stored, "length").map_or(Ok(size), str::parse).ok()?)
         };
         let part = within().ok_or_else(|| {
             let cause = "a tensor lies past the end of its side file";

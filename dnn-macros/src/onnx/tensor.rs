@@ -173,9 +173,13 @@ impl Tensor {
 
     /// Says where the first NaN or infinity is, in a constant called `name`.
     pub fn find_flaw(&self, name: &str) -> Option<Rc<str>> {
+        self.find_outside(f32::MIN, name)
+    }
+
+    fn find_outside(&self, lowest: f32, name: &str) -> Option<Rc<str>> {
         let Data::Floats(numbers) = &self.data else { return None };
         let (numbers, count, mut at) = (&numbers[..], numbers.len(), 0);
-        while at < count && f32::MIN <= numbers[at] && numbers[at] <= f32::MAX {
+        while at < count && lowest <= numbers[at] && numbers[at] <= f32::MAX {
             at += 1;
         }
         let number = numbers.get(at)?;
@@ -187,7 +191,18 @@ impl Tensor {
     /// Refuses a weight with a NaN or an infinity.
     pub fn finite(&self, name: &str) -> Result<&Self> {
         let Some(flaw) = self.find_flaw(name) else { return Ok(self) };
-        let help = "training diverged or the file is damaged: export a model with finite weights";
-        Err(Refusal::new(self.flaw.as_ref().unwrap_or(&flaw).to_string(), help))
+        Err(diverged(self.flaw.as_ref().unwrap_or(&flaw)))
     }
+
+    /// As [`Self::finite`], but minus infinity masks an output.
+    pub fn finite_or_mask(&self, name: &str) -> Result<&Self> {
+        self.find_outside(f32::NEG_INFINITY, name).map_or(Ok(self), |flaw| Err(diverged(&flaw)))
+    }
+}
+
+fn diverged(flaw: &str) -> Refusal {
+    Refusal::new(
+        flaw,
+        "training diverged or the file is damaged: export a model with finite weights",
+    )
 }

@@ -27,7 +27,7 @@ pub fn binary(b: &Builder, node: &Node, function: Binary) -> Result<Tensor> {
             matches!(function, Binary::Add | Binary::Sub | Binary::Mul | Binary::Div);
         // Elsewhere an infinity may be a mask, but nothing stores NaN on purpose.
         if is_bias || is_arithmetic && own.flaw.is_some() && own.has_nan() {
-            node.weight(position)?;
+            node.bias(position)?;
         }
     }
     b.binary(function, &x, &y)

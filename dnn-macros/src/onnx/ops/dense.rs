@@ -45,7 +45,7 @@ pub fn gemm(b: &Builder, node: &Node) -> Result<Tensor> {
     let result = scale(b, &product(b, x, y)?, node.float("alpha", 1.0)?)?;
     match (node.optional(2)?, node.float("beta", 1.0)?) {
         (None, _) | (_, 0.0) => Ok(result),
-        (Some(_), beta) => b.add(&result, &scale(b, node.weight(2)?, beta)?),
+        (Some(_), beta) => b.add(&result, &scale(b, node.bias(2)?, beta)?),
     }
 }
 
@@ -88,8 +88,7 @@ pub fn conv(b: &Builder, node: &Node) -> Result<Tensor> {
     let operands =
         (Operand { tensor: x, axes: x_axes }, Operand { tensor: kernel, axes: kernel_axes });
     let result = b.contract(operands.0, operands.1, next, rank)?;
-    node.optional_weight(2)?
-        .map_or(Ok(result.clone()), |bias| b.add(&result, &per_channel(bias, x)))
+    node.optional_bias(2)?.map_or(Ok(result.clone()), |bias| b.add(&result, &per_channel(bias, x)))
 }
 
 pub fn einsum(b: &Builder, node: &Node) -> Result<Tensor> {

@@ -63,7 +63,7 @@ pub fn layer(b: &Builder, node: &Node) -> Result<Vec<Tensor>> {
     let x = node.input(0)?;
     let axes = trailing_axes(node, x)?;
     let scaled = b.mul(&normalize(b, node, x, &axes, true)?, node.weight(1)?)?;
-    let y = node.optional_weight(2)?.map_or(Ok(scaled.clone()), |bias| b.add(&scaled, bias))?;
+    let y = node.optional_bias(2)?.map_or(Ok(scaled.clone()), |bias| b.add(&scaled, bias))?;
     if !node.has_further_outputs() {
         return Ok(vec![y]);
     }

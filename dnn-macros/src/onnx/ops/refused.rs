@@ -13,7 +13,9 @@ pub const INTERPRET: &str = "only dense networks compile: run this model in an O
 fn family(operator: &str) -> Option<(&'static str, &'static str)> {
     Some(match operator {
         "LSTM" | "GRU" | "RNN" => ("recurrent", INTERPRET),
-        "Loop" | "Scan" => ("a loop", "export the model with the loop unrolled, by tracing it"),
+        "Loop" | "Scan" => {
+            ("a loop", "if it runs equally often for every input, unroll it by tracing the model")
+        }
         "Conv" | "ConvTranspose" | "DeformConv" | "CausalConvWithState" => {
             ("a convolution", INTERPRET)
         }

@@ -1,5 +1,7 @@
 //! Operators that cut and join along an axis.
 
+use std::iter;
+
 use crate::limits;
 use crate::onnx::builder::Builder;
 use crate::onnx::fault::{Result, invalid, mixes_rows, too_large, unsupported};
@@ -78,7 +80,12 @@ pub fn split(b: &Builder, node: &Node) -> Result<Vec<Tensor>> {
             lengths.into_iter().map(size).collect::<Result<_>>()?
         }
         _ if node.opset < 18 => vec![total / count; count],
-        _ => chunks(total, total.div_ceil(count)),
+        // The last part is what the others leave, which may be nothing.
+        _ => {
+            let length = total.div_ceil(count);
+            let last = total.checked_sub(length * (count - 1));
+            iter::repeat_n(length, count - 1).chain(last).collect()
+        }
     };
     if lengths.len() != count || stated.is_some_and(|stated| stated != count as i64) {
         return Err(invalid("it has not one part for each output"));

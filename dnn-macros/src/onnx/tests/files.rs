@@ -18,6 +18,15 @@ fn a_side_file_is_found_beside_its_model_and_watched() {
 }
 
 #[test]
+fn a_tensor_without_a_length_is_as_long_as_its_shape() {
+    let model = edited("agent.onnx", |_, graph| {
+        let entries = graph.initializers.iter_mut().map(|tensor| &mut tensor.external);
+        entries.for_each(|entries| entries.retain(|entry| entry.key != "length"));
+    });
+    super::operators::assert_matches("agent", &model);
+}
+
+#[test]
 fn a_missing_side_file_is_one_error() {
     let model = with_entry("location", "gone.data");
     assert_refused(lower(&model, &["probs", "action"]), "its side file gone.data does not exist");

@@ -5,7 +5,7 @@ use crate::graph::{Binary, Node, Op};
 use crate::onnx::integer::Integer;
 
 /// Compares each output of `model`, imported alone, with the numbers in `name`.txt.
-fn assert_matches(name: &str, model: &[u8]) {
+pub fn assert_matches(name: &str, model: &[u8]) {
     let text = String::from_utf8(fixture(&format!("{name}.txt"))).unwrap();
     let mut lines = text.lines().map(|line| {
         let (case, numbers) = line.split_once(' ').unwrap();
