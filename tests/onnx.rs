@@ -97,6 +97,22 @@ fn opset_29() {
     assert_matches(&Net, "opset_29");
 }
 
+#[test]
+fn masks_flat_rows_and_empty_parts() {
+    network! { struct Net = "tests/fixtures/onnx/pitfalls.onnx"; }
+    assert_matches(&Net, "pitfalls");
+}
+
+#[test]
+fn f16_storage_keeps_the_digits_of_scaled_and_of_tiny_weights() {
+    network! { struct Net = "tests/fixtures/onnx/halves.onnx", storage = f16; }
+    assert_matches(&Net, "halves");
+
+    // The trace shows the trainer's sums, and not those of the enlarged weights.
+    let x = [0.3, -1.7, 2.5, -0.05, 1.1, -3.2];
+    assert_eq!(Net.trace(&x).z3[1].abs() * (1 << 26) as f32, Net.forward(&x)[7]);
+}
+
 network! {
     /// Its first output is random, and its weights are in a side file.
     struct Agent = "tests/fixtures/onnx/agent.onnx",

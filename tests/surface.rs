@@ -177,3 +177,18 @@ fn a_conditional_derive_takes_nothing_away() {
         "Conditional { layer1: Dense { inputs: 1, outputs: 1, .. } }"
     );
 }
+
+#[test]
+fn a_network_without_a_dense_layer_runs_on_threads() {
+    let net: &dyn Network<1, 1> = &network!(1 => clip(0, 1)).with_layers();
+    let mut y = [[0.5]; 2];
+    net.par_forward_batch(&[[-1.0], [2.0]], &mut y);
+    assert_eq!(y, [[0.0], [1.0]]);
+}
+
+#[test]
+fn a_static_may_have_the_name_of_its_type() {
+    network! { struct A<1 => linear 1>; }
+    static A: A = A::from_params(Layout::InOut, &[2.0, 1.0]);
+    assert_eq!(A.forward(&[3.0]), [7.0]);
+}

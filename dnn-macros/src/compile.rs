@@ -3,7 +3,7 @@
 use crate::chain::{self, Lowered};
 use crate::error::{Error, Errors, Refusal};
 use crate::files::Files;
-use crate::graph::Graph;
+use crate::graph::{Graph, Op};
 use crate::model::{Assertion, Count, Model, Ports, Row, Storage, Weights};
 use crate::optimize::optimize;
 use crate::syntax::{Chain, Definition, File, Options, Spanned, both};
@@ -24,7 +24,16 @@ pub fn compile(definition: Definition) -> Result<Model, Error> {
     match definition {
         Definition::Values(chain) => {
             let Lowered { graph, fields, table, assertions } = chain::lower(&chain, None)?;
-            Ok(Model { graph, weights: Weights::Values(fields), table, ports: None, assertions })
+            let dense = graph.iter().filter(|(_, node)| matches!(node.op, Op::FieldDense(..)));
+            let layer_results = dense.map(|(value, _)| value).collect();
+            Ok(Model {
+                graph,
+                layer_results,
+                weights: Weights::Values(fields),
+                table,
+                ports: None,
+                assertions,
+            })
         }
         Definition::File(chain, file) => embed(chain.as_ref(), &file),
     }
@@ -39,13 +48,14 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
         true => from_onnx(chain, file, &bytes, &mut files),
         false => from_tensors(chain, file, bytes),
     };
-    let (Imported { mut graph, table, ports, assertions }, ()) =
+    let (Imported { graph, table, ports, assertions }, ()) =
         both(imported, options_apply(file, is_onnx))?;
 
-    let Spanned { value: storage, span } =
-        options.storage.clone().unwrap_or(Spanned { value: Storage::default(), span: path.span });
+    let (storage, span) =
+        (storage_of(file), options.storage.as_ref().map_or(path.span, |s| s.span));
     let unrounded = (storage == Storage::F16 && options.check.is_some()).then(|| graph.clone());
-    storage::prepare(&mut graph, storage).map_err(|refusal| refusal.at(span))?;
+    let (graph, layer_results) =
+        storage::prepare(graph, storage).map_err(|refusal| refusal.at(span))?;
     if let Some(Spanned { value: samples, .. }) = &options.check {
         let tolerance = options.tolerance.as_ref().map_or(DEFAULT_TOLERANCE, |given| given.value);
         check::samples(&mut files, &samples.value, &graph, unrounded.as_ref(), tolerance)
@@ -54,7 +64,18 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
 
     let files = files.paths().to_vec();
     let weights = Weights::Embedded { path: path.value.clone(), storage, files };
-    Ok(Model { graph: graph.map_widths(Count::from), weights, table, ports, assertions })
+    Ok(Model {
+        graph: graph.map_widths(Count::from),
+        layer_results,
+        weights,
+        table,
+        ports,
+        assertions,
+    })
+}
+
+fn storage_of(file: &File) -> Storage {
+    file.options.storage.as_ref().map(|given| given.value).unwrap_or_default()
 }
 
 /// Takes the bytes, so that they are freed before the tensors are copied.
@@ -66,7 +87,7 @@ fn from_tensors(chain: Option<&Chain>, file: &File, bytes: Vec<u8>) -> Result<Im
     let (binding, widths) = bind::bind(chain, file, &tensors)?;
     let Lowered { graph, table, mut assertions, .. } = chain::lower(chain, Some(binding))?;
     assertions.extend(widths);
-    let graph = optimize(graph.map_widths(|width| width.known()));
+    let graph = optimize(graph.map_widths(|width| width.known()), storage_of(file));
     Ok(Imported { graph, table, ports: None, assertions })
 }
 
@@ -83,7 +104,7 @@ fn from_onnx(
     let chosen = file.options.outputs.as_ref().map(|outputs| &outputs.value[..]);
     let onnx::Import { graph, inputs, outputs } =
         onnx::import(files, &path.value, bytes, chosen, path.span)?;
-    let graph = optimize(graph);
+    let graph = optimize(graph, storage_of(file));
     let assertions = match chain {
         Some(chain) => describe::verify(chain, &graph, &path.value)?,
         None => Vec::new(),

@@ -4,7 +4,7 @@ use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Ident, Visibility};
 
-use crate::graph::Graph;
+use crate::graph::{Graph, Value};
 
 /// How a declaration appears in the user's code.
 pub enum Form {
@@ -14,6 +14,8 @@ pub enum Form {
 
 pub struct Model {
     pub graph: Graph<Count>,
+    /// What each dense layer gives, before its activation.
+    pub layer_results: Vec<Value>,
     pub weights: Weights,
     /// What the macro understood, for rustdoc and `Display`. The parameters add up to `PARAMS`.
     pub table: Vec<Row>,

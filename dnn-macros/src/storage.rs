@@ -4,49 +4,108 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::error::Refusal;
-use crate::graph::{Graph, Layer, Op};
+use crate::graph::{Binary, Graph, Layer, Node, Op, Value};
 use crate::model::Storage;
 use crate::numbers::{f16_bits, f16_value};
 
-/// Flushes subnormal weights and biases, which slow some processors many times over, and rounds
-/// matrices to `storage`.
-pub fn prepare(graph: &mut Graph, storage: Storage) -> Result<(), Refusal> {
-    let mut users: Vec<Vec<&mut Rc<Layer>>> = Vec::new();
-    let mut positions = HashMap::new();
-    for node in &mut graph.nodes {
-        if let Op::Dense(layer, _) = &mut node.op {
-            let position = *positions.entry(Rc::as_ptr(layer)).or_insert_with(|| {
-                users.push(Vec::new());
-                users.len() - 1
-            });
-            users[position].push(layer);
-        }
-    }
+const EXPONENT: u32 = 0x7f80_0000;
+/// Below this, `f16` has fewer digits, and from 2^-25 down it has none.
+const SMALLEST_NORMAL_F16: f32 = 1.0 / (1 << 14) as f32;
 
-    for (position, users) in users.iter_mut().enumerate() {
-        let [first, others @ ..] = users.as_mut_slice() else { continue };
-        let layer = Rc::make_mut(first);
-        match storage {
-            Storage::F32 => flush(&mut layer.weights),
-            Storage::F16 => round(&mut layer.weights).map_err(|weight| {
+/// The graph as it will run, and the result of each dense layer in it.
+pub fn prepare(mut graph: Graph, storage: Storage) -> Result<(Graph, Vec<Value>), Refusal> {
+    let mut prepared = Graph::new(graph.nodes[0].width);
+    let (mut moved, mut results) = (vec![Graph::<usize>::INPUT], Vec::new());
+    let mut layers: HashMap<*const Layer, StoredLayer> = HashMap::new();
+    for Node { op, width } in graph.nodes.drain(1..) {
+        let renamed = op.map_operands(|operand| moved[operand.0]);
+        drop(op);
+        let Op::Dense(layer, x) = renamed else {
+            moved.push(prepared.push(renamed, width));
+            continue;
+        };
+        let address = Rc::as_ptr(&layer);
+        if !layers.contains_key(&address) {
+            let stored = StoredLayer::new(Rc::unwrap_or_clone(layer), storage).map_err(|weight| {
                 let cause = format!(
                     "dense layer {} has a weight of {weight}, but f16 holds nothing beyond ±65504",
-                    position + 1
+                    layers.len() + 1
                 );
                 Refusal::new(cause, "remove `storage = f16`")
-            })?,
+            })?;
+            layers.insert(address, stored);
         }
-        flush(layer.bias.as_deref_mut().unwrap_or_default());
-        for other in others {
-            **other = Rc::clone(first);
-        }
+        results.push(layers[&address].apply(&mut prepared, x));
+        moved.extend(results.last());
     }
-    Ok(())
+    prepared.output = moved[graph.output.0];
+    Ok((prepared, results))
+}
+
+/// A layer, and the arithmetic around it that keeps tiny weights within the range of `f16`.
+struct StoredLayer {
+    layer: Rc<Layer>,
+    input_scales: Option<Rc<[f32]>>,
+    output_scales: Option<Rc<[f32]>>,
+    /// The bias, if it must wait for `output_scales`.
+    late_bias: Option<Rc<[f32]>>,
+}
+
+impl StoredLayer {
+    /// Flushes subnormal weights and biases, which slow some processors many times over, and
+    /// rounds the matrix to `storage`. Fails with the first weight that does not fit.
+    fn new(mut layer: Layer, storage: Storage) -> Result<Self, f32> {
+        let Layer { inputs, outputs, ref mut weights, ref mut bias } = layer;
+        flush(weights);
+        flush(bias.as_deref_mut().unwrap_or_default());
+        let (mut input_scales, mut output_scales) = (None, None);
+        if storage == Storage::F16 {
+            input_scales = enlarge_tiny_lines(weights, (inputs, 1), (outputs, inputs));
+            output_scales = enlarge_tiny_lines(weights, (outputs, inputs), (inputs, 1));
+            round(weights)?;
+        }
+        let late_bias = bias.take_if(|_| output_scales.is_some()).map(Rc::from);
+        Ok(Self { layer: Rc::new(layer), input_scales, output_scales, late_bias })
+    }
+
+    fn apply(&self, graph: &mut Graph, x: Value) -> Value {
+        let with = |graph: &mut Graph, function, x, numbers: &Option<Rc<[f32]>>| {
+            numbers.as_ref().map_or(x, |numbers| {
+                let constant = graph.push(Op::Constant(Rc::clone(numbers)), numbers.len());
+                graph.push(Op::Binary(function, x, constant), numbers.len())
+            })
+        };
+        let x = with(graph, Binary::Mul, x, &self.input_scales);
+        let y = graph.push(Op::Dense(Rc::clone(&self.layer), x), self.layer.outputs);
+        let y = with(graph, Binary::Mul, y, &self.output_scales);
+        with(graph, Binary::Add, y, &self.late_bias)
+    }
+}
+
+/// Divides each row or column whose weights are all too small for `f16` by a power of two, which
+/// is exact. Gives the divisor of each line, if any needed one. The pairs are counts and strides.
+fn enlarge_tiny_lines(
+    weights: &mut [f32],
+    (lines, line_stride): (usize, usize),
+    (length, stride): (usize, usize),
+) -> Option<Rc<[f32]>> {
+    let scale = |line: usize| {
+        let places = (0..length).map(|index| line * line_stride + index * stride);
+        let below = |largest: f32, at: usize| {
+            Some(largest.max(weights[at].abs())).filter(|&largest| largest < SMALLEST_NORMAL_F16)
+        };
+        let largest = places.clone().try_fold(0.0, below).filter(|&largest| largest > 0.0);
+        let Some(largest) = largest else { return 1.0 };
+        let scale = f32::from_bits(largest.to_bits() & EXPONENT);
+        places.for_each(|at| weights[at] /= scale);
+        scale
+    };
+    let scales: Rc<[f32]> = (0..lines).map(scale).collect();
+    scales.iter().any(|&scale| scale != 1.0).then_some(scales)
 }
 
 fn flush(numbers: &mut [f32]) {
     const SIGN: u32 = 0x8000_0000;
-    const EXPONENT: u32 = 0x7f80_0000;
     let (count, mut i) = (numbers.len(), 0);
     let bits: &mut [u32] = bytemuck::cast_slice_mut(numbers);
     while i < count {
@@ -82,8 +141,8 @@ mod tests {
         let mut graph = Graph::new(2);
         let hidden = graph.push(Op::Dense(layer.clone(), Graph::<usize>::INPUT), 2);
         graph.output = graph.push(Op::Dense(layer, hidden), 2);
-        prepare(&mut graph, storage)?;
-        Ok([hidden, graph.output].map(|value| match &graph[value].op {
+        let (graph, results) = prepare(graph, storage)?;
+        Ok([results[0], results[1]].map(|value| match &graph[value].op {
             Op::Dense(layer, _) => layer.clone(),
             other => panic!("{other:?} is no dense layer"),
         }))

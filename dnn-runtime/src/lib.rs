@@ -28,6 +28,8 @@ mod kernel;
 mod layer;
 #[doc(hidden)]
 mod math;
+#[doc(hidden)]
+mod misuse;
 mod network;
 mod params;
 #[doc(hidden)]

@@ -14,6 +14,7 @@ pub use crate::fields::{Blank, flatten};
 pub use crate::kernel::*;
 pub use crate::layer::{Dense, LayerNorm};
 pub use crate::math::*;
+pub use crate::misuse::{HasWeights, TypeWithoutWeights};
 pub use crate::params::{assert_finite, check_params};
 #[cfg(feature = "rayon")]
 pub use crate::run::par_forward_batch;
@@ -24,14 +25,16 @@ pub use crate::{
     __apart as apart, __if_alloc as if_alloc, __if_rayon as if_rayon, __statement as statement,
 };
 
-/// No type has it, so calling `forward` too early gives this message.
-#[diagnostic::on_unimplemented(
-    message = "this network has no weights yet",
-    label = "cannot run without weights",
-    note = "call `.with_params(layout, &params)` or `.with_layers(…)` first, or add `= \"file\"` after the chain"
-)]
-pub trait HasWeights {
-    fn never(self) -> core::convert::Infallible;
+/// Copies one input of `forward_named` to its place among all.
+#[inline(always)]
+pub fn write_port(all: &mut [f32], start: usize, port: &[f32]) {
+    all[start..][..port.len()].copy_from_slice(port);
+}
+
+/// One output of `forward_named`.
+#[inline(always)]
+pub fn read_port<const N: usize>(all: &[f32], start: usize) -> [f32; N] {
+    core::array::from_fn(|index| all[start + index])
 }
 
 /// The room for a value in the largest of some widths, padded to whole vectors.

@@ -4,7 +4,7 @@ use super::{table, verify};
 use crate::graph::Unary::{Clip, Elu, Exp, GeluTanh, LeakyRelu, Relu, Tanh};
 use crate::graph::{Graph, Op, Reduction};
 use crate::model::{Count, Row};
-use crate::optimize::optimize;
+use crate::optimize::tests::optimize;
 use crate::optimize::tests::term::{Term, graph, layer};
 use crate::syntax::{self, Definition};
 

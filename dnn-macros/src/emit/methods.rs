@@ -8,7 +8,8 @@ use super::Context;
 pub fn methods(cx: &Context) -> TokenStream {
     let Context { rt, runtime, name, inputs, outputs, model, .. } = cx;
     let params = model.table.iter().map(|row| &row.params);
-    let rows = quote!(&self, inputs: &[[#rt::f32; #inputs]], outputs: &mut [[#rt::f32; #outputs]]);
+    let rows =
+        quote!(&self, __inputs: &[[#rt::f32; #inputs]], __outputs: &mut [[#rt::f32; #outputs]]);
     let unequal = " # Panics\n\n Before writing anything, if the slices differ in length.";
 
     // These are inherent, so that callers need no import, and in the trait too.
@@ -17,8 +18,8 @@ pub fn methods(cx: &Context) -> TokenStream {
             /// Runs one example.
             #[inline]
             #must_use
-            #visibility fn forward(&self, input: &[#rt::f32; #inputs]) -> [#rt::f32; #outputs] {
-                #rt::forward(#rt::Best, self, input)
+            #visibility fn forward(&self, __input: &[#rt::f32; #inputs]) -> [#rt::f32; #outputs] {
+                #rt::forward(#rt::Best, self, __input)
             }
 
             /// Runs a batch that has one example in each row.
@@ -27,7 +28,7 @@ pub fn methods(cx: &Context) -> TokenStream {
             #[inline]
             #[track_caller]
             #visibility fn forward_batch(#rows) {
-                #rt::forward_batch(#rt::Best, self, inputs, outputs);
+                #rt::forward_batch(#rt::Best, self, __inputs, __outputs);
             }
 
             /// Runs a batch that has one slice for each feature, and one example at each position.
@@ -37,10 +38,10 @@ pub fn methods(cx: &Context) -> TokenStream {
             #[track_caller]
             #visibility fn forward_columns(
                 &self,
-                inputs: [&[#rt::f32]; #inputs],
-                mut outputs: [&mut [#rt::f32]; #outputs],
+                __inputs: [&[#rt::f32]; #inputs],
+                mut __outputs: [&mut [#rt::f32]; #outputs],
             ) {
-                #rt::forward_columns(#rt::Best, self, &inputs, &mut outputs);
+                #rt::forward_columns(#rt::Best, self, &__inputs, &mut __outputs);
             }
 
             #rt::if_rayon! {
@@ -50,7 +51,7 @@ pub fn methods(cx: &Context) -> TokenStream {
                 #[inline]
                 #[track_caller]
                 #visibility fn par_forward_batch(#rows) {
-                    #rt::par_forward_batch(self, inputs, outputs);
+                    #rt::par_forward_batch(self, __inputs, __outputs);
                 }
             }
         }

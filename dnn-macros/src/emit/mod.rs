@@ -1,7 +1,8 @@
 //! Turns a checked [`Model`] into Rust.
 //!
-//! Nothing emitted is `unsafe`. Every path is absolute, and the generic parameters and items that
-//! could hide a user's constant start with two underscores. An `allow` would collide with a user's
+//! Nothing emitted is `unsafe`. Every path is absolute, and no call has method syntax, which a trait
+//! in the user's scope could take over. Items, parameters and variables start with two underscores,
+//! so that they neither hide a user's constant nor become a pattern that matches it. An `allow` would collide with a user's
 //! `forbid`, so one is emitted only where its lint is certain to fire.
 
 mod attributes;
@@ -59,7 +60,11 @@ pub fn network(runtime: &TokenStream, form: &Form, model: &Model) -> TokenStream
 
     let items = items(&cx, attributes);
     match (form, &model.weights) {
-        (Form::Struct { .. }, _) => items,
+        (Form::Struct { .. }, Weights::Embedded { .. }) => items,
+        (Form::Struct { .. }, Weights::Values(_)) => {
+            let placeholder = values::placeholder(&cx);
+            quote!(#items #placeholder)
+        }
         (Form::Expression, Weights::Embedded { .. }) => quote!({ #items AnonymousNetwork }),
         (Form::Expression, Weights::Values(fields)) => {
             let blueprint = values::blueprint(&cx, fields);
@@ -78,7 +83,7 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
         Weights::Embedded { files, .. } => (cx.derives(true), quote!(;), embed::watch(files)),
     };
     let (shared, documentation) = (attributes.shared(), describe::documentation(cx));
-    let traced = trace::Layers::of(&model.graph);
+    let traced = trace::Layers::of(model);
     let (trace_type, port_types) = (traced.definition(cx), named::definitions(cx));
     let assertions = model.assertions.iter().map(assertion);
     let implementations = [

@@ -34,11 +34,11 @@ pub fn forward_named(cx: &Context) -> Option<TokenStream> {
             /// As `forward`, with a field for each input and each output.
             #[inline]
             #[must_use]
-            pub fn forward_named(&self, inputs: &#input_type) -> #output_type {
-                let mut x: [#rt::f32; #width] = [0.0; #width];
-                #(x[#input_starts..][..inputs.#input_fields.len()].copy_from_slice(&inputs.#input_fields);)*
-                let y = self.forward(&x);
-                #output_type { #(#output_fields: ::core::array::from_fn(|i| y[#output_starts + i])),* }
+            pub fn forward_named(&self, __inputs: &#input_type) -> #output_type {
+                let mut __x: [#rt::f32; #width] = [0.0; #width];
+                #(#rt::write_port(&mut __x, #input_starts, &__inputs.#input_fields);)*
+                let __y = Self::forward(self, &__x);
+                #output_type { #(#output_fields: #rt::read_port(&__y, #output_starts)),* }
             }
         }
     })

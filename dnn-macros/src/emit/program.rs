@@ -66,7 +66,7 @@ impl Body {
             writer.schedule.slots.iter().map(|widths| quote!(#rt::room(&[#(#widths),*]))).collect();
         let slots = (0..rooms.len()).map(slot_name);
         let mut statements =
-            quote!(#(let #slots = #rt::take::<_, { #rooms }>(&mut __scratch, __x.len())?;)*);
+            quote!(#(let #slots = #rt::take::<_, { #rooms }>(&mut __scratch, <[_]>::len(__x))?;)*);
 
         let mut copies = vec![TokenStream::new(); graph.nodes.len()];
         for (value, place) in results {

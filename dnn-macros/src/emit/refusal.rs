@@ -15,7 +15,7 @@ pub fn refusal(form: &Form, error: Error) -> TokenStream {
     let mut errors = error.into_iter().map(Error::into_compile_error);
     let Form::Struct { attributes, visibility, name } = form else {
         let first = errors.next();
-        return quote!({ let network = #first; #(#errors)* network });
+        return quote!({ let __network = #first; #(#errors)* __network });
     };
     let (shared, module) =
         (Attributes::new(attributes).shared(), format_ident!("__refused_{name}"));

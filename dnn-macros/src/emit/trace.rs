@@ -5,18 +5,16 @@ use quote::{format_ident, quote};
 
 use super::Context;
 use super::program::Body;
-use super::schedule::is_dense;
 use crate::graph::{Graph, Op, Value};
-use crate::model::Count;
+use crate::model::{Count, Model};
 
 /// The fields of the trace: a name, its documentation and its value.
 pub struct Layers(Vec<(Ident, String, Value)>);
 
 impl Layers {
-    pub fn of(graph: &Graph<Count>) -> Self {
+    pub fn of(Model { graph, layer_results, .. }: &Model) -> Self {
         let readers = graph.readers();
-        let dense = graph.iter().filter(|(_, node)| is_dense(&node.op));
-        let fields = dense.zip(1usize..).flat_map(|((z, _), number)| {
+        let fields = layer_results.iter().zip(1usize..).flat_map(|(&z, number)| {
             let a = activation(graph, &readers, z).unwrap_or(z);
             [("z", "before", z), ("a", "after", a)].map(|(letter, when, value)| {
                 let doc = format!(" Dense layer {number} {when} its activation.");
@@ -60,10 +58,10 @@ impl Layers {
                 /// Runs one example, and keeps each dense layer before and after its activation.
                 #[inline]
                 #[must_use]
-                pub fn trace(&self, input: &[#rt::f32; #inputs]) -> #trace {
-                    let mut trace = const { #trace { #(#fields: [0.0; #widths]),* } };
-                    #rt::trace(#rt::Best, self, input, &mut trace);
-                    trace
+                pub fn trace(&self, __input: &[#rt::f32; #inputs]) -> #trace {
+                    let mut __trace = const { #trace { #(#fields: [0.0; #widths]),* } };
+                    #rt::trace(#rt::Best, self, __input, &mut __trace);
+                    __trace
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! The fields and constructors of a network whose weights are values.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 
 use super::{Context, embed};
@@ -13,6 +13,10 @@ pub fn field_name(field: usize) -> Ident {
 
 fn names(fields: &[Field]) -> Vec<Ident> {
     (0..fields.len()).map(field_name).collect()
+}
+
+fn arguments(fields: &[Field]) -> Vec<Ident> {
+    names(fields).iter().map(|name| format_ident!("__{name}")).collect()
 }
 
 /// The body of the struct.
@@ -33,7 +37,7 @@ pub fn fields(cx: &Context, fields: &[Field]) -> TokenStream {
 
 /// The parameters of `from_layers`.
 fn layers(cx: &Context, fields: &[Field]) -> TokenStream {
-    let (rt, names) = (&cx.rt, names(fields));
+    let (rt, names) = (&cx.rt, arguments(fields));
     let types = fields.iter().map(|field| match field {
         Field::Dense { inputs, outputs } => {
             quote!((&[[#rt::f32; #inputs]; #outputs], &[#rt::f32; #outputs]))
@@ -50,7 +54,7 @@ fn allow_arguments(count: usize) -> Option<TokenStream> {
 
 pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
     let Context { rt, runtime, name, .. } = cx;
-    let (names, layers) = (names(fields), layers(cx, fields));
+    let (names, arguments, layers) = (names(fields), arguments(fields), layers(cx, fields));
     let kind = |field: &Field| match field {
         Field::Dense { .. } => quote!(#rt::Dense),
         Field::LayerNorm { .. } => quote!(#rt::LayerNorm),
@@ -63,9 +67,9 @@ pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
             const BLANK: Self = Self { #(#names: #rt::Blank::BLANK),* };
         }
 
-        const fn __load(network: &mut #name, layout: #runtime::Layout, params: &[#rt::f32]) {
-            #(let params = #kinds::load(&mut network.#names, layout, params);)*
-            let _ = params;
+        const fn __load(__network: &mut #name, __layout: #runtime::Layout, __params: &[#rt::f32]) {
+            #(let __params = #kinds::load(&mut __network.#names, __layout, __params);)*
+            let _ = __params;
         }
 
         impl #name {
@@ -80,11 +84,11 @@ pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
             #[inline]
             #[must_use]
             #[track_caller]
-            pub const fn from_params(layout: #runtime::Layout, params: &[#rt::f32; #name::PARAMS]) -> Self {
-                #rt::assert_finite(params);
-                let mut network = <Self as #rt::Blank>::BLANK;
-                __load(&mut network, layout, params);
-                network
+            pub const fn from_params(__layout: #runtime::Layout, __params: &[#rt::f32; #name::PARAMS]) -> Self {
+                #rt::assert_finite(__params);
+                let mut __network = <Self as #rt::Blank>::BLANK;
+                __load(&mut __network, __layout, __params);
+                __network
             }
 
             /// A network with these `(weights, biases)`. A matrix has one row for each output.
@@ -97,9 +101,9 @@ pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
             #[track_caller]
             #many
             pub const fn from_layers(#layers) -> Self {
-                let mut network = <Self as #rt::Blank>::BLANK;
-                #(#kinds::set(&mut network.#names, #names);)*
-                network
+                let mut __network = <Self as #rt::Blank>::BLANK;
+                #(#kinds::set(&mut __network.#names, #arguments);)*
+                __network
             }
 
             #rt::if_alloc! {
@@ -110,11 +114,12 @@ pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
                 /// If the length is not `PARAMS`, or a parameter is NaN or infinite.
                 #[inline]
                 pub fn boxed_from_params(
-                    layout: #runtime::Layout,
-                    params: &[#rt::f32],
+                    __layout: #runtime::Layout,
+                    __params: &[#rt::f32],
                 ) -> ::core::result::Result<#rt::Box<Self>, #error> {
-                    let mut network = #rt::boxed::<Self>();
-                    network.load_params(layout, params).map(|()| network)
+                    let mut __network = #rt::boxed::<Self>();
+                    Self::load_params(&mut __network, __layout, __params)?;
+                    ::core::result::Result::Ok(__network)
                 }
             }
 
@@ -127,28 +132,53 @@ pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
             #[inline]
             pub fn load_params(
                 &mut self,
-                layout: #runtime::Layout,
-                params: &[#rt::f32],
+                __layout: #runtime::Layout,
+                __params: &[#rt::f32],
             ) -> ::core::result::Result<(), #error> {
-                #rt::check_params(params, Self::PARAMS).map(|()| __load(self, layout, params))
+                #rt::check_params(__params, Self::PARAMS)?;
+                __load(self, __layout, __params);
+                ::core::result::Result::Ok(())
             }
 
             /// The parameters, in the order that `from_params` takes.
             #[inline]
             pub fn params(
                 &self,
-                layout: #runtime::Layout,
+                __layout: #runtime::Layout,
             ) -> impl ::core::iter::ExactSizeIterator<Item = #rt::f32> + ::core::clone::Clone + '_ {
-                #rt::flatten([#(&self.#names),*], layout)
+                #rt::flatten([#(&self.#names),*], __layout)
             }
         }
     }
 }
 
+/// A value with the type's name, so that `Name.forward(..)` is told what is missing.
+///
+/// It comes through a glob, which any value of the user's hides. In lower case it would turn a
+/// variable of that name into a pattern.
+pub fn placeholder(cx: &Context) -> Option<TokenStream> {
+    let Context { rt, name, visibility, attributes, .. } = cx;
+    let (shared, module) =
+        (attributes.shared(), format_ident!("__without_weights_{name}", span = Span::call_site()));
+    let (constant, is_capital) =
+        (cx.companion(""), name.to_string().starts_with(char::is_uppercase));
+    is_capital.then(|| {
+        quote! {
+            #shared
+            mod #module {
+                #[doc(hidden)]
+                pub const #constant: #rt::TypeWithoutWeights = #rt::TypeWithoutWeights;
+            }
+            #shared
+            #visibility use #module::*;
+        }
+    })
+}
+
 /// The value of the expression form: a shape that waits for its weights.
 pub fn blueprint(cx: &Context, fields: &[Field]) -> TokenStream {
     let Context { rt, runtime, name, outputs, .. } = cx;
-    let (names, layers) = (names(fields), layers(cx, fields));
+    let (arguments, layers) = (arguments(fields), layers(cx, fields));
     let many = allow_arguments(fields.len() + 1);
     quote! {
         #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
@@ -158,19 +188,19 @@ pub fn blueprint(cx: &Context, fields: &[Field]) -> TokenStream {
             impl NetworkWithoutWeights {
                 #[inline]
                 #[track_caller]
-                const fn with_params(self, layout: #runtime::Layout, params: &[#rt::f32; #name::PARAMS]) -> #name {
-                    #name::from_params(layout, params)
+                const fn with_params(self, __layout: #runtime::Layout, __params: &[#rt::f32; #name::PARAMS]) -> #name {
+                    #name::from_params(__layout, __params)
                 }
 
                 #[inline]
                 #[track_caller]
                 #many
                 const fn with_layers(self, #layers) -> #name {
-                    #name::from_layers(#(#names),*)
+                    #name::from_layers(#(#arguments),*)
                 }
 
-                fn forward(&self, input: impl #rt::HasWeights) -> [#rt::f32; #outputs] {
-                    match input.never() {}
+                fn forward(&self, __input: impl #rt::HasWeights) -> [#rt::f32; #outputs] {
+                    #rt::HasWeights::never(__input)
                 }
             }
         };

@@ -3,20 +3,22 @@
 //! Nothing before a layer is folded. A mean that is subtracted from the input can be far larger
 //! than the spread about it, and in a bias it would cancel the digits that matter.
 
-use std::cell::OnceCell;
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
+use super::rounding::is_trained;
 use crate::graph::{Binary, Graph, Layer, Node, Op, Value};
+use crate::model::Storage;
 
 /// A larger bias may be there to cancel a large sum, so it is not rounded again.
 const LARGEST_BIAS: f64 = 32.0;
-/// Weights keep roughly the size that they have in the file, where they may just fit `f16`.
+/// Weights keep roughly the size that they have in the file, far from the ends of their range.
 const SCALES: RangeInclusive<f64> = 1.0 / 1024.0..=1024.0;
 
 /// Moves each layer to the last node that it takes in. No one reads the nodes before that any more.
-pub fn fold(graph: &mut Graph, fragile: &[bool]) {
+pub fn fold(graph: &mut Graph, fragile: &[bool], storage: Storage) {
     let readers = graph.readers();
     let mut users: HashMap<*const Layer, Vec<Value>> = HashMap::new();
     for (value, node) in graph.iter() {
@@ -28,13 +30,14 @@ pub fn fold(graph: &mut Graph, fragile: &[bool]) {
     for first in users.values().filter(|users| users.len() == 1).map(|users| users[0]) {
         let Op::Dense(layer, x) = graph[first].op.clone() else { continue };
         let mut folded = Folded::new(&layer);
-        let overflows = OnceCell::new();
-        let overflows = || *overflows.get_or_init(|| could_overflow(&layer));
+        // Weights that are exact in `f16` are not once they are scaled.
+        let scalable = LazyCell::new(|| storage == Storage::F32 && !could_overflow(&layer));
+        let is_exact = !is_trained(&layer);
         let mut last = first;
         while let [next] = readers[last.0][..]
             && last != graph.output
-            && let Some(more) = folded.then(graph, last, next, fragile[next.0])
-            && !(more.is_scaled() && overflows())
+            && let Some(more) = folded.then(graph, last, next, is_exact && fragile[next.0])
+            && (!more.is_scaled() || *scalable)
         {
             (folded, last) = (more, next);
         }

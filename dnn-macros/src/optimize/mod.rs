@@ -17,13 +17,14 @@ pub mod tests;
 use builder::rebuild;
 
 use crate::graph::Graph;
+use crate::model::Storage;
 
-pub fn optimize(graph: Graph) -> Graph {
+pub fn optimize(graph: Graph, storage: Storage) -> Graph {
     let simplified = rebuild(graph, |builder, _, node| builder.add(node.op, node.width));
     // The rules below ask who reads a value, so the readers that were replaced must go first.
     let mut graph = prune(simplified);
     let fragile = rounding::fragile_values(&graph);
-    layers::fold(&mut graph, &fragile);
+    layers::fold(&mut graph, &fragile, storage);
     prune(rebuild(graph, |builder, value, node| {
         let op = rounding::without_division(builder, &node.op, fragile[value.0]);
         builder.intern(op.unwrap_or(node.op), node.width)

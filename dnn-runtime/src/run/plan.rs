@@ -117,6 +117,7 @@ impl Needs {
     /// The time of one example in a long batch.
     #[cfg(feature = "rayon")]
     pub const fn time(self) -> usize {
-        if self.time_in_lanes < self.time_in_rows { self.time_in_lanes } else { self.time_in_rows }
+        let Self { time_in_lanes, time_in_rows, ends, .. } = self;
+        ends + if time_in_lanes < time_in_rows { time_in_lanes } else { time_in_rows }
     }
 }

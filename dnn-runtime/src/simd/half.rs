@@ -7,12 +7,18 @@ use super::Vector;
 /// The bits of a finite IEEE 754 binary16 number.
 pub type Half = u16;
 
-/// With integer arithmetic: the fields move to their places, and a product corrects the bias.
+/// Without passing through a subnormal `f32`, which audio hosts have the processor take for zero.
 #[cfg_attr(optimized, inline(always))]
 pub(super) fn widen<V: Vector>(isa: V::Isa, halves: &[Half]) -> V {
-    const REBIAS: f32 = (1u128 << (127 - 15)) as f32;
-    let spread = |half: u32| f32::from_bits((half & 0x8000) << 16 | (half & 0x7fff) << 13);
-    V::from_fn(isa, |lane| spread(halves[lane].into())) * REBIAS
+    const REBIAS: u32 = (127 - 15) << 23;
+    const SMALLEST_NORMAL: u32 = REBIAS + (1 << 23);
+    let sign = |lane: usize| (u32::from(halves[lane]) & 0x8000) << 16;
+    let magnitude = |lane: usize| (u32::from(halves[lane]) & 0x7fff) << 13;
+    let as_normal = V::from_fn(isa, |lane| f32::from_bits(sign(lane) | (magnitude(lane) + REBIAS)));
+    // A subnormal half has no leading one, and twice the scale that its exponent says.
+    let leading_one = V::from_fn(isa, |lane| f32::from_bits(sign(lane) | SMALLEST_NORMAL));
+    let is_subnormal = as_normal.abs().less(V::splat(isa, f32::from_bits(SMALLEST_NORMAL)));
+    V::select(is_subnormal, as_normal + as_normal - leading_one, as_normal)
 }
 
 /// With one instruction, if the processor has it.

@@ -34,3 +34,20 @@ impl Task for EveryVector {
 fn halves_widen_exactly() {
     on_every_isa(EveryVector);
 }
+
+/// Audio hosts set these flags on their real-time threads.
+#[cfg(target_arch = "x86_64")]
+#[test]
+#[expect(unsafe_code)]
+fn halves_widen_exactly_when_subnormals_are_flushed() {
+    const DEFAULT_MXCSR: u32 = 0x1f80;
+    const FLUSH_TO_ZERO: u32 = 1 << 15;
+    const DENORMALS_ARE_ZERO: u32 = 1 << 6;
+    // SAFETY: the instruction reads four bytes, and changes only how this thread rounds.
+    let set = |flags: u32| unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const flags) };
+    set(DEFAULT_MXCSR | FLUSH_TO_ZERO | DENORMALS_ARE_ZERO);
+    let flushed = std::hint::black_box(f32::MIN_POSITIVE) * std::hint::black_box(0.5);
+    assert_eq!(std::hint::black_box(flushed).to_bits(), 0);
+    on_every_isa(EveryVector);
+    set(DEFAULT_MXCSR);
+}

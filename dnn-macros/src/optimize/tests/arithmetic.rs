@@ -2,7 +2,7 @@
 
 use quote::quote;
 
-use super::super::optimize;
+use super::optimize;
 use super::term::{Term, graph};
 use super::{becomes, optimized, stays, summary};
 use crate::graph::Binary::{Equal, Max, Min};
@@ -87,6 +87,17 @@ fn division_stays_where_its_last_bit_matters() {
     stays(|x| (1.0 - x / 41.0).apply(Sqrt));
     stays(|x| (x / 0.4).apply(Sin));
     stays(|x| (x / [41.0, 3.0]).reduce(Reduction::ArgMax));
+}
+
+#[test]
+fn division_stays_where_terms_may_cancel() {
+    stays(|x| (x - x.reduce(Reduction::Sum) / 7.0) * 1e8);
+    stays(|x| (x / 7.0 - 3e6).matmul(2));
+    stays(|x| (x / 7.0).reduce(Reduction::Sum));
+    stays(|x| {
+        (x / [7.0, 3.0]).then(|input| Op::Normalize { input, epsilon: 1e-12, centered: true })
+    });
+    becomes("Mul Dense Add", |x| x / 7.0 + (x / 7.0).matmul(4));
 }
 
 #[test]

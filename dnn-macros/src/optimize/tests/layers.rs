@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::super::optimize;
+use super::optimize;
 use super::term::{graph, layer};
 use super::{WIDTH, becomes, optimized, stays};
 use crate::graph::Unary::{Floor, Relu, Tanh};
@@ -50,7 +50,7 @@ fn nothing_before_a_layer_is_folded() {
 
 #[test]
 fn a_large_bias_is_not_rounded_again() {
-    becomes("Dense Mul Add", |x| (x.through(identity(0.0)) - 1e6) * 0.3 + 0.1);
+    becomes("Dense Mul Add", |x| (x.matmul(2) - 1e6) * 0.3 + 0.1);
     stays(|x| x.through(identity(-1e6)) + 0.01);
 }
 
@@ -68,6 +68,7 @@ fn folded_numbers_stay_in_range() {
 fn exact_layers_stay_exact_before_a_jump() {
     stays(|x| (x.through(identity(0.0)) / 41.0).apply(Floor));
     stays(|x| (x / 41.0).through(identity(0.0)).apply(Floor));
+    stays(|x| x - x.through(Layer { weights: vec![1.0; WIDTH], ..layer(WIDTH, 1) }) / 7.0);
 }
 
 #[test]

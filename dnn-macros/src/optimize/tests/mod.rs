@@ -7,11 +7,15 @@ mod random;
 mod spellings;
 pub mod term;
 
-use super::optimize;
 use crate::graph::{Graph, Op};
+use crate::model::Storage;
 use term::{Term, graph};
 
 const WIDTH: usize = 4;
+
+pub fn optimize(graph: Graph) -> Graph {
+    super::optimize(graph, Storage::F32)
+}
 
 /// The operations in order, without the input and constants.
 fn summary(graph: &Graph) -> String {

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::super::optimize;
+use super::optimize;
 use super::spellings::{LOOK_ALIKES, SPELLINGS};
 use super::term::{Term, graph};
 use super::{disagreement, summary};
@@ -81,7 +81,8 @@ fn assert_well_formed(graph: &Graph) {
 #[test]
 fn optimization_changes_no_result_beyond_rounding_and_keeps_nans() {
     let mut unseen: Vec<&str> = SPELLINGS.iter().map(|group| group.0).collect();
-    for seed in 0..2000 {
+    // The last one takes a mean from a flat row.
+    for seed in (0..2000).chain([13817]) {
         let random = &mut Rng::with_seed(seed);
         let before = random_graph(random);
         let after = optimize(before.clone());

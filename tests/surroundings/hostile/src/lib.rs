@@ -78,3 +78,43 @@ pub mod shadowed {
         pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
     }
 }
+
+/// Constants with the names of likely variables, and a trait that takes over likely methods.
+pub mod captured {
+    macro_rules! capture {
+        ($($name:ident)*; $($method:ident)*) => {
+            $(
+                /// A pattern, wherever a variable has its name.
+                #[allow(non_upper_case_globals)]
+                pub static $name: u8 = 0;
+            )*
+
+            /// Its methods come before those that need a reference to be taken or followed.
+            pub trait Everything: Sized {
+                $(
+                    /// Not what it seems.
+                    fn $method(self) {}
+                )*
+            }
+        };
+    }
+    capture!(
+        x y i f input inputs outputs params layout network trace layer1 first rest other;
+        is_finite is_empty len map never forward load_params copy_from_slice run
+    );
+    impl<T> Everything for T {}
+
+    renamed::network! {
+        /// Weights as values.
+        pub struct Values<3 => standardize(super::MEAN, [2.0; 3]) => relu 2 => layer_norm>;
+        /// Several inputs and outputs.
+        pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
+    }
+
+    /// An expression.
+    #[must_use]
+    pub fn line() -> [f32; 1] {
+        let line = renamed::network!(1 => relu 1).with_layers((&[[1.0]], &[0.0]));
+        renamed::Network::forward(&line, &[1.0])
+    }
+}

@@ -1,0 +1,33 @@
+//! Bounds that no type meets, so that rustc explains a call that cannot work.
+
+#[diagnostic::on_unimplemented(
+    message = "this network has no weights yet",
+    label = "cannot run without weights",
+    note = "an expression takes them in `.with_params(layout, &params)` or `.with_layers(…)`",
+    note = "a type makes a network of them in `::from_params(layout, &params)` or `::from_layers(…)`",
+    note = "or embed them: add `= \"file\"` after the chain"
+)]
+pub trait HasWeights {
+    fn never(self) -> !;
+}
+
+/// What the name of a type whose weights are values means as a value.
+pub struct TypeWithoutWeights;
+
+impl TypeWithoutWeights {
+    pub fn forward<const OUTPUTS: usize>(&self, input: impl HasWeights) -> [f32; OUTPUTS] {
+        input.never()
+    }
+
+    pub fn forward_batch(&self, inputs: impl HasWeights, _: impl Sized) {
+        inputs.never()
+    }
+
+    pub fn forward_columns(&self, inputs: impl HasWeights, _: impl Sized) {
+        inputs.never()
+    }
+
+    pub fn trace(&self, input: impl HasWeights) {
+        input.never()
+    }
+}
