@@ -1,4 +1,4 @@
-//! Functions that are an instruction or two, and rare ones that `libm` computes lane by lane.
+//! Functions that are an instruction or two.
 
 use super::{Associative, Binary, Unary};
 use crate::simd::Vector;
@@ -22,14 +22,10 @@ functions! {
     Neg(x) => -x;
     Abs(x) => x.abs();
     Sqrt(x) => x.sqrt();
-    Erf(x) => each_lane(x, libm::erff);
-    Erfc(x) => each_lane(x, libm::erfcf);
-    Sin(x) => each_lane(x, libm::sinf);
-    Cos(x) => each_lane(x, libm::cosf);
-    Floor(x) => each_lane(x, libm::floorf);
-    Ceil(x) => each_lane(x, libm::ceilf);
-    Round(x) => each_lane(x, libm::roundevenf);
-    Trunc(x) => each_lane(x, libm::truncf);
+    Floor(x) => x.floor();
+    Ceil(x) => -(-x).floor();
+    Round(x) => x.round_ties_even();
+    Trunc(x) => x.trunc();
 }
 
 functions! {
@@ -38,7 +34,6 @@ functions! {
     Sub(a, b) => a - b;
     Mul(a, b) => a * b;
     Div(a, b) => a / b;
-    Pow(a, b) => V::from_fn(a.isa(), |lane| libm::powf(a.lanes()[lane], b.lanes()[lane]));
     Min(a, b) => V::select(b.equal(b), a.at_most(b), b);
     Max(a, b) => V::select(b.equal(b), a.at_least(b), b);
     // For when a NaN will show anyway.
@@ -66,14 +61,6 @@ impl Associative for Max {
 
 impl Associative for QuickMax {
     const IDENTITY: f32 = f32::NEG_INFINITY;
-}
-
-#[cfg_attr(optimized, inline(always))]
-fn each_lane<V: Vector>(mut x: V, function: fn(f32) -> f32) -> V {
-    for lane in x.lanes_mut() {
-        *lane = function(*lane);
-    }
-    x
 }
 
 #[cfg_attr(optimized, inline(always))]

@@ -12,6 +12,12 @@ const ROUNDER: f32 = 1.5 * (1 << 23) as f32 + 127.0;
 pub(super) const UNDERFLOW: f32 = -88.0;
 /// Here `n` is 128, whose power of two has the bits of infinity.
 pub(super) const OVERFLOW: f32 = 89.0;
+/// Here the result rounds to zero, even as a subnormal number.
+const SUBNORMAL_UNDERFLOW: f32 = -105.0;
+
+/// `ln(2)` in two parts. The first is short, so its product with an exponent is exact.
+pub(super) const LN_2_HIGH: f32 = 355.0 / 512.0;
+pub(super) const LN_2_LOW: f32 = (core::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
 
 /// The whole number `n` nearest to `x * scale`, and `2^n`, for `n` from -127 to 128.
 #[cfg_attr(optimized, inline(always))]
@@ -23,9 +29,7 @@ pub(super) fn nearest_power<V: Vector>(x: V, scale: f32) -> (V, V) {
 /// `x - n · ln(2)`, in two steps of which the first is exact.
 #[cfg_attr(optimized, inline(always))]
 pub(super) fn remainder<V: Vector>(x: V, n: V) -> V {
-    const HIGH: f32 = 355.0 / 512.0;
-    const LOW: f32 = (core::f64::consts::LN_2 - HIGH as f64) as f32;
-    n.mul_add(x.constant(-LOW), n.mul_add(x.constant(-HIGH), x))
+    n.mul_add(x.constant(-LN_2_LOW), n.mul_add(x.constant(-LN_2_HIGH), x))
 }
 
 /// `e^r - 1` for `|r| ≤ ln(2) / 2`.
@@ -54,6 +58,23 @@ pub(super) fn exp_m1_of_negative<V: Vector>(x: V) -> V {
     small_exp_m1(n.mul_add(x.constant(-LN_2), x)).mul_add(power, power - 1.0)
 }
 
+/// `2^n · e^r`. `2^n` may be out of range when the result is not, so it comes as two factors.
+#[cfg_attr(optimized, inline(always))]
+fn scaled_exp<V: Vector>(n: V, r: V) -> V {
+    let (half, first) = nearest_power(n, 0.5);
+    let (_, second) = nearest_power(n - half, 1.0);
+    small_exp_m1(r).mul_add(first, first) * second
+}
+
+/// `e^(high + low)` over the whole range, without rounding the sum. Both must be finite, and
+/// `low` much the smaller.
+#[cfg_attr(optimized, inline(always))]
+pub(super) fn exp_of_sum<V: Vector>(high: V, low: V) -> V {
+    let (n, _) = nearest_power((high + low).clamp(SUBNORMAL_UNDERFLOW, OVERFLOW), LOG2_E);
+    // The remainder is large only where `n` was clamped, and then its sign is all that matters.
+    scaled_exp(n, (remainder(high, n) + low).clamp(-1.0, 1.0))
+}
+
 /// `e^x` over the whole range, subnormal results included.
 #[derive(Clone, Copy)]
 pub struct Exp;
@@ -61,11 +82,8 @@ pub struct Exp;
 impl Unary for Exp {
     #[cfg_attr(optimized, inline(always))]
     fn apply<V: Vector>(self, x: V) -> V {
-        let x = x.clamp(-105.0, OVERFLOW);
+        let x = x.clamp(SUBNORMAL_UNDERFLOW, OVERFLOW);
         let (n, _) = nearest_power(x, LOG2_E);
-        // `2^n` may be out of range when the result is not, so it comes as two factors.
-        let (half, first) = nearest_power(n, 0.5);
-        let (_, second) = nearest_power(n - half, 1.0);
-        small_exp_m1(remainder(x, n)).mul_add(first, first) * second
+        scaled_exp(n, remainder(x, n))
     }
 }

@@ -1,23 +1,31 @@
 //! Functions of each lane. docs/accuracy.md has their bounds and their measured errors.
 //!
-//! All of them give NaN for NaN, and none uses an instruction whose result varies between
-//! processors. `scripts/coefficients.py` derives the coefficients.
+//! No lane depends on another, and no function uses an instruction whose result varies between
+//! processors. Each function of one value gives NaN for NaN.
+//! `scripts/coefficients.py` derives the coefficients.
 
 mod arithmetic;
+mod erf;
 mod exp;
 mod gelu;
 mod ln;
+mod pow;
+mod product;
 mod rectifiers;
 mod sigmoid;
+mod sin_cos;
 mod tanh;
 
 pub use arithmetic::*;
+pub use erf::{Erf, Erfc};
 pub use exp::Exp;
 pub(crate) use exp::bounded_exp;
 pub use gelu::{Gelu, GeluTanh};
 pub use ln::Log;
+pub use pow::Pow;
 pub use rectifiers::{Clip, Elu, LeakyRelu, Linear, Mish, Relu, Selu, Softplus};
 pub use sigmoid::{Sigmoid, Silu};
+pub use sin_cos::{Cos, Sin};
 pub use tanh::Tanh;
 
 use crate::simd::Vector;

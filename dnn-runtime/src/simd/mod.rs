@@ -62,8 +62,16 @@ pub trait Vector:
 
     /// `self * factor + term`, rounded once where the processor can.
     fn mul_add(self, factor: Self, term: Self) -> Self;
+    /// Whether `mul_add` is certain to round once. It is a constant to the optimizer.
+    fn fuses(self) -> bool;
     fn abs(self) -> Self;
+    fn copysign(self, sign: Self) -> Self;
+    /// Flips the sign where the lowest bit of `bits` is set.
+    fn negate_where_odd(self, bits: Self) -> Self;
     fn sqrt(self) -> Self;
+    fn floor(self) -> Self;
+    fn round_ties_even(self) -> Self;
+    fn trunc(self) -> Self;
     /// The larger of the two, and NaN where `self` is.
     fn at_least(self, low: Self) -> Self;
     /// The smaller of the two, and NaN where `self` is.
@@ -77,6 +85,7 @@ pub trait Vector:
     fn less_or_equal(self, other: Self) -> Self::Mask;
     fn equal(self, other: Self) -> Self::Mask;
     fn select(mask: Self::Mask, if_set: Self, otherwise: Self) -> Self;
+    fn any(mask: Self::Mask) -> bool;
     /// Bit `i` is set if lane `i` is not zero.
     fn nonzero_lanes(self) -> u64;
     /// The first `count` lanes, and those of `rest` after them.

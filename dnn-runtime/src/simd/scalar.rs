@@ -76,13 +76,43 @@ impl Vector for f32 {
     }
 
     #[inline]
+    fn fuses(self) -> bool {
+        false
+    }
+
+    #[inline]
     fn abs(self) -> f32 {
         f32::abs(self)
     }
 
     #[inline]
+    fn copysign(self, sign: f32) -> f32 {
+        f32::copysign(self, sign)
+    }
+
+    #[inline]
+    fn negate_where_odd(self, bits: f32) -> f32 {
+        f32::from_bits(self.to_bits() ^ bits.to_bits() << 31)
+    }
+
+    #[inline]
     fn sqrt(self) -> f32 {
         libm::sqrtf(self)
+    }
+
+    #[inline]
+    fn floor(self) -> f32 {
+        libm::floorf(self)
+    }
+
+    #[inline]
+    fn round_ties_even(self) -> f32 {
+        libm::roundevenf(self)
+    }
+
+    #[inline]
+    fn trunc(self) -> f32 {
+        libm::truncf(self)
     }
 
     #[inline]
@@ -123,6 +153,11 @@ impl Vector for f32 {
     #[inline]
     fn select(mask: bool, if_set: f32, otherwise: f32) -> f32 {
         if mask { if_set } else { otherwise }
+    }
+
+    #[inline]
+    fn any(mask: bool) -> bool {
+        mask
     }
 
     #[inline]

@@ -76,13 +76,46 @@ macro_rules! vector {
             }
 
             #[cfg_attr(optimized, inline(always))]
+            fn fuses(self) -> bool {
+                #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+                return self.simd.level().as_avx2().is_some();
+                #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+                return cfg!(target_arch = "aarch64");
+            }
+
+            #[cfg_attr(optimized, inline(always))]
             fn abs(self) -> Self {
                 SimdBase::abs(self)
             }
 
             #[cfg_attr(optimized, inline(always))]
+            fn copysign(self, sign: Self) -> Self {
+                SimdFloat::copysign(self, sign)
+            }
+
+            #[cfg_attr(optimized, inline(always))]
+            fn negate_where_odd(self, bits: Self) -> Self {
+                (self.bitcast::<$integers<S>>() ^ bits.bitcast::<$integers<S>>() << 31).bitcast()
+            }
+
+            #[cfg_attr(optimized, inline(always))]
             fn sqrt(self) -> Self {
                 SimdFloat::sqrt(self)
+            }
+
+            #[cfg_attr(optimized, inline(always))]
+            fn floor(self) -> Self {
+                SimdFloat::floor(self)
+            }
+
+            #[cfg_attr(optimized, inline(always))]
+            fn round_ties_even(self) -> Self {
+                SimdFloat::round_ties_even(self)
+            }
+
+            #[cfg_attr(optimized, inline(always))]
+            fn trunc(self) -> Self {
+                SimdFloat::trunc(self)
             }
 
             // Given a NaN, x86 returns the second operand and NEON the NaN. Relaxed wasm may do
@@ -133,6 +166,11 @@ macro_rules! vector {
             #[cfg_attr(optimized, inline(always))]
             fn select(mask: Self::Mask, if_set: Self, otherwise: Self) -> Self {
                 mask.select(if_set, otherwise)
+            }
+
+            #[cfg_attr(optimized, inline(always))]
+            fn any(mask: Self::Mask) -> bool {
+                mask.any_true()
             }
 
             #[cfg_attr(optimized, inline(always))]

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use dnn_runtime::__private::{self as rt, Isa, Program, Task};
 
-use crate::Reference;
+use crate::{Reference, report};
 
 /// The instruction sets with fused multiply-add, which promise the same bits.
 pub const FUSED: [&str; 3] = ["AVX-512", "AVX2", "NEON"];
@@ -40,6 +40,28 @@ pub fn assert_close(actual: &[f32], expected: &[f64], tolerance: f64, what: &str
     }
 }
 
+#[track_caller]
+pub(crate) fn assert_fused_agree(outcome: &Outcome, what: &str) {
+    let fused: Vec<_> = outcome.iter().filter(|(isa, _)| FUSED.contains(isa)).collect();
+    for pair in fused.windows(2) {
+        let ((first, a), (second, b)) = (pair[0], pair[1]);
+        assert!(same_bits(a, b), "{what}: {first} and {second} differ");
+    }
+}
+
+/// AVX2, AVX-512 and NEON promise the same bits. No processor has all three, so they meet here.
+#[track_caller]
+pub fn assert_digest<const N: usize>(expected: u32, outcomes: [Outcome; N]) {
+    for (index, (isa, _)) in outcomes[0].iter().enumerate() {
+        let outputs = outcomes.iter().flat_map(|outcome| &outcome[index].1);
+        let bits = outputs.map(|y| if y.is_nan() { 1 } else { (y + 0.0).to_bits() });
+        let digest = bits
+            .fold(0u32, |digest, bits| (digest.rotate_left(5) ^ bits).wrapping_mul(0x0100_0193));
+        assert!(digest == expected || !FUSED.contains(isa), "{isa} gives {digest:#010x}");
+        report(&format!("covered: {isa}"));
+    }
+}
+
 /// What [`compare!`](crate::compare!) calls.
 pub fn compare<N, const I: usize, const O: usize, const S: usize>(
     chain: &str,
@@ -69,15 +91,7 @@ where
             assert_close(&outputs[index * O..][..O], &expected, 1e-5 * largest, &what);
         }
     }
-    let fused: Vec<_> = outcome.iter().filter(|(isa, _)| FUSED.contains(isa)).collect();
-    for pair in fused.windows(2) {
-        assert!(
-            same_bits(&pair[0].1, &pair[1].1),
-            "{chain}: {} and {} differ",
-            pair[0].0,
-            pair[1].0
-        );
-    }
+    assert_fused_agree(&outcome, chain);
     outcome
 }
 

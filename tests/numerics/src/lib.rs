@@ -2,10 +2,11 @@
 
 pub mod activations;
 mod compare;
+pub mod lanewise;
 mod reference;
 mod report;
 
-pub use compare::{FUSED, Outcome, assert_close, compare, same_bits, uniform};
+pub use compare::{FUSED, Outcome, assert_close, assert_digest, compare, same_bits, uniform};
 pub use reference::Reference;
 pub use report::report;
 

@@ -2,12 +2,12 @@
 //!
 //! By default it tries a grid. docs/accuracy.md has the command that tries every `f32`.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::f64::consts::FRAC_PI_2;
 use std::ops::RangeInclusive;
 
-use dnn_numerics::{activations, report};
-use dnn_runtime::__private::{self as rt, Isa, Task, Unary, Vector};
+use dnn_numerics::{activations, lanewise, report};
+use dnn_runtime::__private::{self as rt, Unary};
 
 /// Smaller results need only stay this small.
 const TINY: f64 = 1e-30;
@@ -17,6 +17,8 @@ const CHUNK: usize = 2048;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Bound {
+    /// To the bit, the sign of zero included.
+    Exact,
     Ulps,
     Relative,
     /// Relative or, left of -1, absolute.
@@ -38,6 +40,19 @@ impl Bound {
     }
 }
 
+/// What a grid would miss, with its neighbours and in both signs.
+fn awkward_inputs() -> impl Iterator<Item = f32> {
+    const LARGEST_SELU: f32 = 3.238_622_1e38;
+    /// Its cosine is -1.6e-9.
+    const NEAR_A_ZERO: f32 = 16_367_173.0 * (1u128 << 72) as f32;
+    let ends = [0.0, f32::MIN_POSITIVE, LARGEST_SELU, NEAR_A_ZERO, f32::MAX, INFINITY, f32::NAN];
+    let ties = (0..33).flat_map(|n| [0.0, 0.5, 1.5].map(|less| (1u64 << n) as f32 - less));
+    let quarter_turns = (1..1000).chain((1000..1_000_000).step_by(499));
+    let zeros_and_peaks = quarter_turns.map(|n| (f64::from(n) * FRAC_PI_2) as f32);
+    let centres = ends.into_iter().chain(ties).chain(zeros_and_peaks);
+    centres.flat_map(|x| [x.next_down(), x, x.next_up()]).flat_map(|x| [x, -x])
+}
+
 /// One function, and the worst errors that it has shown.
 struct Trial<'a> {
     name: &'a str,
@@ -53,8 +68,12 @@ impl Trial<'_> {
     fn judge(&self, isa: &str, inputs: &[f32], outputs: &[f32], exact: &[f64]) -> Errors {
         let mut worst = [0.0f64; 2];
         for ((&x, &y), &exact) in inputs.iter().zip(outputs).zip(exact) {
-            let close = if y == exact as f32 || exact.is_nan() {
-                y.is_nan() == exact.is_nan()
+            let close = if exact.is_nan() {
+                y.is_nan()
+            } else if self.bound == Bound::Exact {
+                f64::from(y).to_bits() == exact.to_bits()
+            } else if y == exact as f32 {
+                true
             } else if exact.abs() <= TINY {
                 (f64::from(y) - exact).abs() <= TINY
             } else {
@@ -70,28 +89,24 @@ impl Trial<'_> {
     }
 
     fn sweep(mut self, function: impl Unary, exact: impl Fn(f64) -> f64, step: usize) {
-        const LARGEST_SELU: f32 = 3.238_622_1e38;
-        let ends = [0.0, f32::MIN_POSITIVE, 1.0, LARGEST_SELU, f32::MAX, f32::INFINITY, f32::NAN];
-        let mut inputs = ends.map(|x| [x, -x]).concat();
-        let mut grid = (0..=u32::MAX).step_by(step).map(f32::from_bits);
-        while !inputs.is_empty() {
+        let grid = (0..=u32::MAX).step_by(step).map(f32::from_bits);
+        let mut remaining = awkward_inputs().chain(grid).peekable();
+        while remaining.peek().is_some() {
+            let mut inputs: Vec<f32> = remaining.by_ref().take(CHUNK).collect();
             inputs.resize(CHUNK, 0.0);
             let exact: Vec<f64> = inputs.iter().map(|&x| exact(x.into())).collect();
-            let results = RefCell::default();
-            rt::on_every_isa(&Apply { function, inputs: &inputs, results: &results });
 
             // Most instruction sets agree with the one before, and need no second judging.
             let (mut previous, mut errors) = (Vec::new(), [0.0; 2]);
-            for (isa, outputs) in results.into_inner() {
-                if outputs != previous {
+            for (isa, outputs) in lanewise::unary(function, &inputs) {
+                let bits: Vec<u32> = outputs.iter().map(|y| y.to_bits()).collect();
+                if bits != previous {
                     errors = self.judge(isa, &inputs, &outputs, &exact);
                 }
                 let worst = self.worst.entry(isa).or_default();
                 *worst = [worst[0].max(errors[0]), worst[1].max(errors[1])];
-                previous = outputs;
+                previous = bits;
             }
-            inputs.clear();
-            inputs.extend(grid.by_ref().take(CHUNK));
         }
         for (isa, [tail, error]) in self.worst {
             let tail = if self.bound == Bound::Gelu {
@@ -101,29 +116,6 @@ impl Trial<'_> {
             };
             report(&format!("{} on {isa}: {error:.2e}{tail}", self.name));
         }
-    }
-}
-
-struct Apply<'a, F> {
-    function: F,
-    inputs: &'a [f32],
-    results: &'a RefCell<Vec<(&'static str, Vec<f32>)>>,
-}
-
-impl<F: Unary> Task for &Apply<'_, F> {
-    type Output = ();
-
-    fn run<I: Isa>(self, isa: I) {
-        let (lanes, mut outputs) = (I::X16::LANES, vec![0.0; self.inputs.len()]);
-        isa.call(
-            #[inline(always)]
-            || {
-                for (x, y) in self.inputs.chunks_exact(lanes).zip(outputs.chunks_exact_mut(lanes)) {
-                    self.function.apply(I::X16::load(isa, x)).store(y);
-                }
-            },
-        );
-        self.results.borrow_mut().push((I::NAME, outputs));
     }
 }
 
@@ -165,4 +157,32 @@ functions! {
     softplus: rt::Softplus, Relative, 0.0, INFINITY;
     exp: rt::Exp, Relative, 0.0, INFINITY, f64::exp;
     log: rt::Log, Relative, -INFINITY, INFINITY, f64::ln;
+    erf: rt::Erf, Ulps, -1.0, 1.0, libm::erf;
+    erfc: rt::Erfc, Relative, 0.0, 2.0, libm::erfc;
+    sin: rt::Sin, Ulps, -1.0, 1.0, f64::sin;
+    cos: rt::Cos, Ulps, -1.0, 1.0, f64::cos;
+    floor: rt::Floor, Exact, -INFINITY, INFINITY, f64::floor;
+    ceil: rt::Ceil, Exact, -INFINITY, INFINITY, f64::ceil;
+    round: rt::Round, Exact, -INFINITY, INFINITY, f64::round_ties_even;
+    trunc: rt::Trunc, Exact, -INFINITY, INFINITY, f64::trunc;
+}
+
+#[test]
+fn landmarks_are_exact() {
+    #[track_caller]
+    fn check(function: impl Unary, x: f32, expected: f32) {
+        for (isa, outputs) in lanewise::unary(function, &[x; lanewise::MOST_LANES]) {
+            assert_eq!(outputs[0], expected, "{isa}");
+        }
+    }
+
+    check(rt::Sin, 0.0, 0.0);
+    check(rt::Sin, FRAC_PI_2 as f32, 1.0);
+    check(rt::Cos, 0.0, 1.0);
+    check(rt::Cos, std::f32::consts::PI, -1.0);
+    check(rt::Erf, 0.0, 0.0);
+    check(rt::Erf, -4.0, -1.0);
+    check(rt::Erfc, 0.0, 1.0);
+    check(rt::Erfc, INFINITY, 0.0);
+    check(rt::Erfc, -INFINITY, 2.0);
 }

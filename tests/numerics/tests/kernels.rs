@@ -1,19 +1,6 @@
 //! Every entry point against a naive `f64` reference, on every instruction set of this processor.
 
-use dnn_numerics::{FUSED, Outcome, compare, report};
-
-/// AVX2, AVX-512 and NEON promise the same bits. No processor has all three, so they meet here.
-#[track_caller]
-fn assert_digest<const N: usize>(expected: u32, outcomes: [Outcome; N]) {
-    for (index, (isa, _)) in outcomes[0].iter().enumerate() {
-        let outputs = outcomes.iter().flat_map(|outcome| &outcome[index].1);
-        let bits = outputs.map(|y| if y.is_nan() { 1 } else { (y + 0.0).to_bits() });
-        let digest = bits
-            .fold(0u32, |digest, bits| (digest.rotate_left(5) ^ bits).wrapping_mul(0x0100_0193));
-        assert!(digest == expected || !FUSED.contains(isa), "{isa} gives {digest:#010x}");
-        report(&format!("covered: {isa}"));
-    }
-}
+use dnn_numerics::{assert_digest, compare};
 
 #[test]
 fn tiny_layers() {
