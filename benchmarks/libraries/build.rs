@@ -6,7 +6,7 @@ use std::path::Path;
 use std::{env, fs};
 
 use anyhow::Result;
-use common::{Network, worker};
+use common::{Chain, worker};
 
 fn main() -> Result<()> {
     let orders = worker::orders("3 => tanh 4 => softmax 2\tall");
@@ -14,7 +14,7 @@ fn main() -> Result<()> {
     for chain in orders.iter().map(|(chain, _)| chain).collect::<BTreeSet<_>>() {
         let mut forward = "x".to_owned();
         writeln!(arms, "{chain:?} => {{")?;
-        for (i, layer) in chain.parse::<Network>()?.layers().into_iter().enumerate() {
+        for (i, layer) in chain.parse::<Chain>()?.layers().into_iter().enumerate() {
             let (inputs, outputs, activation) = (layer.inputs, layer.outputs, layer.activation);
             writeln!(arms, "let layer{i} = K::layer::<{inputs}, {outputs}>(layers[{i}]);")?;
             let borrow = if i == 0 { "" } else { "&" };
@@ -24,8 +24,8 @@ fn main() -> Result<()> {
     }
     let source = format!(
         "fn compiled<K: Kernel>(task: &Task) -> Result<Box<dyn Job>> {{
-            let layers = task.network.layers();
-            match task.chain {{ {arms} other => bail!(\"`{{other}}` was not ordered\") }}
+            let layers = task.chain()?.layers();
+            match task.spec {{ {arms} other => bail!(\"`{{other}}` was not ordered\") }}
         }}"
     );
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("compiled.rs"), source)?)

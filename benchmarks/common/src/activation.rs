@@ -1,6 +1,8 @@
-//! The activations of a chain, and what each means in f64.
+//! The activations of a chain, in ONNX and in f64.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
+
+use crate::onnx::{Attribute, Graph, Value};
 
 /// An activation, with PyTorch's default parameters.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,8 +43,42 @@ impl Activation {
         ("log_softmax", Self::LogSoftmax),
     ];
 
+    /// ONNX's defaults are PyTorch's parameters and the last axis.
+    pub(crate) fn write(self, graph: &mut Graph, x: Value) -> Value {
+        match self {
+            Self::Linear => x,
+            Self::Relu => graph.op("Relu", &[x]),
+            Self::LeakyRelu => graph.op("LeakyRelu", &[x]),
+            Self::Elu => graph.op("Elu", &[x]),
+            Self::Selu => graph.op("Selu", &[x]),
+            Self::Gelu => graph.op("Gelu", &[x]),
+            Self::GeluTanh => {
+                graph.op_with("Gelu", &[x], &[("approximate", Attribute::Text("tanh"))])
+            }
+            Self::Silu => {
+                let gate = graph.op("Sigmoid", &[x]);
+                graph.op("Mul", &[x, gate])
+            }
+            Self::Mish => {
+                let soft = graph.op("Softplus", &[x]);
+                let gate = graph.op("Tanh", &[soft]);
+                graph.op("Mul", &[x, gate])
+            }
+            Self::Softplus => graph.op("Softplus", &[x]),
+            Self::Tanh => graph.op("Tanh", &[x]),
+            Self::Sigmoid => graph.op("Sigmoid", &[x]),
+            Self::Softmax => graph.op("Softmax", &[x]),
+            Self::LogSoftmax => graph.op("LogSoftmax", &[x]),
+        }
+    }
+
+    /// Activates each row of a matrix with `columns` columns.
+    pub(crate) fn evaluate(self, x: &[f64], columns: usize) -> Vec<f64> {
+        x.chunks(columns).flat_map(|row| self.evaluate_row(row)).collect()
+    }
+
     /// The textbook formulas: the benchmark's values are too small to overflow them.
-    pub(crate) fn reference(self, row: &[f64]) -> Vec<f64> {
+    fn evaluate_row(self, row: &[f64]) -> Vec<f64> {
         let total = match self {
             Self::Softmax | Self::LogSoftmax => row.iter().map(|x| x.exp()).sum(),
             _ => 1.0,

@@ -1,14 +1,22 @@
-//! What the driver and the workers share: networks, their files, and the protocol between them.
+//! What the driver and the workers share: models, their files, and the protocol between them.
 
 mod activation;
-mod network;
+mod axes;
+mod chain;
+mod layers;
+mod matrix;
+mod model;
 pub mod onnx;
+mod random;
 mod reference;
 #[cfg(feature = "safetensors")]
 pub mod safetensors;
+pub mod spec;
 mod task;
 pub mod worker;
 
 pub use activation::Activation;
-pub use network::{Dense, Network, Norm, Step};
+pub use chain::{Chain, Step};
+pub use layers::{Dense, Norm};
+pub use model::Model;
 pub use task::{Job, Task};

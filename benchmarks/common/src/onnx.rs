@@ -1,112 +1,225 @@
-//! Writes a network as ONNX, with the input `x`, the output `y` and the symbolic axis `batch`.
+//! Writes ONNX graphs as PyTorch's exporter does: opset 20, weights as initializers, and other
+//! constants as nodes. The first axis of every input and output is the symbolic `batch`.
 
-use anyhow::{Result, bail};
+use std::array;
+use std::collections::HashMap;
+
+use anyhow::Result;
 use rten_onnx::onnx::{
     AttributeProto, AttributeType, DataType, Dimension, GraphProto, ModelProto, NodeProto,
     OperatorSetIdProto, TensorProto, TensorShapeProto, TypeProto, TypeProtoTensor, ValueInfoProto,
 };
 
-use crate::{Activation, Network};
-
 /// How a dense layer is spelt. Engines optimize the two differently.
 #[derive(Clone, Copy)]
 pub enum Spelling {
-    /// `Gemm` with transposed weights, as PyTorch exports it.
+    /// `Gemm` with transposed weights, as PyTorch exports a layer on a batch of vectors.
     Gemm,
-    /// `MatMul` and `Add`, as Keras does.
+    /// `MatMul` and `Add`, as it does at any higher rank, and as Keras always does.
     MatMul,
 }
 
-/// The bytes of an ONNX file.
-pub fn encode(network: &Network, spelling: Spelling) -> Result<Vec<u8>> {
-    let mut graph = Builder::default();
-    let mut x = "x".to_owned();
-    for layer in network.layers() {
-        let biases = graph.constant(&[layer.outputs], &layer.biases);
-        let z = match spelling {
-            Spelling::Gemm => {
-                let weights = graph.constant(&[layer.outputs, layer.inputs], &layer.weights);
-                graph.node("Gemm", &[&x, &weights, &biases], &["transB"])
-            }
-            Spelling::MatMul => {
-                let weights = graph.constant(&[layer.inputs, layer.outputs], &layer.transposed());
-                let product = graph.node("MatMul", &[&x, &weights], &[]);
-                graph.node("Add", &[&product, &biases], &[])
-            }
-        };
-        x = match layer.activation {
-            Activation::Linear => z,
-            Activation::Relu => graph.node("Relu", &[&z], &[]),
-            Activation::Elu => graph.node("Elu", &[&z], &[]),
-            Activation::Tanh => graph.node("Tanh", &[&z], &[]),
-            Activation::Sigmoid => graph.node("Sigmoid", &[&z], &[]),
-            Activation::Softmax => graph.node("Softmax", &[&z], &[]),
-            Activation::Silu => {
-                let gate = graph.node("Sigmoid", &[&z], &[]);
-                graph.node("Mul", &[&z, &gate], &[])
-            }
-            other => bail!("{other:?} is not written as ONNX"),
-        };
-    }
-    let Builder(mut graph) = graph;
-    if let Some(last) = graph.node.last_mut() {
-        last.output = vec!["y".into()];
-    }
-    graph.input = vec![port("x", network.inputs)];
-    graph.output = vec![port("y", network.outputs)];
-    let model = ModelProto {
-        ir_version: Some(8),
-        opset_import: vec![OperatorSetIdProto { domain: Some(String::new()), version: Some(17) }],
-        graph: Some(graph),
-        ..Default::default()
-    };
-    Ok(model.write_buf()?)
+/// A tensor in a [`Graph`].
+#[derive(Clone, Copy)]
+pub struct Value(usize);
+
+/// The value of a node's attribute.
+#[expect(missing_docs, reason = "they are ONNX's own types")]
+pub enum Attribute<'a> {
+    Float(f32),
+    Int(i64),
+    Ints(&'a [i64]),
+    Text(&'a str),
 }
 
+/// A graph that is being written. It knows no operator, and checks no shape.
 #[derive(Default)]
-struct Builder(GraphProto);
+pub struct Graph {
+    proto: GraphProto,
+    /// By [`Value`].
+    names: Vec<String>,
+    /// By shape and bytes.
+    weights: HashMap<(Vec<usize>, Vec<u8>), Value>,
+}
 
-impl Builder {
-    fn constant(&mut self, shape: &[usize], values: &[f32]) -> String {
-        let name = format!("constant{}", self.0.initializer.len());
-        let bytes: Vec<u8> = values.iter().flat_map(|x| x.to_le_bytes()).collect();
-        self.0.initializer.push(TensorProto {
-            name: Some(name.clone()),
-            dims: shape.iter().map(|&length| length as i64).collect(),
-            data_type: Some(DataType::FLOAT),
-            raw_data: Some(bytes.into()),
-            ..Default::default()
-        });
-        name
+impl Graph {
+    /// Adds an input. `shape` leaves out the batch.
+    pub fn input(&mut self, name: &str, shape: &[usize]) -> Value {
+        self.proto.input.push(port(name, shape));
+        let value = self.new_value();
+        self.names[value.0] = name.into();
+        value
     }
 
-    /// `flags` are the integer attributes to set to 1.
-    fn node(&mut self, operator: &str, inputs: &[&str], flags: &[&str]) -> String {
-        let name = format!("value{}", self.0.node.len());
-        let flag = |&flag: &&str| AttributeProto {
-            name: Some(flag.into()),
-            r#type: Some(AttributeType::INT),
-            i: Some(1),
+    /// Makes a node's result an output. `shape` leaves out the batch.
+    pub fn output(&mut self, name: &str, value: Value, shape: &[usize]) {
+        self.proto.output.push(port(name, shape));
+        let uses = self.proto.node.iter_mut().flat_map(|node| [&mut node.input, &mut node.output]);
+        for used in uses.flatten().filter(|used| **used == self.names[value.0]) {
+            *used = name.into();
+        }
+        self.names[value.0] = name.into();
+    }
+
+    /// Trained numbers. A layer that is written twice shares them.
+    pub fn weights(&mut self, shape: &[usize], values: &[f32]) -> Value {
+        let bytes: Vec<_> = values.iter().flat_map(|x| x.to_le_bytes()).collect();
+        let key = (shape.to_vec(), bytes.clone());
+        if let Some(&known) = self.weights.get(&key) {
+            return known;
+        }
+        let value = self.new_value();
+        let tensor = tensor(DataType::FLOAT, shape, bytes);
+        self.proto.initializer.push(TensorProto { name: Some(self.name(value)), ..tensor });
+        self.weights.insert(key, value);
+        value
+    }
+
+    /// A float of rank 0.
+    pub fn float(&mut self, value: f32) -> Value {
+        self.constant(tensor(DataType::FLOAT, &[], value.to_le_bytes()))
+    }
+
+    /// An integer of rank 0.
+    pub fn int(&mut self, value: i64) -> Value {
+        self.constant(tensor(DataType::INT64, &[], value.to_le_bytes()))
+    }
+
+    /// A list of integers, such as a shape or axes.
+    pub fn ints(&mut self, values: &[i64]) -> Value {
+        let bytes = values.iter().flat_map(|x| x.to_le_bytes());
+        self.constant(tensor(DataType::INT64, &[values.len()], bytes))
+    }
+
+    /// A node without attributes.
+    pub fn op(&mut self, operator: &str, inputs: &[Value]) -> Value {
+        self.op_with(operator, inputs, &[])
+    }
+
+    /// A node with attributes.
+    pub fn op_with(
+        &mut self,
+        operator: &str,
+        inputs: &[Value],
+        attributes: &[(&str, Attribute)],
+    ) -> Value {
+        let [output] = self.node(operator, inputs, attributes);
+        output
+    }
+
+    /// A node with any number of outputs.
+    pub fn node<const N: usize>(
+        &mut self,
+        operator: &str,
+        inputs: &[Value],
+        attributes: &[(&str, Attribute)],
+    ) -> [Value; N] {
+        let attributes = attributes.iter().map(|(name, value)| attribute(name, value));
+        self.push(operator, inputs, attributes.collect())
+    }
+
+    /// `x OPERATOR number`
+    pub fn op_scalar(&mut self, operator: &str, x: Value, number: f32) -> Value {
+        let number = self.float(number);
+        self.op(operator, &[x, number])
+    }
+
+    /// Permutes the axes, of which the batch is 0.
+    pub fn transpose(&mut self, x: Value, axes: &[i64]) -> Value {
+        self.op_with("Transpose", &[x], &[("perm", Attribute::Ints(axes))])
+    }
+
+    /// `shape` leaves out the batch.
+    pub fn reshape(&mut self, x: Value, shape: &[usize]) -> Value {
+        let shape = self.ints(&[vec![-1], signed(shape)].concat());
+        self.op("Reshape", &[x, shape])
+    }
+
+    /// Applies a `Reduce` operator along `axis`, and drops the axis.
+    pub fn reduce(&mut self, operator: &str, x: Value, axis: i64) -> Value {
+        let axes = self.ints(&[axis]);
+        self.op_with(operator, &[x, axes], &[("keepdims", Attribute::Int(0))])
+    }
+
+    /// The bytes of the file.
+    pub fn encode(self) -> Result<Vec<u8>> {
+        let opset = OperatorSetIdProto { domain: Some(String::new()), version: Some(20) };
+        let model = ModelProto {
+            ir_version: Some(9),
+            opset_import: vec![opset],
+            graph: Some(self.proto),
             ..Default::default()
         };
-        self.0.node.push(NodeProto {
+        Ok(model.write_buf()?)
+    }
+
+    fn constant(&mut self, tensor: TensorProto) -> Value {
+        let value = AttributeProto { t: Some(tensor), ..blank("value", AttributeType::TENSOR) };
+        let [output] = self.push("Constant", &[], vec![value]);
+        output
+    }
+
+    fn push<const N: usize>(
+        &mut self,
+        operator: &str,
+        inputs: &[Value],
+        attribute: Vec<AttributeProto>,
+    ) -> [Value; N] {
+        let outputs = array::from_fn(|_| self.new_value());
+        self.proto.node.push(NodeProto {
             op_type: Some(operator.into()),
-            input: inputs.iter().map(|&input| input.into()).collect(),
-            output: vec![name.clone()],
-            attribute: flags.iter().map(flag).collect(),
+            input: inputs.iter().map(|&input| self.name(input)).collect(),
+            output: outputs.map(|output| self.name(output)).into(),
+            attribute,
             ..Default::default()
         });
-        name
+        outputs
+    }
+
+    fn new_value(&mut self) -> Value {
+        let index = self.names.len();
+        self.names.push(format!("value{index}"));
+        Value(index)
+    }
+
+    fn name(&self, value: Value) -> String {
+        self.names[value.0].clone()
     }
 }
 
-fn port(name: &str, width: usize) -> ValueInfoProto {
-    let dim = vec![
-        Dimension { dim_param: Some("batch".into()), dim_value: None },
-        Dimension { dim_param: None, dim_value: Some(width as i64) },
-    ];
+fn attribute(name: &str, value: &Attribute) -> AttributeProto {
+    use AttributeType as Type;
+    match *value {
+        Attribute::Float(f) => AttributeProto { f: Some(f), ..blank(name, Type::FLOAT) },
+        Attribute::Int(i) => AttributeProto { i: Some(i), ..blank(name, Type::INT) },
+        Attribute::Ints(ints) => AttributeProto { ints: ints.into(), ..blank(name, Type::INTS) },
+        Attribute::Text(s) => AttributeProto { s: Some(s.into()), ..blank(name, Type::STRING) },
+    }
+}
+
+fn blank(name: &str, r#type: AttributeType) -> AttributeProto {
+    AttributeProto { name: Some(name.into()), r#type: Some(r#type), ..Default::default() }
+}
+
+fn tensor(r#type: DataType, shape: &[usize], bytes: impl IntoIterator<Item = u8>) -> TensorProto {
+    TensorProto {
+        dims: signed(shape),
+        data_type: Some(r#type),
+        raw_data: Some(Vec::from_iter(bytes).into()),
+        ..Default::default()
+    }
+}
+
+fn port(name: &str, shape: &[usize]) -> ValueInfoProto {
+    let batch = Dimension { dim_param: Some("batch".into()), dim_value: None };
+    let fixed = |length| Dimension { dim_param: None, dim_value: Some(length) };
+    let dim = [batch].into_iter().chain(signed(shape).into_iter().map(fixed)).collect();
     let tensor =
         TypeProtoTensor { elem_type: Some(DataType::FLOAT), shape: Some(TensorShapeProto { dim }) };
     let r#type = TypeProto { tensor_type: Some(tensor), sequence: None };
     ValueInfoProto { name: Some(name.into()), r#type: Some(r#type) }
+}
+
+fn signed(shape: &[usize]) -> Vec<i64> {
+    shape.iter().map(|&length| length as i64).collect()
 }

@@ -1,20 +1,18 @@
 //! Inputs, and the f64 outputs that every contender must reproduce.
 
-use std::f32::consts::TAU;
-use std::iter::zip;
+use std::iter::{repeat_with, zip};
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 
-use crate::{Network, Norm, Step};
+use crate::Model;
 
 /// Longer batches repeat this many different rows.
 const DISTINCT_ROWS: usize = 1024;
 /// Times the row's largest magnitude, at least 1.
 const TOLERANCE: f64 = 1e-4;
-const EPSILON: f64 = 1e-5;
 
-/// Standard normal rows, and what a network makes of them.
+/// Random rows, and what a model makes of them.
 pub struct Reference {
     pub inputs: Vec<f32>,
     rows: usize,
@@ -22,14 +20,15 @@ pub struct Reference {
 }
 
 impl Reference {
-    pub fn new(network: &Network, rows: usize) -> Self {
+    pub fn new(model: &dyn Model, rows: usize) -> Self {
         let mut rng = Rng::with_seed(1);
-        let normal = |_| (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (TAU * rng.f32()).cos();
-        let distinct: Vec<f32> =
-            (0..rows.min(DISTINCT_ROWS) * network.inputs).map(normal).collect();
-        let expected = distinct.chunks(network.inputs).map(|row| evaluate(network, row)).collect();
-        let mut inputs = distinct.repeat(rows.div_ceil(DISTINCT_ROWS));
-        inputs.truncate(rows * network.inputs);
+        let distinct: Vec<_> =
+            repeat_with(|| model.draw_input(&mut rng)).take(rows.min(DISTINCT_ROWS)).collect();
+        let evaluate =
+            |row: &Vec<f32>| model.evaluate(&Vec::from_iter(row.iter().map(|&x| x.into())));
+        let expected = distinct.iter().map(evaluate).collect();
+        let mut inputs = distinct.concat().repeat(rows.div_ceil(DISTINCT_ROWS));
+        inputs.truncate(rows * model.inputs());
         Self { inputs, rows, expected }
     }
 
@@ -39,41 +38,13 @@ impl Reference {
         let rows = zip(outputs.chunks(width), self.expected.iter().cycle());
         for (row, (actual, expected)) in rows.enumerate() {
             let bound = TOLERANCE * expected.iter().fold(1.0, |most, x| x.abs().max(most));
-            ensure!(
-                zip(actual, expected).all(|(&x, y)| (f64::from(x) - y).abs() <= bound),
-                "row {row} is {actual:?}, but f64 gives {expected:?}"
-            );
+            for (index, (&actual, expected)) in zip(actual, expected).enumerate() {
+                ensure!(
+                    (f64::from(actual) - expected).abs() <= bound,
+                    "value {index} of row {row} is {actual}, but f64 gives {expected}"
+                );
+            }
         }
         Ok(())
     }
-}
-
-fn evaluate(network: &Network, row: &[f32]) -> Vec<f64> {
-    let row = row.iter().map(|&x| f64::from(x)).collect();
-    network.steps.iter().fold(row, |row: Vec<f64>, step| match step {
-        Step::Dense(layer) => {
-            let sum = |(weights, &bias): (&[f32], &f32)| {
-                zip(weights, &row).fold(f64::from(bias), |sum, (&w, x)| sum + f64::from(w) * x)
-            };
-            let sums = zip(layer.weights.chunks(layer.inputs), &layer.biases).map(sum);
-            layer.activation.reference(&sums.collect::<Vec<_>>())
-        }
-        Step::LayerNorm(norm) => {
-            let mean = row.iter().sum::<f64>() / row.len() as f64;
-            let variance = row.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / row.len() as f64;
-            normalize(&row, norm, |_| (mean, variance))
-        }
-        Step::BatchNorm(norm) => {
-            normalize(&row, norm, |i| (norm.means[i].into(), norm.variances[i].into()))
-        }
-    })
-}
-
-fn normalize(row: &[f64], norm: &Norm, statistics: impl Fn(usize) -> (f64, f64)) -> Vec<f64> {
-    let normalize = |i| {
-        let (mean, variance) = statistics(i);
-        let standard = (row[i] - mean) / (variance + EPSILON).sqrt();
-        standard * f64::from(norm.weights[i]) + f64::from(norm.biases[i])
-    };
-    (0..row.len()).map(normalize).collect()
 }

@@ -1,15 +1,15 @@
-//! Writes a network as a PyTorch `nn.Sequential` is saved.
+//! Writes a chain as a PyTorch `nn.Sequential` is saved.
 
 use anyhow::Result;
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 
-use crate::{Network, Step};
+use crate::{Chain, Step};
 
 /// The bytes of a safetensors file.
-pub fn encode(network: &Network) -> Result<Vec<u8>> {
+pub fn encode(chain: &Chain) -> Result<Vec<u8>> {
     let mut tensors = Vec::new();
-    for (index, step) in network.steps.iter().enumerate() {
+    for (index, step) in chain.steps.iter().enumerate() {
         let mut add = |name: &str, shape: &[usize], values: &[f32]| {
             let bytes: Vec<u8> = values.iter().flat_map(|x| x.to_le_bytes()).collect();
             tensors.push((format!("{index}.{name}"), shape.to_vec(), bytes));
@@ -19,13 +19,13 @@ pub fn encode(network: &Network) -> Result<Vec<u8>> {
                 add("weight", &[layer.outputs, layer.inputs], &layer.weights);
                 add("bias", &[layer.outputs], &layer.biases);
             }
-            Step::LayerNorm(norm) | Step::BatchNorm(norm) => {
+            Step::Norm(norm) => {
                 let shape = [norm.weights.len()];
                 add("weight", &shape, &norm.weights);
                 add("bias", &shape, &norm.biases);
-                if let Step::BatchNorm(_) = step {
-                    add("running_mean", &shape, &norm.means);
-                    add("running_var", &shape, &norm.variances);
+                if let Some(running) = &norm.running {
+                    add("running_mean", &shape, &running.means);
+                    add("running_var", &shape, &running.variances);
                 }
             }
         }

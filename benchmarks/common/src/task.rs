@@ -3,14 +3,16 @@
 use std::hint::black_box;
 use std::iter::zip;
 
-use crate::Network;
+use anyhow::{Context, Result};
 
-/// One way to run one network at one batch size.
+use crate::{Chain, Model};
+
+/// One way to run one model at one batch size.
 pub struct Task<'a> {
-    /// The network as text.
-    pub chain: &'a str,
-    /// The network with its weights.
-    pub network: &'static Network,
+    /// The model as text.
+    pub spec: &'a str,
+    /// The model with its weights.
+    pub model: &'static dyn Model,
     /// Which of the worker's ways is meant.
     pub method: &'a str,
     /// The rows of one call.
@@ -29,14 +31,19 @@ pub trait Job {
 }
 
 impl Task<'_> {
+    /// The model, for a method that runs only chains.
+    pub fn chain(&self) -> Result<&'static Chain> {
+        self.model.as_chain().with_context(|| format!("`{}` needs a chain", self.method))
+    }
+
     /// The rows of one pass.
     pub fn rows(&self) -> usize {
-        self.inputs.len() / self.network.inputs
+        self.inputs.len() / self.model.inputs()
     }
 
     /// A job that gives `pass` all the inputs and room for all the outputs.
     pub fn each_pass(&self, pass: impl FnMut(&[f32], &mut [f32]) + 'static) -> Box<dyn Job> {
-        let outputs = vec![f32::NAN; self.rows() * self.network.outputs];
+        let outputs = vec![f32::NAN; self.rows() * self.model.outputs()];
         Box::new(Pass { inputs: self.inputs, outputs, pass })
     }
 
@@ -45,7 +52,7 @@ impl Task<'_> {
         &self,
         mut forward: impl FnMut(&[f32], &mut [f32]) + 'static,
     ) -> Box<dyn Job> {
-        let lengths = (self.batch * self.network.inputs, self.batch * self.network.outputs);
+        let lengths = (self.batch * self.model.inputs(), self.batch * self.model.outputs());
         self.each_pass(move |inputs, outputs| {
             for (x, y) in zip(inputs.chunks(lengths.0), outputs.chunks_mut(lengths.1)) {
                 forward(black_box(x), y);

@@ -2,12 +2,12 @@
 //!
 //! | Request | Reply |
 //! |---|---|
-//! | `prepare CHAIN METHOD BATCH` | The job's number, once its outputs have passed the check |
+//! | `prepare SPEC METHOD BATCH` | The job's number, once its outputs have passed the check |
 //! | `sample NUMBER` | Nanoseconds a row |
 //!
 //! On any error the worker prints it and exits.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 use std::{env, io};
@@ -17,9 +17,9 @@ use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::Pid;
 
 use crate::reference::Reference;
-use crate::{Job, Network, Task};
+use crate::{Job, Model, Task, spec};
 
-/// The variable that tells a build script what to compile: `CHAIN METHOD` lines.
+/// The variable that tells a build script what to compile: `SPEC METHOD` lines.
 pub const ORDERS: &str = "BENCHMARK_ORDERS";
 /// The argument that leaves a worker free to use every core.
 pub const UNPINNED: &str = "--unpinned";
@@ -37,21 +37,22 @@ pub fn serve(mut prepare: impl FnMut(&Task) -> Result<Box<dyn Job>>) -> Result<(
         pin()?;
     }
     // Jobs share these until the process ends, so they are leaked.
-    let mut fixtures: HashMap<(String, usize), &(Network, Reference)> = HashMap::new();
+    let mut fixtures: HashMap<(String, usize), (&dyn Model, &Reference)> = HashMap::new();
     let mut jobs = Vec::new();
     for line in io::stdin().lines() {
         let line = line?;
         match line.split('\t').collect::<Vec<_>>()[..] {
-            ["prepare", chain, method, batch] => {
+            ["prepare", spec, method, batch] => {
                 let batch = batch.parse()?;
                 let rows = LEAST_ROWS.next_multiple_of(batch);
-                let network = chain.parse()?;
-                let (network, reference) =
-                    *fixtures.entry((chain.into(), rows)).or_insert_with(|| {
-                        let reference = Reference::new(&network, rows);
-                        Box::leak(Box::new((network, reference)))
-                    });
-                let task = Task { chain, network, method, batch, inputs: &reference.inputs };
+                let (model, reference) = match fixtures.entry((spec.into(), rows)) {
+                    Entry::Occupied(known) => *known.get(),
+                    Entry::Vacant(new) => {
+                        let model = &*Box::leak(spec::parse(spec)?);
+                        *new.insert((model, Box::leak(Box::new(Reference::new(model, rows)))))
+                    }
+                };
+                let task = Task { spec, model, method, batch, inputs: &reference.inputs };
                 let mut job = prepare(&task)?;
                 job.run();
                 reference.check(&job.outputs()).context("wrong outputs")?;
@@ -92,10 +93,10 @@ pub fn sample(mut pass: impl FnMut()) -> f64 {
     }
 }
 
-/// For build scripts: the chains and methods that the driver ordered, or `default` without a driver.
+/// For build scripts: the specs and methods that the driver ordered, or `default` without a driver.
 pub fn orders(default: &str) -> Vec<(String, String)> {
     println!("cargo::rerun-if-env-changed={ORDERS}");
     let orders = env::var(ORDERS).unwrap_or_else(|_| default.into());
     let pairs = orders.lines().filter_map(|line| line.split_once('\t'));
-    pairs.map(|(chain, method)| (chain.into(), method.into())).collect()
+    pairs.map(|(spec, method)| (spec.into(), method.into())).collect()
 }

@@ -1,5 +1,6 @@
 //! Builds the workers, has them sampled in turn, and prints the tables.
 
+mod axes;
 mod cargo;
 mod chart;
 mod cost;

@@ -44,8 +44,8 @@ pub fn measure(tables: &[Table], rounds: u32) -> Result<Vec<Figures<'_>>> {
         for shape in &table.shapes {
             for column in &table.columns {
                 let prepare = |(program, method): &(Program, String)| {
-                    Variant::prepare(&mut workers, *program, &shape.chain, method, column.batch)
-                        .with_context(|| format!("`{method}` of {program:?} on {}", shape.chain))
+                    Variant::prepare(&mut workers, *program, &shape.spec, method, column.batch)
+                        .with_context(|| format!("`{method}` of {program:?} on {}", shape.spec))
                 };
                 cells.push(Cell(column.variants.iter().map(prepare).collect::<Result<_>>()?));
             }
@@ -98,11 +98,11 @@ impl Variant {
     fn prepare(
         workers: &mut Workers,
         program: Program,
-        chain: &str,
+        spec: &str,
         method: &str,
         batch: usize,
     ) -> Result<Self> {
-        let job = ask(workers, program, &["prepare", chain, method, &batch.to_string()])?;
+        let job = ask(workers, program, &["prepare", spec, method, &batch.to_string()])?;
         Ok(Self { program, job, best: f64::INFINITY, samples: 0, spent: Duration::ZERO })
     }
 }

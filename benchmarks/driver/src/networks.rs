@@ -1,4 +1,4 @@
-//! The networks that are timed.
+//! The chains that are timed.
 
 use std::ops::RangeInclusive;
 
@@ -8,12 +8,13 @@ use fastrand::Rng;
 #[derive(Clone)]
 pub struct Shape {
     pub name: String,
-    pub chain: String,
+    /// What `common::spec` reads.
+    pub spec: String,
 }
 
 impl Shape {
-    pub fn new(name: &str, chain: &str) -> Self {
-        Self { name: name.into(), chain: chain.into() }
+    pub fn new(name: &str, spec: &str) -> Self {
+        Self { name: name.into(), spec: spec.into() }
     }
 }
 
@@ -90,7 +91,7 @@ fn draw(rng: &mut Rng, activation: &str) -> (String, usize) {
     (format!("{chain} => {last} {outputs}"), weights + inputs * outputs)
 }
 
-fn log_uniform(rng: &mut Rng, range: RangeInclusive<usize>) -> usize {
+pub fn log_uniform(rng: &mut Rng, range: RangeInclusive<usize>) -> usize {
     let (low, high) = (*range.start() as f64, *range.end() as f64);
     (low * (high / low).powf(rng.f64())).round() as usize
 }

@@ -19,6 +19,7 @@ Suites, all by default:
   drawn        ten shapes drawn from a seed, beside the peers
   short        batches of 3, 8 and 64 rows, beside the peers
   avx2         `named` without AVX-512
+  axes         attention, lookups and other ONNX models, beside ONNX Runtime and rten
   calls        forward, trace, forward_batch up to 1,024 rows, forward_columns
   large        a million rows, and par_forward_batch
   forms        weights embedded, as values, from ONNX, and stored as f16
@@ -29,7 +30,7 @@ Options:
   --ours         build and time no peer
   --only A,B     only the networks with these names
   --chain CHAIN  this network in place of each suite's own; may be repeated
-  --seed N       for `drawn` [default: a fresh one]
+  --seed N       for `drawn` [default: a fresh one]; also adds drawn sizes to `axes`
   --avx2         every suite without AVX-512
   --rounds N     samples of each contender [default: 50]
   --chart PATH   where `named` draws its chart [default: benchmarks/target/speed.svg]
@@ -41,6 +42,7 @@ pub struct Options {
     pub only: Vec<String>,
     pub chains: Vec<networks::Shape>,
     pub seed: u64,
+    pub is_seed_given: bool,
     pub isa: Isa,
     pub rounds: u32,
     pub chart: PathBuf,
@@ -55,6 +57,7 @@ impl Options {
             only: Vec::new(),
             chains: Vec::new(),
             seed: fastrand::u64(..1_000_000),
+            is_seed_given: false,
             isa: Isa::Native,
             rounds: 50,
             chart: cargo::target("speed.svg"),
@@ -73,11 +76,14 @@ impl Options {
                 }
                 Long("chain") => {
                     let chain = parser.value()?.string()?;
-                    let network: common::Network = chain.parse()?;
+                    let network: common::Chain = chain.parse()?;
                     ensure!(network.multiply_adds() > 0, "`{chain}` has no weights");
                     options.chains.push(networks::Shape::new("custom", &chain));
                 }
-                Long("seed") => options.seed = parser.value()?.parse()?,
+                Long("seed") => {
+                    options.seed = parser.value()?.parse()?;
+                    options.is_seed_given = true;
+                }
                 Long("avx2") => options.isa = Isa::Avx2,
                 Long("rounds") => options.rounds = parser.value()?.parse()?,
                 Long("chart") => options.chart = parser.value()?.into(),

@@ -133,7 +133,7 @@ pub fn build(tables: &[&Table]) -> Result<()> {
                 Program::Libraries(_, Shapes::Fresh) => (&table.shapes, "all"),
                 _ => (&table.shapes, method.as_str()),
             };
-            let orders = shapes.iter().map(|shape| format!("{}\t{method}\n", shape.chain));
+            let orders = shapes.iter().map(|shape| format!("{}\t{method}\n", shape.spec));
             builds.entry(program.recipe()).or_default().extend(orders);
         }
     }

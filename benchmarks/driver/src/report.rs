@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{fs, thread};
 
 use anyhow::Result;
-use common::Network;
+use common::Chain;
 
 use crate::cargo;
 use crate::measure::Figures;
@@ -52,16 +52,21 @@ pub fn table(figures: &Figures) -> Result<String> {
         rows.push([shape.name.clone()].into_iter().chain(times.iter().map(time)).collect());
     }
     let mut note = format!("Nanoseconds a row, with {instruction_set}.");
+    let uses =
+        |program| table.columns.iter().flat_map(|column| &column.variants).any(|v| v.0 == program);
+    if uses(Program::Ours(Isa::Avx2)) && uses(Program::Engines) {
+        note += " ONNX Runtime and rten cannot be limited, and use AVX-512 if it is there.";
+    }
     match table.comparison {
         Comparison::Peers => {
             write!(note, " The multiply-add peak is {:.0} GFLOP/s.", 2.0 * peak)?;
-            let uses = |program| {
-                table.columns.iter().flat_map(|column| &column.variants).any(|v| v.0 == program)
-            };
-            if uses(Program::Ours(Isa::Avx2)) && uses(Program::Engines) {
-                note += " ONNX Runtime and rten cannot be limited, and use AVX-512 if it is there.";
-            }
-            beside_peers(&mut rows, figures)?;
+            add_leads(&mut rows, figures);
+            add_shares_of_peak(&mut rows, figures)?;
+            add_specs(&mut rows, figures, "Chain");
+        }
+        Comparison::Engines => {
+            add_leads(&mut rows, figures);
+            add_specs(&mut rows, figures, "Model");
         }
         Comparison::FirstColumn => {
             note += " In brackets, the speed relative to the first column.";
@@ -76,17 +81,15 @@ pub fn table(figures: &Figures) -> Result<String> {
     Ok(markdown(&table.title, &note, &rows))
 }
 
-/// Adds our share of the peak, our lead over the best peer with its mean, and the chains.
-fn beside_peers(rows: &mut Vec<Vec<String>>, figures: &Figures) -> Result<()> {
+/// Adds our lead over the best peer, if there is one, and a row of means.
+fn add_leads(rows: &mut Vec<Vec<String>>, figures: &Figures) {
     let mut leads = Vec::new();
-    for (row, (shape, times)) in zip(&mut rows[1..], zip(&figures.table.shapes, &figures.times)) {
+    for (row, times) in zip(&mut rows[1..], &figures.times) {
         if let Some((column, best)) = best_peer(times) {
             row[1 + column] = format!("**{}**", row[1 + column]);
             row.push(format!("{:.2}×", best / times[0]));
             leads.push(best / times[0]);
         }
-        let limit = shape.chain.parse::<Network>()?.multiply_adds() as f64 / figures.peak;
-        row.extend([format!("{:.0}%", 100.0 * limit / times[0]), format!("`{}`", shape.chain)]);
     }
     let mut means = vec!["Geometric mean".to_owned()];
     for column in 0..figures.table.columns.len() {
@@ -96,9 +99,23 @@ fn beside_peers(rows: &mut Vec<Vec<String>>, figures: &Figures) -> Result<()> {
         rows[0].push("Lead over best".into());
         means.push(format!("**{:.2}×**", geometric_mean(leads.into_iter())));
     }
-    rows[0].extend(["Share of peak".into(), "Chain".into()]);
     rows.push(means);
+}
+
+fn add_shares_of_peak(rows: &mut [Vec<String>], figures: &Figures) -> Result<()> {
+    rows[0].push("Share of peak".into());
+    for (row, (shape, times)) in zip(&mut rows[1..], zip(&figures.table.shapes, &figures.times)) {
+        let limit = shape.spec.parse::<Chain>()?.multiply_adds() as f64 / figures.peak;
+        row.push(format!("{:.0}%", 100.0 * limit / times[0]));
+    }
     Ok(())
+}
+
+fn add_specs(rows: &mut [Vec<String>], figures: &Figures, header: &str) {
+    rows[0].push(header.into());
+    for (row, shape) in zip(&mut rows[1..], &figures.table.shapes) {
+        row.push(format!("`{}`", shape.spec));
+    }
 }
 
 /// The column and time of the fastest peer.
@@ -127,7 +144,7 @@ pub fn markdown(title: &str, note: &str, rows: &[Vec<String>]) -> String {
     for (column, header) in rows[0].iter().enumerate() {
         let width =
             (0..rows.len()).map(|row| cell(row, column).chars().count()).fold(3, usize::max);
-        let is_text = column == 0 || header == "Chain";
+        let is_text = column == 0 || header == "Chain" || header == "Model";
         let rule = "-".repeat(width - 1) + if is_text { "-" } else { ":" };
         let cells = [header.as_str(), &rule].into_iter();
         for (line, cell) in

@@ -1,10 +1,13 @@
 //! What each suite times: tables with a network a row and a contender a column.
 
+use crate::axes;
 use crate::networks::{self, Shape};
 use crate::options::Options;
 use crate::program::{Isa, Program, Shapes};
 
 const BATCH: usize = 1024;
+/// Shorter, since one row of these models can be 48 KiB.
+const AXES_BATCH: usize = 256;
 const MILLION: usize = 1_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -14,6 +17,7 @@ pub enum Suite {
     Drawn,
     Short,
     Avx2,
+    Axes,
     Calls,
     Large,
     Forms,
@@ -33,6 +37,8 @@ pub struct Table {
 pub enum Comparison {
     /// The other columns, if there are any, are peers.
     Peers,
+    /// As `Peers`, for whole models, which only the engines run and which have no share of peak.
+    Engines,
     /// Each column is set against the first.
     FirstColumn,
     /// The rows differ by one step.
@@ -47,12 +53,13 @@ pub struct Column {
 }
 
 impl Suite {
-    pub const ALL: [(&str, Self); 10] = [
+    pub const ALL: [(&str, Self); 11] = [
         ("named", Self::Named),
         ("deployed", Self::Deployed),
         ("drawn", Self::Drawn),
         ("short", Self::Short),
         ("avx2", Self::Avx2),
+        ("axes", Self::Axes),
         ("calls", Self::Calls),
         ("large", Self::Large),
         ("forms", Self::Forms),
@@ -61,23 +68,38 @@ impl Suite {
     ];
 
     pub fn tables(self, options: &Options) -> Vec<Table> {
-        let (mut shapes, subject) = match self {
-            _ if !options.chains.is_empty() => (options.chains.clone(), "Your chains".into()),
-            Self::Deployed => (networks::deployed(), "Deployed shapes".into()),
-            Self::Drawn => (networks::drawn(options.seed), format!("Seed {}", options.seed)),
-            Self::Activations => (networks::activations(), "Activations and norms".into()),
-            _ => (networks::named(), "Named networks".to_owned()),
+        let tables = |(subject, mut shapes): (String, Vec<Shape>)| {
+            shapes.retain(|shape| options.only.is_empty() || options.only.contains(&shape.name));
+            if shapes.is_empty() { Vec::new() } else { self.tables_of(&subject, &shapes, options) }
         };
-        shapes.retain(|shape| options.only.is_empty() || options.only.contains(&shape.name));
-        if shapes.is_empty() {
-            return Vec::new();
-        }
+        self.subjects(options).into_iter().flat_map(tables).collect()
+    }
 
+    /// The groups of networks that get tables of their own, with their titles.
+    fn subjects(self, options: &Options) -> Vec<(String, Vec<Shape>)> {
+        let seed = options.seed;
+        match self {
+            _ if !options.chains.is_empty() => vec![("Your chains".into(), options.chains.clone())],
+            Self::Deployed => vec![("Deployed shapes".into(), networks::deployed())],
+            Self::Drawn => vec![(format!("Seed {seed}"), networks::drawn(seed))],
+            Self::Axes => {
+                let mut subjects = vec![("Along an axis".into(), axes::named())];
+                if options.is_seed_given {
+                    subjects.push((format!("Along an axis, seed {seed}"), axes::drawn(seed)));
+                }
+                subjects
+            }
+            Self::Activations => vec![("Activations and norms".into(), networks::activations())],
+            _ => vec![("Named networks".into(), networks::named())],
+        }
+    }
+
+    fn tables_of(self, subject: &str, shapes: &[Shape], options: &Options) -> Vec<Table> {
         let isa = if self == Self::Avx2 { Isa::Avx2 } else { options.isa };
         let table = |topic: &str, comparison, columns| {
             let limit = if isa == Isa::Avx2 { ", AVX2" } else { "" };
             let title = format!("{subject}: {topic}{limit}");
-            Table { title, comparison, shapes: shapes.clone(), columns }
+            Table { title, comparison, shapes: shapes.to_vec(), columns }
         };
         let relative = |topic: &str, columns| table(topic, Comparison::FirstColumn, columns);
         let ours = |label: &str, method: &str, batch| Column {
@@ -91,13 +113,21 @@ impl Suite {
             let mut columns = vec![ours("dnn", &format!("embedded {}", call(batch)), batch)];
             if options.peers {
                 let is_fixed = self != Self::Drawn && options.chains.is_empty();
-                columns.extend(peers(
+                columns.extend(libraries(
                     isa,
                     if is_fixed { Shapes::Fixed } else { Shapes::Fresh },
                     batch,
                 ));
+                columns.extend(engines(batch));
             }
             table(&topic(batch), Comparison::Peers, columns)
+        };
+        let beside_engines = |batch| {
+            let mut columns = vec![ours("dnn", &format!("onnx {}", call(batch)), batch)];
+            if options.peers {
+                columns.extend(engines(batch));
+            }
+            table(&topic(batch), Comparison::Engines, columns)
         };
         let threads = |batch| {
             let variants = vec![(Program::Unpinned(isa), "embedded parallel".into())];
@@ -115,6 +145,7 @@ impl Suite {
                 [1, BATCH].map(beside_peers).into()
             }
             Self::Short => [3, 8, 64].map(beside_peers).into(),
+            Self::Axes => [1, AXES_BATCH].map(beside_engines).into(),
             Self::Calls => {
                 let dependent = ours("each waits for the last", "embedded dependent", 1);
                 let trace = ours("`trace`", "embedded trace", 1);
@@ -139,7 +170,7 @@ impl Suite {
     }
 }
 
-fn peers(isa: Isa, shapes: Shapes, batch: usize) -> [Column; 5] {
+fn libraries(isa: Isa, shapes: Shapes, batch: usize) -> [Column; 3] {
     // AVX-512 is not always a library's best, so where it is allowed both builds compete.
     let mut libraries = vec![Program::Libraries(isa, shapes)];
     if isa == Isa::Native && Isa::has_avx512() {
@@ -151,21 +182,24 @@ fn peers(isa: Isa, shapes: Shapes, batch: usize) -> [Column; 5] {
         loops.push("loops lanes");
         nalgebra.push("nalgebra dynamic");
     }
-    let column = |label: &str, programs: &[Program], methods: &[&str]| {
-        let variants = |&program| methods.iter().map(move |&method| (program, method.into()));
-        Column {
-            label: label.into(),
-            batch,
-            variants: programs.iter().flat_map(variants).collect(),
-        }
-    };
     [
-        column("loops", &libraries, &loops),
-        column("nalgebra", &libraries, &nalgebra),
-        column("nexus-inference", &libraries, &["nexus"]),
-        column("ONNX Runtime", &[Program::Engines], &["ort run", "ort bound"]),
-        column("rten", &[Program::Engines], &["rten gemm", "rten matmul", "rten prepacked"]),
+        peer("loops", &libraries, &loops, batch),
+        peer("nalgebra", &libraries, &nalgebra, batch),
+        peer("nexus-inference", &libraries, &["nexus"], batch),
     ]
+}
+
+fn engines(batch: usize) -> [Column; 2] {
+    [
+        peer("ONNX Runtime", &[Program::Engines], &["ort run", "ort bound"], batch),
+        peer("rten", &[Program::Engines], &["rten gemm", "rten matmul", "rten prepacked"], batch),
+    ]
+}
+
+/// Each method of each program is a variant.
+fn peer(label: &str, programs: &[Program], methods: &[&str], batch: usize) -> Column {
+    let variants = |&program| methods.iter().map(move |&method| (program, method.into()));
+    Column { label: label.into(), batch, variants: programs.iter().flat_map(variants).collect() }
 }
 
 fn call(batch: usize) -> &'static str {

@@ -1,7 +1,9 @@
 //! The worker for the peers that load ONNX and choose their instruction set when they run.
 
+use std::iter::zip;
+
 use anyhow::{Result, bail};
-use common::onnx::{self, Spelling};
+use common::onnx::Spelling;
 use common::{Job, Task, worker};
 use ort::environment::Environment;
 use ort::session::builder::GraphOptimizationLevel;
@@ -24,8 +26,16 @@ fn main() -> Result<()> {
     })
 }
 
+fn input_shape(task: &Task) -> Vec<usize> {
+    [vec![task.batch], task.model.input_shape()].concat()
+}
+
+fn output_shape(task: &Task) -> Vec<usize> {
+    [vec![task.batch], task.model.output_shape()].concat()
+}
+
 fn session(environment: &Environment, task: &Task) -> Result<Session> {
-    let model = onnx::encode(task.network, Spelling::Gemm)?;
+    let model = task.model.to_onnx(Spelling::Gemm)?;
     let build = || -> ort::Result<_> {
         Session::builder(environment)?
             .with_optimization_level(GraphOptimizationLevel::All)?
@@ -37,9 +47,9 @@ fn session(environment: &Environment, task: &Task) -> Result<Session> {
 }
 
 fn ort_run(task: &Task, mut session: Session) -> Result<Box<dyn Job>> {
-    let shape = [task.batch, task.network.inputs];
+    let shape = input_shape(task);
     Ok(task.each_batch(move |x, y| {
-        let x = TensorRef::from_array_view((shape, x)).expect("the shape fits");
+        let x = TensorRef::from_array_view((&shape[..], x)).expect("the shape fits");
         let outputs = session.run(ort::inputs![x]).expect("the model runs");
         y.copy_from_slice(outputs[0].try_extract_tensor().expect("the output is f32").1);
     }))
@@ -54,9 +64,9 @@ struct Bound {
 
 fn ort_bound(task: &Task, session: Session) -> Result<Box<dyn Job>> {
     let (mut bindings, mut outputs) = (Vec::new(), Vec::new());
-    for batch in task.inputs.chunks(task.batch * task.network.inputs) {
-        let x = Tensor::from_array(([task.batch, task.network.inputs], batch.to_vec()))?;
-        let mut y = Tensor::new(session.allocator(), [task.batch, task.network.outputs])?;
+    for batch in task.inputs.chunks(task.batch * task.model.inputs()) {
+        let x = Tensor::from_array((input_shape(task), batch.to_vec()))?;
+        let mut y = Tensor::new(session.allocator(), output_shape(task))?;
         let mut binding = session.create_binding()?;
         binding.bind_input("x", &x)?;
         binding.bind_output("y", &mut y)?;
@@ -78,14 +88,34 @@ impl Job for Bound {
     }
 }
 
+/// rten allocates its outputs. They are kept as they come, since a copy could cost as much as a
+/// model with a wide output.
+struct Rten {
+    model: rten::Model,
+    inputs: Vec<ValueView<'static>>,
+    outputs: Vec<Vec<f32>>,
+}
+
 fn rten(task: &Task, spelling: Spelling, prepack: bool) -> Result<Box<dyn Job>> {
-    let bytes = onnx::encode(task.network, spelling)?;
+    let bytes = task.model.to_onnx(spelling)?;
     let model = ModelOptions::with_all_ops().prepack_weights(prepack).load(bytes)?;
-    let shape = [task.batch, task.network.inputs];
-    Ok(task.each_batch(move |x, y| {
-        let x = ValueView::from_shape(shape, x).expect("the shape fits");
-        let output = model.run_one(x.into(), None).expect("the model runs");
-        let (_, values) = output.into_shape_vec::<f32, 2>().expect("the output is a matrix");
-        y.copy_from_slice(&values);
-    }))
+    let batches = task.inputs.chunks(task.batch * task.model.inputs());
+    let inputs = batches.map(|x| ValueView::from_shape(input_shape(task), x));
+    let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+    Ok(Box::new(Rten { model, outputs: vec![Vec::new(); inputs.len()], inputs }))
+}
+
+impl Job for Rten {
+    fn run(&mut self) {
+        for (x, y) in zip(&self.inputs, &mut self.outputs) {
+            // Freed first, so that the allocator can hand the same memory out again.
+            *y = Vec::new();
+            let output = self.model.run_one(x.clone().into(), None).expect("the model runs");
+            *y = output.into_tensor().expect("the output is f32").into_data();
+        }
+    }
+
+    fn outputs(&self) -> Vec<f32> {
+        self.outputs.concat()
+    }
 }

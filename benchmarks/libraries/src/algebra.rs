@@ -1,5 +1,6 @@
 //! nalgebra.
 
+use anyhow::Result;
 use common::{Dense, Job, Task};
 use nalgebra::{DMatrix, DMatrixView, SMatrix, SVector};
 
@@ -24,14 +25,14 @@ impl Kernel for Static {
 }
 
 /// For batches: a product of `DMatrix`es, which nalgebra hands to a blocked kernel.
-pub fn dynamic(task: &Task) -> Box<dyn Job> {
+pub fn dynamic(task: &Task) -> Result<Box<dyn Job>> {
     let batch = task.batch;
     let prepare = |layer: &'static Dense| {
         let weights = DMatrix::from_row_slice(layer.outputs, layer.inputs, &layer.weights);
         (layer, weights, DMatrix::zeros(layer.outputs, batch))
     };
-    let mut layers: Vec<_> = task.network.layers().into_iter().map(prepare).collect();
-    task.each_batch(move |x, y| {
+    let mut layers: Vec<_> = task.chain()?.layers().into_iter().map(prepare).collect();
+    Ok(task.each_batch(move |x, y| {
         y.copy_from_slice(layers.iter_mut().fold(x, |x, (layer, weights, sums)| {
             for column in sums.as_mut_slice().chunks_exact_mut(layer.outputs) {
                 column.copy_from_slice(&layer.biases);
@@ -40,5 +41,5 @@ pub fn dynamic(task: &Task) -> Box<dyn Job> {
             activate(layer.activation, sums.as_mut_slice(), layer.outputs);
             sums.as_slice()
         }));
-    })
+    }))
 }

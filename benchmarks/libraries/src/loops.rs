@@ -3,6 +3,7 @@
 use std::iter::zip;
 use std::{array, mem};
 
+use anyhow::Result;
 use common::{Dense, Job, Task};
 
 use crate::activation::activate;
@@ -83,14 +84,14 @@ impl Kernel for Dots {
 }
 
 /// For batches: takes a tile of rows through all the layers, one row a lane.
-pub fn lanes(task: &Task) -> Box<dyn Job> {
+pub fn lanes(task: &Task) -> Result<Box<dyn Job>> {
     const LANES: usize = 64;
     let (inputs, outputs, layers) =
-        (task.network.inputs, task.network.outputs, task.network.layers());
+        (task.model.inputs(), task.model.outputs(), task.chain()?.layers());
     let widest = layers.iter().map(|layer| layer.outputs).fold(inputs, usize::max);
     let tile = || (0..widest).map(|_| Aligned([0.0; LANES])).collect::<Vec<_>>();
     let (mut before, mut after) = (tile(), tile());
-    task.each_batch(move |x, y| {
+    Ok(task.each_batch(move |x, y| {
         for (x, y) in zip(x.chunks(LANES * inputs), y.chunks_mut(LANES * outputs)) {
             for (lane, row) in zip(0..LANES, x.chunks_exact(inputs)) {
                 zip(&mut before, row).for_each(|(values, &x)| values.0[lane] = x);
@@ -113,7 +114,7 @@ pub fn lanes(task: &Task) -> Box<dyn Job> {
             }
             activate(layers[layers.len() - 1].activation, y, outputs);
         }
-    })
+    }))
 }
 
 #[inline(always)]

@@ -29,9 +29,9 @@ fn main() -> Result<()> {
         "loops unfused" => compiled::<loops::Columns<false>>(task),
         "loops blocks" => compiled::<loops::Blocks>(task),
         "loops dots" => compiled::<loops::Dots>(task),
-        "loops lanes" => Ok(loops::lanes(task)),
+        "loops lanes" => loops::lanes(task),
         "nalgebra static" => compiled::<algebra::Static>(task),
-        "nalgebra dynamic" => Ok(algebra::dynamic(task)),
+        "nalgebra dynamic" => algebra::dynamic(task),
         "nexus" => nexus::job(task),
         other => bail!("unknown method `{other}`"),
     })

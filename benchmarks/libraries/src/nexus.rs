@@ -11,7 +11,7 @@ use crate::activation::activate;
 
 pub fn job(task: &Task) -> Result<Box<dyn Job>> {
     let (inputs, outputs, layers) =
-        (task.network.inputs, task.network.outputs, task.network.layers());
+        (task.model.inputs(), task.model.outputs(), task.chain()?.layers());
     let hidden = match layers[0].activation {
         Activation::Relu => Hidden::Relu,
         Activation::Elu => Hidden::Elu(1.0),

@@ -1,0 +1,25 @@
+//! Random weights and inputs.
+
+use std::f32::consts::TAU;
+use std::ops::Range;
+
+use fastrand::Rng;
+
+/// Values are cut to the precision of f16, so that `storage = f16` passes the same check as the rest.
+pub fn uniform(rng: &mut Rng, count: usize, range: Range<f32>) -> Vec<f32> {
+    const F16_BITS: u32 = !0 << 13;
+    let draw = |_| range.start + rng.f32() * (range.end - range.start);
+    (0..count).map(draw).map(|x| f32::from_bits(x.to_bits() & F16_BITS)).collect()
+}
+
+/// A Glorot-uniform matrix.
+pub fn glorot(rng: &mut Rng, inputs: usize, outputs: usize) -> Vec<f32> {
+    let bound = (6.0 / (inputs + outputs) as f32).sqrt();
+    uniform(rng, inputs * outputs, -bound..bound)
+}
+
+/// Standard normal values.
+pub fn normal(rng: &mut Rng, count: usize) -> Vec<f32> {
+    let draw = |_| (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (TAU * rng.f32()).cos();
+    (0..count).map(draw).collect()
+}

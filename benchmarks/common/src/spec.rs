@@ -1,0 +1,55 @@
+//! A model as one line of text: a chain such as `3 => tanh 4 => softmax 2`, or a kind and its sizes
+//! such as `gram rows=16 columns=32`. The weights follow from the text, so every process draws the
+//! same ones.
+
+use std::num::NonZero;
+
+use anyhow::{Context, Result, bail};
+use fastrand::Rng;
+
+use crate::axes::{elementwise, lookups, rows, tokens};
+use crate::{Chain, Model};
+
+/// The model that `spec` describes.
+pub fn parse(spec: &str) -> Result<Box<dyn Model>> {
+    let rng = &mut Rng::with_seed(0);
+    let (kind, sizes) = spec.split_once(' ').unwrap_or((spec, ""));
+    let sizes = Sizes(sizes);
+    Ok(match kind {
+        _ if kind.parse::<usize>().is_ok() => Box::new(spec.parse::<Chain>()?),
+        "attention" => Box::new(tokens::Attention::random(rng, sizes)?),
+        "deep_sets" => Box::new(rows::DeepSets::random(rng, sizes)?),
+        "embedding" => Box::new(lookups::Embedding::random(rng, sizes)?),
+        "encoder" => Box::new(tokens::Encoder::random(rng, sizes)?),
+        "fourier_features" => Box::new(elementwise::FourierFeatures::random(rng, sizes)?),
+        "functions" => Box::new(elementwise::Functions::new(sizes)?),
+        "gram" => Box::new(rows::Gram::new(sizes)?),
+        "mixer" => Box::new(tokens::Mixer::random(rng, sizes)?),
+        "points" => Box::new(rows::Points::random(rng, sizes)?),
+        "siren" => Box::new(elementwise::Siren::random(rng, sizes)?),
+        "softmax_rows" => Box::new(rows::SoftmaxRows::new(sizes)?),
+        "tabular" => Box::new(lookups::Tabular::random(rng, sizes)?),
+        "tied_steps" => Box::new(elementwise::TiedSteps::random(rng, sizes)?),
+        "transpose" => Box::new(rows::Transpose::new(sizes)?),
+        _ => bail!("unknown kind of model `{kind}`"),
+    })
+}
+
+/// The `NAME=NUMBER` pairs after a kind.
+#[derive(Clone, Copy)]
+pub(crate) struct Sizes<'a>(&'a str);
+
+impl Sizes<'_> {
+    /// The sizes with these names.
+    pub fn get<const N: usize>(self, names: [&str; N]) -> Result<[usize; N]> {
+        let mut sizes = [0; N];
+        for (size, name) in sizes.iter_mut().zip(names) {
+            let text =
+                self.0.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+            let number = text.and_then(|text| text.parse::<NonZero<usize>>().ok());
+            *size =
+                number.with_context(|| format!("`{}` needs a positive `{name}`", self.0))?.get();
+        }
+        Ok(sizes)
+    }
+}
