@@ -158,7 +158,8 @@ step     inputs  outputs  parameters  tensors
 relu         64       32        2080  0.weight, 0.bias
 relu         32       16         528  2.weight, 2.bias
 softmax      16       10         170  4.weight, 4.bias
-total                           2778";
+total                           2778
+cksum: 1954266503 11528 digits.safetensors";
     assert_eq!(Digits.to_string(), expected);
 }
 

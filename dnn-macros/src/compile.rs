@@ -43,13 +43,14 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
     let File { path, options } = file;
     let mut files = Files::beside_manifest();
     let bytes = files.read(&path.value).map_err(|refusal| refusal.at(path.span))?;
-    let is_onnx = tensors::is_onnx(&path.value, &bytes);
+    let is_onnx = tensors::is_onnx(path.value.expanded(), &bytes);
     let imported = match is_onnx {
         true => from_onnx(chain, file, &bytes, &mut files),
         false => from_tensors(chain, file, bytes),
     };
     let (Imported { graph, table, ports, assertions }, ()) =
         both(imported, options_apply(file, is_onnx))?;
+    let sources = files.sources().to_vec();
 
     let (storage, span) =
         (storage_of(file), options.storage.as_ref().map_or(path.span, |s| s.span));
@@ -62,8 +63,8 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
             .map_err(|refusal| refusal.at(samples.span))?;
     }
 
-    let files = files.paths().to_vec();
-    let weights = Weights::Embedded { path: path.value.clone(), storage, files };
+    let samples = options.check.as_ref().map(|check| check.value.value.clone());
+    let weights = Weights::Embedded { storage, sources, samples };
     Ok(Model {
         graph: graph.map_widths(Count::from),
         layer_results,
@@ -81,7 +82,8 @@ fn storage_of(file: &File) -> Storage {
 /// Takes the bytes, so that they are freed before the tensors are copied.
 fn from_tensors(chain: Option<&Chain>, file: &File, bytes: Vec<u8>) -> Result<Imported, Error> {
     let path = &file.path;
-    let tensors = tensors::read(&path.value, &bytes).map_err(|refusal| refusal.at(path.span))?;
+    let tensors =
+        tensors::read(path.value.shown(), &bytes).map_err(|refusal| refusal.at(path.span))?;
     drop(bytes);
     let chain = chain.ok_or_else(|| bind::chain_needed(file, &tensors))?;
     let (binding, widths) = bind::bind(chain, file, &tensors)?;
@@ -106,7 +108,7 @@ fn from_onnx(
         onnx::import(files, &path.value, bytes, chosen, path.span)?;
     let graph = optimize(graph, storage_of(file));
     let assertions = match chain {
-        Some(chain) => describe::verify(chain, &graph, &path.value)?,
+        Some(chain) => describe::verify(chain, &graph, path.value.shown())?,
         None => Vec::new(),
     };
     let ports = (inputs.len() > 1 || outputs.len() > 1).then_some(Ports { inputs, outputs });
@@ -115,7 +117,7 @@ fn from_onnx(
 
 #[cfg(not(feature = "onnx"))]
 fn from_onnx(_: Option<&Chain>, file: &File, _: &[u8], _: &mut Files) -> Result<Imported, Error> {
-    let path = printable(&file.path.value);
+    let path = printable(file.path.value.shown());
     let cause = format!("{path} is an ONNX model, and the `onnx` feature is off");
     let help = "add `onnx` to the features of dnn-runtime in Cargo.toml";
     Err(Refusal::new(cause, help).at(file.path.span))
@@ -137,7 +139,7 @@ fn options_apply(file: &File, is_onnx: bool) -> Result<(), Error> {
     let mut errors = Errors::default();
     for (name, span) in misplaced {
         if let Some(span) = span {
-            let path = printable(&file.path.value);
+            let path = printable(file.path.value.shown());
             let cause = format!("`{name}` does not apply: {path} is {kind}");
             errors.push(Refusal::new(cause, format!("remove `{name}`")).at(span));
         }

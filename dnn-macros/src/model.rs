@@ -4,6 +4,7 @@ use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Ident, Visibility};
 
+use crate::files::{FilePath, Source};
 use crate::graph::{Graph, Value};
 
 /// How a declaration appears in the user's code.
@@ -28,11 +29,11 @@ pub enum Weights {
     /// The network's fields, in flat order.
     Values(Vec<Field>),
     Embedded {
-        /// The model's path as the user wrote it.
-        path: String,
         storage: Storage,
-        /// Every file that was read, for cargo to watch.
-        files: Vec<String>,
+        /// The model's file, and then its side files.
+        sources: Vec<Source>,
+        /// The file of `check`.
+        samples: Option<FilePath>,
     },
 }
 

@@ -10,7 +10,7 @@ pub struct Row {
     pub tensors: &'static str,
 }
 
-pub fn write_table(f: &mut fmt::Formatter, rows: &[Row]) -> fmt::Result {
+pub fn write_table(f: &mut fmt::Formatter, rows: &[Row], footer: &str) -> fmt::Result {
     let steps = rows.iter().map(|row| row.step.len()).fold("total".len(), usize::max).min(80);
     write!(f, "{:steps$}  inputs  outputs  parameters", "step")?;
     if rows.iter().any(|row| !row.tensors.is_empty()) {
@@ -23,5 +23,5 @@ pub fn write_table(f: &mut fmt::Formatter, rows: &[Row]) -> fmt::Result {
         }
     }
     let total: usize = rows.iter().map(|row| row.params).sum();
-    write!(f, "\n{:steps$}  {total:27}", "total")
+    write!(f, "\n{:steps$}  {total:27}{footer}", "total")
 }

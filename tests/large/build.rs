@@ -1,6 +1,5 @@
 //! Writes the weight files of `main.rs`, which are too large to keep in the repository.
 
-use std::fmt::Write;
 use std::{env, fs};
 
 const NETWORKS: [(&str, &[usize]); 3] = [
@@ -12,14 +11,9 @@ const NETWORKS: [(&str, &[usize]); 3] = [
 fn main() {
     println!("cargo::rerun-if-changed=tests/large/build.rs");
     let folder = env::var("OUT_DIR").unwrap();
-    let mut code = String::new();
     for (name, widths) in NETWORKS {
-        let path = format!("{folder}/{name}.safetensors");
-        fs::write(&path, safetensors(widths)).unwrap();
-        // `network!` takes a literal, so a macro of the same name hands it the path.
-        writeln!(code, "macro_rules! {name} {{ ($then:ident!($($rest:tt)*)) => {{ $then!({path:?}, $($rest)*) }}; }}").unwrap();
+        fs::write(format!("{folder}/{name}.safetensors"), safetensors(widths)).unwrap();
     }
-    fs::write(format!("{folder}/paths.rs"), code).unwrap();
 }
 
 /// The data after the header is the parameters in flat order, output by output.

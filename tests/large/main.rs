@@ -3,8 +3,6 @@
 use dnn_numerics::{Reference, assert_close, same_bits, uniform};
 use dnn_runtime::{Layout, Network, network};
 
-include!(concat!(env!("OUT_DIR"), "/paths.rs"));
-
 const STACK: usize = 1 << 20;
 const ROWS: usize = 27;
 
@@ -42,7 +40,7 @@ fn outputs<const I: usize, const O: usize>(net: &impl Network<I, O>, inputs: &[f
 }
 
 macro_rules! check {
-    ($path:literal, $last:ident, $($chain:tt)*) => {{
+    ($path:expr, $last:ident, $($chain:tt)*) => {{
         network! {
             struct Embedded<$($chain)*> = $path;
             struct Values<$($chain)*>;
@@ -70,17 +68,17 @@ macro_rules! check {
 
 #[test]
 fn two_thirds_of_a_million_weights() {
-    mnist!(check!(a3, 784 => relu 512 => relu 512 => softmax 10));
+    check!(concat!(env!("OUT_DIR"), "/mnist.safetensors"), a3, 784 => relu 512 => relu 512 => softmax 10);
 }
 
 #[test]
 fn the_widest_input_and_output() {
-    wide_ends!(check!(a2, 16384 => tanh 8 => softmax 16384));
+    check!(concat!(env!("OUT_DIR"), "/wide_ends.safetensors"), a2, 16384 => tanh 8 => softmax 16384);
 }
 
 #[test]
 fn the_widest_hidden_layer() {
-    wide_middle!(check!(a2, 3 => relu 16384 => linear 2));
+    check!(concat!(env!("OUT_DIR"), "/wide_middle.safetensors"), a2, 3 => relu 16384 => linear 2);
 }
 
 /// The compiler stops evaluating a constant after two million steps.

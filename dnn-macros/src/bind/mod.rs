@@ -9,7 +9,7 @@ mod fit;
 mod listed;
 mod mismatch;
 mod module;
-mod names;
+pub mod names;
 mod order;
 mod positional;
 mod search;
@@ -78,7 +78,7 @@ pub fn bind(
 
 /// The refusal of a weight file that comes without a chain.
 pub fn chain_needed(file: &File, tensors: &[Tensor]) -> Error {
-    let path = printable(&file.path.value);
+    let path = printable(file.path.value.shown());
     let modules = module::by_name(&Catalog::new(tensors, &path).without([]));
     let example = "write the chain before the `=`, as in `<3 => relu 4 => linear 2>`";
     let help = match widths::of_file(&modules, file.options.layout.as_ref()) {
@@ -103,7 +103,7 @@ impl<'a> Request<'a> {
             chain,
             slots: chain.flattened().into_iter().filter_map(slot).collect(),
             options: &file.options,
-            path: printable(&file.path.value),
+            path: printable(file.path.value.shown()),
             span: file.path.span,
         }
     }

@@ -6,7 +6,7 @@ mod tests;
 use std::slice::ChunksExact;
 
 use crate::error::Refusal;
-use crate::files::Files;
+use crate::files::{FilePath, Files};
 use crate::graph::{Graph, Node, Op};
 use crate::limits;
 use crate::tensors::{self, Data, Tensor};
@@ -20,13 +20,13 @@ const HOW_TO_SAVE: &str = "save `np.savez(path, inputs=x, outputs=y)`, with one 
 /// `unrounded` is the graph before `storage = f16`, which tells whether that is to blame.
 pub fn samples(
     files: &mut Files,
-    path: &str,
+    path: &FilePath,
     graph: &Graph,
     unrounded: Option<&Graph>,
     tolerance: f64,
 ) -> Result<(), Refusal> {
-    let tensors = tensors::read(path, &files.read(path)?)?;
-    Samples::new(&printable(path), &tensors, graph)?.compare(graph, unrounded, tolerance)
+    let tensors = tensors::read(path.shown(), &files.read(path)?)?;
+    Samples::new(&printable(path.shown()), &tensors, graph)?.compare(graph, unrounded, tolerance)
 }
 
 struct Samples<'a> {

@@ -4,13 +4,16 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::Context;
+use crate::files::Source;
 use crate::model::{Count, Row, Weights};
 use crate::text::printable;
 
 pub fn documentation(cx: &Context) -> TokenStream {
     let weights = match &cx.model.weights {
         Weights::Values(_) => "whose weights are values".to_owned(),
-        Weights::Embedded { path, .. } => format!("embedded from {}", markdown(path)),
+        Weights::Embedded { sources, .. } => {
+            format!("embedded from {}", markdown(sources[0].path.shown()))
+        }
     };
     let mut lines = vec![
         String::new(),
@@ -42,14 +45,23 @@ pub fn display(cx: &Context) -> TokenStream {
             #rt::Row { step: #step, inputs: #inputs, outputs: #outputs, params: #params, tensors: #tensors }
         }
     });
+    let checksums = match &model.weights {
+        Weights::Values(_) => String::new(),
+        Weights::Embedded { sources, .. } => sources.iter().map(checksum_line).collect(),
+    };
     quote! {
         impl ::core::fmt::Display for #name {
             #[inline]
             fn fmt(&self, __formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-                #rt::write_table(__formatter, const { &[#(#rows),*] })
+                #rt::write_table(__formatter, const { &[#(#rows),*] }, #checksums)
             }
         }
     }
+}
+
+/// What `cksum` prints in the file's folder.
+fn checksum_line(Source { path, cksum, length }: &Source) -> String {
+    format!("\ncksum: {cksum} {length} {}", printable(path.file_name()))
 }
 
 /// `text` as Markdown that shows just that: no link, tag, code block or table cell.

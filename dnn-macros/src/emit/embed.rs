@@ -1,6 +1,6 @@
 //! Where the numbers are: in statics, packed at compile time, or in the network's fields.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -11,17 +11,25 @@ use quote::{format_ident, quote};
 
 use super::Context;
 use super::values::field_name;
+use crate::files::{FilePath, Source};
 use crate::graph::{Graph, Layer, Op, Unary, Value};
 use crate::model::{Count, Storage, Weights};
 use crate::numbers;
 
-/// Makes cargo rebuild when a file changes. Nothing of an unnamed constant reaches the program.
-pub fn watch(files: &[String]) -> TokenStream {
-    let locations = files.iter().map(|path| match Path::new(path).is_absolute() {
+/// Makes cargo rebuild when a file is written, or a variable in its path changes. Nothing of an
+/// unnamed constant reaches the program.
+///
+/// Cargo takes a file that is older than the last build for unchanged. Only its folder's time
+/// would tell that it was replaced, and rustc lets a macro depend on no folder.
+pub fn watch(sources: &[Source], samples: Option<&FilePath>) -> TokenStream {
+    let paths = sources.iter().map(|source| &source.path).chain(samples);
+    let variables = BTreeSet::from_iter(paths.clone().flat_map(FilePath::variables)).into_iter();
+    let locations = paths.map(FilePath::expanded).map(|path| match Path::new(path).is_absolute() {
         true => quote!(#path),
         false => quote!(::core::concat!(::core::env!("CARGO_MANIFEST_DIR"), "/", #path)),
     });
     quote! {
+        #(const _: &::core::primitive::str = ::core::env!(#variables);)*
         #(const _: &[::core::primitive::u8] = ::core::include_bytes!(#locations);)*
         const _: () = ::core::assert!(
             ::core::cfg!(target_endian = "little"),

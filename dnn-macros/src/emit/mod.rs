@@ -80,7 +80,9 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
         Weights::Values(fields) => {
             (cx.derives(false), values::fields(cx, fields), values::constructors(cx, fields))
         }
-        Weights::Embedded { files, .. } => (cx.derives(true), quote!(;), embed::watch(files)),
+        Weights::Embedded { sources, samples, .. } => {
+            (cx.derives(true), quote!(;), embed::watch(sources, samples.as_ref()))
+        }
     };
     let (shared, documentation) = (attributes.shared(), describe::documentation(cx));
     let traced = trace::Layers::of(model);

@@ -31,7 +31,7 @@ use self::store::Store;
 use self::tensor::Tensor;
 use self::walk::Walker;
 use crate::error::{Error, Errors, Refusal};
-use crate::files::Files;
+use crate::files::{FilePath, Files};
 use crate::graph::Graph;
 use crate::model::Port;
 use crate::syntax::{Output, Spanned};
@@ -44,21 +44,22 @@ pub struct Import {
     pub outputs: Vec<Port>,
 }
 
-/// Lowers the chosen `outputs`, or all of them, of the model in `bytes`, which came from `path`.
+/// Lowers the chosen `outputs`, or all of them, of the model in `bytes`, which came from `file`.
 pub fn import(
     files: &mut Files,
-    path: &str,
+    file: &FilePath,
     bytes: &[u8],
     outputs: Option<&[Spanned<Output>]>,
     path_span: Span,
 ) -> syn::Result<Import> {
+    let path = file.shown();
     let refuse = |reason| Fault::new(&printable(path), reason, Gravity::Usage).at(path_span);
     let (model, graph) = decode(path, bytes).map_err(|refusal| refusal.at(path_span))?;
     let names: Vec<&str> = graph.outputs.iter().map(|output| output.name.as_str()).collect();
     let chosen = outputs::choose(&names, outputs, path, path_span)?;
     let inputs = Inputs::of(&graph, path).map_err(refuse)?;
     let mut importer =
-        Importer { model: &model, graph: &graph, inputs, store: Store::new(files, path) };
+        Importer { model: &model, graph: &graph, inputs, store: Store::new(files, file) };
 
     let wanted: Vec<&str> = chosen.iter().map(|&(position, _)| names[position]).collect();
     let (builder, results) = importer.lower(&wanted).map_err(refuse)?;
@@ -97,7 +98,7 @@ impl<'m> Importer<'m, '_> {
         let mut walker = Walker::new(self.model, &builder, &mut self.store);
         let items = walker.run(self.graph, &self.model.opsets, values, wanted);
         let accept = |(item, name): (Outcome<_>, &&str)| {
-            outputs::accept(&builder, item?, name, self.store.path)
+            outputs::accept(&builder, item?, name, self.store.path.shown())
         };
         let results = items.into_iter().zip(wanted).map(accept).collect();
         Ok((builder, results))

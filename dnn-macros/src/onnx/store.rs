@@ -9,7 +9,7 @@ use super::proto;
 use super::shape::{Shape, size};
 use super::tensor::{Data, Tensor, Type};
 use crate::error::Refusal;
-use crate::files::Files;
+use crate::files::{FilePath, Files};
 use crate::numbers::{self, Element, Overflow};
 use crate::text::{printable, quoted};
 
@@ -19,8 +19,8 @@ const REUSES: usize = 8;
 
 pub struct Store<'a> {
     files: &'a mut Files,
-    /// The model's path as the user wrote it.
-    pub path: &'a str,
+    /// The model's own.
+    pub path: &'a FilePath,
     side_files: HashMap<PathBuf, SideFile>,
 }
 
@@ -31,12 +31,12 @@ struct SideFile {
 }
 
 impl<'a> Store<'a> {
-    pub fn new(files: &'a mut Files, path: &'a str) -> Self {
+    pub fn new(files: &'a mut Files, path: &'a FilePath) -> Self {
         Self { files, path, side_files: HashMap::new() }
     }
 
     pub fn load(&mut self, stored: &proto::Tensor, name: &str) -> Outcome<Tensor> {
-        let model = printable(self.path);
+        let model = printable(self.path.shown());
         let bad_tensor = |reason| {
             Fault::new(&format!("tensor {} in {model}", quoted(name)), reason, Gravity::Usage)
         };
@@ -80,10 +80,10 @@ impl<'a> Store<'a> {
             return Err(outside());
         }
 
-        let path = Path::new(self.path).with_file_name(location).to_string_lossy().into_owned();
+        let path = self.path.beside(location);
         let model = self.files.locate(self.path);
         let Ok(target) = self.files.locate(&path).canonicalize() else {
-            let cause = format!("its side file {} does not exist", printable(&path));
+            let cause = format!("its side file {} does not exist", printable(path.shown()));
             let help = "copy that file too, or export with `external_data=False`";
             return Err(Refusal::new(cause, help));
         };

@@ -68,7 +68,8 @@ impl<'m> Scope<'m, '_> {
 impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
     pub fn new(model: &'m proto::Model, builder: &'a Builder, store: &'a mut Store<'f>) -> Self {
         let key = |f: &'m proto::Function| ([f.domain.as_str(), &f.name, &f.overload], f);
-        let (path, functions) = (printable(store.path), model.functions.iter().map(key).collect());
+        let (path, functions) =
+            (printable(store.path.shown()), model.functions.iter().map(key).collect());
         let first_calls: usize = model.functions.iter().map(Message::encoded_len).sum();
         Self {
             builder,

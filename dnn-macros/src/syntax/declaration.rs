@@ -6,7 +6,7 @@ use syn::parse::Parser;
 use syn::{Attribute, Visibility};
 
 use super::tokens::Tokens;
-use super::{Chain, Declaration, Definition, File, both, chain, options};
+use super::{Chain, Declaration, Definition, File, both, chain, options, path};
 use crate::error::{Error, Refusal};
 use crate::model::Form;
 
@@ -36,7 +36,7 @@ fn expression(mut tokens: Tokens) -> Result<Definition, Error> {
         let help = "write a chain such as `3 => relu 4 => linear 2`, or a model's path in quotes";
         return Err(Refusal::new("the network is empty", help).at(tokens.span()));
     }
-    if tokens.lookahead().string().is_some() {
+    if path::is_next(&tokens) {
         return Ok(Definition::File(None, file(tokens)?));
     }
     if tokens.at("<") || tokens.at("=") {
@@ -124,8 +124,7 @@ fn with_weights(
 }
 
 fn file(mut tokens: Tokens) -> Result<Box<File>, Error> {
-    let help = "write a string literal, relative to the folder that holds this crate's Cargo.toml";
-    let path = tokens.string().ok_or_else(|| tokens.expected("a path in quotes", help))?;
+    let path = path::parse(&mut tokens)?;
     if !tokens.eat(",") {
         tokens.end("`,`", "options follow the path after a comma")?;
     }

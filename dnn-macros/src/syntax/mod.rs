@@ -3,6 +3,7 @@
 mod chain;
 mod declaration;
 mod options;
+mod path;
 mod spelling;
 mod step;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod tokens;
 use proc_macro2::{Span, TokenStream};
 
 use crate::error::Error;
+use crate::files::FilePath;
 use crate::graph::Unary;
 use crate::model::{Count, Form, Storage};
 
@@ -104,7 +106,7 @@ pub enum Number {
 }
 
 pub struct File {
-    pub path: Spanned<String>,
+    pub path: Spanned<FilePath>,
     pub options: Options,
 }
 
@@ -115,7 +117,7 @@ pub struct Options {
     pub ignore: Option<Spanned<Vec<Spanned<String>>>>,
     pub layout: Option<Spanned<Layout>>,
     pub outputs: Option<Spanned<Vec<Spanned<Output>>>>,
-    pub check: Option<Spanned<Spanned<String>>>,
+    pub check: Option<Spanned<Spanned<FilePath>>>,
     pub tolerance: Option<Spanned<f64>>,
     pub storage: Option<Spanned<Storage>>,
 }

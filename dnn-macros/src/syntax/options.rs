@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, Ident};
 
 use super::tokens::Tokens;
-use super::{Layout, Listed, Options, Output, Spanned, spelling};
+use super::{Layout, Listed, Options, Output, Spanned, path, spelling};
 use crate::error::{Error, Refusal};
 use crate::model::Storage;
 
@@ -41,11 +41,7 @@ fn option(tokens: &mut Tokens, options: &mut Options) -> Result<(), Error> {
             set(&mut options.layout, &name, choice(tokens, choices, help)?)
         }
         "outputs" => set(&mut options.outputs, &name, outputs(tokens)?),
-        "check" => {
-            let help = r#"write it as `check = "samples.npz"`"#;
-            let path = tokens.string().ok_or_else(|| tokens.expected("a path in quotes", help))?;
-            set(&mut options.check, &name, path)
-        }
+        "check" => set(&mut options.check, &name, path::parse(tokens)?),
         "tolerance" => set(&mut options.tolerance, &name, tolerance(tokens)?),
         "storage" => {
             let choices = [("f32", Storage::F32), ("f16", Storage::F16)];

@@ -1,5 +1,5 @@
 dnn_runtime::network! {
-    struct Net<2 => linear 1> = "fixtures/files/page.safetensors";
+    struct Net<2 => linear 1> = "fixtures/files/text.safetensors";
 }
 
 fn main() {}

@@ -13,8 +13,8 @@ fn with_entry(key: &str, value: &str) -> Vec<u8> {
 fn a_side_file_is_found_beside_its_model_and_watched() {
     let mut files = Files::under(folder().join(".."));
     assert!(lower_in(&mut files, "onnx/agent.onnx", &fixture("agent.onnx"), &["probs"]).is_ok());
-    assert_eq!(files.paths().len(), 1);
-    assert!(files.paths()[0].ends_with("agent.onnx.data"));
+    assert_eq!(files.sources().len(), 1);
+    assert!(files.sources()[0].path.shown().ends_with("agent.onnx.data"));
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn lower_in(
     let span = Span::call_site();
     let output = |&name: &&str| Spanned { value: Output::Name(name.into()), span };
     let outputs: Vec<_> = outputs.iter().map(output).collect();
-    import(files, path, bytes, (!outputs.is_empty()).then_some(&outputs[..]), span)
+    import(files, &path.into(), bytes, (!outputs.is_empty()).then_some(&outputs[..]), span)
         .map_err(|errors| errors.into_iter().map(|error| error.to_string()).collect())
 }
 

@@ -1,15 +1,34 @@
 //! Reads the files that a declaration names, and remembers them so that cargo can watch them.
 
+mod cksum;
+mod path;
+#[cfg(test)]
+mod tests;
+mod web_page;
+
 use std::path::PathBuf;
 use std::{env, fs, io};
 
+pub use self::path::FilePath;
 use crate::error::Refusal;
 use crate::limits;
-use crate::text::printable;
+use crate::text::{printable, quoted};
+
+/// What to do about a file that is past a limit.
+pub const SAVE_LESS: &str =
+    "save only what inference needs: the weights, and whatever scales the inputs or outputs";
 
 pub struct Files {
     root: PathBuf,
-    read: Vec<String>,
+    read: Vec<Source>,
+}
+
+/// A file that was read.
+#[derive(Clone)]
+pub struct Source {
+    pub path: FilePath,
+    pub cksum: u32,
+    pub length: usize,
 }
 
 impl Files {
@@ -23,27 +42,25 @@ impl Files {
     }
 
     /// Where `path` is on this machine. Messages show `path` itself, never this.
-    pub fn locate(&self, path: &str) -> PathBuf {
-        self.root.join(path)
+    pub fn locate(&self, path: &FilePath) -> PathBuf {
+        path.under(&self.root)
     }
 
-    /// The paths that were read, as the user wrote them.
-    pub fn paths(&self) -> &[String] {
+    pub fn sources(&self) -> &[Source] {
         &self.read
     }
 
-    pub fn read(&mut self, path: &str) -> Result<Vec<u8>, Refusal> {
-        if path.is_empty() {
+    pub fn read(&mut self, path: &FilePath) -> Result<Vec<u8>, Refusal> {
+        if path.expanded().is_empty() {
             return Err(Refusal::new("the path is empty", "name a file that your trainer saved"));
         }
         let location = self.locate(path);
-        let shown = printable(path);
+        let shown = printable(path.shown());
         let refuse = |cause: &str, help: &str| Err(Refusal::new(format!("{shown} {cause}"), help));
         let unreadable = |error: io::Error| match error.kind() {
-            io::ErrorKind::NotFound => Refusal::new(
-                format!("{shown} does not exist"),
-                "write the path relative to the folder that holds this crate's Cargo.toml",
-            ),
+            io::ErrorKind::NotFound => {
+                Refusal::new(format!("{shown} does not exist"), where_to_look(path))
+            }
             _ => Refusal::new(
                 format!("cannot read {shown}: {error}"),
                 "check the path and the file's permissions",
@@ -59,7 +76,7 @@ impl Files {
         }
         if metadata.len() > limits::FILE_BYTES {
             let cause = format!("is larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
-            return refuse(&cause, "save the network's weights alone");
+            return refuse(&cause, SAVE_LESS);
         }
         let bytes = fs::read(&location).map_err(unreadable)?;
         if bytes.is_empty() {
@@ -71,9 +88,31 @@ impl Files {
                 "run `git lfs pull`",
             );
         }
-        if !self.read.iter().any(|earlier| earlier == path) {
-            self.read.push(path.to_owned());
+        if web_page::is_web_page(&bytes) {
+            return refuse(
+                "is a web page, not a model",
+                "download the file itself, by its \"raw\" or \"download\" link; the page may say \
+                 what went wrong",
+            );
+        }
+        if !self.read.iter().any(|earlier| earlier.path == *path) {
+            self.read.push(Source {
+                path: path.clone(),
+                cksum: cksum::cksum(&bytes),
+                length: bytes.len(),
+            });
         }
         Ok(bytes)
+    }
+}
+
+fn where_to_look(path: &FilePath) -> String {
+    match path.variables().first().map(String::as_str) {
+        None => "write the path relative to the folder that holds this crate's Cargo.toml".into(),
+        Some("OUT_DIR") => "write the file in build.rs, and put a `/` after `OUT_DIR`".into(),
+        Some(variable) => format!(
+            "check the value of {}; a relative path starts at this crate's Cargo.toml",
+            quoted(variable)
+        ),
     }
 }

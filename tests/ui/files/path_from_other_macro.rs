@@ -1,0 +1,5 @@
+dnn_runtime::network! {
+    struct Net = concat!(folder!(), "/model.onnx");
+}
+
+fn main() {}

@@ -1,0 +1,5 @@
+dnn_runtime::network! {
+    struct Net = "fixtures/files/page.onnx";
+}
+
+fn main() {}

@@ -1,5 +1,0 @@
-dnn_runtime::network! {
-    struct Net = concat!("model", ".onnx");
-}
-
-fn main() {}
