@@ -92,6 +92,38 @@ fn f16_storage_keeps_f16_weights_exactly() {
 }
 
 #[test]
+fn weights_need_not_be_tensors() {
+    let numpy = network!(2 => relu 3 => linear 1 = "tests/fixtures/files/numpy_bias.pt");
+    let python = network!(2 => relu 3 => linear 1 = "tests/fixtures/files/python_bias.pt");
+    let expected = [3.5 - 7.25 + 4.0 + 8.0];
+    assert_eq!([numpy.forward(&[1.0; 2]), python.forward(&[1.0; 2])], [expected; 2]);
+}
+
+#[test]
+fn a_path_may_hold_variables() {
+    assert_variant!(
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/formats/float64.safetensors"),
+        check = std::concat!(
+            ::core::env!("CARGO_MANIFEST_DIR", "use cargo"),
+            "/tests/",
+            concat!["fixtures/formats/samples.pt"],
+        )
+    );
+}
+
+/// The numbers are those that `cksum` prints.
+#[test]
+fn display_identifies_the_model_and_its_side_file_but_not_their_folder() {
+    let network = network!(
+        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/onnx/agent.onnx"),
+        outputs = ["probs"]
+    );
+    let shown = network.to_string();
+    let expected = "\ncksum: 1176308332 767 agent.onnx\ncksum: 1261013791 256 agent.onnx.data";
+    assert!(shown.ends_with(expected), "{shown}");
+}
+
+#[test]
 fn subnormal_weights_become_zero() {
     let network = network!(2 => linear 1 = "tests/fixtures/check/extremes.npz");
     assert_eq!(network.forward(&[1e38, 0.0]), [0.0]);

@@ -45,8 +45,17 @@ impl Collector {
         shape: Vec<usize>,
         kind: &'static str,
     ) -> Result<(), Refusal> {
+        self.add_decoded(name, shape, Data::Other(kind))
+    }
+
+    pub fn add_decoded(
+        &mut self,
+        name: String,
+        shape: Vec<usize>,
+        data: Data,
+    ) -> Result<(), Refusal> {
         self.admit(&quoted(&name), &shape)?;
-        self.tensors.push(Tensor { name, shape, data: Data::Other(kind) });
+        self.tensors.push(Tensor { name, shape, data });
         Ok(())
     }
 
@@ -75,7 +84,10 @@ impl Collector {
             return Err(named_twice(&pair[0].name));
         }
         if self.tensors.is_empty() {
-            return Err(Refusal::new("holds no tensors", "save the network's weights in it"));
+            return Err(Refusal::new(
+                "holds no tensors",
+                "save the network's weights in it, each as a tensor or array with a name",
+            ));
         }
         Ok(self.tensors)
     }
@@ -85,6 +97,7 @@ fn beyond_range(name: &str, shape: &[usize], Overflow { index, value }: Overflow
     let indices = indices(shape, index);
     Refusal::new(
         format!("holds {value:e} at {indices:?} in {name}, which is beyond the range of f32"),
-        "networks run in f32: rescale the tensor, or leave it out of the file",
+        "networks run in f32: if this one uses the tensor, train it in float32; only if it does \
+         not, leave the tensor out of the file",
     )
 }

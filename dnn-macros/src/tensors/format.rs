@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::CHECK_THE_REST;
 use crate::error::Refusal;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,22 +97,30 @@ impl Format {
             ),
             Self::Pickle => Refusal::new(
                 "is a pickle or joblib file, which only Python can load",
-                "save the arrays with `np.savez(path, name=array, ...)`, or export to ONNX \
-                 (for scikit-learn, with `skl2onnx.to_onnx`)",
+                format!(
+                    "export to ONNX (for scikit-learn, the whole pipeline with `skl2onnx.to_onnx`), \
+                     or save the arrays with `np.savez(path, name=array, ...)`; {CHECK_THE_REST}"
+                ),
             ),
             Self::Keras => Refusal::new(
                 "is a Keras or HDF5 file, which cannot be read",
-                "export to ONNX with `model.export(\"model.onnx\", format=\"onnx\")`, or save the \
-                 weights with `np.savez(\"model.npz\", *model.get_weights())`",
+                format!(
+                    "export to ONNX with `model.export(\"model.onnx\", format=\"onnx\")`, or save \
+                     the weights with `np.savez(\"model.npz\", *model.get_weights())`; \
+                     {CHECK_THE_REST}"
+                ),
             ),
             Self::FlaxMsgpack => Refusal::new(
                 "is a MessagePack file, which cannot be read",
-                "from Flax, save `np.savez(path, **flatten_dict(variables, sep=\"/\"))`",
+                format!(
+                    "from Flax, save `params` and any `batch_stats` with \
+                     `np.savez(path, **flatten_dict(variables, sep=\"/\"))`; {CHECK_THE_REST}"
+                ),
             ),
             Self::OtherZip => other_zip(),
             Self::Compressed => Refusal::new(
                 "is compressed with gzip, zlib, bzip2 or xz",
-                "decompress it; if joblib wrote it, save the arrays with `np.savez` instead",
+                "decompress it; if joblib wrote it, export the whole pipeline to ONNX instead",
             ),
             Self::Unknown => Refusal::new(
                 "is not a safetensors, npz, PyTorch or ONNX file, or its start is damaged",
@@ -124,7 +133,8 @@ impl Format {
 pub fn other_zip() -> Refusal {
     Refusal::new(
         "is a zip archive that neither `np.savez` nor `torch.save` wrote",
-        "unzip it, and name the weight file inside (policy.pth, for Stable-Baselines3)",
+        "unzip it, and name the model's file inside; for Stable-Baselines3 follow dnn's \
+         docs/python.md, since policy.pth lacks `VecNormalize` and the bounds of the actions",
     )
 }
 

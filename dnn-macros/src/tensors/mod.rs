@@ -11,6 +11,8 @@
 #[cfg(any(feature = "npz", feature = "pytorch"))]
 mod archive;
 mod collector;
+#[cfg(any(feature = "npz", feature = "pytorch"))]
+mod dtype;
 mod format;
 #[cfg(feature = "npz")]
 mod npz;
@@ -27,6 +29,7 @@ use std::rc::Rc;
 
 use self::format::Format;
 use crate::error::Refusal;
+use crate::files::SAVE_LESS;
 use crate::text::{printable, quoted};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -79,6 +82,10 @@ pub fn indices(shape: &[usize], mut position: usize) -> Vec<usize> {
     indices
 }
 
+/// Ends each advice to take the weights out of a model, since they are seldom all of it.
+const CHECK_THE_REST: &str = "then write all that the model does as a chain, with any scaling of \
+                              its inputs and outputs, and confirm it with `check`";
+
 fn named_twice(name: &str) -> Refusal {
     let cause = format!("holds two tensors named {}", quoted(name));
     Refusal::new(cause, "save each tensor under a name of its own")
@@ -93,5 +100,5 @@ fn truncated(detail: impl Display) -> Refusal {
 }
 
 fn too_large(cause: impl Into<String>) -> Refusal {
-    Refusal::new(cause, "save the network's weights alone")
+    Refusal::new(cause, SAVE_LESS)
 }

@@ -5,10 +5,10 @@
 
 use super::archive::Archive;
 use super::collector::Collector;
+use super::dtype::Dtype;
 use super::view::{View, packed_strides};
 use super::{Tensor, damaged};
 use crate::error::Refusal;
-use crate::numbers::Element;
 use crate::text::quoted;
 
 pub fn read(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
@@ -62,26 +62,10 @@ fn parse(header: &[u8]) -> Option<Header> {
         return Some(Header::Other(shape, "structured"));
     }
     let (descr, _) = descr.strip_prefix('\'')?.split_once('\'')?;
-    let element = match descr.trim_start_matches(['<', '>', '|', '=']).as_bytes() {
-        b"f2" => Element::F16,
-        b"f4" => Element::F32,
-        b"f8" => Element::F64,
-        b"i1" => Element::I8,
-        b"i2" => Element::I16,
-        b"i4" => Element::I32,
-        b"i8" => Element::I64,
-        b"u1" | b"b1" => Element::U8,
-        b"u2" => Element::U16,
-        b"u4" => Element::U32,
-        b"u8" => Element::U64,
-        [b'O', ..] => return Some(Header::Pickle),
-        [b'f', ..] => return Some(Header::Other(shape, "long double or float8")),
-        [b'c', ..] => return Some(Header::Other(shape, "complex")),
-        [b'S' | b'U', ..] => return Some(Header::Other(shape, "string")),
-        [b'M' | b'm', ..] => return Some(Header::Other(shape, "time")),
-        // NumPy writes the types it does not know without their names.
-        [b'V', ..] => return Some(Header::Other(shape, "void (perhaps bfloat16)")),
-        _ => return None,
+    let element = match Dtype::parse(descr.trim_start_matches(['<', '>', '|', '=']))? {
+        Dtype::Number(element) => element,
+        Dtype::Unread(kind) | Dtype::Label(kind) => return Some(Header::Other(shape, kind)),
+        Dtype::Object => return Some(Header::Pickle),
     };
 
     let mut view = View::row_major(element, shape);
@@ -97,7 +81,7 @@ fn parse(header: &[u8]) -> Option<Header> {
 fn pickled(name: &str) -> Refusal {
     Refusal::new(
         format!("holds {} as a pickle, which only Python can load", quoted(name)),
-        "NumPy pickles dicts and ragged lists: spread them into arrays of their own, with \
-         `np.savez(path, **dict)` or `np.savez(path, *list)`",
+        "NumPy pickles dicts and ragged lists: save each array in them under a name of its own, \
+         numbered as the layers run: `np.savez(path, W1=W1, b1=b1, ...)`",
     )
 }

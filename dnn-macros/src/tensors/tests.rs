@@ -92,6 +92,42 @@ fn a_pickled_module_is_refused_unless_weights_are_beside_it() {
 }
 
 #[test]
+fn a_bias_of_any_kind_is_read_or_listed() {
+    for file in ["biases_2.pt", "biases_5.pt"] {
+        let tensors = tensors(file);
+        assert_eq!(tensors.len(), 2 * 31, "{:?}", names(&tensors));
+        for Tensor { name, data, .. } in tensors.iter().filter(|t| t.name.ends_with(".b")) {
+            match data {
+                Data::Float(bias) => {
+                    assert!(name.starts_with("float") && **bias == [3.0], "{name}")
+                }
+                Data::Integer(bias) => assert!(name.contains("int") && **bias == [3.0], "{name}"),
+                Data::Other(_) => assert!(name.starts_with("other"), "{name}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_value_counts_where_its_name_or_place_is_a_weights() {
+    let tensors = tensors("places.pt");
+    let mut found = names(&tensors);
+    found.retain(|name| !name.ends_with(".model.weight"));
+    let expected = "above.output_bias above.x_mean above.x_std attribute.head by_role.biases.out \
+        by_role.weights.out computed.W computed.c listed.0 listed.1 lists.W1 lists.b1 lists.gamma1 \
+        lists.w2 module.head parallel.0.0 parallel.0.1 parallel.1.0 parallel.1.1 ragged.0 ragged.1 \
+        scaler.scaler";
+    assert_eq!(found.join(" "), expected);
+    assert_refused(&fixture("object.pt"), "in an object that only Python can load");
+}
+
+#[test]
+fn the_records_of_a_training_are_no_tensors() {
+    assert_eq!(names(&tensors("records.pt")), ["model.bias", "model.weight"]);
+    assert_eq!(names(&tensors("records_flat.pt")), ["W1", "b1"]);
+}
+
+#[test]
 fn unusual_tensors_are_listed_without_numbers() {
     let found: Vec<_> = tensors("unusual.pt").into_iter().map(|t| (t.shape, t.data)).collect();
     let expected = [
@@ -148,6 +184,9 @@ fn repetition_is_limited() {
 
     let long_key = [b"}X\xd0\x07\0\0", &[b'k'; 2_000][..], &vector(0, 1, 1), b"s"].concat();
     assert_refused(&legacy(&long_key, &[1.0]), "name over the limit");
+    // Each list holds the one before it twice, and the last is called a weight.
+    let doubling = [&b"}U\x01WK\x01"[..], &b"q\0h\0\x86".repeat(50), b"s"].concat();
+    assert_refused(&legacy(&doubling, &[]), "limit of 4194304 objects");
     assert_refused(&legacy(&b"N0".repeat(1 << 21), &[]), "opcodes");
 }
 
@@ -206,7 +245,9 @@ fn onnx_is_known_by_its_content_and_else_by_its_extension() {
     assert!(!is_onnx("model.onnx", &fixture("types.npz")));
 }
 
-const SAMPLES: [&str; 9] = [
+const SAMPLES: [&str; 11] = [
+    "biases_5.pt",
+    "places.pt",
     "types.safetensors",
     "types.npz",
     "types_zip64.npz",

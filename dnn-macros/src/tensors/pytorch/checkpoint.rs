@@ -1,15 +1,22 @@
 //! Finds the tensors among a checkpoint's dicts and lists, and names each by the way to it.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
+use super::array::Array;
+use super::foreign::{self, Identity};
+use super::loose::{self, Content, Loose, Place};
 use super::pickle::{Call, Id, Object, Pickle};
 use super::tensor::{Rebuilt, rebuild};
-use super::{Storages, array};
+use super::{Storages, needs_python};
 use crate::error::Refusal;
 use crate::limits::pickle::{NAME_BYTES, NESTING, OPCODES};
 use crate::tensors::collector::Collector;
-use crate::tensors::{Tensor, damaged, too_large};
+use crate::tensors::dtype::Dtype;
+use crate::tensors::{Data, Tensor, damaged, too_large};
 use crate::text::quoted;
+
+const UNKNOWN: &str = "Python object";
 
 pub fn tensors(
     pickle: &Pickle,
@@ -22,24 +29,53 @@ pub fn tensors(
         tensors,
         keys: Vec::new(),
         ancestors: Vec::new(),
-        steps: 0,
+        budget: Budget(0),
+        widths: HashSet::new(),
+        named: HashSet::new(),
+        foreign: Vec::new(),
         has_weights: false,
         has_module: false,
     };
     search.visit(pickle.root)?;
     // A module beside a state dict is one more foreign object.
     if search.has_module && !search.has_weights {
-        return Err(Refusal::new(
-            "holds a whole pickled module, which only Python can load",
-            "save its weights with `torch.save(model.state_dict(), path)`",
-        ));
+        return Err(needs_python("holds a whole pickled module, which only Python can load"));
+    }
+    for (keys, id) in std::mem::take(&mut search.foreign) {
+        search.keys = keys;
+        search.note_hidden_weights(id)?;
     }
     search.tensors.finish()
 }
 
+/// Counts steps, since containers that share containers can have exponentially many ways through
+/// them.
+pub struct Budget(usize);
+
+impl Budget {
+    pub fn spend(&mut self, steps: usize) -> Result<(), Refusal> {
+        self.0 += steps;
+        if self.0 > OPCODES {
+            return Err(too_large(format!("expands to more than the limit of {OPCODES} objects")));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
 enum Key {
     Object(Id),
     Position(usize),
+}
+
+/// What an object turned out to be, from least to most telling.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Found {
+    Nothing,
+    /// Tensors that are single numbers or integers, which say nothing about their neighbours.
+    Counters,
+    ContainerOfWeights,
+    Weight,
 }
 
 struct Search<'a> {
@@ -49,52 +85,112 @@ struct Search<'a> {
     /// The way to the present object, and the objects along it.
     keys: Vec<Key>,
     ancestors: Vec<Id>,
-    steps: usize,
+    budget: Budget,
+    /// The lengths of the axes of all weights so far.
+    widths: HashSet<usize>,
+    named: HashSet<Identity<'a>>,
+    /// Objects of unknown classes, and the way to each.
+    foreign: Vec<(Vec<Key>, Id)>,
     has_weights: bool,
     has_module: bool,
 }
 
 impl Search<'_> {
-    fn visit(&mut self, id: Id) -> Result<(), Refusal> {
-        self.spend(1)?;
+    fn visit(&mut self, id: Id) -> Result<Found, Refusal> {
+        self.budget.spend(1)?;
         let object = &self.pickle[id];
         let is_container =
             matches!(object, Object::Sequence(_) | Object::Dict(_) | Object::Call(_));
         if !is_container || self.ancestors.contains(&id) {
-            return Ok(());
+            return Ok(Found::Nothing);
         }
         if self.ancestors.len() == NESTING {
             return Err(too_large(format!("nests objects deeper than the limit of {NESTING}")));
         }
         self.ancestors.push(id);
-        match object {
-            Object::Sequence(elements) => self.visit_elements(elements)?,
-            Object::Call(call) => self.visit_call(call)?,
-            _ => {}
-        }
-        for &[key, value] in self.pickle.items(id) {
-            self.visit_under(Key::Object(key), value)?;
-        }
+        let found = match object {
+            Object::Call(call) => self.visit_call(id, call),
+            _ => self.visit_container(id),
+        };
         self.ancestors.pop();
-        Ok(())
+        found
     }
 
-    fn visit_under(&mut self, key: Key, id: Id) -> Result<(), Refusal> {
+    fn visit_container(&mut self, id: Id) -> Result<Found, Refusal> {
+        // A matrix of plain numbers may be the only weight around.
+        let is_nested = loose::shape_of_lists(self.pickle, id).len() > 1;
+        if is_nested && !self.keys.is_empty() && self.add_if_weight(id, Place::Apart)? {
+            return Ok(Found::Weight);
+        }
+        let (mut most, mut others, mut lengths) = (Found::Nothing, Vec::new(), HashSet::new());
+        let length = |id| self.pickle.sequence(id).map(<[Id]>::len);
+        for (key, child) in self.children(id) {
+            let found = self.under(key, |search| search.visit(child))?;
+            most = most.max(found);
+            match found {
+                Found::Nothing => others.push((key, child)),
+                Found::ContainerOfWeights => lengths.extend(length(child)),
+                Found::Counters | Found::Weight => {}
+            }
+        }
+        if most < Found::ContainerOfWeights {
+            return Ok(most);
+        }
+        for (key, child) in others {
+            let place = match (most, key) {
+                (Found::Weight, Key::Position(_)) => Place::ListedWithWeights,
+                // As the biases in `(weights, biases)`.
+                (_, Key::Position(_)) if length(child).is_some_and(|n| lengths.contains(&n)) => {
+                    Place::ListedWithWeights
+                }
+                (Found::Weight, Key::Object(_)) => Place::BesideWeights,
+                _ => Place::AboveWeights,
+            };
+            self.under(key, |search| search.visit_loose(child, place))?;
+        }
+        Ok(Found::ContainerOfWeights)
+    }
+
+    /// What a list, tuple or dict of any class holds.
+    fn children(&self, id: Id) -> Vec<(Key, Id)> {
+        let pickle = self.pickle;
+        let mut items = pickle.items(id).to_vec();
+        let elements = match pickle.call(id) {
+            None => pickle.sequence(id).unwrap_or_default(),
+            Some(call) => {
+                // Python 2 passed the items of an `OrderedDict` to its constructor, as pairs.
+                if pickle.global(call.callee) == Some(("collections", "OrderedDict"))
+                    && let Some(&[pairs]) = pickle.sequence(call.arguments)
+                {
+                    let pairs = pickle.sequence(pairs).unwrap_or_default().iter();
+                    items.extend(
+                        pairs.map_while(|&pair| <[Id; 2]>::try_from(pickle.sequence(pair)?).ok()),
+                    );
+                }
+                &call.elements
+            }
+        };
+        let elements = elements.iter().enumerate().map(|(at, &id)| (Key::Position(at), id));
+        elements.chain(items.into_iter().map(|[key, id]| (Key::Object(key), id))).collect()
+    }
+
+    fn under<T>(&mut self, key: Key, visit: impl FnOnce(&mut Self) -> T) -> T {
         self.keys.push(key);
-        self.visit(id)?;
+        let result = visit(self);
         self.keys.pop();
-        Ok(())
+        result
     }
 
-    fn visit_elements(&mut self, elements: &[Id]) -> Result<(), Refusal> {
-        let mut elements = elements.iter().enumerate();
-        elements.try_for_each(|(position, &id)| self.visit_under(Key::Position(position), id))
-    }
-
-    fn visit_call(&mut self, call: &Call) -> Result<(), Refusal> {
-        if let Some((view, data)) = array::float_array(self.pickle, call) {
-            let bytes = array::bytes(self.pickle, data, view.extent());
-            return self.tensors.add(self.name()?, view, &bytes);
+    fn visit_call(&mut self, id: Id, call: &Call) -> Result<Found, Refusal> {
+        if let Some(array) = Array::of(self.pickle, call) {
+            return match array.dtype {
+                Dtype::Object => self.visit(array.data),
+                _ if array.is_scalar || !array.has_fractions() => Ok(Found::Nothing),
+                _ => {
+                    self.add_array(id, &array)?;
+                    Ok(self.found_floats(&array.shape))
+                }
+            };
         }
         let Some(rebuilt) = rebuild(self.pickle, call) else {
             return Err(damaged(format!("{} is not a valid tensor", quoted(&self.name()?))));
@@ -106,50 +202,90 @@ impl Search<'_> {
                     return Err(damaged(format!("the numbers of {} are missing", quoted(&name))));
                 };
                 self.has_weights |= name.contains("weight") && view.shape.len() == 2;
+                self.named.insert(Identity::Storage(key));
+                let found = if view.element.is_float() {
+                    self.found_floats(&view.shape)
+                } else {
+                    Found::Counters
+                };
                 view.big_endian = self.storages.big_endian;
-                self.tensors.add(name, view, bytes)
+                self.tensors.add(name, view, bytes).map(|()| found)
             }
             Rebuilt::Wrapper(inner) => self.visit(inner),
-            Rebuilt::Other(shape, kind) => self.tensors.add_other(self.name()?, shape, kind),
+            Rebuilt::Other(shape, kind) => {
+                self.named.insert(Identity::Object(id));
+                self.tensors.add_other(self.name()?, shape, kind).map(|()| Found::Weight)
+            }
             Rebuilt::Foreign => {
-                self.has_module |= self.is_module(call)?;
-                self.visit_pairs(call)?;
-                self.visit_elements(&call.elements)
+                self.has_module |= foreign::is_module(self.pickle, call, &mut self.budget)?;
+                self.budget.spend(self.keys.len())?;
+                self.foreign.push((self.keys.clone(), id));
+                self.visit_container(id)
             }
         }
     }
 
-    /// Python 2 passed the items of an `OrderedDict` to its constructor, as a list of pairs.
-    fn visit_pairs(&mut self, call: &Call) -> Result<(), Refusal> {
-        let pickle = self.pickle;
-        if pickle.global(call.callee) == Some(("collections", "OrderedDict"))
-            && let Some(&[pairs]) = pickle.sequence(call.arguments)
-        {
-            for &pair in pickle.sequence(pairs).unwrap_or_default() {
-                let Some(&[key, value]) = pickle.sequence(pair) else { break };
-                self.visit_under(Key::Object(key), value)?;
+    fn found_floats(&mut self, shape: &[usize]) -> Found {
+        self.widths.extend(shape);
+        if shape.is_empty() { Found::Counters } else { Found::Weight }
+    }
+
+    /// Looks again at what holds no tensor, now that weights have been found around it.
+    fn visit_loose(&mut self, id: Id, place: Place) -> Result<(), Refusal> {
+        if self.ancestors.contains(&id) || self.add_if_weight(id, place)? {
+            return Ok(());
+        }
+        let is_list = self.pickle.sequence(id).is_some();
+        if is_list && place == Place::ListedWithWeights || loose::names_biases(&self.name()?) {
+            let place = place.max(Place::BesideWeights);
+            for (key, child) in self.children(id) {
+                self.under(key, |search| search.add_if_weight(child, place))?;
             }
         }
         Ok(())
     }
 
-    /// Whether this is a `torch.nn.Module` with parameters or children, which a loss has not.
-    fn is_module(&mut self, call: &Call) -> Result<bool, Refusal> {
-        let attributes = call.state.map(|state| self.pickle.items(state)).unwrap_or_default();
-        self.spend(attributes.len())?;
-        Ok(attributes.iter().any(|&[name, value]| {
-            matches!(self.pickle.text(name), Some("_parameters" | "_modules"))
-                && !self.pickle.items(value).is_empty()
-        }))
+    fn add_if_weight(&mut self, id: Id, place: Place) -> Result<bool, Refusal> {
+        let Some(loose) = Loose::of(self.pickle, id, &mut self.budget)? else { return Ok(false) };
+        let name = self.name()?;
+        if !loose.may_be_weight(&name, place, &self.widths) {
+            return Ok(false);
+        }
+        self.widths.extend(&loose.shape);
+        let data = match &loose.content {
+            Content::Array(array) => return self.add_array(id, array).map(|()| true),
+            Content::Plain(plain) => plain.data(),
+            Content::Unknown => {
+                self.named.insert(Identity::Object(id));
+                Data::Other(UNKNOWN)
+            }
+        };
+        self.tensors.add_decoded(name, loose.shape, data).map(|()| true)
     }
 
-    /// Containers that share containers can have exponentially many ways through them.
-    fn spend(&mut self, steps: usize) -> Result<(), Refusal> {
-        self.steps += steps;
-        if self.steps > OPCODES {
-            return Err(too_large(format!("expands to more than the limit of {OPCODES} objects")));
+    fn add_array(&mut self, id: Id, array: &Array) -> Result<(), Refusal> {
+        self.named.insert(Identity::Object(id));
+        let (name, shape) = (self.name()?, array.shape.clone());
+        match array.numbers(self.pickle) {
+            Err(kind) => self.tensors.add_other(name, shape, kind),
+            Ok(_) if array.is_scalar && loose::scalar(self.pickle, array).is_none() => {
+                self.tensors.add_other(name, shape, loose::BEYOND_RANGE)
+            }
+            Ok((view, bytes)) => self.tensors.add(name, view, &bytes),
         }
-        Ok(())
+    }
+
+    fn note_hidden_weights(&mut self, id: Id) -> Result<(), Refusal> {
+        if !foreign::hides_weights(self.pickle, id, &self.named, &mut self.budget)? {
+            return Ok(());
+        }
+        if self.keys.is_empty() {
+            return Err(Refusal::new(
+                "holds tensors in an object that only Python can load",
+                "save all of them in a dict, each under a name of its own",
+            ));
+        }
+        self.tensors.add_other(self.name()?, Vec::new(), UNKNOWN)
     }
 
     fn name(&self) -> Result<String, Refusal> {
@@ -161,9 +297,9 @@ impl Search<'_> {
         }
         let spell = |key: &Key| match *key {
             Key::Position(position) => Cow::from(position.to_string()),
-            Key::Object(key) => match self.pickle[key] {
-                Object::Text(text) => text.into(),
-                Object::Integer(integer) => integer.to_string().into(),
+            Key::Object(key) => match (self.pickle.text(key), self.pickle.integer(key)) {
+                (Some(text), _) => text.into(),
+                (_, Some(integer)) => integer.to_string().into(),
                 _ => "?".into(),
             },
         };

@@ -2,6 +2,8 @@
 
 mod array;
 mod checkpoint;
+mod foreign;
+mod loose;
 mod opcode;
 mod pickle;
 mod tensor;
@@ -14,7 +16,7 @@ use self::tensor::Storage;
 use super::archive::Archive;
 use super::collector::Collector;
 use super::format::other_zip;
-use super::{Tensor, damaged, truncated};
+use super::{CHECK_THE_REST, Tensor, damaged, truncated};
 use crate::error::Refusal;
 use crate::text::quoted;
 
@@ -87,8 +89,15 @@ pub fn read_legacy(file: &[u8]) -> Result<Vec<Tensor>, Refusal> {
 }
 
 fn program(kind: &str) -> Refusal {
+    needs_python(format!("is {kind}, which holds a program that only PyTorch can run"))
+}
+
+fn needs_python(cause: impl Into<String>) -> Refusal {
     Refusal::new(
-        format!("is {kind}, which holds a program that only PyTorch can run"),
-        "save the weights with `torch.save(model.state_dict(), path)`, or export to ONNX",
+        cause,
+        format!(
+            "export to ONNX, or save the weights with `torch.save(model.state_dict(), path)`; \
+             {CHECK_THE_REST}"
+        ),
     )
 }

@@ -14,16 +14,18 @@ use crate::tensors::{damaged, too_large, truncated};
 
 /// Objects refer to each other by position, so neither sharing, cycles nor depth cost anything,
 /// and nothing is dropped recursively.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Id(usize);
 
 #[derive(Debug)]
 pub enum Object<'a> {
+    Boolean(bool),
     Integer(i64),
+    Float(f64),
     /// A string, or bytes that could be one: Python 2 made no difference.
     Text(&'a str),
     Bytes(&'a [u8]),
-    /// `None`, a float or a very long integer, whose values no tensor depends on.
+    /// `None` or a very long integer.
     Opaque,
     /// A module's name and a name in it.
     Global(&'a str, &'a str),
@@ -73,8 +75,16 @@ impl<'a> Pickle<'a> {
         if let Object::Text(text) = self[id] { Some(text) } else { None }
     }
 
+    pub fn integer(&self, id: Id) -> Option<i64> {
+        match self[id] {
+            Object::Boolean(boolean) => Some(boolean.into()),
+            Object::Integer(integer) => Some(integer),
+            _ => None,
+        }
+    }
+
     pub fn size(&self, id: Id) -> Option<usize> {
-        if let Object::Integer(integer) = self[id] { integer.try_into().ok() } else { None }
+        self.integer(id)?.try_into().ok()
     }
 
     /// A shape, or its strides.
@@ -85,6 +95,10 @@ impl<'a> Pickle<'a> {
 
     pub fn global(&self, id: Id) -> Option<(&'a str, &'a str)> {
         if let Object::Global(module, name) = self[id] { Some((module, name)) } else { None }
+    }
+
+    pub fn call(&self, id: Id) -> Option<&Call> {
+        if let Object::Call(call) = &self[id] { Some(call) } else { None }
     }
 
     pub fn sequence(&self, id: Id) -> Option<&[Id]> {
@@ -132,16 +146,20 @@ impl<'a> Machine<'a> {
         let text = |bytes| str::from_utf8(bytes).map_or(Object::Bytes(bytes), Object::Text);
         Ok(Some(match opcode {
             NONE => Object::Opaque,
-            NEWFALSE | NEWTRUE => Object::Integer((opcode == NEWTRUE).into()),
+            NEWFALSE | NEWTRUE => Object::Boolean(opcode == NEWTRUE),
             BININT1 => Object::Integer(self.unsigned(1)? as i64),
             BININT2 => Object::Integer(self.unsigned(2)? as i64),
             BININT => long(self.take(4)?),
             LONG1 => long(self.counted(1)?),
             LONG4 => long(self.counted(4)?),
-            INT | LONG => {
-                self.line()?.trim_end_matches('L').parse().map_or(Object::Opaque, Object::Integer)
+            INT | LONG => match self.line()?.trim_end_matches('L') {
+                // Protocol 1 has no opcodes for booleans.
+                digits @ ("00" | "01") => Object::Boolean(digits == "01"),
+                digits => digits.parse().map_or(Object::Opaque, Object::Integer),
+            },
+            BINFLOAT => {
+                Object::Float(f64::from_be_bytes(bytemuck::pod_read_unaligned(self.take(8)?)))
             }
-            BINFLOAT => self.take(8).map(|_| Object::Opaque)?,
             SHORT_BINUNICODE | SHORT_BINSTRING | SHORT_BINBYTES => text(self.counted(1)?),
             BINUNICODE | BINSTRING | BINBYTES => text(self.counted(4)?),
             BINUNICODE8 | BINBYTES8 | BYTEARRAY8 => text(self.counted(8)?),

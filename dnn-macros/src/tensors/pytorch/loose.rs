@@ -1,0 +1,186 @@
+//! Values that are no tensors, but may be weights: Python's numbers and lists of them, NumPy's
+//! scalars and arrays of integers, and unknown objects.
+//!
+//! Most of these record a training, and would make every checkpoint need `ignore`. So one counts
+//! as a tensor only where its name or its place says that it may be a weight.
+
+use std::collections::HashSet;
+
+use super::array::Array;
+use super::checkpoint::Budget;
+use super::pickle::{Id, Object, Pickle};
+use crate::bind::names::{Name, Role, SEPARATORS};
+use crate::error::Refusal;
+use crate::limits::RANK;
+use crate::numbers::narrow;
+use crate::tensors::Data;
+use crate::tensors::dtype::Dtype;
+
+pub struct Loose {
+    pub shape: Vec<usize>,
+    pub content: Content,
+}
+
+pub enum Content {
+    /// A number, or lists of numbers with equal lengths.
+    Plain(Plain),
+    Array(Array),
+    Unknown,
+}
+
+#[derive(Default)]
+pub struct Plain {
+    numbers: Vec<f64>,
+    has_fractions: bool,
+}
+
+/// What stands around a value, from least to most telling.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    /// No weights at all, as in a configuration.
+    Apart,
+    /// Containers of weights, as at the top of a checkpoint.
+    AboveWeights,
+    BesideWeights,
+    /// Weights in one list with it, where only a position tells what each is.
+    ListedWithWeights,
+}
+
+impl Loose {
+    /// `None` for text, booleans, `None`, dicts and lists of anything but numbers.
+    pub fn of(pickle: &Pickle, id: Id, budget: &mut Budget) -> Result<Option<Self>, Refusal> {
+        if let Some(call) = pickle.call(id) {
+            return Ok(Some(match Array::of(pickle, call) {
+                Some(array) => Self { shape: array.shape.clone(), content: Content::Array(array) },
+                None if call.items.is_empty() => {
+                    Self { shape: Vec::new(), content: Content::Unknown }
+                }
+                None => return Ok(None),
+            }));
+        }
+        let (shape, mut plain) = (shape_of_lists(pickle, id), Plain::default());
+        let is_plain = plain.extend(pickle, id, &shape, budget)? && !plain.numbers.is_empty();
+        Ok(is_plain.then_some(Self { shape, content: Content::Plain(plain) }))
+    }
+
+    /// `widths` are the lengths of the axes of the weights around it.
+    pub fn may_be_weight(&self, name: &str, place: Place, widths: &HashSet<usize>) -> bool {
+        let (is_number, has_fractions, is_numpy) = match &self.content {
+            Content::Plain(plain) => (true, plain.has_fractions, false),
+            Content::Array(array) => (
+                matches!(array.dtype, Dtype::Number(_) | Dtype::Unread(_)),
+                array.has_fractions(),
+                true,
+            ),
+            Content::Unknown => (false, false, false),
+        };
+        let is_beside = place >= Place::BesideWeights;
+        // Settings are typed in Python. What NumPy computed among the weights may well be one.
+        if is_number && place == Place::ListedWithWeights || is_numpy && has_fractions && is_beside
+        {
+            return true;
+        }
+
+        let (rank, leaf) = (self.shape.len(), leaf_words(name));
+        let last_word = leaf.last().copied().unwrap_or_default();
+        let role = Name::parse(name).map(|name| name.role);
+        // `bias_init` and `mean_reward` are not what their first words say.
+        let last_role = Name::parse(last_word).map(|name| name.role);
+        match (role, place) {
+            (Some(Role::Weight), _) if rank > 1 && (has_fractions || is_numpy || is_beside) => true,
+            (_, Place::Apart) => false,
+            (Some(Role::Bias), _) => is_beside || has_fractions && last_role == role,
+            // Not `weight_decay` or `ent_coef`, nor `class_weights` at the top of a checkpoint.
+            (Some(Role::Weight), _) => match (last_role == role && leaf.len() == 1, rank) {
+                (true, 0) | (false, 1..) => is_beside,
+                (true, 1..) => is_beside || has_fractions,
+                (false, 0) => false,
+            },
+            // A norm's parts and the statistics of inputs. Alone, `gamma` is a discount.
+            _ if last_role.is_some() || last_word == "std" => match self.shape.last() {
+                Some(length) => is_number && widths.contains(length),
+                None => {
+                    is_numpy && has_fractions && last_word != "gamma"
+                        || is_beside && last_word == "offset"
+                }
+            },
+            _ => false,
+        }
+    }
+}
+
+impl Plain {
+    /// Appends the numbers of `id`, and tells whether it has that shape and nothing else in it.
+    fn extend(
+        &mut self,
+        pickle: &Pickle,
+        id: Id,
+        shape: &[usize],
+        budget: &mut Budget,
+    ) -> Result<bool, Refusal> {
+        budget.spend(1)?;
+        match (&pickle[id], shape) {
+            (Object::Sequence(elements), [length, inner @ ..]) if elements.len() == *length => {
+                for &element in elements {
+                    if !self.extend(pickle, element, inner, budget)? {
+                        return Ok(false);
+                    }
+                }
+            }
+            (&Object::Integer(integer), []) => self.numbers.push(integer as f64),
+            (&Object::Float(float), []) => self.push_float(float),
+            // `list(array)` gives NumPy's scalars.
+            (Object::Call(call), []) => {
+                match Array::of(pickle, call).and_then(|array| scalar(pickle, &array)) {
+                    Some(float) => self.push_float(float.into()),
+                    None => return Ok(false),
+                }
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn push_float(&mut self, float: f64) {
+        self.numbers.push(float);
+        self.has_fractions = true;
+    }
+
+    pub fn data(&self) -> Data {
+        match narrow(&self.numbers) {
+            Ok(numbers) if self.has_fractions => Data::Float(numbers.into()),
+            Ok(numbers) => Data::Integer(numbers.into()),
+            Err(_) => Data::Other(BEYOND_RANGE),
+        }
+    }
+}
+
+/// A metric may start as the largest `float64`, which must not refuse the whole file.
+pub const BEYOND_RANGE: &str = "float64 beyond the range of f32";
+
+/// The value of one of NumPy's scalars, if `f32` holds it.
+pub fn scalar(pickle: &Pickle, array: &Array) -> Option<f32> {
+    let (view, bytes) = array.numbers(pickle).ok().filter(|_| array.is_scalar)?;
+    let packed = (view.extent() <= bytes.len()).then(|| view.pack(&bytes))?;
+    view.element.floats(&packed).ok()?.pop()
+}
+
+/// The lengths of a list, of its first element, and so on.
+pub fn shape_of_lists(pickle: &Pickle, id: Id) -> Vec<usize> {
+    let lists = std::iter::successors(pickle.sequence(id), |list| pickle.sequence(*list.first()?));
+    lists.take(RANK).map(<[Id]>::len).collect()
+}
+
+/// The words in the last part of a name that has any: `biases.0` has `biases`.
+fn leaf_words(name: &str) -> Vec<&str> {
+    let leaf = name.rsplit(SEPARATORS).find(|part| part.contains(char::is_alphabetic));
+    leaf.unwrap_or_default()
+        .split(|c: char| !c.is_alphabetic())
+        .filter(|word| !word.is_empty())
+        .collect()
+}
+
+/// Whether all that is under this name is biases, as under `biases` or `intercepts_`.
+pub fn names_biases(name: &str) -> bool {
+    matches!(leaf_words(name)[..], [word] if Name::parse(word).is_some_and(|name| name.role == Role::Bias))
+}
