@@ -4,7 +4,7 @@
 use std::fs;
 
 use dnn_numerics::assert_close;
-use dnn_runtime::{Network, network};
+use dnn_runtime::{Layout, Network, network};
 
 const INPUTS: [[f32; 3]; 2] = [[0.5, -1.25, 2.0], [-2.0, 0.25, -0.5]];
 
@@ -23,7 +23,8 @@ fn assert_is<const OUTPUTS: usize>(original: &str, network: impl Network<3, OUTP
 #[track_caller]
 fn assert_advised(refusal: &str, advice: &str) {
     let words = |text: &str| -> Vec<String> {
-        let words = text.split(|c: char| c.is_whitespace() || "`[],".contains(c));
+        let text = text.replace("()", "none");
+        let words = text.split(|c: char| c.is_whitespace() || "`[],<>()".contains(c));
         words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
     };
     let advice = words(advice);
@@ -108,7 +109,8 @@ fn shapes_settle_the_layout_of_other_names() {
 fn kernel_settles_the_layout_of_square_matrices() {
     network! {
         struct InModules<3 => tanh 3 => tanh 3 => linear 3>
-            = "tests/fixtures/binding/square_kernels.safetensors";
+            = "tests/fixtures/binding/square_kernels.safetensors",
+            layers = ["Dense_1", "Dense_2", "Dense_3"];
         struct Flat<3 => tanh 3 => tanh 3 => linear 3>
             = "tests/fixtures/binding/square_flat_kernels.safetensors";
     }
@@ -117,12 +119,29 @@ fn kernel_settles_the_layout_of_square_matrices() {
 }
 
 #[test]
-fn haikus_first_layer_has_no_number() {
+fn samples_confirm_the_order_that_a_framework_counted() {
     network! {
+        struct Flax<3 => tanh 3 => tanh 3 => linear 3>
+            = "tests/fixtures/binding/square_kernels.safetensors",
+            check = "tests/fixtures/binding/square_samples.npz";
         struct Haiku<3 => tanh 3 => tanh 3 => linear 3>
-            = "tests/fixtures/binding/square_haiku.safetensors", layout = in_out;
+            = "tests/fixtures/binding/square_haiku.safetensors", layout = in_out,
+            check = "tests/fixtures/binding/square_samples.npz";
     }
+    assert_is("square", Flax);
     assert_is("square", Haiku);
+    follow!("order_refuted", "nested_calls", [3 => tanh 3 => linear 3]
+        = "tests/fixtures/binding/nested_calls.npz",
+        layers = ["params/Dense_1", "params/Dense_0"]);
+}
+
+#[test]
+fn equinox_names() {
+    network! {
+        struct Mlp<3 => gelu_tanh 4 => gelu_tanh 4 => linear 2>
+            = "tests/fixtures/binding/equinox.npz";
+    }
+    assert_is("equinox", Mlp);
 }
 
 #[test]
@@ -177,6 +196,91 @@ fn norms_with_and_without_parameters() {
 }
 
 #[test]
+fn rms_norms_and_norms_without_a_weight() {
+    network! {
+        struct Torch<3 => linear 4 => rms_norm(0.1)> = "tests/fixtures/binding/rms_norm.safetensors";
+        struct Flax<3 => linear 4 => rms_norm(1e-6) => tanh => layer_norm(1e-6) => linear 2>
+            = "tests/fixtures/binding/flax_norms.npz";
+        struct Keras<3 => linear 4 => batch_norm(1e-3) => linear 2>
+            = "tests/fixtures/binding/keras_without_gamma.npz",
+            layers = [("arr_0", "arr_1"), (none, "arr_2", "arr_3", "arr_4"), ("arr_5", "arr_6")];
+    }
+    assert_is("rms_norm", Torch);
+    assert_is("flax_norms", Flax);
+    assert_is("keras_without_gamma", Keras);
+    assert_eq!([Torch::PARAMS, Keras::PARAMS], [16 + 4, 16 + 4 + 10]);
+}
+
+#[test]
+fn an_rms_norm_takes_its_weight_as_values() {
+    network! { struct Values<2 => rms_norm(0.5) => linear 1>; }
+    let network = Values::from_layers(&[2.0, 3.0], (&[[1.0, 0.25]], &[0.5]));
+    let params = [2.0, 3.0, 1.0, 0.25, 0.5];
+    assert!(network.params(Layout::OutIn).eq(params));
+    assert_eq!(network, Values::from_params(Layout::InOut, &params));
+    // The root of the mean square and the epsilon is 3.
+    assert_close(&network.forward(&[1.0, 4.0]), &[2.0 / 3.0 + 4.0 * 0.25 + 0.5], 1e-6, "values");
+}
+
+#[test]
+fn normalizers_with_an_epsilon_and_scaled_outputs() {
+    const LIMIT: [f32; 2] = [2.0, -0.5];
+    macro_rules! policy {
+        ([$($arguments:tt)*] => [$($last:tt)*] $(, $($option:tt)*)?) => {
+            network!(3 => standardize($($arguments)*) => tanh 4 => linear 2 => $($last)*
+                = "tests/fixtures/binding/normalizer.safetensors",
+                ignore = ["mean", "var", "std", "limit"], $($($option)*)?)
+        };
+    }
+    assert_is("inside_root", policy!(["mean", sqrt("var" + 0.25)] => [scale("limit")]));
+    assert_is("inside_root", policy!(["mean", sqrt("var" + 0.25)] => [scale(LIMIT)]));
+    assert_is("outside_root", policy!(["mean", "std" + 0.25] => [clip(-0.25, 9) => scale(2)]));
+    assert_is(
+        "outside_root",
+        policy!(["mean", sqrt("var") + 0.25] => [clip(-0.25, 9) => scale(2)]),
+    );
+    let written_out = policy!(
+        [[1.0, -2.0, 0.5], [2.25, 0.25, 0.75]] => [clip(-0.25, f32::INFINITY) => scale([2.0; 2])],
+        check = "tests/fixtures/binding/normalizer_samples.npz"
+    );
+    assert_is("outside_root", written_out);
+}
+
+#[test]
+fn sqrt_of_a_constant_is_the_users_function() {
+    const fn sqrt(_: [f32; 1]) -> [f32; 1] {
+        [5.0]
+    }
+    let network = network!(1 => standardize([1.0], sqrt([4.0]))).with_layers();
+    assert_eq!(network.forward(&[11.0]), [2.0]);
+}
+
+/// The checks on constants compile beside names and methods that could take theirs over.
+#[expect(dead_code, non_upper_case_globals, reason = "they only have to be in scope")]
+mod hostile {
+    #[expect(clippy::wrong_self_convention, reason = "by value, they come first")]
+    trait Everything: Sized {
+        fn is_finite(self) {}
+        fn is_empty(self) {}
+    }
+    impl<T> Everything for T {}
+
+    macro_rules! constants {
+        ($($name:ident)*) => { $(const $name: u8 = 0;)* };
+    }
+    constants!(unchecked first rest number numbers range ranges);
+
+    const MEAN: [f32; 3] = [1000.0, -2.0, 0.0];
+
+    dnn_runtime::network! {
+        struct Values<3 => standardize(MEAN, [2.0; 3])>;
+        struct BesideOnnx<3 => standardize(MEAN, [3.0, 0.5, 7.0]) => clip(-5, 5) => linear 8
+            => layer_norm => residual(relu 12 => linear 8) => tanh 2>
+            = "tests/fixtures/optimizer/policy_legacy.onnx";
+    }
+}
+
+#[test]
 fn residual_blocks() {
     network! {
         struct Blocks<3 => linear 4
@@ -191,7 +295,8 @@ fn residual_blocks() {
 fn keras_names_and_positions() {
     network! {
         struct Named<3 => leaky_relu(0.2) 3 => batch_norm(1e-3) => gelu_exact 3 => layer_norm(1e-3)
-            => linear 2> = "tests/fixtures/binding/keras.npz";
+            => linear 2> = "tests/fixtures/binding/keras.npz",
+            layers = ["dense", "batch_normalization", "dense_1", "layer_normalization", "dense_2"];
         struct Numbered<3 => leaky_relu(0.2) 3 => batch_norm(1e-3) => gelu_exact 3
             => layer_norm(1e-3) => linear 2> = "tests/fixtures/binding/keras_positional.npz";
     }
@@ -206,7 +311,8 @@ fn keras_names_and_positions() {
 fn flax_collections() {
     network! {
         struct Flax<3 => linear 3 => batch_norm(1e-5) => gelu_tanh => linear 3 => layer_norm(1e-6)
-            => linear 3> = "tests/fixtures/binding/flax.npz";
+            => linear 3> = "tests/fixtures/binding/flax.npz",
+            check = "tests/fixtures/binding/flax_samples.npz";
     }
     assert_is("flax", Flax);
 }
@@ -272,7 +378,8 @@ fn a_module_that_runs_twice_is_counted_once() {
 
 #[test]
 fn following_the_help_on_widths() {
-    for refusal in ["wrong_width", "too_few_layers", "too_many_layers", "no_chain"] {
+    assert_advised("no_chain", "<3 => tanh 4 => tanh 4 => linear 2>");
+    for refusal in ["wrong_width", "too_few_layers", "too_many_layers"] {
         assert_advised(refusal, "3 => 4 => 4 => 2");
     }
     assert_is("plain", plain!("tests/fixtures/binding/plain.safetensors"));
@@ -351,7 +458,7 @@ fn following_the_help_on_listing_tensors() {
     follow!("positional_missing_bias_before_norm", "norms",
         [3 => linear 4 => batch_norm(1e-5) => tanh => linear 4 => layer_norm(1e-5) => linear 2]
         = "tests/fixtures/binding/norms.npz",
-        layers = [("arr_0"), ("arr_1", "arr_2", "arr_3", "arr_4"), ("arr_5", "arr_6"),
+        layers = [("arr_0", none), ("arr_1", "arr_2", "arr_3", "arr_4"), ("arr_5", "arr_6"),
             ("arr_7", "arr_8"), ("arr_9", "arr_10")]);
 
     assert_advised("unknown_names", r#"layers = [("weight", "bias"), ...]"#);
@@ -360,10 +467,10 @@ fn following_the_help_on_listing_tensors() {
         layers = [("A1", "c1"), ("A2", "c2"), ("A3", "c3")]
     );
     assert_is("plain", unknown);
-    assert_advised("positional_biases_first", r#"layers = [("weight", "bias"), ...]"#);
-    let reversed = plain!(
+    follow!(
+        "positional_biases_first",
+        "plain",
         "tests/fixtures/binding/biases_first.npz",
         layers = [("arr_1", "arr_0"), ("arr_3", "arr_2"), ("arr_5", "arr_4")]
     );
-    assert_is("plain", reversed);
 }

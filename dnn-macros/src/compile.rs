@@ -1,5 +1,6 @@
 //! Turns one parsed definition into a checked model.
 
+use crate::bind::{self, Bound};
 use crate::chain::{self, Lowered};
 use crate::error::{Error, Errors, Refusal};
 use crate::files::Files;
@@ -8,7 +9,7 @@ use crate::model::{Assertion, Count, Model, Ports, Row, Storage, Weights};
 use crate::optimize::optimize;
 use crate::syntax::{Chain, Definition, File, Options, Spanned, both};
 use crate::text::printable;
-use crate::{bind, check, storage, tensors};
+use crate::{check, storage, tensors};
 
 const DEFAULT_TOLERANCE: f64 = 1e-4;
 
@@ -18,6 +19,8 @@ struct Imported {
     table: Vec<Row>,
     ports: Option<Ports>,
     assertions: Vec<Assertion>,
+    /// What only `check` can confirm.
+    doubt: Option<Error>,
 }
 
 pub fn compile(definition: Definition) -> Result<Model, Error> {
@@ -48,7 +51,7 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
         true => from_onnx(chain, file, &bytes, &mut files),
         false => from_tensors(chain, file, bytes),
     };
-    let (Imported { graph, table, ports, assertions }, ()) =
+    let (Imported { graph, table, ports, assertions, doubt }, ()) =
         both(imported, options_apply(file, is_onnx))?;
     let sources = files.sources().to_vec();
 
@@ -59,7 +62,8 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
         storage::prepare(graph, storage).map_err(|refusal| refusal.at(span))?;
     if let Some(Spanned { value: samples, .. }) = &options.check {
         let tolerance = options.tolerance.as_ref().map_or(DEFAULT_TOLERANCE, |given| given.value);
-        check::samples(&mut files, &samples.value, &graph, unrounded.as_ref(), tolerance)
+        let suspects = check::Suspects { unrounded: unrounded.as_ref(), doubt: doubt.as_ref() };
+        check::samples(&mut files, &samples.value, &graph, suspects, tolerance)
             .map_err(|refusal| refusal.at(samples.span))?;
     }
 
@@ -84,13 +88,14 @@ fn from_tensors(chain: Option<&Chain>, file: &File, bytes: Vec<u8>) -> Result<Im
     let path = &file.path;
     let tensors =
         tensors::read(path.value.shown(), &bytes).map_err(|refusal| refusal.at(path.span))?;
+    let writer = tensors::writer(path.value.shown(), &bytes);
     drop(bytes);
-    let chain = chain.ok_or_else(|| bind::chain_needed(file, &tensors))?;
-    let (binding, widths) = bind::bind(chain, file, &tensors)?;
+    let chain = chain.ok_or_else(|| bind::chain_needed(file, &tensors, writer))?;
+    let Bound { binding, assertions: widths, doubt } = bind::bind(chain, file, &tensors, writer)?;
     let Lowered { graph, table, mut assertions, .. } = chain::lower(chain, Some(binding))?;
     assertions.extend(widths);
     let graph = optimize(graph.map_widths(|width| width.known()), storage_of(file));
-    Ok(Imported { graph, table, ports: None, assertions })
+    Ok(Imported { graph, table, ports: None, assertions, doubt })
 }
 
 #[cfg(feature = "onnx")]
@@ -112,7 +117,7 @@ fn from_onnx(
         None => Vec::new(),
     };
     let ports = (inputs.len() > 1 || outputs.len() > 1).then_some(Ports { inputs, outputs });
-    Ok(Imported { table: describe::table(&graph), graph, ports, assertions })
+    Ok(Imported { table: describe::table(&graph), graph, ports, assertions, doubt: None })
 }
 
 #[cfg(not(feature = "onnx"))]

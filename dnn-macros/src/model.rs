@@ -40,6 +40,7 @@ pub enum Weights {
 pub enum Field {
     Dense { inputs: Count, outputs: Count },
     LayerNorm { width: Count },
+    RmsNorm { width: Count },
 }
 
 /// How the matrices of embedded dense layers are kept. Biases and norms are always `f32`.

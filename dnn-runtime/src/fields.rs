@@ -7,7 +7,7 @@ use core::fmt;
 use dnn_layout::Run;
 
 use crate::Layout;
-use crate::layer::{Dense, Layer, LayerNorm};
+use crate::layer::{Dense, Layer, LayerNorm, RmsNorm};
 use crate::params::assert_finite;
 
 /// A layer or a network before it is given weights.
@@ -163,5 +163,35 @@ impl<const WIDTH: usize> Parameters for LayerNorm<WIDTH> {
 
     fn get(&self, _: Layout, index: usize) -> Option<f32> {
         self.weight.iter().chain(&self.bias).nth(index).copied()
+    }
+}
+
+impl<const WIDTH: usize> Blank for RmsNorm<WIDTH> {
+    const BLANK: Self = Self { weight: [0.0; WIDTH] };
+}
+
+impl<const WIDTH: usize> RmsNorm<WIDTH> {
+    /// Takes this layer's parameters from the front of `params`, and returns the rest.
+    #[track_caller]
+    pub const fn load<'a>(&mut self, _: Layout, params: &'a [f32]) -> &'a [f32] {
+        let (weight, rest) = params.split_at(WIDTH);
+        self.weight.copy_from_slice(weight);
+        rest
+    }
+
+    #[track_caller]
+    pub const fn set(&mut self, weight: &[f32; WIDTH]) {
+        assert_finite(weight);
+        self.weight = *weight;
+    }
+}
+
+impl<const WIDTH: usize> Parameters for RmsNorm<WIDTH> {
+    fn count(&self) -> usize {
+        WIDTH
+    }
+
+    fn get(&self, _: Layout, index: usize) -> Option<f32> {
+        self.weight.get(index).copied()
     }
 }

@@ -88,3 +88,9 @@ pub struct LayerNorm<const WIDTH: usize> {
     pub weight: [f32; WIDTH],
     pub bias: [f32; WIDTH],
 }
+
+/// The weight of an `rms_norm`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RmsNorm<const WIDTH: usize> {
+    pub weight: [f32; WIDTH],
+}

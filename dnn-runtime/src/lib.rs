@@ -58,7 +58,10 @@ pub use simd::instruction_set;
 /// | `relu 8` | A dense layer of 8 outputs, then the activation. `linear 8` has none. |
 /// | `relu` | The activation alone, as after a norm |
 /// | `layer_norm`, `batch_norm` | Optionally with an epsilon: `layer_norm(1e-3)` |
+/// | `rms_norm(1e-6)` | With a weight. The epsilon is required. |
 /// | `standardize(MEAN, STD)` | `(x - mean) / std`, from constants or from tensors named in quotes |
+/// | `standardize("mean", "std" + 0.01)` | With an epsilon. For a variance, `sqrt("var" + 1e-8)`. |
+/// | `scale(K)` | Times a number, a constant array or a tensor |
 /// | `clip(LOW, HIGH)` | |
 /// | `residual(steps)` | `x + steps(x)` |
 ///

@@ -12,7 +12,7 @@ pub use dnn_macros::network;
 pub use crate::boxed::boxed;
 pub use crate::fields::{Blank, flatten};
 pub use crate::kernel::*;
-pub use crate::layer::{Dense, LayerNorm};
+pub use crate::layer::{Dense, LayerNorm, RmsNorm};
 pub use crate::math::*;
 pub use crate::misuse::{HasWeights, TypeWithoutWeights};
 pub use crate::params::{assert_finite, check_params};

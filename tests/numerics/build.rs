@@ -40,6 +40,7 @@ fn chain(random: &mut Rng) -> String {
     let mut chain = width(random).to_string();
     for _ in 0..random.u32(1..=3) {
         let (activation, outputs) = (random.choice(ACTIVATIONS).unwrap(), width(random));
+        let outputs = if activation == "log_softmax" { outputs.max(2) } else { outputs };
         write!(chain, " => {activation} {outputs}").unwrap();
         match random.u32(..8) {
             0 if outputs > 4 => chain += " => layer_norm",
@@ -49,7 +50,7 @@ fn chain(random: &mut Rng) -> String {
         }
     }
     if random.bool() {
-        write!(chain, " => softmax {}", width(random)).unwrap();
+        write!(chain, " => softmax {}", width(random).max(2)).unwrap();
     }
     chain
 }

@@ -2,7 +2,7 @@
 //!
 //! A bias that was taken for one of them would go missing without an error, so each rule is narrow.
 
-use super::names::{self, Name, Role, SEPARATORS};
+use super::names::{self, Name, Role, SEPARATORS, is_among};
 use crate::tensors::{Data, Tensor};
 
 /// Words in the name of what holds an optimizer's state.
@@ -19,14 +19,31 @@ const OTHER_STATE: &str = "sum prev step_size ax eta mu mu_product row_var col_v
 const COUNTERS: &str = "step steps timesteps epoch epochs episode episodes iter iteration \
     iterations count counter tracked averaged updates loss acc accuracy score lr";
 
+/// The last word in the name of a scalar that measures a training, beside the [`COUNTERS`].
+const MEASURES: &str = "losses accs accuracies scores reward rewards return returns fitness metric \
+    metrics error errors err mse rmse mae mape auc auroc top prec precision recall iou psnr \
+    perplexity ppl lrs rate epsilon seed time elapsed duration frames patience";
+
+/// Words that may follow those, as in `reward_history`, or stand for them, as in `best_val`.
+const QUALIFIERS: &str = "best train val valid validation test eval history hist list log avg ema";
+
+/// The names of dicts that hold only measures and settings.
+const RECORDS: &str = "metrics history logs config cfg args hparams hyperparameters hyperparams";
+
+/// The last word in the name of a scalar that a network may compute with, whatever holds it.
+const OPERANDS: &str = "b bias intercept mean std var scale offset shift temperature";
+
 /// Words in the name of a random generator's state.
 const GENERATORS: &str = "rng rngs seed";
 
 pub fn is_bookkeeping(tensor: &Tensor) -> bool {
     let name = tensor.name.to_lowercase();
     // A module may be called `adam`, but no optimizer's state has PyTorch's names.
-    !names::is_pytorch(&tensor.name)
-        && (is_optimizer_state(&name) || is_counter(&name, tensor) || is_generator(&name, tensor))
+    !names::has_pytorch_ending(&tensor.name)
+        && (is_optimizer_state(&name)
+            || is_counter(&name, tensor)
+            || is_record(tensor)
+            || is_generator(&name, tensor))
 }
 
 fn is_optimizer_state(name: &str) -> bool {
@@ -47,13 +64,32 @@ fn is_counter(name: &str, tensor: &Tensor) -> bool {
         && !Name::parse(name).is_some_and(|name| matches!(name.role, Role::Weight | Role::Bias))
 }
 
+/// A scalar, as NumPy gives one for each mean that a training loop takes. `mean_reward` is a
+/// record, but `reward_mean` may undo the scaling of a network's output.
+fn is_record(tensor: &Tensor) -> bool {
+    if !tensor.shape.is_empty() || matches!(tensor.data, Data::Other(_)) {
+        return false;
+    }
+    let levels = tensor.name.rsplit(SEPARATORS).filter(|level| level.parse::<u64>().is_err());
+    let Some(leaf) = levels.clone().next() else { return false };
+    let words = names::lowercase_words(leaf);
+    let last = words.iter().rfind(|word| !is_among(word, QUALIFIERS));
+    let is_measure = match last {
+        Some(last) => is_among(last, COUNTERS) || is_among(last, MEASURES),
+        // An item of a list called `best` may be one of the best weights.
+        None => words.first().is_some_and(|word| word == "best") && tensor.name.ends_with(leaf),
+    };
+    let is_measure =
+        is_measure || leaf.to_lowercase().split('_').any(|word| is_among(word, "loss f1 r2"));
+    let is_parameter = Name::parse(leaf).is_some_and(|name| name.role != Role::Mean);
+    let is_filed =
+        levels.map(names::lowercase_words).any(|words| is_among(&words.concat(), RECORDS));
+    last.is_none_or(|last| !is_among(last, OPERANDS)) && (is_filed || is_measure && !is_parameter)
+}
+
 /// With floats in it, `obs_rng` is a range.
 fn is_generator(name: &str, tensor: &Tensor) -> bool {
     !matches!(tensor.data, Data::Float(_)) && mentions(name, GENERATORS)
-}
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 fn mentions(name: &str, list: &str) -> bool {

@@ -18,7 +18,7 @@ const WRAPPERS: [&str; 7] =
     ["model", "state_dict", "model_state_dict", "module", "_orig_mod", "params", "batch_stats"];
 
 /// The levels of a name that are looked into, so that time stays linear in its length.
-const DEPTH: usize = 32;
+pub const DEPTH: usize = 32;
 
 pub struct Catalog<'a> {
     pub tensors: Vec<&'a Tensor>,
@@ -100,7 +100,7 @@ impl<'a> Catalog<'a> {
     fn suggest(&self, wanted: &str, names: Vec<&str>, noun: &str) -> String {
         let all = listing(names.iter().map(|name| literal(name)));
         let spellings = names.iter().flat_map(|name| self.spellings(name));
-        match syntax::nearest(wanted, spellings) {
+        match syntax::meant(wanted, spellings) {
             Some(meant) => format!("did you mean {}? Its {noun}s are {all}", literal(meant)),
             None => format!("its {noun}s are {all}"),
         }
@@ -155,17 +155,23 @@ pub fn common_prefix<'a>(mut names: impl Iterator<Item = &'a str>) -> &'a str {
     names.fold(shared(first, first), shared)
 }
 
-/// An `ignore` option that covers `unwanted` and nothing of `kept`, with whole modules as patterns.
-pub fn ignore_line(unwanted: &[&Tensor], kept: &[&Tensor], options: &Options) -> String {
+/// Patterns that cover `unwanted` and nothing of `kept`, each for as large a module as it can be.
+pub fn patterns(unwanted: &[&Tensor], kept: &[&Tensor]) -> Vec<String> {
     let in_use: HashSet<_> = kept.iter().flat_map(|tensor| prefixes(&tensor.name)).collect();
-    let added = unwanted.iter().map(|tensor| {
+    let pattern = |tensor: &&Tensor| {
         let unused = prefixes(&tensor.name).find(|prefix| !in_use.contains(prefix));
         unused.map_or_else(|| tensor.name.clone(), |prefix| format!("{prefix}*"))
-    });
-    let written = options.ignore.iter().flat_map(|list| &list.value).map(|name| name.value.clone());
+    };
+    unwanted.iter().map(pattern).collect()
+}
+
+/// The `ignore` option with more patterns, and perhaps a blank for yet others.
+pub fn ignore_line(added: &[String], has_blank: bool, options: &Options) -> String {
+    let written = options.ignore.iter().flat_map(|list| &list.value).map(|name| &name.value);
     let mut seen = HashSet::new();
-    let patterns = written.chain(added).filter(|pattern| seen.insert(pattern.clone()));
-    format!("`ignore = [{}]`", listing(patterns.map(|pattern| literal(&pattern))))
+    let patterns = written.chain(added).filter(|&pattern| seen.insert(pattern));
+    let items = patterns.map(|pattern| literal(pattern)).chain(has_blank.then(|| "_".to_owned()));
+    format!("`ignore = [{}]`", listing(items))
 }
 
 /// Whether `name` is `pattern` with any text in place of each `*`.

@@ -3,23 +3,27 @@
 use std::collections::{BTreeMap, HashSet};
 use std::iter;
 
-use super::catalog::{self, common_prefix, prefixes};
-use super::module::{Class, Module};
+use super::catalog::{self, common_prefix, difference, prefixes};
+use super::class::Class;
+use super::module::{Module, count};
 use super::names::{self, SEPARATORS};
 use super::order::Order;
 use super::search::{GaveUp, Pattern, Search};
-use super::{Request, listing, mismatch};
+use super::{Request, described, listing, mismatch};
 use crate::error::{Error, Refusal};
 use crate::model::Count;
-use crate::syntax::{Layout, Spanned, Width};
-use crate::tensors::Tensor;
+use crate::syntax::{Layout, Options, Width};
+use crate::tensors::{Tensor, Writer};
 use crate::text::quoted;
 
 pub const LIST_TENSORS: &str =
     r#"name each step's tensors in order: `layers = [("weight", "bias"), ...]`"#;
 
-const CHOOSE_LAYOUT: &str = "add `layout = in_out` if the trainer computes `x @ W` (Keras, Flax, \
-    scikit-learn's MLP), or `layout = out_in` if it computes `W @ x` (PyTorch, textbooks)";
+pub const LAYOUTS: &str = "`in_out` if the trainer computes `x @ W` (Keras, Flax, Haiku, \
+    scikit-learn's MLP), and `out_in` if it computes `W @ x` or `x @ W.T` (PyTorch, Equinox)";
+
+/// Words in the name of a second copy of a model's weights.
+const COPIES: &str = "ema swa averaged teacher target best old";
 
 /// The module of each slot, with a blank where that is in doubt.
 pub type Fit<'a> = Vec<Option<Module<'a>>>;
@@ -31,8 +35,9 @@ pub fn only<'a>(
     available: &[&'a Tensor],
 ) -> Result<Vec<Module<'a>>, Error> {
     refuse_reparametrized(request, available)?;
-    let layout = request.options.layout.as_ref();
-    let readings: Vec<_> = groupings.iter().flat_map(|modules| readings(modules, layout)).collect();
+    let unusable = groupings[0].iter().find_map(|module| mismatch::unusable(request, module));
+    unusable.map_or(Ok(()), |refusal| Err(refusal.at(request.span)))?;
+    let readings: Vec<_> = groupings.iter().flat_map(|modules| request.readings(modules)).collect();
     let (mut fits, mut gave_up) = (Vec::new(), false);
     for modules in &readings {
         let modules = with_bare_norms(request, modules);
@@ -67,41 +72,48 @@ pub fn only<'a>(
             "neither the names nor the shapes in {} tell the layout of its matrices",
             request.path
         );
-        return Err(request.refuse(cause, CHOOSE_LAYOUT));
+        return Err(request.refuse(cause, format!("add `layout = _`, with {LAYOUTS}")));
     }
-    confirm_bare_norms(request, &modules).map(|()| modules)
+    confirm_bare_norms(request, &modules, available).map(|()| modules)
 }
 
 /// The modules in each layout that is possible: the one given, or else the names' own and one
 /// for all that have none.
 pub fn readings<'a>(
     modules: &[Module<'a>],
-    given: Option<&Spanned<Layout>>,
+    options: &Options,
+    writer: Writer,
 ) -> Vec<Vec<Module<'a>>> {
-    let given = given.map(|layout| layout.value);
+    let given = options.layout.as_ref().map(|layout| layout.value);
+    let known = |module: &Module| given.or_else(|| module.named_layout(writer));
     let reading = |otherwise| {
-        let layout = |module: &Module| given.or(module.layout).or(Some(otherwise));
+        let layout = |module: &Module| known(module).or(Some(otherwise));
         modules.iter().map(|module| Module { layout: layout(module), ..*module }).collect()
     };
-    let is_open = given.is_none()
-        && modules.iter().any(|module| module.layout.is_none() && module.depends_on_layout());
+    let is_open =
+        modules.iter().any(|module| module.depends_on_layout() && known(module).is_none());
     iter::once(Layout::OutIn).chain(is_open.then_some(Layout::InOut)).map(reading).collect()
 }
 
 impl Request<'_> {
+    pub fn readings<'a>(&self, modules: &[Module<'a>]) -> Vec<Vec<Module<'a>>> {
+        readings(modules, self.options, self.writer)
+    }
+
     /// Constants can have any value here. Their assertions come later.
     pub fn pattern(&self) -> Pattern {
         let known = |width: &Width| match width.value {
             Count::Known(width) => Some(width),
             Count::Expression(_) => None,
         };
-        let slots = self.slots.iter().map(|slot| (slot.class, slot.width.and_then(known)));
+        let slots = self.slots.iter().map(|slot| (Some(slot.class), slot.width.and_then(known)));
         Pattern { inputs: known(&self.chain.input), slots: slots.collect() }
     }
 
     pub fn order(&self, modules: &[Module]) -> Order {
         match self.options.layers {
             Some(_) => Order::fixed(modules.len()),
+            None if self.presumes => Order::presumed(modules),
             None => Order::by_name(modules),
         }
     }
@@ -140,21 +152,35 @@ fn refuse_reparametrized(request: &Request, available: &[&Tensor]) -> Result<(),
     Err(request.refuse(cause, help))
 }
 
-/// Adds a module without tensors for each layer norm that the file lacks.
+/// Adds a module without tensors for each norm that the file lacks, and that can do without.
 fn with_bare_norms<'a>(request: &Request, modules: &[Module<'a>]) -> Vec<Module<'a>> {
-    let present = modules.iter().filter(|module| module.class == Class::LayerNorm).count();
-    let missing = request.count(Class::LayerNorm).saturating_sub(present);
+    let present = modules.len() - count(modules, Class::Dense);
+    let missing = (request.slots.len() - request.count(Class::Dense)).saturating_sub(present);
     modules.iter().copied().chain(iter::repeat_n(Module::default(), missing)).collect()
 }
 
-/// A layer norm without parameters leaves no trace, so its file looks like another network's.
-fn confirm_bare_norms(request: &Request, modules: &[Module]) -> Result<(), Error> {
+/// A norm without parameters leaves no trace, so its file looks like another network's.
+fn confirm_bare_norms(
+    request: &Request,
+    modules: &[Module],
+    available: &[&Tensor],
+) -> Result<(), Error> {
     let bare = modules.iter().position(|module| module.anchor().is_none());
     let (Some(bare), None) = (bare, &request.options.layers) else { return Ok(()) };
-    let cause = format!("{} has no weight and bias for this layer norm", request.path);
-    let line = layers_line(modules.iter().map(Some));
-    let help = format!("remove the step, or if it was trained without parameters, add {line}");
-    Err(Refusal::new(cause, help).at(request.slots[bare].step.span))
+    let step = request.slots[bare].step;
+    let mut cause =
+        format!("no module in {} has the parameters of this `{}`", request.path, step.text);
+    let unused = difference(available, modules.iter().flat_map(Module::tensors));
+    if !unused.is_empty() {
+        let unused = listing(unused.iter().map(|tensor| described(tensor)));
+        cause = format!("{cause}, and no step uses {unused}");
+    }
+    let line = layers_line(modules.iter().map(|module| module.anchor().map(|_| module)));
+    let help = format!(
+        "compare the chain with the trainer's network. If that has this norm, add {line}, with its \
+         tensors as `(\"weight\", \"bias\")` for the blank, or `()` if it has no parameters"
+    );
+    Err(Refusal::new(cause, help).at(step.span))
 }
 
 /// The error for a checkpoint with several whole copies, such as a model and its moving average.
@@ -168,7 +194,7 @@ fn several_models(request: &Request, modules: &[Module], available: &[&Tensor]) 
     }
     copies.retain(|_, copy| {
         copy.len() == request.slots.len()
-            && matches!(request.fit(copy, &Order::by_name(copy)), Ok(Some(_)))
+            && matches!(request.fit(copy, &Order::presumed(copy)), Ok(Some(_)))
     });
     if copies.len() < 2 {
         return None;
@@ -179,12 +205,23 @@ fn several_models(request: &Request, modules: &[Module], available: &[&Tensor]) 
             prefixes(&tensor.name).any(|prefix| prefix != kept && copies.contains_key(prefix))
         };
         let (rivals, rest): (Vec<_>, Vec<_>) = available.iter().copied().partition(is_rival);
-        format!("{} for {}", catalog::ignore_line(&rivals, &rest, request.options), name(kept))
+        let line = catalog::ignore_line(&catalog::patterns(&rivals, &rest), false, request.options);
+        format!("{line} for {}", name(kept))
     };
     let names = listing(copies.keys().map(|prefix| name(prefix)));
     let choices: Vec<_> = copies.keys().take(3).map(|prefix| choice(prefix)).collect();
     let cause = format!("{} holds several models that fit the chain: {names}", request.path);
-    let help = format!("write {}", choices.join(", or "));
+    let is_copy = |prefix: &&str| {
+        names::lowercase_words(prefix).iter().any(|word| names::is_among(word, COPIES))
+    };
+    let help = match copies.keys().any(is_copy) {
+        true => format!("write {}", choices.join(", or ")),
+        false => format!(
+            "if they are parts of one network, add the other parts' steps to the chain; if each is \
+             a network of its own, name the others in {}, as a name followed by `*`",
+            catalog::ignore_line(&[], true, request.options)
+        ),
+    };
     Some(request.refuse(cause, help))
 }
 
@@ -197,18 +234,27 @@ fn several_orders(
     let mut seen: HashSet<_> = certain.iter().flatten().map(Module::entry).collect();
     let entries = groupings.iter().flatten().map(Module::entry);
     let candidates = entries.filter(|entry| seen.insert(entry.clone()));
+    let modules = &groupings[0];
+    let has_presumed_order =
+        request.order(modules).families.len() > Order::presumed(modules).families.len();
+    let reason = match has_presumed_order {
+        true => {
+            ": Flax, Haiku and Keras number layers as they are constructed, and numbered lists may take turns"
+        }
+        false => "",
+    };
     let cause = format!(
-        "the names and shapes in {} do not settle the order of its modules; the candidates are {}",
+        "the names and shapes in {} do not settle the order of its modules{reason}; the candidates are {}",
         request.path,
         listing(candidates),
     );
     let line = layers_line(certain.iter().map(Option::as_ref));
     let mut help = format!("add {line}, and fill the blanks in the order that the modules run");
-    if groupings[0].len() > certain.len() {
-        help.push_str("; name the rest in `ignore`");
+    if has_presumed_order && request.options.check.is_none() {
+        help.push_str("; or add `check = \"samples.npz\"`, to confirm the order of their numbers");
     }
     if layout_is_open {
-        help = format!("{help}; also {CHOOSE_LAYOUT}");
+        help = format!("{help}; also add `layout = _`, with {LAYOUTS}");
     }
     request.refuse(cause, help)
 }

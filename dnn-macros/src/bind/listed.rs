@@ -1,8 +1,9 @@
 //! The modules that the `layers` option names.
 
 use super::catalog::Catalog;
-use super::module::{self, Class, Module};
-use super::{Request, Slot, counted, listing, literal};
+use super::class::Class;
+use super::module::Module;
+use super::{Request, Slot, counted, listing, literal, mismatch};
 use crate::error::{Error, Errors, Refusal};
 use crate::syntax::{Listed, Spanned};
 use crate::text::quoted;
@@ -23,11 +24,11 @@ pub fn modules<'a>(
         let help = format!("name a module for each dense layer and each norm, in order: {steps}");
         return Err(Refusal::new(cause, help).at(layers.span));
     }
-    let named = module::by_name(&catalog.tensors);
+    let named = request.modules(&catalog.tensors);
     let mut errors = Errors::default();
     let modules = layers.value.iter().zip(&request.slots).filter_map(|(entry, slot)| {
         errors.keep(match entry {
-            Listed::Module(name) => by_label(&name.value, slot, &named, catalog)
+            Listed::Module(name) => by_label(request, &name.value, slot, &named, catalog)
                 .map_err(|refusal| refusal.at(name.span)),
             Listed::Tensors(names) => by_tensors(names, slot, catalog),
         })
@@ -37,6 +38,7 @@ pub fn modules<'a>(
 }
 
 fn by_label<'a>(
+    request: &Request,
     label: &str,
     slot: &Slot,
     named: &[Module<'a>],
@@ -50,13 +52,20 @@ fn by_label<'a>(
         let help = format!("list tensors in parentheses: `({}, \"its bias\")`", literal(label));
         Refusal::new(format!("{} is a tensor, not a module", quoted(label)), help)
     })?;
-    if module.class != slot.class {
+    if let Some(refusal) = mismatch::unusable(request, &module) {
+        return Err(refusal);
+    }
+    if !module.suits(slot.class) {
+        if ![module.class, slot.class].contains(&Class::Dense) {
+            let Refusal { cause, help } = mismatch::other_class(request, slot, &module);
+            return Err(Refusal::new(cause, format!("check the order of `layers`; {help}")));
+        }
         let cause = format!(
-            "{} is a {}, but its step, `{}`, needs a {}",
+            "{} is {}, but its step, `{}`, needs {}",
             quoted(label),
-            module.class.noun(),
+            module.class.indefinite(),
             slot.step.text,
-            slot.class.noun(),
+            slot.class.indefinite(),
         );
         return Err(Refusal::new(cause, "list the modules in the order of the chain's steps"));
     }
@@ -64,23 +73,31 @@ fn by_label<'a>(
 }
 
 fn by_tensors<'a>(
-    names: &Spanned<Vec<Spanned<String>>>,
+    names: &Spanned<Vec<Option<Spanned<String>>>>,
     slot: &Slot,
     catalog: &Catalog<'a>,
 ) -> Result<Module<'a>, Error> {
     let mut errors = Errors::default();
-    let found =
-        names.value.iter().filter_map(|name| errors.keep(catalog.tensor(&name.value, name.span)));
-    let tensors: Vec<_> = found.collect();
+    let find = |name: &Option<Spanned<String>>| {
+        name.as_ref().and_then(|name| errors.keep(catalog.tensor(&name.value, name.span)))
+    };
+    let parts: Vec<_> = names.value.iter().map(find).collect();
     errors.finish()?;
-    Module::of(slot.class, &tensors).ok_or_else(|| {
-        let forms = match slot.class {
-            Class::Dense => "`(weight, bias)` or `(weight)`",
-            Class::LayerNorm => "`(weight, bias)`, `(weight)` or `()`",
-            Class::BatchNorm => "`(weight, bias, mean, variance)` or `(mean, variance)`",
+    Module::of(slot.class, &parts).ok_or_else(|| {
+        let class = slot.class.indefinite();
+        let cause = match slot.class {
+            Class::Dense if matches!(parts[..], [None] | [None, _]) => {
+                format!("{class} needs its weight")
+            }
+            Class::BatchNorm if matches!(parts.len(), 2 | 4) => {
+                format!("{class} needs its statistics")
+            }
+            _ => format!("{class} cannot have {}", counted(parts.len(), "part")),
         };
-        let cause =
-            format!("a {} cannot have {}", slot.class.noun(), counted(tensors.len(), "tensor"));
-        Refusal::new(cause, format!("name its tensors as {forms}")).at(names.span)
+        let optional = if slot.class == Class::Dense { "a bias" } else { "a weight or a bias" };
+        let forms = slot.class.parts().join(", ");
+        let help =
+            format!("name its tensors as `({forms})`, with `none` for {optional} that it lacks");
+        Refusal::new(cause, help).at(names.span)
     })
 }

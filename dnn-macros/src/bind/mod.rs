@@ -1,18 +1,24 @@
 //! Decides which tensor of a weight file belongs to which step of a chain.
 //!
 //! A wrong guess would compile and give plausible numbers. So every reading that the names allow
-//! is tried against the shapes, and exactly one must fit.
+//! is tried against the shapes, and exactly one must fit. Only where `check` will test the result
+//! is the likeliest reading taken.
 
 mod bookkeeping;
 mod catalog;
+mod class;
 mod fit;
+mod leftover;
 mod listed;
 mod mismatch;
 mod module;
 pub mod names;
+mod numbering;
 mod order;
 mod positional;
 mod search;
+mod skeleton;
+mod statistics;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -23,11 +29,14 @@ use proc_macro2::Span;
 use crate::chain::Binding;
 use crate::error::{Error, Errors, Refusal};
 use crate::model::Assertion;
-use crate::syntax::{self, Chain, File, Kind, Options, Spanned, Step, Vector, Width, both};
-use crate::tensors::Tensor;
+use crate::syntax::{self, Chain, File, Kind, Options, Step, Width, both};
+use crate::tensors::{Tensor, Writer};
 use crate::text::{printable, quoted};
 use catalog::Catalog;
-use module::{Class, Module};
+use class::Class;
+use module::Module;
+
+pub use skeleton::chain_needed;
 
 /// A step that takes a module from the file.
 struct Slot<'a> {
@@ -46,58 +55,78 @@ struct Request<'a> {
     path: String,
     /// Takes the blame for what is wrong with the file as a whole.
     span: Span,
+    writer: Writer,
+    /// Whether `check` will test the reading, so that the likeliest one may be taken.
+    presumes: bool,
 }
 
-/// The chain's numbers, and the assertions that its constant widths are the file's.
+/// A file's tensors in a chain's steps.
+pub struct Bound {
+    pub binding: Binding,
+    /// That the chain's constant widths are the file's.
+    pub assertions: Vec<Assertion>,
+    /// Why the file would have been refused, if only `check` can confirm this reading.
+    pub doubt: Option<Error>,
+}
+
 pub fn bind(
     chain: &Chain,
     file: &File,
     tensors: &[Tensor],
-) -> Result<(Binding, Vec<Assertion>), Error> {
-    let request = Request::new(chain, file);
+    writer: Writer,
+) -> Result<Bound, Error> {
+    let request = Request::new(chain, file, writer);
     let catalog = Catalog::new(tensors, &request.path);
-    let (statistics, ignored) = both(statistics(chain, &catalog), catalog.ignored(&file.options))?;
-    let available = catalog.without(ignored.iter().chain(&statistics).copied());
-
-    let groupings = match &file.options.layers {
-        Some(layers) => vec![listed::modules(&request, layers, &catalog)?],
-        None => match positional::groupings(&request, &available)? {
-            Some(groupings) => groupings,
-            None => vec![module::by_name(&available)],
-        },
-    };
-    let modules = fit::only(&request, &groupings, &available)?;
-
-    let checks = both(
-        mismatch::nothing_left_over(&request, &modules, &groupings[0], &available),
-        defaults_are_meant(chain, &modules, &request.path),
-    );
-    let (_, binding) = both(checks, values::extract(&request, &modules, &statistics))?;
-    Ok((binding, widths::compare(&request, &modules)?))
+    match attempt(&request, &catalog) {
+        Err(doubt) if file.options.check.is_some() => {
+            let request = Request { presumes: true, ..Request::new(chain, file, writer) };
+            Ok(Bound { doubt: Some(doubt), ..attempt(&request, &catalog)? })
+        }
+        certain => certain,
+    }
 }
 
-/// The refusal of a weight file that comes without a chain.
-pub fn chain_needed(file: &File, tensors: &[Tensor]) -> Error {
-    let path = printable(file.path.value.shown());
-    let modules = module::by_name(&Catalog::new(tensors, &path).without([]));
-    let example = "write the chain before the `=`, as in `<3 => relu 4 => linear 2>`";
-    let help = match widths::of_file(&modules, file.options.layout.as_ref()) {
-        Some(widths) => format!("{example}; {widths}"),
-        None => example.to_owned(),
+fn attempt<'a>(request: &Request<'a>, catalog: &Catalog<'a>) -> Result<Bound, Error> {
+    let (statistics, ignored) =
+        both(statistics::find(request, catalog), catalog.ignored(request.options))?;
+    let named = statistics.iter().map(|statistic| statistic.tensor.value);
+    let available = catalog.without(ignored.into_iter().chain(named));
+
+    let sequence = positional::sequence(&available).filter(|_| request.options.layers.is_none());
+    let groupings = match (&request.options.layers, &sequence) {
+        (Some(layers), _) => vec![listed::modules(request, layers, catalog)?],
+        (None, Some(sequence)) => positional::groupings(request, sequence)?,
+        (None, None) => vec![request.modules(&available)],
     };
-    let cause = format!("{path} holds weights, but not the activations between them");
-    Refusal::new(cause, help).at(file.path.span)
+    let modules = fit::only(request, &groupings, &available)?;
+    if let Some(sequence) = sequence.filter(|_| !request.presumes) {
+        positional::refuse_sorted(request, &sequence, &modules)?;
+    }
+
+    let checks = both(
+        leftover::refuse(request, &modules, &groupings[0], &available),
+        defaults_are_meant(request, &modules),
+    );
+    let (_, binding) = both(checks, values::extract(request, &modules, &statistics))?;
+    let assertions = widths::compare(request, &modules, &widths::shown(request, &modules))?;
+    Ok(Bound { binding, assertions, doubt: None })
 }
 
 impl<'a> Request<'a> {
-    fn new(chain: &'a Chain, file: &'a File) -> Self {
-        let slot = |step: &'a Step| match &step.kind {
-            Kind::Dense { width, .. } => {
-                Some(Slot { step, class: Class::Dense, width: Some(width) })
-            }
-            Kind::LayerNorm { .. } => Some(Slot { step, class: Class::LayerNorm, width: None }),
-            Kind::BatchNorm { .. } => Some(Slot { step, class: Class::BatchNorm, width: None }),
-            _ => None,
+    fn new(chain: &'a Chain, file: &'a File, writer: Writer) -> Self {
+        let slot = |step: &'a Step| {
+            let (class, width) = match &step.kind {
+                Kind::Dense { width, .. } => (Class::Dense, Some(width)),
+                Kind::LayerNorm { .. } => (Class::LayerNorm, None),
+                Kind::RmsNorm { .. } => (Class::RmsNorm, None),
+                Kind::BatchNorm { .. } => (Class::BatchNorm, None),
+                Kind::Activation(_)
+                | Kind::Standardize { .. }
+                | Kind::Scale(_)
+                | Kind::Clip { .. }
+                | Kind::Residual(_) => return None,
+            };
+            Some(Slot { step, class, width })
         };
         Self {
             chain,
@@ -105,7 +134,28 @@ impl<'a> Request<'a> {
             options: &file.options,
             path: printable(file.path.value.shown()),
             span: file.path.span,
+            writer,
+            presumes: false,
         }
+    }
+
+    /// The modules that the names describe. Where `check` decides, a name that contradicts the
+    /// chain is presumed to mislead, as `self.bn1 = nn.LayerNorm(8)` does.
+    fn modules<'t>(&self, tensors: &[&'t Tensor]) -> Vec<Module<'t>> {
+        let mut modules = module::by_name(tensors);
+        if self.presumes && self.count(Class::LayerNorm) + self.count(Class::RmsNorm) > 0 {
+            for module in &mut modules {
+                let step = match module.class {
+                    Class::Dense | Class::BatchNorm => continue,
+                    Class::IncompleteBatchNorm => Class::BatchNorm,
+                    class => class,
+                };
+                if self.count(step) == 0 {
+                    module.class = Class::Vectors;
+                }
+            }
+        }
+        modules
     }
 
     fn count(&self, class: Class) -> usize {
@@ -117,35 +167,22 @@ impl<'a> Request<'a> {
     }
 }
 
-/// The tensors that `standardize` names, in order.
-fn statistics<'a>(chain: &Chain, catalog: &Catalog<'a>) -> Result<Vec<&'a Tensor>, Error> {
-    let mut errors = Errors::default();
-    let mut tensors = Vec::new();
-    for step in chain.flattened() {
-        let Kind::Standardize { mean, std } = &step.kind else { continue };
-        for Spanned { value, span } in [mean, std] {
-            if let Vector::Tensor(name) = value {
-                tensors.extend(errors.keep(catalog.tensor(name, *span)));
-            }
-        }
-    }
-    errors.finish().map(|()| tensors)
-}
-
 /// PyTorch's defaults may be taken for granted only beside PyTorch's names.
-fn defaults_are_meant(chain: &Chain, modules: &[Module], path: &str) -> Result<(), Error> {
-    let mut anchors = modules.iter().filter_map(Module::anchor);
-    let Some(foreign) = anchors.find(|tensor| !names::is_pytorch(&tensor.name)) else {
+fn defaults_are_meant(request: &Request, modules: &[Module]) -> Result<(), Error> {
+    let Some(foreign) = modules.iter().find_map(|module| module.foreign_tensor(request.writer))
+    else {
         return Ok(());
     };
     let mut errors = Errors::default();
-    for Step { text, span, .. } in chain.flattened() {
-        if let Some(choices) = syntax::disputed_default(text) {
+    for Step { text, span, .. } in request.chain.flattened() {
+        if let Some(defaults) = syntax::disputed_default(text) {
             let cause = format!(
-                "frameworks disagree on `{text}`, and {} in {path} is not a PyTorch name",
-                quoted(&foreign.name)
+                "frameworks disagree on `{text}`, and {} in {} is not a PyTorch name",
+                quoted(&foreign.name),
+                request.path
             );
-            errors.push(Refusal::new(cause, format!("write {choices}")).at(*span));
+            let help = format!("write what the trainer has; the defaults are {defaults}");
+            errors.push(Refusal::new(cause, help).at(*span));
         }
     }
     errors.finish()

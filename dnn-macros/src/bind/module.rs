@@ -3,44 +3,25 @@
 use std::collections::BTreeMap;
 use std::ptr;
 
+use super::class::Class;
 use super::names::{self, Name, Part, Role};
 use super::{described, literal};
 use crate::syntax::Layout;
-use crate::tensors::Tensor;
+use crate::tensors::{Tensor, Writer};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Class {
-    Dense,
-    #[default]
-    LayerNorm,
-    BatchNorm,
-}
-
-/// The default is a layer norm without parameters.
+/// The default is a norm without parameters.
 #[derive(Clone, Copy, Default)]
 pub struct Module<'a> {
     pub class: Class,
     /// Its name in `layers`. Without one it is listed tensor by tensor, and keeps its place.
     pub label: Option<&'a str>,
-    /// `None` while nothing has told it.
+    /// `None` until the module is part of a reading.
     pub layout: Option<Layout>,
     pub weight: Option<&'a Tensor>,
     pub gain: Option<&'a Tensor>,
     pub bias: Option<&'a Tensor>,
     pub mean: Option<&'a Tensor>,
     pub variance: Option<&'a Tensor>,
-}
-
-impl Class {
-    pub const ALL: [Self; 3] = [Self::Dense, Self::LayerNorm, Self::BatchNorm];
-
-    pub fn noun(self) -> &'static str {
-        match self {
-            Self::Dense => "dense layer",
-            Self::LayerNorm => "layer norm",
-            Self::BatchNorm => "batch norm",
-        }
-    }
 }
 
 /// The length of a tensor that is a vector, a row, a column or a single number.
@@ -51,22 +32,53 @@ pub fn vector_length(tensor: &Tensor) -> Option<usize> {
 }
 
 impl<'a> Module<'a> {
-    /// Takes tensors in the order of PyTorch's `state_dict` and Keras's `get_weights`.
-    pub fn of(class: Class, tensors: &[&'a Tensor]) -> Option<Self> {
-        let (parameters, mean, variance) = match (class, tensors) {
-            (Class::Dense, [_] | [_, _]) | (Class::LayerNorm, [] | [_] | [_, _]) => {
-                (tensors, None, None)
-            }
-            (Class::BatchNorm, [parameters @ .., mean, variance])
+    /// Takes tensors in the order of PyTorch's `state_dict` and Keras's `get_weights`. `None` is a
+    /// part that the module lacks.
+    pub fn of(class: Class, parts: &[Option<&'a Tensor>]) -> Option<Self> {
+        let (parameters, mean, variance) = match (class, parts) {
+            (Class::Dense, [Some(_)] | [Some(_), _])
+            | (Class::LayerNorm | Class::RmsNorm, [] | [_] | [_, _]) => (parts, None, None),
+            (Class::BatchNorm, [parameters @ .., mean @ Some(_), variance @ Some(_)])
                 if matches!(parameters.len(), 0 | 2) =>
             {
-                (parameters, Some(*mean), Some(*variance))
+                (parameters, *mean, *variance)
             }
             _ => return None,
         };
-        let (weight, bias) = (parameters.first().copied(), parameters.get(1).copied());
-        let layout = weight.and_then(|weight| Name::parse(&weight.name)?.layout());
-        Some(Self { class, layout, weight, bias, mean, variance, ..Self::default() })
+        let [weight, bias] = [0, 1].map(|position| parameters.get(position).copied().flatten());
+        Some(Self { class, weight, bias, mean, variance, ..Self::default() })
+    }
+
+    /// Whether a step of this class may take the module. Two vectors are not taken for an RMS
+    /// norm's unless their name says so.
+    pub fn suits(&self, step: Class) -> bool {
+        match (self.class, step) {
+            (Class::Vectors, Class::LayerNorm) => true,
+            (Class::Vectors, Class::RmsNorm) => self.bias.is_none(),
+            (class, _) => class == step,
+        }
+    }
+
+    pub fn has_pytorch_ending(&self) -> bool {
+        self.anchor().is_some_and(|anchor| names::has_pytorch_ending(&anchor.name))
+    }
+
+    /// A tensor of the module that PyTorch would not have named so.
+    pub fn foreign_tensor(&self, writer: Writer) -> Option<&'a Tensor> {
+        self.tensors().find(|tensor| !names::is_pytorch(&tensor.name, writer))
+    }
+
+    /// `kernel` and PyTorch's names tell the layout, but `W` and `layer/weight` are anyone's.
+    pub fn named_layout(&self, writer: Writer) -> Option<Layout> {
+        match Name::parse(&self.weight?.name)?.word {
+            "kernel" => Some(Layout::InOut),
+            _ => self.foreign_tensor(writer).is_none().then_some(Layout::OutIn),
+        }
+    }
+
+    /// All that a chain shows of the module.
+    pub fn signature(&self) -> (Class, Option<(usize, usize)>) {
+        (self.class, self.widths())
     }
 
     pub fn tensors(&self) -> impl Iterator<Item = &'a Tensor> + use<'a> {
@@ -109,7 +121,7 @@ impl<'a> Module<'a> {
     /// Its label in pieces, whose numbers order it among the modules that share the rest.
     pub fn rank(&self) -> Option<Vec<Part>> {
         let label = self.label?;
-        Some(match names::is_pytorch(&self.anchor()?.name) {
+        Some(match self.has_pytorch_ending() {
             true => names::parts(label),
             false => names::parts(&names::with_implied_zeros(label)),
         })
@@ -117,13 +129,27 @@ impl<'a> Module<'a> {
 
     /// The module as an entry of `layers`.
     pub fn entry(&self) -> String {
-        let names: Vec<_> = self.tensors().map(|tensor| literal(&tensor.name)).collect();
+        let lacks_weight = self.weight.is_none() && self.bias.is_some();
+        let mut names: Vec<_> = self.tensors().map(|tensor| literal(&tensor.name)).collect();
+        match (lacks_weight, names.len()) {
+            (true, _) => names.insert(0, "none".to_owned()),
+            (false, 3) => names.insert(1, "none".to_owned()),
+            (false, _) => {}
+        }
         self.label.map_or_else(|| format!("({})", names.join(", ")), literal)
     }
 
     pub fn described(&self) -> String {
-        self.anchor().map_or_else(|| "a layer norm without parameters".to_owned(), described)
+        self.anchor().map_or_else(|| "a norm without parameters".to_owned(), described)
     }
+}
+
+pub fn count(modules: &[Module], class: Class) -> usize {
+    modules.iter().filter(|module| module.class == class).count()
+}
+
+pub fn dense_layers<'a>(modules: &[Module<'a>]) -> Vec<Module<'a>> {
+    modules.iter().copied().filter(|module| module.class == Class::Dense).collect()
 }
 
 /// The modules that the names describe, in natural order. Other tensors are in none of them.
@@ -155,9 +181,8 @@ fn dense<'a>(roles: &mut BTreeMap<Role, &'a Tensor>) -> Option<Module<'a>> {
     {
         return None;
     }
-    let tensors: Vec<_> =
-        [Role::Weight, Role::Bias].iter().filter_map(|role| roles.remove(role)).collect();
-    Some(Module { gain: roles.remove(&Role::Gain), ..Module::of(Class::Dense, &tensors)? })
+    let parts = [Role::Weight, Role::Bias].map(|role| roles.remove(&role));
+    Some(Module { gain: roles.remove(&Role::Gain), ..Module::of(Class::Dense, &parts)? })
 }
 
 fn norm<'a>(roles: &BTreeMap<Role, &'a Tensor>) -> Option<Module<'a>> {
@@ -166,9 +191,13 @@ fn norm<'a>(roles: &BTreeMap<Role, &'a Tensor>) -> Option<Module<'a>> {
     let module = Module { weight, bias, ..Module::default() };
     let module = match (roles.get(&Role::Mean).copied(), roles.get(&Role::Variance).copied()) {
         (None, None) => {
-            // Alone, `class_weights` or `input_scale` is no evidence of a norm.
-            let in_module = Name::parse(&weight?.name)?.module().is_some();
-            (in_module || bias.is_some()).then_some(module)?
+            let anchor = module.anchor()?;
+            let name = Name::parse(&anchor.name)?;
+            let class = Class::named(&name.owner());
+            // Alone, `class_weights`, `input_scale` or a discount `gamma` is no evidence of a norm.
+            let is_in_module = name.module().is_some() && !anchor.shape.is_empty();
+            let is_evident = weight.is_some() && (is_in_module || bias.is_some());
+            (is_evident || class != Class::Vectors).then_some(Module { class, ..module })?
         }
         (mean, variance) => Module {
             class: Class::BatchNorm,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::syntax::Layout;
+use crate::tensors::Writer;
 
 /// What stands between a module's name and the names inside it.
 pub const SEPARATORS: [char; 2] = ['.', '/'];
@@ -34,7 +34,7 @@ const PYTORCH: [(&str, Role); 8] = [
     ("running_var", Role::Variance),
 ];
 
-fn role_of_word(word: &str) -> Option<Role> {
+pub fn role_of_word(word: &str) -> Option<Role> {
     Some(match word.to_lowercase().as_str() {
         "w" | "weight" | "weights" | "kernel" | "kernels" | "coef" | "coefs" => Role::Weight,
         "b" | "bias" | "biases" | "intercept" | "intercepts" => Role::Bias,
@@ -49,7 +49,7 @@ fn role_of_word(word: &str) -> Option<Role> {
 /// A name, cut around the part that gives its role: `fc1.` `weight` ``, or `` `W` `1`.
 pub struct Name<'a> {
     before: &'a str,
-    word: &'a str,
+    pub word: &'a str,
     after: &'a str,
     pub role: Role,
 }
@@ -62,7 +62,7 @@ impl<'a> Name<'a> {
         // TensorFlow numbers a variable's outputs, and Flax's NNX wraps its array.
         let suffixes = [":0", "/value", ".value"];
         let name = suffixes.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
-        let (word, role) = words(name)
+        let (word, role) = runs(name, char::is_alphabetic)
             .into_iter()
             .rev()
             .find_map(|word| Some((word.clone(), role_of_word(&name[word])?)))?;
@@ -98,18 +98,31 @@ impl<'a> Name<'a> {
         module.or(self.before.is_empty().then_some("")).filter(|_| self.after.is_empty())
     }
 
-    /// `weight` and `kernel` tell the layout, but `weight1` and `W` are anyone's names.
-    pub fn layout(&self) -> Option<Layout> {
-        if self.word == "kernel" {
-            return Some(Layout::InOut);
-        }
-        self.module()?;
-        PYTORCH.iter().any(|(known, _)| *known == self.word).then_some(Layout::OutIn)
+    /// The name without its role.
+    pub fn owner(&self) -> String {
+        format!("{}{}", self.before, self.after)
     }
 }
 
-pub fn is_pytorch(name: &str) -> bool {
+/// Whether the name ends as PyTorch's do. Equinox's `.layers[0].weight` does too.
+pub fn has_pytorch_ending(name: &str) -> bool {
     Name::pytorch(name).is_some()
+}
+
+/// Whether a `state_dict` has such a name: attributes and indices, joined by dots.
+pub fn is_pytorch(name: &str, writer: Writer) -> bool {
+    let Some(Name { before, .. }) = Name::pytorch(name) else { return false };
+    // In NumPy a bare `weight` is anyone's name.
+    let Some(module) = before.strip_suffix('.') else { return writer != Writer::Numpy };
+    let is_attribute = |level: &str| {
+        !level.is_empty() && level.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c))
+    };
+    let mut levels = module.rsplit('.');
+    match writer {
+        // A checkpoint's own keys come first, and may be any text.
+        Writer::Pytorch => !name.starts_with('.') && levels.next().is_some_and(is_attribute),
+        Writer::Numpy | Writer::Unknown => levels.all(is_attribute),
+    }
 }
 
 /// Whether PyTorch computes the weight from this tensor in a way that the file does not record,
@@ -120,17 +133,32 @@ pub fn is_reparametrized(name: &str) -> bool {
         .any(|ending| name.ends_with(ending))
 }
 
-/// The runs of letters.
-fn words(name: &str) -> Vec<Range<usize>> {
-    let mut words: Vec<Range<usize>> = Vec::new();
-    for (start, letter) in name.char_indices().filter(|(_, character)| character.is_alphabetic()) {
-        let end = start + letter.len_utf8();
-        match words.last_mut() {
-            Some(word) if word.end == start => word.end = end,
-            _ => words.push(start..end),
+/// Whether `word` is an item of `list`, which has spaces between them.
+pub fn is_among(word: &str, list: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
+/// The longest runs of characters that `belongs` accepts.
+pub fn runs(name: &str, belongs: impl Fn(char) -> bool) -> Vec<Range<usize>> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for (start, character) in name.char_indices().filter(|&(_, character)| belongs(character)) {
+        let end = start + character.len_utf8();
+        match runs.last_mut() {
+            Some(run) if run.end == start => run.end = end,
+            _ => runs.push(start..end),
         }
     }
-    words
+    runs
+}
+
+/// The runs of letters, also cut where a capital follows a small letter.
+pub fn lowercase_words(name: &str) -> Vec<String> {
+    let letters: Vec<char> = name.chars().collect();
+    let is_one_word = |a: &char, b: &char| {
+        a.is_alphabetic() && b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase())
+    };
+    let words = letters.chunk_by(is_one_word).filter(|word| word[0].is_alphabetic());
+    words.map(|word| word.iter().flat_map(|letter| letter.to_lowercase()).collect()).collect()
 }
 
 /// A run of digits, or of anything else.
@@ -151,8 +179,8 @@ pub fn parts(name: &str) -> Vec<Part> {
 
 /// Keras and Haiku number their second layer of a kind 1, and leave the first without its 0.
 pub fn with_implied_zeros(module: &str) -> String {
-    const KINDS: [&str; 5] =
-        ["dense", "batch_normalization", "layer_normalization", "linear", "layer_norm"];
-    let numbered = |part| if KINDS.contains(&part) { format!("{part}_0") } else { part.to_owned() };
+    const KINDS: &str = "dense batch_normalization layer_normalization rms_normalization \
+        linear layer_norm rms_norm";
+    let numbered = |part| if is_among(part, KINDS) { format!("{part}_0") } else { part.to_owned() };
     module.split('/').map(numbered).collect::<Vec<_>>().join("/")
 }

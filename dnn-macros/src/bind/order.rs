@@ -1,15 +1,18 @@
 //! What is known about the order of modules before their shapes are looked at.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::catalog::prefixes;
 use super::module::Module;
 use super::names::{Part, SEPARATORS};
+use super::numbering::{self, Number, Origin};
 
 /// Modules are known by their positions in one list.
+#[derive(Default)]
 pub struct Order {
     /// The members of each must be used in turn, from the first.
     pub families: Vec<Vec<usize>>,
+    /// Modules that must wait for one of another family, as `fc2.0` does for `fc1.0`.
+    prerequisites: BTreeMap<usize, usize>,
     /// For each module, the lists that hold it, from the outermost. Empty if names play no part.
     places: Vec<Vec<Place>>,
 }
@@ -23,46 +26,115 @@ struct Place {
 
 impl Order {
     pub fn fixed(count: usize) -> Self {
-        Self { families: vec![(0..count).collect()], places: Vec::new() }
+        Self { families: vec![(0..count).collect()], ..Self::default() }
     }
 
     pub fn free(count: usize) -> Self {
-        Self { families: (0..count).map(|position| vec![position]).collect(), places: Vec::new() }
+        Self { families: (0..count).map(|position| vec![position]).collect(), ..Self::default() }
     }
 
-    /// Numbers order the modules whose names are otherwise the same, and a list's indices order
-    /// all that its items hold. Modules without labels keep their order.
+    /// What the names guarantee. A number that a person or a list chose orders the modules whose
+    /// names are otherwise the same, and a list's indices order all that its items hold. Modules
+    /// without labels keep their order.
     pub fn by_name(modules: &[Module]) -> Self {
-        let mut lists = HashMap::new();
-        let labels = modules.iter().map(|module| module.label.unwrap_or(""));
-        let places = labels.map(|label| places(label, &mut lists)).collect();
-        Self { families: families(modules), places }
+        let numbers = numbering::numbers(modules);
+        let ordered_by = |origins: &[Origin]| {
+            let ranks = modules.iter().zip(&numbers);
+            families(ranks.map(|(module, numbers)| Some(rank(module.label?, numbers, origins))))
+        };
+        let across_lists = ordered_by(&[Origin::ListName]);
+        let pairs = across_lists.iter().flat_map(|family| family.windows(2));
+        // Counters part the families that would have put `blocks_0/…` before `blocks_1/…`.
+        let has_counters = numbers.iter().flatten().any(|number| number.origin == Origin::Counter);
+        let is_place = |number: &Number| match number.origin {
+            Origin::Index => true,
+            Origin::Person => has_counters && number.after.starts_with(SEPARATORS),
+            Origin::ListName | Origin::Counter => false,
+        };
+        Self {
+            families: ordered_by(&[Origin::Index, Origin::Person]),
+            prerequisites: pairs.map(|pair| (pair[1], pair[0])).collect(),
+            places: places(&numbers, is_place),
+        }
     }
 
-    /// Whether `second` may directly follow `first`: `3` cannot come before `1.norm`.
-    pub fn allows(&self, first: usize, second: usize) -> bool {
-        let Some((first, second)) = self.places.get(first).zip(self.places.get(second)) else {
-            return true;
-        };
-        let fork = first.iter().zip(second).find(|(a, b)| a != b);
+    /// What the names suggest: the order of all their numbers, whoever chose them.
+    pub fn presumed(modules: &[Module]) -> Self {
+        Self {
+            families: families(modules.iter().map(Module::rank)),
+            prerequisites: BTreeMap::new(),
+            places: places(&numbering::numbers(modules), |number| number.origin == Origin::Index),
+        }
+    }
+
+    /// The same sequences of shapes, without all the ways to swap modules of one shape.
+    pub fn up_to_shapes(mut self, modules: &[Module]) -> Self {
+        let tied: HashSet<_> = self.prerequisites.iter().flat_map(|(&a, &b)| [a, b]).collect();
+        let is_free =
+            |module| !tied.contains(&module) && self.places.get(module).is_none_or(Vec::is_empty);
+        let mut twins = HashMap::new();
+        let mut families: Vec<Vec<usize>> = Vec::new();
+        for family in &self.families {
+            let position = match family[..] {
+                [module] if is_free(module) => {
+                    *twins.entry(modules[module].signature()).or_insert(families.len())
+                }
+                _ => families.len(),
+            };
+            match families.get_mut(position) {
+                Some(twins) => twins.extend(family),
+                None => families.push(family.clone()),
+            }
+        }
+        self.families = families;
+        self
+    }
+
+    /// Whether `next` may directly follow the modules in `earlier`: `1.norm` cannot follow `3`.
+    pub fn allows(&self, earlier: &[usize], next: usize) -> bool {
+        if self
+            .prerequisites
+            .get(&next)
+            .is_some_and(|first| !earlier.iter().rev().any(|m| m == first))
+        {
+            return false;
+        }
+        let last = earlier.last().and_then(|&last| self.places.get(last));
+        let Some((last, next)) = last.zip(self.places.get(next)) else { return true };
+        let fork = last.iter().zip(next).find(|(a, b)| a != b);
         fork.is_none_or(|(a, b)| a.list != b.list || a.index < b.index)
     }
 }
 
-/// `lists` numbers the names of the lists, so that the search compares no text.
-fn places<'a>(label: &'a str, lists: &mut HashMap<&'a str, usize>) -> Vec<Place> {
-    let place = |list: &'a str| {
-        let index = label[list.len()..].split(SEPARATORS).next()?.parse().ok()?;
-        let unused = lists.len();
-        Some(Place { list: *lists.entry(list).or_insert(unused), index })
-    };
-    [""].into_iter().chain(prefixes(label)).filter_map(place).collect()
+/// The lists get numbers for their names, so that the search compares no text.
+fn places(numbers: &[Vec<Number>], is_place: impl Fn(&Number) -> bool) -> Vec<Vec<Place>> {
+    let mut lists = HashMap::new();
+    let mut places = Vec::new();
+    for numbers in numbers {
+        let held = numbers.iter().filter(|number| is_place(number)).map(|number| {
+            let unused = lists.len();
+            Place { list: *lists.entry(number.before).or_insert(unused), index: number.value }
+        });
+        places.push(held.collect());
+    }
+    places
 }
 
-fn families(modules: &[Module]) -> Vec<Vec<usize>> {
+/// A label in pieces. Numbers of other origins stay in the text.
+fn rank(label: &str, numbers: &[Number], origins: &[Origin]) -> Vec<Part> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for number in numbers.iter().filter(|number| origins.contains(&number.origin)) {
+        parts.extend([Part::Text(number.before[start..].to_owned()), Part::Number(number.value)]);
+        start = label.len() - number.after.len();
+    }
+    parts.push(Part::Text(label[start..].to_owned()));
+    parts
+}
+
+/// The modules whose ranks differ only in their numbers, in the order of those.
+fn families(ranks: impl Iterator<Item = Option<Vec<Part>>>) -> Vec<Vec<usize>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (position, module) in modules.iter().enumerate() {
-        let rank = module.rank();
+    for (position, rank) in ranks.enumerate() {
         let is_text = |part: &&Part| matches!(part, Part::Text(_));
         let texts: Vec<_> =
             rank.iter().flatten().map(|part| Some(part).filter(is_text).cloned()).collect();

@@ -1,38 +1,82 @@
 //! Files whose tensors are only numbered, as `np.savez(path, *arrays)` writes them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::module::{self, Class, Module, vector_length};
-use super::{Request, Slot, described, fit, listing};
+use super::class::Class;
+use super::module::{self, Module, vector_length};
+use super::{Request, Slot, described, listing};
 use crate::error::Error;
 use crate::tensors::Tensor;
 
-/// Every way to gather the tensors into modules, or `None` if their names say more than an order.
+/// Every way to gather the tensors into modules, with each weight before its bias.
 pub fn groupings<'a>(
     request: &Request,
-    available: &[&'a Tensor],
-) -> Result<Option<Vec<Vec<Module<'a>>>>, Error> {
-    let Some(tensors) = sequence(available) else { return Ok(None) };
+    tensors: &[&'a Tensor],
+) -> Result<Vec<Vec<Module<'a>>>, Error> {
     let has_norms = request.count(Class::Dense) < request.slots.len();
     let mut groupings = Vec::new();
-    groupings.extend(step_by_step(&request.slots, &tensors, false));
-    if !has_norms && tensors.len() % 2 == 0 {
+    groupings.extend(step_by_step(&request.slots, tensors));
+    if !has_norms && tensors.len().is_multiple_of(2) {
         let (weights, biases) = tensors.split_at(tensors.len() / 2);
         groupings.extend(pairs(weights.iter().zip(biases).map(|(w, b)| [*w, *b])));
-        groupings.extend(pairs(tensors.chunks(2).map(|pair| [pair[0], pair[1]])));
+        groupings.extend(in_turn(tensors));
     }
     // A grouping of another length cannot be right, but can explain the mistake.
     if groupings.iter().any(|modules| modules.len() == request.slots.len()) {
         groupings.retain(|modules| modules.len() == request.slots.len());
     }
     if groupings.is_empty() {
-        return Err(unclear(request, &tensors));
+        return Err(unclear(request, tensors));
     }
-    Ok(Some(groupings))
+    Ok(groupings)
 }
 
-/// The tensors whose names differ from the first matrix's only in a final number, in order.
-fn sequence<'a>(tensors: &[&'a Tensor]) -> Option<Vec<&'a Tensor>> {
+/// The dense layers among the tensors, as far as they can be told without a chain.
+pub fn layers<'a>(tensors: &[&'a Tensor]) -> Vec<Module<'a>> {
+    // Such a list may be in the order of the alphabet.
+    if tensors.first().is_some_and(|first| first.shape.len() != 2) {
+        return Vec::new();
+    }
+    in_turn(tensors).unwrap_or_else(|| {
+        let matrices = tensors.iter().filter(|tensor| tensor.shape.len() == 2);
+        matrices.filter_map(|&matrix| Module::of(Class::Dense, &[Some(matrix)])).collect()
+    })
+}
+
+/// `jax.tree.leaves` sorts by name: each bias before its kernel or scale, and the norms anywhere.
+/// Fails if the tensors that were taken for `modules` could be such a list of the same steps.
+pub fn refuse_sorted(
+    request: &Request,
+    tensors: &[&Tensor],
+    modules: &[Module],
+) -> Result<(), Error> {
+    let mut outputs = HashMap::new();
+    // Its norms would have as many vectors at most, so it must have as many biases of each length.
+    let mut surplus: HashMap<usize, isize> = HashMap::new();
+    for module in modules {
+        let Some((weight, (_, width))) = module.weight.zip(module.widths()) else { continue };
+        if module.class == Class::Dense {
+            outputs.insert(&weight.name, width);
+            *surplus.entry(width).or_default() += isize::from(module.bias.is_some());
+        }
+    }
+    for pair in tensors.windows(2).filter(|pair| !outputs.contains_key(&pair[0].name)) {
+        if let Some(&width) = outputs.get(&pair[1].name)
+            && vector_length(pair[0]) == Some(width)
+        {
+            *surplus.entry(width).or_default() -= 1;
+        }
+    }
+    let has_vectors = tensors.len() > outputs.len();
+    match has_vectors && surplus.values().all(|&surplus| surplus <= 0) {
+        true => Err(unclear(request, tensors)),
+        false => Ok(()),
+    }
+}
+
+/// The tensors whose names differ from the first matrix's only in a final number, in order. `None`
+/// if their names say more than that.
+pub fn sequence<'a>(tensors: &[&'a Tensor]) -> Option<Vec<&'a Tensor>> {
     let stem = |tensor: &'a Tensor| tensor.name.trim_end_matches(|c: char| c.is_ascii_digit());
     let shared =
         stem(tensors.iter().find(|tensor| vector_length(tensor).is_none()).or(tensors.first())?);
@@ -49,26 +93,26 @@ fn sequence<'a>(tensors: &[&'a Tensor]) -> Option<Vec<&'a Tensor>> {
     (!is_named && numbered.len() == members.len()).then(|| numbered.into_values().collect())
 }
 
+fn in_turn<'a>(tensors: &[&'a Tensor]) -> Option<Vec<Module<'a>>> {
+    let (whole, []) = tensors.as_chunks() else { return None };
+    pairs(whole.iter().copied())
+}
+
 fn pairs<'a>(pairs: impl Iterator<Item = [&'a Tensor; 2]>) -> Option<Vec<Module<'a>>> {
     let dense = |pair: [&'a Tensor; 2]| {
         let is_dense = pair[0].shape.len() == 2 && vector_length(pair[1]).is_some();
-        Module::of(Class::Dense, &pair).filter(|_| is_dense)
+        Module::of(Class::Dense, &pair.map(Some)).filter(|_| is_dense)
     };
     pairs.map(dense).collect()
 }
 
-/// Each step's tensors in turn. Unless `presume`, a bias may be absent only where no other
-/// reading exists.
-fn step_by_step<'a>(
-    slots: &[Slot],
-    tensors: &[&'a Tensor],
-    presume: bool,
-) -> Option<Vec<Module<'a>>> {
+/// Each step's tensors in turn. A bias may be absent only where no other reading exists.
+fn step_by_step<'a>(slots: &[Slot], tensors: &[&'a Tensor]) -> Option<Vec<Module<'a>>> {
     let is_matrix = |tensor: &Tensor| tensor.shape.len() == 2;
-    let size = |slot: &Slot| if slot.class == Class::BatchNorm { 4 } else { 2 };
+    let size = |slot: &Slot| slot.class.parts().len();
     let slot_runs: Vec<_> = slots.chunk_by(|_, next| next.class != Class::Dense).collect();
     let tensor_runs: Vec<_> = tensors.chunk_by(|_, next| !is_matrix(next)).collect();
-    if slot_runs.len() != tensor_runs.len() || !presume && has_wandering_bias(tensors) {
+    if slot_runs.len() != tensor_runs.len() || has_wandering_bias(tensors) {
         return None;
     }
     let mut modules = Vec::new();
@@ -76,13 +120,14 @@ fn step_by_step<'a>(
         let is_dense = slots[0].class == Class::Dense;
         let missing = slots.iter().map(size).sum::<usize>().checked_sub(tensors.len())?;
         // Before a norm, the tensor that is missing might as well be one of the norm's.
-        let may_lack_bias = is_dense && (slots.len() == 1 || presume);
+        let may_lack_bias = is_dense && slots.len() == 1;
         if is_dense != is_matrix(tensors[0]) || missing > usize::from(may_lack_bias) {
             return None;
         }
         for slot in slots {
             let count = size(slot) - if slot.class == Class::Dense { missing } else { 0 };
-            modules.push(Module::of(slot.class, tensors.split_off(..count)?)?);
+            let parts: Vec<_> = tensors.split_off(..count)?.iter().copied().map(Some).collect();
+            modules.push(Module::of(slot.class, &parts)?);
         }
     }
     Some(modules)
@@ -102,12 +147,13 @@ fn unclear(request: &Request, tensors: &[&Tensor]) -> Error {
         request.path,
         listing(tensors.iter().map(|tensor| described(tensor))),
     );
-    let help = match step_by_step(&request.slots, tensors, true) {
-        Some(modules) => {
-            let line = fit::layers_line(modules.iter().map(Some));
-            format!("if these are each step's tensors, add {line}; correct it if not")
-        }
-        None => format!("compare the chain with the trainer's layers, or {}", fit::LIST_TENSORS),
-    };
+    let blanks = |slot: &Slot| format!("({})", vec!["_"; slot.class.parts().len()].join(", "));
+    let entries: Vec<_> = request.slots.iter().map(blanks).collect();
+    let help = format!(
+        "compare the chain with the trainer's layers, and add `layers = [{}]` with each step's \
+         weight, bias, mean and variance, and `none` for a part that it lacks. Keras's \
+         `get_weights` lists a weight before its bias, and `jax.tree.leaves` after it",
+        entries.join(", ")
+    );
     request.refuse(cause, help)
 }

@@ -1,17 +1,21 @@
 //! Finds the orders of modules whose shapes fit a chain.
 
-use super::module::{Class, Module};
+use super::class::Class;
+use super::module::Module;
 use super::order::Order;
 
 /// The tries in one search. The problem is NP-hard, and `layers` can always settle it.
 const PATIENCE: usize = 1_000_000;
 
-/// What a chain demands. `None` stands for any width.
+/// What a chain demands. `None` stands for any width or class.
 pub struct Pattern {
     pub inputs: Option<usize>,
     /// The class and the outputs of each slot.
-    pub slots: Vec<(Class, Option<usize>)>,
+    pub slots: Vec<(Option<Class>, Option<usize>)>,
 }
+
+/// Whether a slot may not have a module.
+type Avoided<'a> = &'a dyn Fn(usize, usize) -> bool;
 
 /// The search ran out of tries.
 pub struct GaveUp;
@@ -19,6 +23,7 @@ pub struct GaveUp;
 pub struct Search<'a> {
     pattern: &'a Pattern,
     known: &'a Order,
+    modules: &'a [Module<'a>],
     shapes: Vec<Shape>,
     tries: usize,
 }
@@ -26,28 +31,27 @@ pub struct Search<'a> {
 #[derive(Clone, Copy)]
 enum Shape {
     Sized {
-        class: Class,
         inputs: usize,
         outputs: usize,
     },
-    /// A layer norm without parameters has any width.
+    /// A norm without parameters has any width.
     Bare,
     Contradictory,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(pattern: &'a Pattern, modules: &[Module], known: &'a Order) -> Self {
+    pub fn new(pattern: &'a Pattern, modules: &'a [Module], known: &'a Order) -> Self {
         let shape = |module: &Module| match module.widths() {
-            Some((inputs, outputs)) => Shape::Sized { class: module.class, inputs, outputs },
+            Some((inputs, outputs)) => Shape::Sized { inputs, outputs },
             None if module.anchor().is_none() => Shape::Bare,
             None => Shape::Contradictory,
         };
-        Self { pattern, known, shapes: modules.iter().map(shape).collect(), tries: 0 }
+        Self { pattern, known, modules, shapes: modules.iter().map(shape).collect(), tries: 0 }
     }
 
     /// The module of each slot in one order that fits. Modules may be left over.
     pub fn any(&mut self) -> Result<Option<Vec<usize>>, GaveUp> {
-        self.avoiding(None)
+        self.avoiding(&|_, _| false)
     }
 
     /// For each slot, its module in `order` if every order that fits has it there.
@@ -61,7 +65,7 @@ impl<'a> Search<'a> {
             let rivals = (0..self.shapes.len()).filter(|&other| other != module);
             let mut rivals = rivals.filter(|&other| self.after(other, slot, width).is_some());
             if certain[slot].is_some() && rivals.next().is_some() {
-                match self.avoiding(Some((slot, module))) {
+                match self.avoiding(&|place, other| (place, other) == (slot, module)) {
                     Ok(None) => {}
                     Ok(Some(other)) => {
                         let differing = (0..order.len()).filter(|&slot| other[slot] != order[slot]);
@@ -70,14 +74,25 @@ impl<'a> Search<'a> {
                     Err(GaveUp) => certain[slot] = None,
                 }
             }
-            if let (Class::Dense, outputs) = self.pattern.slots[slot] {
+            if let (Some(Class::Dense), outputs) = self.pattern.slots[slot] {
                 width = outputs;
             }
         }
         certain
     }
 
-    fn avoiding(&mut self, avoided: Option<(usize, usize)>) -> Result<Option<Vec<usize>>, GaveUp> {
+    /// Whether every order that fits has the same classes and widths as `order`.
+    pub fn has_only_shapes_of(&mut self, order: &[usize]) -> bool {
+        let signatures: Vec<_> = self.modules.iter().map(Module::signature).collect();
+        self.known.families.len() == 1
+            || order.iter().enumerate().all(|(slot, &module)| {
+                let is_alike =
+                    |place, other: usize| place == slot && signatures[other] == signatures[module];
+                matches!(self.avoiding(&is_alike), Ok(None))
+            })
+    }
+
+    fn avoiding(&mut self, avoided: Avoided) -> Result<Option<Vec<usize>>, GaveUp> {
         let (mut order, mut used) = (Vec::new(), vec![0; self.known.families.len()]);
         Ok(self.extend(&mut order, &mut used, self.pattern.inputs, avoided)?.then_some(order))
     }
@@ -88,7 +103,7 @@ impl<'a> Search<'a> {
         order: &mut Vec<usize>,
         used: &mut [usize],
         width: Option<usize>,
-        avoided: Option<(usize, usize)>,
+        avoided: Avoided,
     ) -> Result<bool, GaveUp> {
         let slot = order.len();
         if slot == self.pattern.slots.len() {
@@ -101,8 +116,7 @@ impl<'a> Search<'a> {
             }
             let Some(&module) = self.known.families[family].get(used[family]) else { continue };
             let Some(next) = self.after(module, slot, width) else { continue };
-            let is_backwards = order.last().is_some_and(|&last| !self.known.allows(last, module));
-            if is_backwards || avoided == Some((slot, module)) {
+            if !self.known.allows(order, module) || avoided(slot, module) {
                 continue;
             }
             order.push(module);
@@ -119,14 +133,16 @@ impl<'a> Search<'a> {
     /// The width after `module`, if it suits `slot` and takes `width` values.
     fn after(&self, module: usize, slot: usize, width: Option<usize>) -> Option<Option<usize>> {
         let (wanted, wanted_outputs) = self.pattern.slots[slot];
+        if wanted.is_some_and(|wanted| !self.modules[module].suits(wanted)) {
+            return None;
+        }
         match self.shapes[module] {
-            Shape::Sized { class, inputs, outputs } => {
-                let suits = class == wanted
-                    && width.unwrap_or(inputs) == inputs
+            Shape::Sized { inputs, outputs } => {
+                let fits = width.unwrap_or(inputs) == inputs
                     && wanted_outputs.unwrap_or(outputs) == outputs;
-                suits.then_some(Some(outputs))
+                fits.then_some(Some(outputs))
             }
-            Shape::Bare => (wanted == Class::LayerNorm).then_some(width),
+            Shape::Bare => Some(width),
             Shape::Contradictory => None,
         }
     }

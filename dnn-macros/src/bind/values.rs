@@ -5,23 +5,22 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use proc_macro2::Span;
-
-use super::module::{Class, Module, vector_length};
+use super::class::Class;
+use super::module::Module;
+use super::statistics::Statistic;
 use super::{Request, Slot, described};
 use crate::chain::{self, Binding, Numbers};
 use crate::error::{Error, Errors, Refusal};
 use crate::graph::Layer;
 use crate::limits;
-use crate::syntax::{Kind, Layout, Vector};
+use crate::syntax::{Kind, Layout};
 use crate::tensors::{self, Data, Tensor};
 use crate::text::quoted;
 
-/// `statistics` are the tensors that `standardize` names, in order.
 pub fn extract(
     request: &Request,
     modules: &[Module],
-    statistics: &[&Tensor],
+    statistics: &[Statistic],
 ) -> Result<Binding, Error> {
     let inputs = input_width(request, modules)?;
     within_limits(request, modules)?;
@@ -42,10 +41,12 @@ pub fn extract(
         let params = if is_repeat { 0 } else { params(module) };
         binding.modules.extend(numbers.map(|numbers| chain::Module { tensors, params, numbers }));
     }
-    for (tensor, (width, is_divisor, span)) in statistics.iter().zip(uses(request, modules, inputs))
-    {
-        let vector = reader.statistic(tensor, width, is_divisor);
-        binding.vectors.extend(errors.keep(vector.map_err(|refusal| refusal.at(span))));
+    let dense: Vec<_> = modules.iter().filter(|module| module.class == Class::Dense).collect();
+    for statistic in statistics {
+        let vector = statistic.read(&reader, inputs, &dense);
+        binding
+            .vectors
+            .extend(errors.keep(vector.map_err(|refusal| refusal.at(statistic.tensor.span))));
     }
     errors.finish().map(|()| binding)
 }
@@ -56,27 +57,6 @@ fn input_width(request: &Request, modules: &[Module]) -> Result<usize, Error> {
         let cause = format!("no dense layer or norm in {} gives the input width", request.path);
         Refusal::new(cause, "write the width as a number").at(request.chain.input.span)
     })
-}
-
-/// For each tensor that `standardize` names: the width there, whether it divides, and its span.
-fn uses(request: &Request, modules: &[Module], inputs: usize) -> Vec<(usize, bool, Span)> {
-    let dense = modules.iter().filter(|module| module.class == Class::Dense);
-    let mut outputs = dense.filter_map(Module::widths).map(|(_, outputs)| outputs);
-    let (mut uses, mut width) = (Vec::new(), inputs);
-    for step in request.chain.flattened() {
-        match &step.kind {
-            Kind::Dense { .. } => width = outputs.next().unwrap_or(width),
-            Kind::Standardize { mean, std } => {
-                for (vector, is_divisor) in [(mean, false), (std, true)] {
-                    if let Vector::Tensor(_) = vector.value {
-                        uses.push((width, is_divisor, vector.span));
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-    uses
 }
 
 fn params(module: &Module) -> usize {
@@ -101,8 +81,8 @@ fn within_limits(request: &Request, modules: &[Module]) -> Result<(), Error> {
     Ok(())
 }
 
-struct Reader<'a> {
-    path: &'a str,
+pub struct Reader<'a> {
+    pub path: &'a str,
 }
 
 impl Reader<'_> {
@@ -192,34 +172,7 @@ impl Reader<'_> {
         self.floats(variance)?.iter().enumerate().map(scale).collect()
     }
 
-    /// A mean or a standard deviation: one number for each value, or one for all.
-    fn statistic(
-        &self,
-        tensor: &Tensor,
-        width: usize,
-        is_divisor: bool,
-    ) -> Result<Rc<[f32]>, Refusal> {
-        if !vector_length(tensor).is_some_and(|length| length == width || length == 1) {
-            let cause = format!(
-                "`standardize` is applied to {width} values, but takes {} from {}",
-                described(tensor),
-                self.path
-            );
-            return Err(Refusal::new(cause, format!("name a vector of {width} numbers")));
-        }
-        let numbers = match &tensor.data {
-            Data::Integer(numbers) => Rc::clone(numbers),
-            _ => self.floats(tensor)?,
-        };
-        if let Some(zero) = numbers.iter().position(|&number| is_divisor && number == 0.0) {
-            let help =
-                "save what the trainer divides by: usually 1 for a feature that never varies";
-            return Err(self.wrong_number(tensor, zero, "a standard deviation of zero", help));
-        }
-        Ok(numbers.iter().copied().cycle().take(width).collect())
-    }
-
-    fn floats(&self, tensor: &Tensor) -> Result<Rc<[f32]>, Refusal> {
+    pub fn floats(&self, tensor: &Tensor) -> Result<Rc<[f32]>, Refusal> {
         let other = match &tensor.data {
             Data::Float(numbers) => {
                 let Some(index) = first_non_finite(numbers) else { return Ok(Rc::clone(numbers)) };
@@ -234,7 +187,7 @@ impl Reader<'_> {
         Err(Refusal::new(cause, "save it as f16, bf16, f32 or f64, dequantized if it is quantized"))
     }
 
-    fn wrong_number(&self, tensor: &Tensor, index: usize, found: &str, help: &str) -> Refusal {
+    pub fn wrong_number(&self, tensor: &Tensor, index: usize, found: &str, help: &str) -> Refusal {
         let (name, position) = (quoted(&tensor.name), tensors::indices(&tensor.shape, index));
         Refusal::new(format!("{name} in {} has {found} at index {position:?}", self.path), help)
     }

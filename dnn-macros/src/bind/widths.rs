@@ -2,25 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use super::module::{Class, Module};
+use super::class::Class;
+use super::module::{self, Module};
 use super::order::Order;
 use super::search::{Pattern, Search};
-use super::{Request, counted, fit};
+use super::{Request, counted, listing};
 use crate::chain::same_width;
 use crate::error::{Error, Errors, Refusal};
 use crate::limits;
 use crate::model::{Assertion, Count};
-use crate::syntax::{Layout, Spanned, Width};
+use crate::syntax::Width;
 use crate::text::quoted;
 
 /// An error for each number that differs from the modules' own, and an assertion for each constant.
-pub fn compare(request: &Request, modules: &[Module]) -> Result<Vec<Assertion>, Error> {
+pub fn compare(request: &Request, modules: &[Module], help: &str) -> Result<Vec<Assertion>, Error> {
     let mut errors = Errors::default();
     let mut assertions: Vec<Assertion> = Vec::new();
-    let help = match request.options.layers {
-        Some(_) => format!("the widths of the modules in `layers` are {}", joined(modules)),
-        None => shown(modules),
-    };
     let mut require = |subject: &str, width: &Width, noun: &str, module: &Module, found: usize| {
         let declared = match &width.value {
             Count::Known(declared) => format!("{}, but", counted(*declared, noun)),
@@ -28,7 +25,7 @@ pub fn compare(request: &Request, modules: &[Module]) -> Result<Vec<Assertion>, 
         };
         let tensor = module.anchor().map_or(String::new(), |tensor| quoted(&tensor.name));
         let cause = format!("{subject} has {declared} {tensor} in {} has {found}", request.path);
-        let refusal = Refusal::new(cause, &help);
+        let refusal = Refusal::new(cause, help);
         let same = errors.keep(same_width(&width.value, &found.into(), refusal, width.span));
         let condition = |assertion: &Assertion| assertion.condition.to_string();
         // A wrong constant is one mistake, however often it is used.
@@ -50,10 +47,16 @@ pub fn compare(request: &Request, modules: &[Module]) -> Result<Vec<Assertion>, 
 
 /// The modules in an order in which each takes what the one before it gives, whatever the widths.
 pub fn chained<'a>(
-    classes: impl Iterator<Item = Class>,
+    classes: impl Iterator<Item = Option<Class>>,
     modules: &[Module<'a>],
     known: &Order,
 ) -> Option<Vec<Module<'a>>> {
+    let pattern = any_widths(classes, modules);
+    let order = Search::new(&pattern, modules, known).any().ok()??;
+    Some(order.into_iter().map(|position| modules[position]).collect())
+}
+
+fn any_widths(classes: impl Iterator<Item = Option<Class>>, modules: &[Module]) -> Pattern {
     // Only the input is taken more often than it is given. Starting there saves most of the search.
     let mut surplus = BTreeMap::new();
     for (inputs, outputs) in modules.iter().filter_map(Module::widths) {
@@ -61,32 +64,51 @@ pub fn chained<'a>(
         *surplus.entry(outputs).or_insert(0) -= 1;
     }
     let inputs = surplus.into_iter().find(|&(_, surplus)| surplus > 0).map(|(width, _)| width);
-    let pattern = Pattern { inputs, slots: classes.map(|class| (class, None)).collect() };
-    let order = Search::new(&pattern, modules, known).any().ok()??;
-    Some(order.into_iter().map(|position| modules[position]).collect())
+    Pattern { inputs, slots: classes.map(|class| (class, None)).collect() }
 }
 
-/// A help line with the widths of all the file's dense layers, if they make one chain.
-pub fn of_file(modules: &[Module], layout: Option<&Spanned<Layout>>) -> Option<String> {
-    let mut dense = modules.to_vec();
-    dense.retain(|module| module.class == Class::Dense);
-    if !(1..=limits::STEPS).contains(&dense.len()) {
-        return None;
+/// All the modules as one chain, if no order and no reading gives it other steps or widths. An
+/// encoder and a decoder alone make two chains.
+pub fn settled<'a>(
+    readings: &[Vec<Module<'a>>],
+    known: impl Fn(&[Module]) -> Order,
+) -> Option<Vec<Module<'a>>> {
+    let mut chains: Vec<Vec<Module>> = Vec::new();
+    for modules in readings.iter().filter(|modules| (1..=limits::STEPS).contains(&modules.len())) {
+        let pattern = any_widths(modules.iter().map(|_| None), modules);
+        let known = known(modules).up_to_shapes(modules);
+        let mut search = Search::new(&pattern, modules, &known);
+        let Some(order) = search.any().ok()? else { continue };
+        if !search.has_only_shapes_of(&order) {
+            return None;
+        }
+        chains.push(order.into_iter().map(|position| modules[position]).collect());
     }
-    let known = Order::by_name(&dense);
-    let mut readings = fit::readings(&dense, layout).into_iter();
-    let order = readings.find_map(|dense| chained(dense.iter().map(|m| m.class), &dense, &known));
-    order.map(|order| shown(&order))
+    chains.dedup_by(|a, b| a.iter().map(Module::signature).eq(b.iter().map(Module::signature)));
+    chains.pop().filter(|_| chains.is_empty())
 }
 
-fn shown(order: &[Module]) -> String {
-    format!("the file's widths are {}", joined(order))
+/// A help line with the widths of all the dense layers, if the file settles them.
+pub fn of_file(request: &Request, readings: &[Vec<Module>]) -> Option<String> {
+    let readings: Vec<_> = readings.iter().map(|modules| module::dense_layers(modules)).collect();
+    settled(&readings, |modules| request.order(modules)).map(|order| shown(request, &order))
 }
 
-fn joined(order: &[Module]) -> String {
+/// A help line with the file's widths, or else with its shapes.
+pub fn advice(request: &Request, readings: &[Vec<Module>]) -> String {
+    of_file(request, readings).unwrap_or_else(|| {
+        let shapes = listing(module::dense_layers(&readings[0]).iter().map(Module::described));
+        format!("write the trainer's layers, which the file alone does not settle: it has {shapes}")
+    })
+}
+
+pub fn shown(request: &Request, order: &[Module]) -> String {
     let inputs = order.iter().find_map(Module::widths).map(|(inputs, _)| inputs);
     let dense = order.iter().filter(|module| module.class == Class::Dense);
     let outputs = dense.filter_map(Module::widths).map(|(_, outputs)| outputs);
     let widths: Vec<_> = inputs.into_iter().chain(outputs).map(|width| width.to_string()).collect();
-    widths.join(" => ")
+    match request.options.layers {
+        Some(_) => format!("the widths of the modules in `layers` are {}", widths.join(" => ")),
+        None => format!("the file's widths are {}", widths.join(" => ")),
+    }
 }

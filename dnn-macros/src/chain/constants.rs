@@ -6,7 +6,7 @@ use quote::{ToTokens, quote};
 use crate::error::{Error, Refusal};
 use crate::limits;
 use crate::model::{Assertion, Count};
-use crate::syntax::{Number, Width, width_range};
+use crate::syntax::{Number, Purpose, Width, width_range};
 
 /// A count as an operand. Bare braces at the start of a block would be a statement.
 fn operand(count: &Count) -> TokenStream {
@@ -97,7 +97,7 @@ impl ToTokens for Number {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         tokens.extend(match self {
             Self::Literal(number) => quote!(#number),
-            Self::Constant(expression) => quote!((#expression)),
+            Self::Constant(expression, _) => quote!((#expression)),
         });
     }
 }
@@ -107,23 +107,53 @@ pub fn bounds_in_order(low: &Number, high: &Number, span: Span) -> Assertion {
     assertion(quote!(#low <= #high), Refusal::new(cause, "write the lower bound first"), span)
 }
 
-/// Requires every element of an array to be finite, and a divisor's not to be zero.
-pub fn usable_statistics(array: &TokenStream, is_divisor: bool, span: Span) -> Assertion {
-    let (or_zero, refusal) = if is_divisor {
-        let cause = "a standard deviation is zero, NaN or infinite";
-        (quote!(|| *first == 0.0), Refusal::new(cause, "give a feature that never varies a 1"))
-    } else {
-        (quote!(), Refusal::new("a mean is NaN or infinite", "give every feature a finite mean"))
+/// A softmax of one value is a constant, whatever the network has learnt.
+pub fn several_values(width: &Count, step: &str, span: Span) -> Result<Option<Assertion>, Error> {
+    let refusal = Refusal::new(
+        format!("`{step}` of one value is the same for every input"),
+        "compare it with the trainer's: one output is a probability after `sigmoid`, and a logit \
+         after `linear`",
+    );
+    match width {
+        Count::Known(1) => Err(refusal.at(span)),
+        Count::Known(_) => Ok(None),
+        Count::Expression(_) => Ok(Some(assertion(quote!((#width) != 1), refusal, span))),
+    }
+}
+
+/// Requires every element of an array to be finite, and a divisor's not to be zero: now if its
+/// `numbers` are written out, and otherwise by an assertion.
+pub fn usable(
+    array: &TokenStream,
+    numbers: Option<&[f32]>,
+    purpose: Purpose,
+    span: Span,
+) -> Result<Option<Assertion>, Error> {
+    let refusal = match purpose {
+        Purpose::Mean => {
+            Refusal::new("a mean is NaN or infinite", "give every feature a finite mean")
+        }
+        Purpose::Divisor(_) => Refusal::new(
+            "a standard deviation is zero, NaN or infinite",
+            "write what the trainer divides by, with any epsilon that it adds",
+        ),
+        Purpose::Factor => Refusal::new("a factor is NaN or infinite", "write finite factors"),
     };
+    let divides = matches!(purpose, Purpose::Divisor(_));
+    if let Some(numbers) = numbers {
+        let is_usable = |&number: &f32| number.is_finite() && !(divides && number == 0.0);
+        return if numbers.iter().all(is_usable) { Ok(None) } else { Err(refusal.at(span)) };
+    }
+    let or_zero = divides.then(|| quote!(|| *__first == 0.0));
     let condition = quote!({
-        let mut unchecked: &[::core::primitive::f32] = &(#array);
-        while let [first, rest @ ..] = unchecked {
-            if !first.is_finite() #or_zero {
+        let mut __unchecked: &[::core::primitive::f32] = &(#array);
+        while let [__first, __rest @ ..] = __unchecked {
+            if !::core::primitive::f32::is_finite(*__first) #or_zero {
                 break;
             }
-            unchecked = rest;
+            __unchecked = __rest;
         }
-        unchecked.is_empty()
+        ::core::matches!(__unchecked, [])
     });
-    assertion(condition, refusal, span)
+    Ok(Some(assertion(condition, refusal, span)))
 }

@@ -9,8 +9,8 @@ use quote::{ToTokens, quote};
 use super::{Binding, Lowered, Module, Numbers, constants};
 use crate::error::{Error, Errors, Refusal};
 use crate::graph::{Binary, Graph, Op, Unary, Value};
-use crate::model::{Count, Field, Row};
-use crate::syntax::{Activation, Chain, Kind, Number, Spanned, Step, Vector};
+use crate::model::{Assertion, Count, Field, Row};
+use crate::syntax::{Activation, Chain, Constant, Kind, Number, Purpose, Spanned, Step, Vector};
 
 /// Without a binding, the weights are values.
 pub fn lower(chain: &Chain, binding: Option<Binding>) -> Result<Lowered, Error> {
@@ -80,9 +80,9 @@ impl Lowering {
                     let field = self.field(Field::Dense { inputs, outputs });
                     self.resize(|x| Op::FieldDense(field, x), width.value.clone());
                 }
-                self.activate(*activation);
+                self.activate(*activation, step);
             }
-            Kind::Activation(activation) => self.activate(*activation),
+            Kind::Activation(activation) => self.activate(*activation, step),
             Kind::LayerNorm { epsilon } => {
                 self.apply(|input| Op::Normalize { input, epsilon: *epsilon, centered: true });
                 if !self.module(row) {
@@ -92,15 +92,24 @@ impl Lowering {
                     self.combine(Binary::Add, Op::FieldBias(field));
                 }
             }
+            Kind::RmsNorm { epsilon } => {
+                self.apply(|input| Op::Normalize { input, epsilon: *epsilon, centered: false });
+                if !self.module(row) {
+                    row.params = self.width();
+                    let field = self.field(Field::RmsNorm { width: self.width() });
+                    self.combine(Binary::Mul, Op::FieldWeight(field));
+                }
+            }
             Kind::BatchNorm { .. } => {
                 if !self.module(row) {
                     let cause = "`batch_norm` needs the running statistics of a weight file";
                     self.needs_file(cause, "fold it into the dense layer before it", step.span);
                 }
             }
-            Kind::Standardize { mean, std } => {
-                self.statistic(Binary::Sub, mean, row);
-                self.statistic(Binary::Div, std, row);
+            Kind::Standardize { .. } | Kind::Scale(_) => {
+                for (purpose, vector) in step.kind.vectors() {
+                    self.vector(purpose, vector, step, row);
+                }
             }
             Kind::Clip { low, high } => self.clip(low, high, step.span),
             Kind::Residual(steps) => {
@@ -132,33 +141,61 @@ impl Lowering {
         true
     }
 
-    fn activate(&mut self, activation: Activation) {
-        match activation {
-            Activation::Linear => {}
-            Activation::Unary(function) => self.apply(|x| Op::Unary(function, x)),
-            Activation::Softmax => self.apply(Op::Softmax),
-            Activation::LogSoftmax => self.apply(Op::LogSoftmax),
-        }
+    fn activate(&mut self, activation: Activation, step: &Step) {
+        let softmax = match activation {
+            Activation::Linear => return,
+            Activation::Unary(function) => return self.apply(|x| Op::Unary(function, x)),
+            Activation::Softmax => Op::Softmax,
+            Activation::LogSoftmax => Op::LogSoftmax,
+        };
+        self.require(constants::several_values(&self.width(), &step.text, step.span));
+        self.apply(softmax);
     }
 
-    fn statistic(&mut self, function: Binary, vector: &Spanned<Vector>, row: &mut Row) {
+    fn vector(&mut self, purpose: Purpose, vector: &Spanned<Vector>, step: &Step, row: &mut Row) {
+        let function = match purpose {
+            Purpose::Mean => Binary::Sub,
+            Purpose::Divisor(_) => Binary::Div,
+            Purpose::Factor => Binary::Mul,
+        };
         match &vector.value {
-            Vector::Constant(array) => {
-                let usable =
-                    constants::usable_statistics(array, function == Binary::Div, vector.span);
-                self.lowered.assertions.push(usable);
-                self.combine(function, Op::Expression(array.clone()));
+            Vector::Uniform(number) => {
+                self.combine(function, self.repeated(&Number::Literal(*number)))
+            }
+            Vector::Constant(Constant { array, numbers }) => {
+                self.require(constants::usable(array, numbers.as_deref(), purpose, vector.span));
+                if let (Some(numbers), Count::Known(width)) = (numbers, self.width())
+                    && ![1, width].contains(&numbers.len())
+                {
+                    let cause = format!(
+                        "`{}` is applied to {width} values, but this array has {}",
+                        step.text,
+                        numbers.len()
+                    );
+                    let refusal = Refusal::new(cause, "write one number for each value");
+                    self.errors.push(refusal.at(vector.span));
+                }
+                self.combine(function, Op::Expression(array.clone(), numbers.clone()));
             }
             Vector::Tensor(name) => {
                 if let Some(numbers) = self.vectors.next() {
                     self.combine(function, Op::Constant(numbers));
                 } else if row.tensors.is_empty() {
-                    let cause = "`standardize` names a tensor, but the network has no weight file";
-                    self.needs_file(cause, "write constant `[f32; N]` arrays", vector.span);
+                    let cause = format!(
+                        "`{}` names a tensor, but the network has no weight file",
+                        step.text
+                    );
+                    self.needs_file(&cause, "write constant `[f32; N]` arrays", vector.span);
                 }
                 row.tensors.push(name.clone());
             }
         }
+    }
+
+    /// A vector of the present width.
+    fn repeated(&self, number: &Number) -> Op {
+        let width = self.width();
+        Op::Expression(quote!([#number; #width]), number.value().map(|value| [value].into()))
     }
 
     fn clip(&mut self, low: &Number, high: &Number, span: Span) {
@@ -166,9 +203,8 @@ impl Lowering {
             return self.apply(|x| Op::Unary(Unary::Clip(*low, *high), x));
         }
         self.lowered.assertions.push(constants::bounds_in_order(low, high, span));
-        let width = self.width();
-        self.combine(Binary::Max, Op::Expression(quote!([#low; #width])));
-        self.combine(Binary::Min, Op::Expression(quote!([#high; #width])));
+        self.combine(Binary::Max, self.repeated(low));
+        self.combine(Binary::Min, self.repeated(high));
     }
 
     fn residual(&mut self, steps: &[Step], context: &str, span: Span) {
@@ -181,11 +217,15 @@ impl Lowering {
         });
         let refusal = Refusal::new(
             format!("`residual` takes {before} values, but its steps give {after}"),
-            format!("give the last layer inside it the width {before}"),
+            "end it where the trainer adds its input, after a layer as wide as that input",
         );
-        let same = self.errors.keep(constants::same_width(&inputs, &outputs, refusal, span));
-        self.lowered.assertions.extend(same.flatten());
+        self.require(constants::same_width(&inputs, &outputs, refusal, span));
         self.resize(|x| Op::Binary(Binary::Add, skipped, x), inputs);
+    }
+
+    /// Notes a requirement that has failed, or that the compiler must check.
+    fn require(&mut self, requirement: Result<Option<Assertion>, Error>) {
+        self.lowered.assertions.extend(self.errors.keep(requirement).flatten());
     }
 
     fn needs_file(&mut self, cause: &str, otherwise: &str, span: Span) {

@@ -24,7 +24,7 @@ pub struct Binding {
     pub inputs: usize,
     /// For each dense layer and norm, in order.
     pub modules: Vec<Module>,
-    /// For each tensor that `standardize` names, in order.
+    /// For each tensor that `standardize` or `scale` names, in order: the numbers to apply.
     pub vectors: Vec<Rc<[f32]>>,
 }
 
@@ -39,7 +39,7 @@ pub struct Module {
 pub enum Numbers {
     Dense(Rc<Layer>),
     /// `(x - mean) * scale + bias`, without the parts that are absent. A batch norm is nothing
-    /// more; a layer norm has no mean, and applies this to its normalized input.
+    /// more; the other norms have no mean, and apply this to their normalized input.
     Affine {
         mean: Option<Rc<[f32]>>,
         scale: Option<Rc<[f32]>>,

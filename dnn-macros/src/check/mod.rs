@@ -5,7 +5,7 @@ mod tests;
 
 use std::slice::ChunksExact;
 
-use crate::error::Refusal;
+use crate::error::{Error, Refusal};
 use crate::files::{FilePath, Files};
 use crate::graph::{Graph, Node, Op};
 use crate::limits;
@@ -14,19 +14,26 @@ use crate::text::{printable, quoted};
 
 const HOW_TO_SAVE: &str = "save `np.savez(path, inputs=x, outputs=y)`, with one example a row";
 
+/// What may be to blame for a disagreement, beside the chain.
+#[derive(Clone, Copy, Default)]
+pub struct Suspects<'a> {
+    /// The graph before `storage = f16`.
+    pub unrounded: Option<&'a Graph>,
+    /// Why the weight file would have been refused without samples.
+    pub doubt: Option<&'a Error>,
+}
+
 /// Fails unless `graph` maps each row of the file's `inputs` to that row of its `outputs`, within
 /// `tolerance` times the row's largest magnitude, which counts as at least 1.
-///
-/// `unrounded` is the graph before `storage = f16`, which tells whether that is to blame.
 pub fn samples(
     files: &mut Files,
     path: &FilePath,
     graph: &Graph,
-    unrounded: Option<&Graph>,
+    suspects: Suspects,
     tolerance: f64,
 ) -> Result<(), Refusal> {
     let tensors = tensors::read(path.shown(), &files.read(path)?)?;
-    Samples::new(&printable(path.shown()), &tensors, graph)?.compare(graph, unrounded, tolerance)
+    Samples::new(&printable(path.shown()), &tensors, graph)?.compare(graph, suspects, tolerance)
 }
 
 struct Samples<'a> {
@@ -83,20 +90,18 @@ impl<'a> Samples<'a> {
         Ok(Self { path, inputs, outputs })
     }
 
-    fn compare(
-        &self,
-        graph: &Graph,
-        unrounded: Option<&Graph>,
-        tolerance: f64,
-    ) -> Result<(), Refusal> {
+    fn compare(&self, graph: &Graph, suspects: Suspects, tolerance: f64) -> Result<(), Refusal> {
         let failures = self.failures(graph, tolerance)?;
         let failed = failures.len();
         let Some(worst) = worst(failures) else { return Ok(()) };
-        let help = match unrounded {
-            Some(unrounded) if self.failures(unrounded, tolerance)?.is_empty() => {
+        let help = match (suspects.unrounded, suspects.doubt) {
+            (Some(unrounded), _) if self.failures(unrounded, tolerance)?.is_empty() => {
                 worst.help_for_rounding(self.outputs.are_integers)
             }
-            _ => worst.help().to_owned(),
+            (_, Some(doubt)) => {
+                format!("{}\nnote: the cause may also be that {doubt}", worst.help())
+            }
+            (_, None) => worst.help().to_owned(),
         };
         Err(Refusal::new(worst.cause(self.path, failed, self.inputs.rows.len()), help))
     }
@@ -229,8 +234,8 @@ fn work(node: &Node) -> usize {
 
 fn hidden_constants() -> Refusal {
     Refusal::new(
-        "`check` cannot see the Rust constants in `standardize`",
-        "save them in the weight file and write their names, as in \
-         `standardize(\"mean\", \"std\")`, or remove `check`",
+        "`check` cannot see the value of a Rust constant in `standardize`, `scale` or `clip`",
+        "write the numbers out in the chain, or save vectors in the weight file and write their \
+         names, as in `standardize(\"mean\", \"std\")`",
     )
 }

@@ -10,7 +10,9 @@ fn check(width: usize, tensors: &[Tensor]) -> Result<(), String> {
     let mut graph = Graph::new(width);
     graph.output = graph.push(Op::Unary(Unary::Sqrt, Graph::<usize>::INPUT), width);
     let samples = Samples::new("file", tensors, &graph);
-    samples.and_then(|samples| samples.compare(&graph, None, 1e-4)).map_err(|refusal| refusal.cause)
+    samples
+        .and_then(|samples| samples.compare(&graph, Suspects::default(), 1e-4))
+        .map_err(|refusal| refusal.cause)
 }
 
 fn check_pairs(inputs: &[f32], outputs: &[f32]) -> Result<(), String> {

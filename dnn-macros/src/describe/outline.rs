@@ -43,7 +43,7 @@ pub fn nesting(graph: &Graph, steps: &[Step]) -> Option<Vec<usize>> {
 pub enum Part<'a> {
     Dense(usize),
     Activation(Activation),
-    /// A clip, a layer norm or an affine step.
+    /// A clip, a norm or an affine step.
     Step(&'a Kind),
     Open,
     Close,
@@ -113,6 +113,9 @@ impl Display for Outline<'_> {
                         _ => Activation::Linear,
                     };
                     write!(f, "{} {width}", activation_name(activation))
+                }
+                Part::Step(Kind::Affine(affine)) if affine.is_scale() => {
+                    f.write_str(r#"scale("scale")"#)
                 }
                 // Either word fits any affine step, whatever the exporter has made of it.
                 Part::Step(Kind::Affine(affine)) if previous.is_some() && affine.has_bias() => {

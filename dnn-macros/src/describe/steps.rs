@@ -20,6 +20,7 @@ pub enum Kind {
     Activation(Activation),
     Clip(f32, f32),
     LayerNorm(f32),
+    RmsNorm(f32),
     Affine(Affine),
     /// Adds this earlier value to the step's input.
     Add(Value),
@@ -67,10 +68,7 @@ impl Grouping<'_> {
             Op::Normalize { epsilon, centered, .. } => {
                 let weight = self.take_constant(&[Binary::Mul]);
                 let bias = self.take_constant(&[Binary::Add]);
-                let kind = match centered {
-                    true => Kind::LayerNorm(epsilon),
-                    false => Kind::Other(format!("rms_norm({epsilon})")),
-                };
+                let kind = if centered { Kind::LayerNorm(epsilon) } else { Kind::RmsNorm(epsilon) };
                 (kind, width * weight.iter().chain(&bias).count())
             }
             Op::Unary(Unary::Clip(low, high), _) => (Kind::Clip(low, high), 0),
@@ -180,6 +178,10 @@ impl Affine {
         matches!(self.0[..], [.., (Binary::Add, _)])
     }
 
+    pub fn is_scale(&self) -> bool {
+        self.0.iter().all(|(function, _)| matches!(function, Binary::Mul | Binary::Div))
+    }
+
     fn is_batch_norm(&self) -> bool {
         matches!(self.0[..], [(Binary::Sub, _), _, .., (Binary::Add, _)])
     }
@@ -225,6 +227,7 @@ impl Display for Kind {
             Self::Clip(low, high) => write!(f, "clip({}, {})", bound(*low), bound(*high)),
             Self::LayerNorm(1e-5) => f.write_str("layer_norm"),
             Self::LayerNorm(epsilon) => write!(f, "layer_norm({epsilon})"),
+            Self::RmsNorm(epsilon) => write!(f, "rms_norm({epsilon})"),
             Self::Affine(affine) => f.write_str(affine.name()),
             Self::Add(_) => f.write_str("add"),
             Self::Other(name) => f.write_str(name),

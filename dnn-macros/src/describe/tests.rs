@@ -225,3 +225,23 @@ fn a_model_that_is_no_chain_says_why() {
     );
     assert_eq!(reason(model(|x| x)), format!("{prefix} it has 0 steps"));
 }
+
+#[test]
+fn an_rms_norm_and_a_scale_are_steps() {
+    let graph = model(|x| {
+        let normal =
+            x.dense(2).then(|input| Op::Normalize { input, epsilon: 1e-6, centered: false });
+        (normal * [2.0, 3.0]).apply(Tanh) * 2.0
+    });
+    let chain = |steps| format!("4 => linear 2 => {steps}");
+    assert_eq!(verdict(&chain(r#"rms_norm(1e-6) => tanh => scale("k")"#), &graph), Ok(0));
+    assert_eq!(verdict(&chain("rms_norm(1e-6) => tanh => scale(2)"), &graph), Ok(1));
+    for norm in ["rms_norm(1e-5) => tanh => scale(2)", "layer_norm(1e-6) => tanh => scale(2)"] {
+        assert!(causes(&chain(norm), &graph)[0].ends_with("m.onnx has `rms_norm(0.000001)`"));
+    }
+    let shifted = model(|x| x * 2.0 + 1.0);
+    assert_eq!(
+        causes(r#"4 => scale("k")"#, &shifted),
+        ["the chain has `scale` where m.onnx has `scale and shift`"]
+    );
+}

@@ -89,22 +89,25 @@ impl<'a> Comparison<'a> {
             (Written::Activation(written), Some(Part::Activation(found))) => {
                 self.require(*written == found, step);
             }
-            (Written::LayerNorm { epsilon }, Some(Part::Step(Kind::LayerNorm(found)))) => {
+            (Written::LayerNorm { epsilon }, Some(Part::Step(Kind::LayerNorm(found))))
+            | (Written::RmsNorm { epsilon }, Some(Part::Step(Kind::RmsNorm(found)))) => {
                 self.require(epsilon == found, step);
             }
             (Written::Clip { low, high }, Some(Part::Step(&Kind::Clip(min, max)))) => {
                 self.clip([(low, min), (high, max)], step);
             }
-            (Written::Standardize { mean, std }, Some(Part::Step(Kind::Affine(affine)))) => {
+            (Written::Standardize { mean, std, .. }, Some(Part::Step(Kind::Affine(affine)))) => {
                 self.statistics(mean, std, affine);
+            }
+            (Written::Scale(factor), Some(Part::Step(Kind::Affine(affine))))
+                if affine.is_scale() =>
+            {
+                let factors = affine.statistics().map(|(_, std)| (1.0 / std, 1.0 / std.abs()));
+                self.statistic(factor, "factors", r#"scale("scale")"#, factors.collect());
             }
             (Written::BatchNorm { .. }, Some(Part::Step(Kind::Affine(_)))) => {}
             (Written::BatchNorm { .. }, _) if self.is_beside_layer() => return Ok(()),
-            // Folded into the layer, which leaves no numbers to check constants against.
-            (Written::Standardize { mean, std }, _)
-                if matches!((&mean.value, &std.value), (Vector::Tensor(_), Vector::Tensor(_)))
-                    && matches!(self.parts[..self.position], [.., Part::Dense(_)]) =>
-            {
+            (Written::Standardize { .. } | Written::Scale(_), _) if self.may_be_folded(step) => {
                 return Ok(());
             }
             (Written::Residual(inner), Some(Part::Open)) => {
@@ -132,6 +135,19 @@ impl<'a> Comparison<'a> {
     fn is_beside_layer(&self) -> bool {
         let mut neighbours = self.parts[self.position.saturating_sub(1)..].iter().take(2);
         neighbours.any(|part| matches!(part, Part::Dense(_)))
+    }
+
+    /// Whether the part before may have taken the step in. That leaves no numbers to check
+    /// constants against, so only names of tensors pass.
+    fn may_be_folded(&self, step: &Step) -> bool {
+        let takes_it_in = match self.parts[..self.position].last() {
+            Some(Part::Dense(_)) => true,
+            Some(Part::Step(Kind::Affine(_))) => matches!(step.kind, syntax::Kind::Scale(_)),
+            _ => false,
+        };
+        let is_name =
+            |(_, vector): &(_, &Spanned<Vector>)| matches!(vector.value, Vector::Tensor(_));
+        takes_it_in && step.kind.vectors().iter().all(is_name)
     }
 
     fn layer_activation(&mut self, step: &Step, written: Activation, rest: &[Step]) {
@@ -174,7 +190,7 @@ impl<'a> Comparison<'a> {
         for (written, found) in bounds {
             match written {
                 Number::Literal(written) => literals_agree &= *written == found,
-                Number::Constant(_) => {
+                Number::Constant(..) => {
                     // Adding zero takes the sign off a zero.
                     let bits = (found + 0.0).to_bits();
                     conditions
@@ -193,30 +209,44 @@ impl<'a> Comparison<'a> {
         // A mean near zero is measured against the spread about it.
         let means = found.statistics().map(|(mean, std)| (mean, mean.abs() + std.abs()));
         let stds = found.statistics().map(|(_, std)| (std, std.abs()));
-        self.statistic(mean, "means", means.collect());
-        self.statistic(std, "standard deviations", stds.collect());
+        let named = r#"standardize("mean", "std")"#;
+        self.statistic(mean, "means", named, means.collect());
+        self.statistic(std, "standard deviations", named, stds.collect());
     }
 
-    /// `found` holds each number with its size.
-    fn statistic(&mut self, written: &Spanned<Vector>, what: &str, found: Vec<(f64, f64)>) {
-        let Vector::Constant(array) = &written.value else { return };
+    /// `found` holds each number with its size. `named` is the step with names for its numbers.
+    fn statistic(
+        &mut self,
+        written: &Spanned<Vector>,
+        what: &str,
+        named: &str,
+        found: Vec<(f64, f64)>,
+    ) {
+        let array = match &written.value {
+            Vector::Tensor(_) => return,
+            Vector::Constant(constant) => constant.array.clone(),
+            Vector::Uniform(number) => {
+                let width = found.len();
+                quote!([#number; #width])
+            }
+        };
         let ranges = found.into_iter().map(|(number, size)| {
             let (number, margin) = (number as f32, size as f32 * STATISTICS_TOLERANCE);
             let (low, high) = (float(number - margin), float(number + margin));
             quote!((#low, #high))
         });
         let condition = quote!({
-            let mut unchecked: (&[::core::primitive::f32], &[_]) = (&(#array), &[#(#ranges),*]);
-            while let ([number, numbers @ ..], [range, ranges @ ..]) = unchecked {
-                if !(*number >= range.0 && *number <= range.1) {
+            let mut __unchecked: (&[::core::primitive::f32], &[_]) = (&(#array), &[#(#ranges),*]);
+            while let ([__number, __numbers @ ..], [__range, __ranges @ ..]) = __unchecked {
+                if !(*__number >= __range.0 && *__number <= __range.1) {
                     break;
                 }
-                unchecked = (numbers, ranges);
+                __unchecked = (__numbers, __ranges);
             }
-            unchecked.0.is_empty() && unchecked.1.is_empty()
+            ::core::matches!(__unchecked, ([], []))
         });
         let cause = format!("these {what} are not the ones in {}", self.path);
-        let help = r#"write `standardize("mean", "std")`, which stands for the file's own numbers"#;
+        let help = format!("write `{named}`, which stands for the file's own numbers");
         self.assert(condition, Refusal::new(cause, help), written.span);
     }
 

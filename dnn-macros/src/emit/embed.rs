@@ -50,7 +50,7 @@ pub fn statics(cx: &Context) -> TokenStream {
                 let numbers = array(cx, numbers);
                 quote!(static #name: [#rt::f32; #width] = #numbers;)
             }
-            Op::Expression(numbers) => quote!(static #name: [#rt::f32; #width] = #numbers;),
+            Op::Expression(numbers, _) => quote!(static #name: [#rt::f32; #width] = #numbers;),
             Op::Dense(layer, _) => {
                 let key = (Rc::as_ptr(layer), is_rectified(graph, value));
                 match *packed.entry(key).or_insert(value) {

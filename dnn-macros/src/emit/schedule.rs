@@ -64,7 +64,7 @@ fn stored(graph: &Graph<Count>, kept: &[Value]) -> Vec<bool> {
         let size = 1 + fused.iter().map(|operand| sizes[operand.0]).sum::<usize>();
         let is_activation = fused.iter().any(|&operand| is_dense(&graph[operand].op));
         stored[value.0] |= !match &node.op {
-            Op::Constant(_) | Op::Expression(_) | Op::Splat(_) => only_elementwise,
+            Op::Constant(_) | Op::Expression(..) | Op::Splat(_) => only_elementwise,
             Op::FieldWeight(_) | Op::FieldBias(_) => only_elementwise,
             op if is_dense(op) => matches!(readers[..], [Op::Unary(..)]),
             op if is_elementwise(op) => {

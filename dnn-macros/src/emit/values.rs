@@ -19,15 +19,27 @@ fn arguments(fields: &[Field]) -> Vec<Ident> {
     names(fields).iter().map(|name| format_ident!("__{name}")).collect()
 }
 
+/// The runtime's type for a field, without its arguments.
+fn field_type(cx: &Context, field: &Field) -> TokenStream {
+    let rt = &cx.rt;
+    match field {
+        Field::Dense { .. } => quote!(#rt::Dense),
+        Field::LayerNorm { .. } => quote!(#rt::LayerNorm),
+        Field::RmsNorm { .. } => quote!(#rt::RmsNorm),
+    }
+}
+
 /// The body of the struct.
 pub fn fields(cx: &Context, fields: &[Field]) -> TokenStream {
-    let rt = &cx.rt;
     let mut types = vec![TokenStream::new(); fields.len()];
     for (value, node) in cx.model.graph.iter() {
         let width = &node.width;
         match node.op {
             Op::FieldDense(field, _) => types[field] = embed::layer_type(cx, value, Storage::F32),
-            Op::FieldWeight(field) => types[field] = quote!(#rt::LayerNorm<#width>),
+            Op::FieldWeight(field) => {
+                let norm = field_type(cx, &fields[field]);
+                types[field] = quote!(#norm<#width>);
+            }
             _ => {}
         }
     }
@@ -43,6 +55,7 @@ fn layers(cx: &Context, fields: &[Field]) -> TokenStream {
             quote!((&[[#rt::f32; #inputs]; #outputs], &[#rt::f32; #outputs]))
         }
         Field::LayerNorm { width } => quote!((&[#rt::f32; #width], &[#rt::f32; #width])),
+        Field::RmsNorm { width } => quote!(&[#rt::f32; #width]),
     });
     quote!(#(#names: #types),*)
 }
@@ -55,12 +68,8 @@ fn allow_arguments(count: usize) -> Option<TokenStream> {
 pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
     let Context { rt, runtime, name, .. } = cx;
     let (names, arguments, layers) = (names(fields), arguments(fields), layers(cx, fields));
-    let kind = |field: &Field| match field {
-        Field::Dense { .. } => quote!(#rt::Dense),
-        Field::LayerNorm { .. } => quote!(#rt::LayerNorm),
-    };
-    let (kinds, many) =
-        (fields.iter().map(kind).collect::<Vec<_>>(), allow_arguments(fields.len()));
+    let kinds: Vec<_> = fields.iter().map(|field| field_type(cx, field)).collect();
+    let many = allow_arguments(fields.len());
     let error = quote!(#runtime::ParamsError);
     quote! {
         impl #rt::Blank for #name {

@@ -19,11 +19,12 @@ impl Op {
         let each = |element: &dyn Fn(usize) -> f64| (0..width).map(element).collect();
         Some(match self {
             Op::Input
-            | Op::Expression(_)
+            | Op::Expression(_, None)
             | Op::FieldWeight(_)
             | Op::FieldBias(_)
             | Op::FieldDense(..) => return None,
             Op::Constant(numbers) => each(&|i| numbers[i].into()),
+            Op::Expression(_, Some(numbers)) => each(&|i| numbers[i % numbers.len()].into()),
             Op::Dense(layer, x) => each(&|output| layer.output(output, of(*x))),
             Op::Unary(function, x) => each(&|i| function.apply(of(*x)[i])),
             Op::Binary(function, a, b) => each(&|i| function.apply(of(*a)[i], of(*b)[i])),

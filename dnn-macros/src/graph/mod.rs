@@ -38,9 +38,10 @@ pub enum Op {
     Input,
     /// The same numbers for every example. They may be infinite or NaN.
     Constant(Rc<[f32]>),
-    /// A constant Rust expression of type `[f32; WIDTH]`, whose numbers the macro cannot see.
-    Expression(TokenStream),
-    /// The weight of the layer norm in this field of the network.
+    /// A constant Rust expression of type `[f32; WIDTH]`, with its numbers if they are written out:
+    /// all of them, or one that stands for all. Only evaluation reads those, so nothing is folded.
+    Expression(TokenStream, Option<Rc<[f32]>>),
+    /// The weight of the norm in this field of the network.
     FieldWeight(usize),
     /// The bias of the layer norm in this field of the network.
     FieldBias(usize),
@@ -91,7 +92,7 @@ impl Op {
         let operands = match &mut op {
             Op::Input
             | Op::Constant(_)
-            | Op::Expression(_)
+            | Op::Expression(..)
             | Op::FieldWeight(_)
             | Op::FieldBias(_) => vec![],
             Op::FieldDense(_, x)

@@ -89,7 +89,7 @@ impl Builder {
     /// Where operands commute, a constant goes last, so that rules know one spelling.
     fn ordered(&self, op: Op) -> Op {
         use Binary::{Add, Equal, Max, Min, Mul};
-        let rank = |x| (matches!(self.op(x), Op::Constant(_) | Op::Expression(_)), x);
+        let rank = |x| (matches!(self.op(x), Op::Constant(_) | Op::Expression(..)), x);
         match op {
             Op::Binary(function @ (Add | Mul | Min | Max | Equal), a, b) if rank(a) > rank(b) => {
                 Op::Binary(function, b, a)
@@ -180,7 +180,7 @@ impl Key {
     fn of(op: &Op, width: usize) -> Option<Self> {
         let detail = match op {
             Op::Input
-            | Op::Expression(_)
+            | Op::Expression(..)
             | Op::FieldWeight(_)
             | Op::FieldBias(_)
             | Op::FieldDense(..) => return None,

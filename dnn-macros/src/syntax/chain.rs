@@ -82,7 +82,7 @@ impl Parser {
         // A fragment here is the width, even if it starts with a parenthesis.
         let arguments =
             if tokens.at_fragment() { None } else { tokens.group(Delimiter::Parenthesis) };
-        let (head, text) = step::parse(&name, arguments)?;
+        let (head, text) = step::parse(&name, arguments, !tokens.is_empty())?;
         let kind = match head {
             Head::Activation(activation) if tokens.is_empty() => {
                 self.allow_alone(activation, &text, span)?;
@@ -116,7 +116,7 @@ impl Parser {
             (_, Previous::Activation) => ", and directly follows another activation",
             (_, Previous::Other) => return Ok(()),
         };
-        let help = format!("write the layer's number of outputs after it, as in `{text} 8`");
+        let help = format!("write the layer's number of outputs after it, as in `{text} WIDTH`");
         Err(Refusal::new(format!("`{text}` has no width{reason}"), help).at(span))
     }
 }
@@ -124,6 +124,9 @@ impl Parser {
 /// A width that ends its step.
 fn width(mut tokens: Tokens) -> Result<Width, Error> {
     let span = tokens.span();
+    if tokens.lookahead().keyword("_").is_some() {
+        return Err(Refusal::new("this width is a blank", WIDTH_HELP).at(span));
+    }
     let whole = tokens.fragment().or_else(|| Some(tokens.group(Delimiter::Brace)?.value));
     let count = if let Some(whole) = whole {
         expression(whole)?

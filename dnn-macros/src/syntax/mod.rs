@@ -1,5 +1,7 @@
 //! What the user wrote, with the spans that errors point at.
 
+mod advice;
+mod argument;
 mod chain;
 mod declaration;
 mod options;
@@ -10,6 +12,8 @@ mod step;
 mod tests;
 mod tokens;
 
+use std::rc::Rc;
+
 use proc_macro2::{Span, TokenStream};
 
 use crate::error::Error;
@@ -17,10 +21,10 @@ use crate::files::FilePath;
 use crate::graph::Unary;
 use crate::model::{Count, Form, Storage};
 
+pub use advice::disputed_default;
 pub use chain::width_range;
 pub use declaration::parse;
-pub use spelling::nearest;
-pub use step::disputed_default;
+pub use spelling::meant;
 
 /// One network. The form survives a mistake in the definition, so that a stub can take its name.
 pub struct Declaration {
@@ -67,13 +71,18 @@ pub enum Kind {
     LayerNorm {
         epsilon: f32,
     },
+    RmsNorm {
+        epsilon: f32,
+    },
     BatchNorm {
         epsilon: f32,
     },
     Standardize {
         mean: Spanned<Vector>,
         std: Spanned<Vector>,
+        divisor: Divisor,
     },
+    Scale(Spanned<Vector>),
     /// Two literals are in order.
     Clip {
         low: Number,
@@ -94,15 +103,40 @@ pub enum Activation {
 pub enum Vector {
     /// The name of a tensor in the weight file.
     Tensor(String),
+    Constant(Constant),
+    /// One finite number for all values.
+    Uniform(f32),
+}
+
+pub struct Constant {
     /// A constant `[f32; N]` expression.
-    Constant(TokenStream),
+    pub array: TokenStream,
+    /// Its numbers, if they are written out. A single one stands for all.
+    pub numbers: Option<Rc<[f32]>>,
+}
+
+/// What a step does with a vector.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Mean,
+    Divisor(Divisor),
+    Factor,
+}
+
+/// How `standardize` makes its divisor of a tensor. The default is the tensor as it is.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Divisor {
+    /// Present if the tensor is a variance: what is added to it before the root is taken.
+    pub inside_root: Option<f32>,
+    /// What is added last.
+    pub added: f32,
 }
 
 pub enum Number {
     /// Finite.
     Literal(f32),
-    /// A constant `f32` expression.
-    Constant(TokenStream),
+    /// A constant `f32` expression, with its value if that is written out.
+    Constant(TokenStream, Option<f32>),
 }
 
 pub struct File {
@@ -125,8 +159,8 @@ pub struct Options {
 /// An entry of `layers`.
 pub enum Listed {
     Module(Spanned<String>),
-    /// Tensors by name, the weight first.
-    Tensors(Spanned<Vec<Spanned<String>>>),
+    /// Tensors by name, the weight first. `None` is a part that the module lacks.
+    Tensors(Spanned<Vec<Option<Spanned<String>>>>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -154,6 +188,28 @@ impl Chain {
             }
         }
         steps
+    }
+}
+
+impl Kind {
+    /// The vectors that the step names or spells out, in the order that it applies them.
+    pub fn vectors(&self) -> Vec<(Purpose, &Spanned<Vector>)> {
+        match self {
+            Self::Standardize { mean, std, divisor } => {
+                vec![(Purpose::Mean, mean), (Purpose::Divisor(*divisor), std)]
+            }
+            Self::Scale(factor) => vec![(Purpose::Factor, factor)],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Number {
+    pub fn value(&self) -> Option<f32> {
+        match *self {
+            Self::Literal(number) => Some(number),
+            Self::Constant(_, number) => number,
+        }
     }
 }
 

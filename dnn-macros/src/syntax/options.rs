@@ -10,7 +10,7 @@ use crate::model::Storage;
 const NAMES: [&str; 7] = ["layers", "ignore", "layout", "outputs", "check", "tolerance", "storage"];
 
 const LAYERS_HELP: &str = r#"write it as `layers = ["encoder", ("W2", "b2")]`"#;
-const IGNORE_HELP: &str = r#"write it as `ignore = ["log_std", "value_net.*"]`"#;
+const IGNORE_HELP: &str = r#"write it as `ignore = ["a_tensor", "a_module.*"]`"#;
 const OUTPUTS_HELP: &str = r#"write it as `outputs = ["action", 2]`"#;
 
 pub fn parse(tokens: Tokens) -> Result<Options, Error> {
@@ -80,22 +80,28 @@ fn names(list: Tokens, help: &str) -> Result<Vec<Spanned<String>>, Error> {
 
 fn layers(tokens: &mut Tokens) -> Result<Vec<Listed>, Error> {
     let mut blank = None;
+    let mut name = |item: &mut Tokens| match item.keyword("_") {
+        Some(underscore) => {
+            Ok(Spanned { value: String::new(), span: *blank.get_or_insert(underscore.span()) })
+        }
+        None => item.string().ok_or_else(|| item.expected("a name in quotes", LAYERS_HELP)),
+    };
     let entries = array(tokens, LAYERS_HELP)?.list(|item| {
-        if let Some(underscore) = item.keyword("_") {
-            blank.get_or_insert(underscore.span());
-            return Ok(None);
-        }
-        if let Some(Spanned { value, span }) = item.group(Delimiter::Parenthesis) {
-            return Ok(Some(Listed::Tensors(Spanned { value: names(value, LAYERS_HELP)?, span })));
-        }
-        let module = item.string().ok_or_else(|| item.expected("a name in quotes", LAYERS_HELP))?;
-        Ok(Some(Listed::Module(module)))
+        let Some(Spanned { value: parts, span }) = item.group(Delimiter::Parenthesis) else {
+            return name(item).map(Listed::Module);
+        };
+        let part = |part: &mut Tokens| match part.keyword("none") {
+            Some(_) => Ok(None),
+            None => name(part).map(Some),
+        };
+        Ok(Listed::Tensors(Spanned { value: parts.list(part)?, span }))
     })?;
     if let Some(span) = blank {
-        let help = "replace each `_` with the name of the module that runs there, in quotes";
+        let help =
+            "replace each `_` with the name of the module or tensor that belongs there, in quotes";
         return Err(Refusal::new("`layers` has a blank", help).at(span));
     }
-    Ok(entries.into_iter().flatten().collect())
+    Ok(entries)
 }
 
 fn outputs(tokens: &mut Tokens) -> Result<Vec<Spanned<Output>>, Error> {

@@ -1,11 +1,12 @@
-use super::parse;
+use super::{Definition, parse};
+use crate::chain::lower;
 use crate::compile::compile;
 
 const DECLARATIONS: [&str; 2] = [
     r#"#[doc="x"] pub (crate) struct A < 3 => standardize (M,S)
        => residual (relu{2*N}=>linear{3}) => layer_norm (1e-3) => leaky_relu (0.2) m :: N
-       => clip (-1,L) > ; struct B < 1 => tanh 1 >"#,
-    r#"< 3 => relu 4 > = "absent" , layers = ["a",("w","b"),_] , ignore = ["x"] , layout = in_out ,
+       => clip (-1,L) => rms_norm (1e-6) => scale (2) > ; struct B < 1 => tanh 1 >"#,
+    r#"< 3 => relu 4 > = "absent" , layers = ["a",("w",none),_] , ignore = ["x"] , layout = in_out ,
        outputs = ["y",0] , check = "s" , tolerance = - 1e-3 , storage = f16"#,
 ];
 
@@ -39,4 +40,74 @@ fn every_scrambled_declaration_compiles_or_gets_help() {
         }
     }
     assert!(compiled > 100 && refused > 100, "{compiled} compiled, {refused} refused");
+}
+
+/// The messages for a chain whose weights are values.
+fn messages(chain: &str) -> String {
+    let definition = parse(chain.parse().unwrap()).remove(0).unwrap().definition;
+    match definition.and_then(compile) {
+        Ok(model) => model.assertions.iter().map(|assertion| assertion.message.clone()).collect(),
+        Err(errors) => errors.into_iter().map(|error| error.to_string()).collect(),
+    }
+}
+
+#[test]
+fn a_softmax_of_one_value_is_refused() {
+    for steps in ["softmax 1", "log_softmax 1", "linear 1 => softmax", "softmax N"] {
+        assert!(messages(&format!("3 => {steps}")).contains("`sigmoid`"), "{steps}");
+    }
+    assert_eq!(messages("1 => softmax 2"), "");
+}
+
+#[test]
+fn advice_on_a_step_is_its_true_spelling_or_has_blanks() {
+    for (step, advice) in [
+        ("tanh(4)", "`tanh 4`"),
+        ("softmax(1)", "`softmax WIDTH`"),
+        ("softmax(2) 4", "`softmax WIDTH`"),
+        ("LeakyReLU 4", "did you mean `leaky_relu`?"),
+        ("sigmod 4", "did you mean `sigmoid`?"),
+        ("relu6 4", "`clip(0, 6)`"),
+        ("prelu 4", "ONNX"),
+        ("softmin 4", "ONNX"),
+        ("relu2 4", "the steps are"),
+        ("trelu 4", "the steps are"),
+        ("hardtanh", "`clip(_, _)`"),
+        ("clip(1, -1)", "`clip(LOW, HIGH)`"),
+        ("rms_norm", "`rms_norm(1e-6)` (Keras, Flax)"),
+        ("_ 4", "has a blank"),
+        ("relu _", "is a blank"),
+        ("layer_norm(_)", "is a blank"),
+        (r#"standardize("m", sqrt("v" + _))"#, "is a blank"),
+        (r#"standardize("m", "s" * 2)"#, r#"`"std" + EPSILON`"#),
+        (r#"standardize("m" + 1, "s")"#, "cannot compute"),
+        ("scale([1.0, 2.0])", "this array has 2"),
+        ("scale(1.0 / 0.0)", "finite"),
+    ] {
+        let messages = messages(&format!("3 => {step}"));
+        assert!(messages.contains(advice), "{step}: {messages}");
+    }
+}
+
+#[test]
+fn numbers_that_are_written_out_can_be_evaluated() {
+    let output = |steps: &str| {
+        let definition =
+            parse(format!("2 => {steps}").parse().unwrap()).remove(0).unwrap().definition;
+        let Ok(Definition::Values(chain)) = definition else { panic!("{steps} is no chain") };
+        let graph = lower(&chain, None).unwrap().graph.map_widths(|width| width.known());
+        graph.evaluate(&[-3.0, 5.0])
+    };
+    assert_eq!(output("standardize([1.0, -1.0,], [0.5; N])"), Some(vec![-8.0, 12.0]));
+    assert_eq!(output("clip(0, f32::INFINITY)"), Some(vec![0.0, 5.0]));
+    assert_eq!(output("clip(-core::f32::INFINITY, 1.0 / 4.0)"), Some(vec![-3.0, 0.25]));
+    assert_eq!(output("scale(2) => scale([1.0, (1.0 + 2.0)])"), Some(vec![-6.0, 30.0]));
+    for hidden in [
+        "scale(K)",
+        "scale([K, 1.0])",
+        "clip(0, INFINITY)",
+        "standardize([0.0; 2], sqrt([4.0; 2]))",
+    ] {
+        assert_eq!(output(hidden), None, "{hidden}");
+    }
 }

@@ -73,6 +73,22 @@ pub fn is_onnx(path: &str, bytes: &[u8]) -> bool {
     Format::of(path, bytes) == Format::Onnx
 }
 
+/// The library that a file's format points to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Writer {
+    Pytorch,
+    Numpy,
+    Unknown,
+}
+
+pub fn writer(path: &str, bytes: &[u8]) -> Writer {
+    match Format::of(path, bytes) {
+        Format::Pytorch | Format::LegacyPytorch => Writer::Pytorch,
+        Format::Npz => Writer::Numpy,
+        _ => Writer::Unknown,
+    }
+}
+
 /// Where the number at `position` in row-major order is along each axis.
 pub fn indices(shape: &[usize], mut position: usize) -> Vec<usize> {
     let mut indices = vec![0; shape.len()];

@@ -28,7 +28,7 @@ fn constants_are_folded() {
 
 #[test]
 fn expressions_are_opaque() {
-    let opaque = |x: Term| x.then(|_| Op::Expression(quote!(STD))).value;
+    let opaque = |x: Term| x.then(|_| Op::Expression(quote!(STD), None)).value;
     let before = graph(4, |x| {
         let [a, b] = [opaque(x), opaque(x)].map(|value| x.then(|_| Op::Unary(Tanh, value)));
         x.dense(4) / a - b

@@ -20,7 +20,7 @@ pub fn optimize(graph: Graph) -> Graph {
 /// The operations in order, without the input and constants.
 fn summary(graph: &Graph) -> String {
     let name = |op: &Op| match op {
-        Op::Input | Op::Constant(_) | Op::Expression(_) => None,
+        Op::Input | Op::Constant(_) | Op::Expression(..) => None,
         Op::Unary(function, _) => Some(format!("{function:?}")),
         Op::Binary(function, ..) => Some(format!("{function:?}")),
         Op::Normalize { epsilon, centered: true, .. } => Some(format!("LayerNorm({epsilon})")),

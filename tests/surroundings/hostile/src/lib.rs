@@ -9,7 +9,7 @@ const MEAN: [f32; 3] = [1.0, 2.0, 3.0];
 
 renamed::network! {
     /// Weights as values.
-    pub struct Values<3 => standardize(MEAN, [2.0; 3]) => relu HIDDEN => layer_norm => softmax { HIDDEN - 4 }>;
+    pub struct Values<3 => standardize(MEAN, [2.0; 3]) => relu HIDDEN => layer_norm => softmax { HIDDEN - 3 }>;
 
     pub struct Undocumented<64 => relu 32 => relu 16 => softmax 10> = "../../../examples/digits/digits.safetensors";
 

@@ -1,23 +1,21 @@
-use super::bind;
+//! The search for the one order that fits.
+
+use super::attempt;
 use crate::chain::Binding;
-use crate::error::Error;
-use crate::syntax::{self, Definition};
-use crate::tensors::{Data, Tensor};
+use crate::tensors::{Data, Tensor, Writer};
 
 /// A dense layer without a bias: its module's name, inputs and outputs.
 type Layer = (String, usize, usize);
 
-fn bind_layers(widths: &[usize], layers: &[Layer]) -> Result<Binding, Error> {
+fn bind_layers(widths: &[usize], layers: &[Layer]) -> Result<Binding, String> {
     let widths: Vec<_> = widths.iter().map(usize::to_string).collect();
-    let text = format!(r#"{} = "file""#, widths.join(" => relu "));
-    let definition = syntax::parse(text.parse().unwrap()).remove(0)?.definition?;
-    let Definition::File(Some(chain), file) = definition else { panic!("{text} has no file") };
     let tensor = |(name, inputs, outputs): &Layer| Tensor {
         name: format!("{name}.weight"),
         shape: vec![*outputs, *inputs],
         data: Data::Float(vec![1.0; inputs * outputs].into()),
     };
-    Ok(bind(&chain, &file, &layers.iter().map(tensor).collect::<Vec<_>>())?.0)
+    let tensors: Vec<_> = layers.iter().map(tensor).collect();
+    Ok(attempt(&widths.join(" => relu "), &tensors, Writer::Pytorch)?.binding)
 }
 
 /// Every order that fits `widths`, and keeps the numbers that follow each letter rising.
@@ -69,7 +67,7 @@ fn the_search_agrees_with_trying_every_order() {
                 };
                 let entries: Vec<_> = first.iter().enumerate().map(entry).collect();
                 let line = format!("layers = [{}]", entries.join(", "));
-                assert!(error.to_string().contains(&line), "{error}\nlacks {line}");
+                assert!(error.contains(&line), "{error}\nlacks {line}");
             }
             (_, result) => panic!("{layers:?} has orders {orders:?}, but gave {:?}", result.err()),
         }
@@ -101,7 +99,7 @@ fn a_thousand_equal_layers_bind_if_numbered_and_are_refused_if_not() {
     let in_letters = |number: usize| number.to_string().bytes().map(letter).collect();
     let mut unordered: Vec<_> = (0..1_000).map(|number| (in_letters(number), 2, 2)).collect();
     let error = bind_layers(&widths, &unordered).err().unwrap();
-    assert!(error.to_string().contains("layers = [_, _, _"), "{error}");
+    assert!(error.contains("layers = [_, _, _"), "{error}");
 
     // Every order fails, but only at its last step.
     unordered[0].1 = 3;

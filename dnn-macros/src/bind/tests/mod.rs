@@ -1,0 +1,57 @@
+//! Binds tensors that are built in memory. tests/binding.rs has the frameworks' own files.
+
+mod advice;
+mod names;
+mod order;
+mod search;
+
+use super::{Bound, bind, chain_needed};
+use crate::syntax::{self, Definition};
+use crate::tensors::{Data, Tensor, Writer};
+
+/// Tensors of ones from a list such as `W1:4x3 b1:4 loss:`, where the last is a scalar.
+fn tensors(list: &str) -> Vec<Tensor> {
+    let tensor = |item: &str| {
+        let (name, shape) = item.rsplit_once(':').unwrap();
+        let shape: Vec<usize> = shape.split_terminator('x').map(|n| n.parse().unwrap()).collect();
+        let data = Data::Float(vec![1.0; shape.iter().product()].into());
+        Tensor { name: name.to_owned(), shape, data }
+    };
+    list.split_whitespace().map(tensor).collect()
+}
+
+/// Tensors that are only numbered, from a list of shapes.
+fn numbered(shapes: &str) -> String {
+    shapes.split(' ').enumerate().map(|(number, shape)| format!("arr_{number}:{shape} ")).collect()
+}
+
+/// `declaration` is a chain, and perhaps options after a `;`. An error is all its messages.
+fn attempt(declaration: &str, tensors: &[Tensor], writer: Writer) -> Result<Bound, String> {
+    let (chain, options) = declaration.split_once(';').unwrap_or((declaration, ""));
+    let text = format!(r#"{chain} = "file", {options}"#);
+    let definition = syntax::parse(text.parse().unwrap()).remove(0).unwrap().definition;
+    let bound = definition.and_then(|definition| match definition {
+        Definition::File(Some(chain), file) => bind(&chain, &file, tensors, writer),
+        Definition::File(None, file) => Err(chain_needed(&file, tensors, writer)),
+        Definition::Values(_) => panic!("{text} has no file"),
+    });
+    bound.map_err(|errors| errors.into_iter().map(|error| format!("{error}\n")).collect())
+}
+
+/// The first tensor of each step, with spaces between.
+#[track_caller]
+fn order(declaration: &str, list: &str) -> String {
+    let bound = attempt(declaration, &tensors(list), Writer::Numpy);
+    let modules = bound.unwrap_or_else(|error| panic!("{list}: {error}")).binding.modules;
+    modules.iter().map(|module| module.tensors[0].as_str()).collect::<Vec<_>>().join(" ")
+}
+
+/// The messages, which must have each of `phrases`.
+#[track_caller]
+fn refusal(declaration: &str, list: &str, phrases: &[&str]) -> String {
+    let Err(error) = attempt(declaration, &tensors(list), Writer::Numpy) else {
+        panic!("{declaration} accepts {list}");
+    };
+    assert!(phrases.iter().all(|phrase| error.contains(phrase)), "{error}lacks one of {phrases:?}");
+    error
+}
