@@ -1,13 +1,29 @@
-//! Tells the kernels whether they are being optimized.
-//!
-//! They reach their instruction set only by being inlined, but forced inlining without
-//! optimization makes stack frames of a megabyte. `debug_assertions` is no guide: games commonly
-//! optimize their debug builds.
+//! Tells the kernels whether they are being optimized, and whether they may use x86's vectors.
+
+use std::env;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(optimized, disable_dispatch_avx512)");
-    if std::env::var("OPT_LEVEL").is_ok_and(|level| level != "0") {
+    println!("cargo::rustc-check-cfg=cfg(optimized, x86_simd, disable_dispatch_avx512)");
+    // Kernels reach their instruction set only by being inlined, but forced inlining without
+    // optimization makes stack frames of a megabyte. `debug_assertions` is no guide: games commonly
+    // optimize their debug builds.
+    if env::var("OPT_LEVEL").is_ok_and(|level| level != "0") {
         println!("cargo::rustc-cfg=optimized");
     }
+    if has_x86_simd() {
+        println!("cargo::rustc-cfg=x86_simd");
+    }
+}
+
+/// LLVM aborts on vector code for a soft-float target, even in a function that enables SSE and is
+/// never called. No `cfg` names those targets.
+fn has_x86_simd() -> bool {
+    let variable = |name| env::var(name).unwrap_or_default();
+    let (target, arch) = (variable("TARGET"), variable("CARGO_CFG_TARGET_ARCH"));
+    let is_soft_float = target == "x86_64-unknown-none" || target.ends_with("-uefi");
+    let has_sse2 = variable("CARGO_CFG_TARGET_FEATURE").split(',').any(|name| name == "sse2");
+    // An i586 program can find SSE2 when it runs.
+    let may_detect_sse2 = arch == "x86" && env::var_os("CARGO_FEATURE_STD").is_some();
+    !is_soft_float && (has_sse2 || may_detect_sse2)
 }

@@ -29,7 +29,7 @@ pub struct Cos;
 impl Unary for Cos {
     #[cfg_attr(optimized, inline(always))]
     fn apply<V: Vector>(self, x: V) -> V {
-        let shifted = x.polynomial([0.5, FRAC_1_PI]) + ROUNDER;
+        let shifted = x.polynomial([0.5, FRAC_1_PI]).mul_add(x.constant(1.0), x.constant(ROUNDER));
         let r = remainder(x, shifted - ROUNDER - 0.5).negate_where_odd(shifted);
         small_sin(replace_far_lanes(x, 1, r))
     }

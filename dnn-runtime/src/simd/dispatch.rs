@@ -58,7 +58,7 @@ macro_rules! instruction_sets {
                     return task.run(isa);
                 })*
                 // Where SIMD is certain, scalar kernels would only cost compile time.
-                if cfg!(any(target_feature = "sse2", all(target_arch = "aarch64", target_feature = "neon"))) {
+                if cfg!(any(all(x86_simd, target_feature = "sse2"), all(target_arch = "aarch64", target_feature = "neon"))) {
                     unreachable!("the target's own instruction set is always detected")
                 }
                 task.run(Scalar)
@@ -77,14 +77,14 @@ macro_rules! instruction_sets {
 
 // SSE4.2 adds nothing that the kernels need, so those processors run the SSE2 code. They are too
 // few to justify batch kernels, which would add a third to every x86 user's compile time.
-#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+#[cfg(x86_simd)]
 instruction_sets! {
     Avx512, "AVX-512", 32, true, f32x8, f32x16, avx512;
     Avx2, "AVX2", 16, true, f32x8, f32x8, Level::as_avx2;
     Sse2, "SSE2", 16, false, f32x4, f32x4, Level::as_sse2;
 }
 
-#[cfg(target_arch = "aarch64")]
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 instruction_sets! {
     Neon, "NEON", 32, true, f32x4, f32x4, Level::as_neon;
 }
@@ -95,15 +95,14 @@ instruction_sets! {
 }
 
 #[cfg(not(any(
-    target_arch = "x86",
-    target_arch = "x86_64",
-    target_arch = "aarch64",
+    x86_simd,
+    all(target_arch = "aarch64", target_feature = "neon"),
     all(target_arch = "wasm32", target_feature = "simd128"),
 )))]
 instruction_sets! {}
 
 /// Honours the switch that `fearless_simd` documents for its own dispatch.
-#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+#[cfg(x86_simd)]
 #[inline(always)]
 fn avx512(level: Level) -> Option<fearless_simd::Avx512> {
     level.as_avx512().filter(|_| !cfg!(disable_dispatch_avx512))

@@ -22,7 +22,7 @@ pub(super) fn widen<V: Vector>(isa: V::Isa, halves: &[Half]) -> V {
 }
 
 /// With one instruction, if the processor has it.
-#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+#[cfg(x86_simd)]
 #[cfg_attr(optimized, inline(always))]
 pub(super) fn widen_natively<S: Simd, V: Vector<Isa = S>>(simd: S, halves: &[Half]) -> Option<V> {
     #[cfg(target_arch = "x86")]
@@ -54,7 +54,7 @@ pub(super) fn widen_natively<S: Simd, V: Vector<Isa = S>>(simd: S, halves: &[Hal
     })
 }
 
-#[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+#[cfg(not(x86_simd))]
 pub(super) fn widen_natively<S: Simd, V>(_: S, _: &[Half]) -> Option<V> {
     None
 }

@@ -1,5 +1,7 @@
 //! A naive interpreter of chains in `f64`. It shares no code with the compiler.
 
+use std::hint::black_box;
+
 use crate::{activations, uniform};
 
 /// A chain with seeded parameters.
@@ -29,7 +31,8 @@ impl Reference {
         for step in &steps {
             match *step {
                 Step::Dense { outputs } => {
-                    let scale = (3.0 / width as f32).sqrt();
+                    // The x87 unit would not round the steps to `f32`.
+                    let scale = black_box(black_box(3.0 / width as f32).sqrt());
                     params.extend((0..width * outputs).map(|_| scale * uniform(random)));
                     params.extend((0..outputs).map(|_| uniform(random) / 2.0));
                     width = outputs;

@@ -7,6 +7,7 @@ use dnn_runtime::__private::{self as rt, Binary, Isa, Task, Vector, on_every_isa
 /// `fearless_simd` leaves both open, and any 1.x may be in use.
 #[test]
 fn bounds_keep_nan_and_multiply_add_fuses_where_promised() {
+    #[inline(always)]
     fn check<V: Vector>(isa: V::Isa) {
         // Hidden from the optimizer, so that the processor's own instructions answer.
         let splat = |value| std::hint::black_box(V::splat(isa, value));
@@ -29,9 +30,15 @@ fn bounds_keep_nan_and_multiply_add_fuses_where_promised() {
         type Output = ();
 
         fn run<I: Isa>(self, isa: I) {
-            check::<I::X4>(isa);
-            check::<I::X8>(isa);
-            check::<I::X16>(isa);
+            // As kernels run. On i586 no vector register exists outside this call.
+            isa.call(
+                #[inline(always)]
+                || {
+                    check::<I::X4>(isa);
+                    check::<I::X8>(isa);
+                    check::<I::X16>(isa);
+                },
+            );
         }
     }
 

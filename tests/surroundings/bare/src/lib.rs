@@ -1,0 +1,30 @@
+//! Makes the compiler generate code for each kind of kernel, on targets that `.ci/targets` cannot run.
+
+#![no_std]
+
+dnn_runtime::network! {
+    pub struct Tiny<4 => relu 6 => linear 2>;
+
+    pub struct Halves<64 => relu 32 => relu 16 => softmax 10> = "../../../examples/digits/digits.safetensors", storage = f16;
+
+    pub struct Smooth<8 => gelu 100 => layer_norm => tanh 40 => sigmoid 3>;
+
+    pub struct Onnx = "../../../examples/policy/policy.onnx";
+}
+
+macro_rules! entry_points {
+    ($($name:ident: $network:ident),*) => {$(
+        // A function that may be inlined is compiled only where it is called.
+        #[inline(never)]
+        pub fn $name(
+            network: &$network,
+            inputs: &[[f32; $network::INPUTS]],
+            outputs: &mut [[f32; $network::OUTPUTS]],
+        ) -> [f32; $network::OUTPUTS] {
+            network.forward_batch(inputs, outputs);
+            network.forward(&inputs[0])
+        }
+    )*};
+}
+
+entry_points!(tiny: Tiny, halves: Halves, smooth: Smooth, onnx: Onnx);
