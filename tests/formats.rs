@@ -15,7 +15,15 @@ fn parse<const WIDTH: usize>(csv: &str) -> Vec<[f32; WIDTH]> {
 
 #[track_caller]
 fn assert_outputs(network: impl Network<4, 3>, expected: Vec<[f32; 3]>) {
-    let inputs: Vec<[f32; 4]> = rows!("inputs");
+    assert_maps(network, rows!("inputs"), expected);
+}
+
+#[track_caller]
+fn assert_maps<const I: usize, const O: usize>(
+    network: impl Network<I, O>,
+    inputs: Vec<[f32; I]>,
+    expected: Vec<[f32; O]>,
+) {
     assert_eq!(inputs.len(), expected.len());
     for (input, expected) in inputs.iter().zip(expected) {
         let found = network.forward(input);
@@ -37,6 +45,12 @@ network! {
         check = "tests/fixtures/formats/flax_samples.npz";
     struct Numpy<4 => tanh 8 => linear 3> = "tests/fixtures/formats/numpy.npz",
         check = "tests/fixtures/formats/numpy_samples.npz";
+    struct Ppo<3 => standardize("mean", sqrt("var" + 1e-8)) => clip(-10.0, 10.0)
+        => tanh 16 => tanh 16 => linear 1 => clip(-2.0, 2.0)> = "tests/fixtures/formats/ppo.pt",
+        check = "tests/fixtures/formats/ppo_samples.npz";
+    struct Sac<3 => standardize("mean", sqrt("var" + 1e-8)) => clip(-10.0, 10.0)
+        => relu 16 => relu 16 => tanh 1 => scale(2.0)> = "tests/fixtures/formats/sac.pt",
+        check = "tests/fixtures/formats/sac_samples.npz";
 }
 
 #[test]
@@ -46,6 +60,8 @@ fn each_framework_gives_its_own_numbers() {
     assert_outputs(Keras, rows!("keras"));
     assert_outputs(Flax, rows!("flax"));
     assert_outputs(Numpy, rows!("numpy"));
+    assert_maps(Ppo, rows!("observations"), rows!("ppo"));
+    assert_maps(Sac, rows!("observations"), rows!("sac"));
 }
 
 /// One PyTorch model, from any of its files.
