@@ -40,7 +40,7 @@ pub fn numbers<'a>(modules: &[Module<'a>]) -> Vec<Vec<Number<'a>>> {
         for number in numbers.iter_mut().filter(|number| number.origin == Origin::Person) {
             if may_count && counters.made(number) {
                 number.origin = Origin::Counter;
-            } else if number.precedes_index() && list_names.contains(number.before) {
+            } else if number.may_name_list() && list_names.contains(number.before) {
                 number.origin = Origin::ListName;
             }
         }
@@ -52,9 +52,8 @@ pub fn numbers<'a>(modules: &[Module<'a>]) -> Vec<Vec<Number<'a>>> {
 fn split(label: &str) -> Vec<Number<'_>> {
     let number = |digits: std::ops::Range<usize>| {
         let (before, after) = (&label[..digits.start], &label[digits.end..]);
-        let is_edge =
-            |c: Option<char>| c.is_none_or(|c| SEPARATORS.contains(&c) || "[]".contains(c));
-        let is_index = is_edge(before.chars().next_back()) && is_edge(after.chars().next());
+        let mut neighbours = before.chars().next_back().into_iter().chain(after.chars().next());
+        let is_index = neighbours.all(is_edge);
         let origin = if is_index { Origin::Index } else { Origin::Person };
         Some(Number { before, value: label[digits].parse().ok()?, after, origin })
     };
@@ -62,10 +61,23 @@ fn split(label: &str) -> Vec<Number<'_>> {
 }
 
 impl Number<'_> {
-    /// Whether only punctuation stands between it and another number.
-    fn precedes_index(&self) -> bool {
-        self.after.chars().find(|c| c.is_alphanumeric()).is_some_and(|c| c.is_ascii_digit())
+    /// Whether the next number may count the items of what this one names, as in `fc1_0`,
+    /// `mlp1_layers.0` and `fc1_block2`, and not the parts of a module, as in `block1_fc2`.
+    fn may_name_list(&self) -> bool {
+        let Some(next) = self.after.find(|c: char| c.is_ascii_digit()) else { return false };
+        let between = &self.after[..next];
+        let rest_of_name = between.trim_end_matches(|c: char| !c.is_alphanumeric());
+        let is_layer = names::lowercase_words(self.before).pop().is_some_and(|word| {
+            names::is_among(&word, "fc lin linear dense") || names::role_of_word(&word).is_some()
+        });
+        rest_of_name.is_empty()
+            || !rest_of_name.contains(is_edge) && (between.ends_with(is_edge) || is_layer)
     }
+}
+
+/// Whether a level of a name ends at this character.
+fn is_edge(character: char) -> bool {
+    SEPARATORS.contains(&character) || "[]".contains(character)
 }
 
 /// The text before each number that tells apart lists of consecutive modules. A list with gaps
@@ -73,7 +85,7 @@ impl Number<'_> {
 fn list_names<'a>(numbers: &[Vec<Number<'a>>]) -> HashSet<&'a str> {
     let mut lists: HashMap<_, BTreeSet<_>> = HashMap::new();
     for pair in numbers.iter().flat_map(|numbers| numbers.windows(2)) {
-        if pair[0].precedes_index() {
+        if pair[0].may_name_list() {
             lists.entry((pair[0].before, pair[1].before)).or_default().insert(pair[1].value);
         }
     }
@@ -90,6 +102,7 @@ struct Counters<'a> {
     /// The text before each 0.
     from_zero: HashSet<&'a str>,
     is_haiku: bool,
+    has_kernels: bool,
 }
 
 impl<'a> Counters<'a> {
@@ -98,16 +111,18 @@ impl<'a> Counters<'a> {
         let around =
             labels.clone().flat_map(prefixes).map(|name| name.trim_end_matches(SEPARATORS));
         let zeros = numbers.iter().flatten().filter(|number| number.value == 0);
-        let mut weights = modules.iter().filter_map(|module| Name::parse(&module.weight?.name));
+        let weights = modules.iter().filter_map(|module| Name::parse(&module.weight?.name));
+        let has_word = |word| weights.clone().any(|name| name.word == word);
         Self {
             modules: labels.chain(around).collect(),
             from_zero: zeros.map(|number| number.before).collect(),
-            is_haiku: weights.any(|name| name.word == "w"),
+            is_haiku: has_word("w"),
+            has_kernels: has_word("kernel"),
         }
     }
 
-    /// Flax writes `Dense_0`, `Dense_1`, after any class. Keras and Haiku write `dense`, `dense_1`,
-    /// where the first may be in another model.
+    /// Flax writes `Dense_0`, `Dense_1`, after any class, even `Res_block`. Keras and Haiku write
+    /// `dense`, `dense_1`. In all three the first may be in another model.
     fn made(&self, number: &Number) -> bool {
         let Some(name) = number.before.strip_suffix('_') else { return false };
         let is_break = |c: char| !c.is_alphanumeric();
@@ -120,7 +135,13 @@ impl<'a> Counters<'a> {
                 || self.is_haiku && names::is_among(word, "linear norm")
         };
         let has_layer = is_layer(class) || number.after.split(is_break).any(is_layer);
-        class.starts_with(char::is_uppercase)
-            || !self.from_zero.contains(number.before) && (has_layer || self.modules.contains(name))
+        let level = name.rsplit(is_edge).next().unwrap_or(name);
+        let has_class = level.split(is_break).any(|word| {
+            word.starts_with(char::is_uppercase) && names::role_of_word(word).is_none()
+        });
+        match self.from_zero.contains(number.before) {
+            true => has_class,
+            false => has_class && self.has_kernels || has_layer || self.modules.contains(name),
+        }
     }
 }

@@ -6,7 +6,7 @@ use super::class::Class;
 use super::module::{self, Module, vector_length};
 use super::{Request, Slot, described, listing};
 use crate::error::Error;
-use crate::tensors::Tensor;
+use crate::tensors::{Data, Tensor};
 
 /// Every way to gather the tensors into modules, with each weight before its bias.
 pub fn groupings<'a>(
@@ -68,10 +68,23 @@ pub fn refuse_sorted(
         }
     }
     let has_vectors = tensors.len() > outputs.len();
-    match has_vectors && surplus.values().all(|&surplus| surplus <= 0) {
+    let may_lead_with_biases = has_vectors && surplus.values().all(|&surplus| surplus <= 0);
+    match may_lead_with_biases || modules.iter().any(looks_swapped) {
         true => Err(unclear(request, tensors)),
         false => Ok(()),
     }
+}
+
+/// `W`, `b`, `beta`, `gamma` is in the order of the alphabet too, and has the shapes of Keras's
+/// list. Only the numbers tell them apart: a norm's weight starts as ones, and its bias as zeros.
+fn looks_swapped(module: &Module) -> bool {
+    let data = [module.weight, module.bias].map(|tensor| tensor.map(|tensor| &tensor.data));
+    let [Some(Data::Float(weight)), Some(Data::Float(bias))] = data else { return false };
+    let is_near = |numbers: &[f32], start: f32| {
+        let distance: f32 = numbers.iter().map(|number| (number - start).abs()).sum();
+        distance < 0.5 * numbers.len() as f32
+    };
+    module.class != Class::Dense && is_near(weight, 0.0) && is_near(bias, 1.0)
 }
 
 /// The tensors whose names differ from the first matrix's only in a final number, in order. `None`
@@ -152,7 +165,8 @@ fn unclear(request: &Request, tensors: &[&Tensor]) -> Error {
     let help = format!(
         "compare the chain with the trainer's layers, and add `layers = [{}]` with each step's \
          weight, bias, mean and variance, and `none` for a part that it lacks. Keras's \
-         `get_weights` lists a weight before its bias, and `jax.tree.leaves` after it",
+         `get_weights` lists a weight before its bias, but `jax.tree.leaves` sorts by name: \
+         `bias` before `kernel`, and `beta` before `gamma`",
         entries.join(", ")
     );
     request.refuse(cause, help)

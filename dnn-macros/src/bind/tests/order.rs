@@ -15,6 +15,9 @@ fn numbers_that_a_framework_counted_and_lists_that_may_take_turns_need_confirmin
         "params.Block_0.fc.kernel params.Block_1.fc.kernel",
         "['params']['Dense_0']['kernel'] ['params']['Dense_1']['kernel']",
         "Dense_0_kernel Dense_1_kernel",
+        "Res_block_0/Dense_0/kernel Res_block_1/Dense_0/kernel",
+        "Affine_0/W Affine_1/W",
+        "Block_3/fc/kernel Block_4/fc/kernel",
         "layers_0/Dense_0/kernel layers_0/Dense_1/kernel",
         "dense/kernel:0 dense_1/kernel:0",
         "sequential/dense_7/kernel sequential/dense_8/kernel",
@@ -23,6 +26,11 @@ fn numbers_that_a_framework_counted_and_lists_that_may_take_turns_need_confirmin
         "linear_2/w linear_3/w",
         "block_1/mlp/~/linear_0/w block_2/mlp/~/linear_0/w",
         "fc1.0.weight fc1.1.weight fc2.0.weight fc2.1.weight",
+        "fc1s.0.weight fc1s.1.weight fc2s.0.weight",
+        "proj1_list.0.weight proj1_list.1.weight proj2_list.0.weight",
+        "fc1_layers_0/kernel fc1_layers_1/kernel fc2_layers_0/kernel",
+        "fc1_block1.weight fc1_block2.weight fc2_block1.weight",
+        "W1_block1 W1_block2 W2_block1",
         "fc1_0/kernel fc1_1/kernel fc2_0/kernel",
         ".fc1[0].weight .fc1[1].weight .fc2[0].weight",
         "blocks.0.fc1.0.0.weight blocks.0.fc1.1.0.weight blocks.0.fc2.0.0.weight",
@@ -48,6 +56,10 @@ fn numbers_that_a_person_or_a_list_chose_give_an_order() {
     for names in [
         "W1 W2 W10",
         "W_1 W_2",
+        "W_layer_0 W_layer_1",
+        "Layer_1_weights Layer_2_weights",
+        "block1_fc1.weight block1_fc2.weight block2_fc1.weight",
+        "mlp1.layers.0.weight mlp1.layers.1.weight mlp2.layers.0.weight",
         "fc_1/kernel fc_2/kernel",
         "dense1/kernel dense2/kernel",
         "dense_0/kernel dense_1/kernel",
@@ -107,4 +119,16 @@ fn numbered_tensors_that_could_have_their_biases_first_are_refused() {
     ] {
         assert!(order(chain, &numbered(shapes)).starts_with("arr_0 arr_"));
     }
+}
+
+#[test]
+fn a_numbered_norm_whose_numbers_look_swapped_is_refused() {
+    let outcome = |first: [f32; 2], second: [f32; 2]| {
+        let mut file = tensors(&numbered("3x2 2 2 2"));
+        (file[2].data, file[3].data) = (Data::Float(first.into()), Data::Float(second.into()));
+        attempt("3 => linear 2 => layer_norm(1e-5)", &file, Writer::Numpy).err()
+    };
+    let (gamma, beta) = ([0.9, 1.2], [0.1, -0.2]);
+    assert_eq!(outcome(gamma, beta), None);
+    assert!(outcome(beta, gamma).unwrap().contains("`beta` before `gamma`"));
 }
