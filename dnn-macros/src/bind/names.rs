@@ -112,8 +112,8 @@ pub fn has_pytorch_ending(name: &str) -> bool {
 /// Whether a `state_dict` has such a name: attributes and indices, joined by dots.
 pub fn is_pytorch(name: &str, writer: Writer) -> bool {
     let Some(Name { before, .. }) = Name::pytorch(name) else { return false };
-    // In NumPy a bare `weight` is anyone's name.
-    let Some(module) = before.strip_suffix('.') else { return writer != Writer::Numpy };
+    // Outside PyTorch's own files a bare `weight` is anyone's name.
+    let Some(module) = before.strip_suffix('.') else { return writer == Writer::Pytorch };
     let is_attribute = |level: &str| {
         !level.is_empty() && level.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c))
     };
@@ -122,6 +122,7 @@ pub fn is_pytorch(name: &str, writer: Writer) -> bool {
         // A checkpoint's own keys come first, and may be any text.
         Writer::Pytorch => !name.starts_with('.') && levels.next().is_some_and(is_attribute),
         Writer::Numpy | Writer::Unknown => levels.all(is_attribute),
+        Writer::Handwritten => false,
     }
 }
 

@@ -75,15 +75,21 @@ pub fn is_onnx(path: &str, bytes: &[u8]) -> bool {
 
 /// The library that a file's format points to.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(not(feature = "pytorch"), allow(dead_code, reason = "only that reader tells them"))]
 pub enum Writer {
     Pytorch,
+    /// `torch.save` of arrays in dicts that no module made. The dots in their names are ours.
+    Handwritten,
     Numpy,
     Unknown,
 }
 
 pub fn writer(path: &str, bytes: &[u8]) -> Writer {
     match Format::of(path, bytes) {
-        Format::Pytorch | Format::LegacyPytorch => Writer::Pytorch,
+        #[cfg(feature = "pytorch")]
+        Format::Pytorch => pytorch::archive_writer(bytes),
+        #[cfg(feature = "pytorch")]
+        Format::LegacyPytorch => pytorch::legacy_writer(bytes),
         Format::Npz => Writer::Numpy,
         _ => Writer::Unknown,
     }

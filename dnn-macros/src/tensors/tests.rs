@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Data, Tensor, is_onnx, read};
+use super::{Data, Tensor, Writer, is_onnx, read, writer};
 
 fn folder() -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "..", "tests", "fixtures", "files"].iter().collect()
@@ -125,6 +125,17 @@ fn a_value_counts_where_its_name_or_place_is_a_weights() {
 fn the_records_of_a_training_are_no_tensors() {
     assert_eq!(names(&tensors("records.pt")), ["model.bias", "model.weight"]);
     assert_eq!(names(&tensors("records_flat.pt")), ["W1", "b1"]);
+}
+
+#[test]
+fn arrays_under_the_key_weight_are_not_pytorchs() {
+    for file in ["own_arrays.pt", "own_lists_legacy.pt"] {
+        assert_eq!(names(&tensors(file)), ["layer1.weight"]);
+        assert_eq!(writer("file", &fixture(file)), Writer::Handwritten, "{file}");
+    }
+    for file in ["state_dict_as_arrays.pt", "checkpoint_2.pt", "checkpoint_legacy_2.pt"] {
+        assert_eq!(writer("file", &fixture(file)), Writer::Pytorch, "{file}");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn only_pytorchs_names_imply_its_layout_and_defaults() {
-    use Writer::{Numpy, Pytorch, Unknown};
+    use Writer::{Handwritten, Numpy, Pytorch, Unknown};
     let attempts = |name: &str, writer| {
         let square = tensors(&format!("{name}:2x2"));
         [
@@ -17,7 +17,6 @@ fn only_pytorchs_names_imply_its_layout_and_defaults() {
         ("module._orig_mod.heads.my-task.0.weight", Unknown),
         ("agent/model.fc1.weight", Pytorch),
         ("weight", Pytorch),
-        ("weight", Unknown),
     ] {
         assert!(attempts(name, writer).iter().all(Result::is_ok), "{name}");
     }
@@ -32,6 +31,9 @@ fn only_pytorchs_names_imply_its_layout_and_defaults() {
         ("fc.weight.value", Unknown),
         ("fc.weight:0", Unknown),
         ("weight", Numpy),
+        ("weight", Unknown),
+        ("weight", Handwritten),
+        ("layer1.weight", Handwritten),
     ] {
         let [layout, default] = attempts(name, writer).map(|result| result.err().expect(name));
         assert!(layout.contains("`layout = _`") && default.contains("gelu_tanh"), "{name}");

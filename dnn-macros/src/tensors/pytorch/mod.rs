@@ -11,12 +11,13 @@ mod tensor;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use self::pickle::Pickle;
+use self::array::Array;
+use self::pickle::{Id, Object, Pickle};
 use self::tensor::Storage;
 use super::archive::Archive;
 use super::collector::Collector;
 use super::format::other_zip;
-use super::{CHECK_THE_REST, Tensor, damaged, truncated};
+use super::{CHECK_THE_REST, Tensor, Writer, damaged, truncated};
 use crate::error::Refusal;
 use crate::text::quoted;
 
@@ -65,10 +66,7 @@ pub fn read_archive(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
 /// Reads five pickles in a row and then the storages, which are little-endian on every machine.
 pub fn read_legacy(file: &[u8]) -> Result<Vec<Tensor>, Refusal> {
     let mut bytes = file;
-    for _magic_version_and_system in 0..3 {
-        Pickle::load(&mut bytes)?;
-    }
-    let pickle = Pickle::load(&mut bytes)?;
+    let pickle = legacy_pickle(&mut bytes)?;
     let keys = Pickle::load(&mut bytes)?;
 
     let sizes: HashMap<_, _> =
@@ -86,6 +84,43 @@ pub fn read_legacy(file: &[u8]) -> Result<Vec<Tensor>, Refusal> {
         bytes = rest;
     }
     checkpoint::tensors(&pickle, &storages, Collector::new(file.len()))
+}
+
+fn legacy_pickle<'a>(bytes: &mut &'a [u8]) -> Result<Pickle<'a>, Refusal> {
+    for _magic_version_and_system in 0..3 {
+        Pickle::load(bytes)?;
+    }
+    Pickle::load(bytes)
+}
+
+pub fn archive_writer(bytes: &[u8]) -> Writer {
+    let archive = Archive::open(bytes).ok();
+    let pickle = archive.as_ref().and_then(|archive| {
+        let member = archive.members.iter().find(|member| member.name.ends_with("/data.pkl"))?;
+        archive.read(member).ok()
+    });
+    writer(Pickle::load(&mut pickle.as_deref().unwrap_or_default()))
+}
+
+pub fn legacy_writer(mut bytes: &[u8]) -> Writer {
+    writer(legacy_pickle(&mut bytes))
+}
+
+/// A `state_dict` holds tensors, so an array or a list under the key `weight` is someone's own
+/// matrix, in either layout. A pickle that does not load is the readers' to refuse.
+fn writer(pickle: Result<Pickle, Refusal>) -> Writer {
+    let Ok(pickle) = &pickle else { return Writer::Pytorch };
+    let is_own_matrix = |&[key, value]: &[Id; 2]| {
+        let shape = || match pickle.call(value).and_then(|call| Array::of(pickle, call)) {
+            Some(array) => array.shape,
+            None => loose::shape_of_lists(pickle, value),
+        };
+        pickle.text(key) == Some("weight") && shape().len() == 2
+    };
+    match pickle.objects.iter().flat_map(Object::items).any(is_own_matrix) {
+        true => Writer::Handwritten,
+        false => Writer::Pytorch,
+    }
 }
 
 fn program(kind: &str) -> Refusal {

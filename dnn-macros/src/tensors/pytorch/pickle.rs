@@ -105,11 +105,17 @@ impl<'a> Pickle<'a> {
         if let Object::Sequence(elements) = &self[id] { Some(elements) } else { None }
     }
 
-    /// The keys and values of any kind of dict. Other objects have none.
     pub fn items(&self, id: Id) -> &[[Id; 2]] {
-        match &self[id] {
-            Object::Dict(items) => items.as_chunks().0,
-            Object::Call(call) => call.items.as_chunks().0,
+        self[id].items()
+    }
+}
+
+impl Object<'_> {
+    /// The keys and values of any kind of dict. Other objects have none.
+    pub fn items(&self) -> &[[Id; 2]] {
+        match self {
+            Self::Dict(items) => items.as_chunks().0,
+            Self::Call(call) => call.items.as_chunks().0,
             _ => &[],
         }
     }
