@@ -65,7 +65,7 @@ fn steps(network: impl ToString) -> Vec<String> {
         let columns: String = line.chars().take(end.unwrap_or(usize::MAX)).collect();
         columns.split_whitespace().collect::<Vec<_>>().join(" ")
     };
-    table.lines().map(words).collect()
+    table.lines().filter(|line| !line.starts_with("cksum:")).map(words).collect()
 }
 
 #[test]
