@@ -21,14 +21,12 @@ fn numbers(fixture: &str) -> Vec<(String, Vec<f64>)> {
     text.lines().map(parse).collect()
 }
 
-struct Comparison<'a, N, const I: usize, const O: usize, const S: usize> {
+struct Comparison<'a, N, const I: usize, const O: usize> {
     network: &'a N,
     fixture: &'a str,
 }
 
-impl<N: Program<I, O, S>, const I: usize, const O: usize, const S: usize> Task
-    for &Comparison<'_, N, I, O, S>
-{
+impl<N: Program<I, O>, const I: usize, const O: usize> Task for &Comparison<'_, N, I, O> {
     type Output = ();
 
     fn run<A: Isa>(self, isa: A) {
@@ -54,11 +52,8 @@ impl<N: Program<I, O, S>, const I: usize, const O: usize, const S: usize> Task
     }
 }
 
-fn assert_matches<N: Program<I, O, S>, const I: usize, const O: usize, const S: usize>(
-    network: &N,
-    fixture: &str,
-) {
-    rt::on_every_isa(&Comparison::<N, I, O, S> { network, fixture });
+fn assert_matches<N: Program<I, O>, const I: usize, const O: usize>(network: &N, fixture: &str) {
+    rt::on_every_isa(&Comparison::<N, I, O> { network, fixture });
 }
 
 #[test]

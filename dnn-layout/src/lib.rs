@@ -1,14 +1,14 @@
 //! Where a dense layer keeps each weight, and so in which order it adds them up.
 //!
-//! `dnn-macros` packs embedded weights by these rules, and `dnn-runtime` reads them. They follow
-//! from a layer's [`Shape`] alone, never from the target, which is why every instruction set gives
+//! `dnn-compiler` packs embedded weights by these rules, and `dnn-runtime` reads them. They follow
+//! from a layer's [`DenseLayout`] alone, never from the target, which is why every instruction set gives
 //! the same bits. Depend on `dnn-runtime`, not on this crate.
 //!
-//! Each output is the sum of [`ways`](Shape::ways) partial sums. Partial sum `k` takes inputs `k`,
-//! `k + ways`, `k + 2 * ways` and so on in turn. Neighbouring partial sums are then added in pairs
+//! Each output is the sum of [`partial_sums`](DenseLayout::partial_sums) partial sums. Partial sum `k` takes inputs `k`,
+//! `k + partial_sums`, `k + 2 * partial_sums` and so on in turn. Neighbouring partial sums are then added in pairs
 //! until one is left, and the bias comes last. A sum that is not split starts from the bias.
 //!
-//! The packed matrix has a column for each partial sum, and a row for each step of `ways` inputs.
+//! The packed matrix has a column for each partial sum, and a row for each step of `partial_sums` inputs.
 //! It is cut into panels of whole columns, stored one after another, row by row.
 
 #![no_std]
@@ -22,10 +22,16 @@ const PANEL: usize = 8 * LINE;
 /// The most columns that splitting sums may make. They are one panel.
 const SPLIT_COLUMNS: usize = 10 * LINE;
 
+/// The cells of working memory that a value takes: kernels write whole vectors.
+#[must_use]
+pub const fn slot_len(values: usize) -> usize {
+    values.next_multiple_of(LINE)
+}
+
 /// How a dense layer is laid out.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
-pub struct Shape {
+pub struct DenseLayout {
     /// The width before the layer.
     pub inputs: usize,
     /// The width after it.
@@ -33,7 +39,7 @@ pub struct Shape {
     /// Whether kernels pass over the inputs that are zero.
     pub skips_zeros: bool,
     /// The partial sums in each output, a power of two.
-    pub ways: usize,
+    pub partial_sums: usize,
     /// The rows of the packed matrix.
     pub steps: usize,
     /// The columns that hold partial sums.
@@ -48,41 +54,50 @@ pub struct Shape {
     pub biases: usize,
 }
 
+/// The order of a matrix before it is packed.
+#[derive(Clone, Copy, Debug)]
+pub enum Order {
+    /// A row for each input.
+    InOut,
+    /// A row for each output.
+    OutIn,
+}
+
 /// Where the weights of one output are.
 #[derive(Clone, Copy, Debug)]
-pub struct Run {
+pub struct WeightPositions {
     /// The position of the first input's weight.
     pub start: usize,
     /// The distance from one step to the next.
     pub stride: usize,
     /// The neighbouring weights in each step.
-    pub ways: usize,
+    pub partial_sums: usize,
 }
 
-impl Run {
+impl WeightPositions {
     /// The position of the weight of `input`.
     #[inline(always)]
     #[must_use]
     pub const fn at(&self, input: usize) -> usize {
-        self.start + input / self.ways * self.stride + input % self.ways
+        self.start + input / self.partial_sums * self.stride + input % self.partial_sums
     }
 }
 
-impl Shape {
+impl DenseLayout {
     /// `rectified` inputs come from a `relu`, so about half of them are zero.
     #[must_use]
     pub const fn new(inputs: usize, outputs: usize, rectified: bool) -> Self {
         // Finding the zeros pays only if there are many, and each has many weights.
         let skips_zeros = rectified && inputs >= 2 * LINE && outputs > 3 * LINE;
-        let ways = if skips_zeros { 1 } else { quickest_ways(inputs, outputs) };
-        let (steps, sums) = (inputs.div_ceil(ways), outputs * ways);
+        let partial_sums = if skips_zeros { 1 } else { quickest_split(inputs, outputs) };
+        let (steps, sums) = (inputs.div_ceil(partial_sums), outputs * partial_sums);
         let vector = match sums {
             ..=4 => 4,
             5..=8 => 8,
             _ => LINE,
         };
         let (columns, biases) = (sums.next_multiple_of(vector), outputs.next_multiple_of(vector));
-        let panel = if columns <= PANEL || ways > 1 {
+        let panel = if columns <= PANEL || partial_sums > 1 {
             columns
         } else {
             columns.div_ceil(columns.div_ceil(PANEL)).next_multiple_of(LINE)
@@ -91,7 +106,7 @@ impl Shape {
             inputs,
             outputs,
             skips_zeros,
-            ways,
+            partial_sums,
             steps,
             sums,
             columns,
@@ -104,38 +119,70 @@ impl Shape {
     /// Where the weights of `output` are in the packed matrix.
     #[inline]
     #[must_use]
-    pub const fn run(&self, output: usize) -> Run {
-        let column = output * self.ways;
+    pub const fn positions(&self, output: usize) -> WeightPositions {
+        let column = output * self.partial_sums;
         let before = column - column % self.panel;
         let left = self.columns - before;
-        Run {
+        WeightPositions {
             start: before * self.steps + column % self.panel,
             stride: if left < self.panel { left } else { self.panel },
-            ways: self.ways,
+            partial_sums: self.partial_sums,
+        }
+    }
+
+    /// Writes each of `weights` to its place in `packed`, and leaves the padding as it is.
+    ///
+    /// # Panics
+    ///
+    /// If a slice is shorter than the layer's.
+    #[inline]
+    #[track_caller]
+    pub const fn pack(&self, order: Order, weights: &[f32], packed: &mut [f32]) {
+        let (per_input, per_output) = match order {
+            Order::InOut => (self.outputs, 1),
+            Order::OutIn => (1, self.inputs),
+        };
+        let mut output = 0;
+        while output < self.outputs {
+            let WeightPositions { start, stride, partial_sums } = self.positions(output);
+            // Not `at`: each call would count towards the limit on constant evaluation.
+            let mut input = 0;
+            while input < self.inputs {
+                packed[start + input / partial_sums * stride + input % partial_sums] =
+                    weights[input * per_input + output * per_output];
+                input += 1;
+            }
+            output += 1;
         }
     }
 }
 
-/// A multiply-add must wait for the last one into the same sum. A wide layer has other sums to
-/// work on meanwhile. A narrow one is split into as many as make it quickest.
-const fn quickest_ways(inputs: usize, outputs: usize) -> usize {
-    let (mut best, mut ways) = (1, 2);
-    while ways <= LINE && ways * outputs <= SPLIT_COLUMNS {
-        if cycles(inputs, outputs, ways) < cycles(inputs, outputs, best) {
-            best = ways;
+/// A multiply-add must wait for the previous one into the same sum. A wide layer has other sums to
+/// work on meanwhile. A narrow one makes some by splitting each into partial sums.
+const fn quickest_split(inputs: usize, outputs: usize) -> usize {
+    let (mut best, mut partial_sums) = (1, 2);
+    while partial_sums <= LINE && partial_sums * outputs <= SPLIT_COLUMNS {
+        if cycles(inputs, outputs, partial_sums) < cycles(inputs, outputs, best) {
+            best = partial_sums;
         }
-        ways *= 2;
+        partial_sums *= 2;
     }
     best
 }
 
 /// A rough time for one example with this many partial sums, plus what they cost a batch.
-const fn cycles(inputs: usize, outputs: usize, ways: usize) -> usize {
-    let (steps, vectors) = (inputs.div_ceil(ways), (outputs * ways).div_ceil(LINE));
-    let (waiting, loading) = (4 * steps, (vectors + 1) * steps);
-    let adding_up = if ways == 1 { 0 } else { 6 * ways.ilog2() as usize + 3 + vectors };
+const fn cycles(inputs: usize, outputs: usize, partial_sums: usize) -> usize {
+    const MULTIPLY_ADD_LATENCY: usize = 4;
+    const SHUFFLE_AND_ADD_LATENCY: usize = 6;
+    const ADD_LATENCY: usize = 3;
+
+    let (steps, vectors) = (inputs.div_ceil(partial_sums), (outputs * partial_sums).div_ceil(LINE));
+    let (waiting, loading) = (MULTIPLY_ADD_LATENCY * steps, (vectors + 1) * steps);
+    let rounds = partial_sums.ilog2() as usize;
+    let adding_up =
+        if rounds == 0 { 0 } else { SHUFFLE_AND_ADD_LATENCY * rounds + ADD_LATENCY + vectors };
     // With one example a lane, each partial sum takes a register and loads its own inputs.
-    let batch = steps * ways * outputs / LINE * ways / 16;
+    let batch = steps * partial_sums * outputs / LINE * partial_sums / 16;
     (if waiting > loading { waiting } else { loading }) + loading / 2 + adding_up + batch
 }
 
@@ -150,13 +197,16 @@ mod tests {
         for inputs in [1, 3, 16, 17, 33, 130] {
             for outputs in (1..70).chain([127, 128, 129, 144, 300, 400]) {
                 for rectified in [false, true] {
-                    let shape = Shape::new(inputs, outputs, rectified);
-                    assert!(shape.ways == 1 || shape.panel == shape.columns, "{shape:?}");
-                    let mut taken = std::vec![false; shape.weights];
-                    for run in (0..outputs).map(|output| shape.run(output)) {
+                    let layout = DenseLayout::new(inputs, outputs, rectified);
+                    assert!(
+                        layout.partial_sums == 1 || layout.panel == layout.columns,
+                        "{layout:?}"
+                    );
+                    let mut taken = std::vec![false; layout.weights];
+                    for positions in (0..outputs).map(|output| layout.positions(output)) {
                         for input in 0..inputs {
-                            let place = &mut taken[run.at(input)];
-                            assert!(!core::mem::replace(place, true), "{shape:?}");
+                            let place = &mut taken[positions.at(input)];
+                            assert!(!core::mem::replace(place, true), "{layout:?}");
                         }
                     }
                 }

@@ -1,32 +1,18 @@
-//! The compiler behind `dnn_runtime::network!`. Depend on `dnn-runtime`, not on this crate.
+//! The macro behind `dnn_runtime::network!`. Depend on `dnn-runtime`, not on this crate.
+//!
+//! It parses tokens, calls `dnn-compiler`, and emits tokens.
 
-// Only ONNX models use all of the graph's operations.
-#![cfg_attr(not(feature = "onnx"), allow(dead_code))]
-
-mod bind;
-mod chain;
-mod check;
-mod compile;
-#[cfg(feature = "onnx")]
-mod describe;
 mod emit;
-mod error;
-mod files;
-mod graph;
-mod limits;
-mod model;
-mod numbers;
-#[cfg(feature = "onnx")]
-mod onnx;
-mod optimize;
-mod storage;
+mod origins;
 mod syntax;
-mod tensors;
-mod text;
+#[cfg(test)]
+mod tests;
+
+use std::rc::Rc;
 
 use proc_macro2::TokenStream;
 
-use error::Error;
+use origins::Origins;
 use syntax::Declaration;
 
 /// Compiles the declarations that follow the first token, which is the path to the runtime.
@@ -35,13 +21,19 @@ use syntax::Declaration;
 pub fn network(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let mut input = TokenStream::from(input).into_iter();
     let runtime = input.next().into_iter().collect();
-    let expand = |Declaration { form, definition }| match definition.and_then(compile::compile) {
-        Ok(model) => emit::network(&runtime, &form, &model),
-        Err(error) => emit::refusal(&form, error),
+    expand(&runtime, input.collect()).into()
+}
+
+fn expand(runtime: &TokenStream, declarations: TokenStream) -> TokenStream {
+    let origins = Rc::new(Origins::default());
+    let one = |declaration: Result<Declaration, _>| match declaration {
+        Ok(Declaration { form, definition }) => {
+            match definition.and_then(|definition| dnn_compiler::compile(&definition)) {
+                Ok(model) => emit::network(runtime, &origins, &form, &model),
+                Err(error) => emit::refusal(&form, origins.compile_errors(&error)),
+            }
+        }
+        Err(error) => origins.compile_errors(&error).into_iter().collect(),
     };
-    syntax::parse(input.collect())
-        .into_iter()
-        .map(|declaration| declaration.map_or_else(Error::into_compile_error, expand))
-        .collect::<TokenStream>()
-        .into()
+    syntax::parse(declarations, &origins).into_iter().map(one).collect()
 }

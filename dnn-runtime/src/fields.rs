@@ -4,7 +4,7 @@
 
 use core::fmt;
 
-use dnn_layout::Run;
+use dnn_layout::Order;
 
 use crate::Layout;
 use crate::layer::{Dense, Layer, LayerNorm, RmsNorm};
@@ -12,6 +12,7 @@ use crate::params::assert_finite;
 
 /// A layer or a network before it is given weights.
 pub trait Blank {
+    /// All its weights are zero.
     const BLANK: Self;
 }
 
@@ -76,6 +77,7 @@ impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usi
         rest
     }
 
+    /// Takes its argument of `from_layers`.
     #[track_caller]
     pub const fn set(&mut self, (weights, bias): (&[[f32; I]; O], &[f32; O])) {
         assert_finite(weights.as_flattened());
@@ -85,23 +87,12 @@ impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usi
 
     #[track_caller]
     const fn pack(&mut self, layout: Layout, weights: &[f32], bias: &[f32]) {
-        let (per_input, per_output) = match layout {
-            Layout::InOut => (O, 1),
-            Layout::OutIn => (1, I),
+        let order = match layout {
+            Layout::InOut => Order::InOut,
+            Layout::OutIn => Order::OutIn,
         };
-        let mut output = 0;
-        while output < O {
-            self.bias[output] = bias[output];
-            let Run { start, stride, ways } = Self::SHAPE.run(output);
-            // Not `Run::at`: each call would count towards the limit on constant evaluation.
-            let mut input = 0;
-            while input < I {
-                self.weights[start + input / ways * stride + input % ways] =
-                    weights[input * per_input + output * per_output];
-                input += 1;
-            }
-            output += 1;
-        }
+        Self::LAYOUT.pack(order, weights, &mut self.weights);
+        self.bias.split_at_mut(O).0.copy_from_slice(bias);
     }
 }
 
@@ -120,7 +111,7 @@ impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usi
             Layout::InOut => (index / O, index % O),
             Layout::OutIn => (index % I, index / I),
         };
-        self.weights.get(Self::SHAPE.run(output).at(input)).copied()
+        self.weights.get(Self::LAYOUT.positions(output).at(input)).copied()
     }
 }
 
@@ -148,6 +139,7 @@ impl<const WIDTH: usize> LayerNorm<WIDTH> {
         rest
     }
 
+    /// Takes its argument of `from_layers`.
     #[track_caller]
     pub const fn set(&mut self, (weight, bias): (&[f32; WIDTH], &[f32; WIDTH])) {
         assert_finite(weight);
@@ -179,6 +171,7 @@ impl<const WIDTH: usize> RmsNorm<WIDTH> {
         rest
     }
 
+    /// Takes its argument of `from_layers`.
     #[track_caller]
     pub const fn set(&mut self, weight: &[f32; WIDTH]) {
         assert_finite(weight);

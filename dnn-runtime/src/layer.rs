@@ -1,6 +1,6 @@
 //! The weights of a layer, as kernels read them.
 
-use dnn_layout::Shape;
+use dnn_layout::DenseLayout;
 
 use crate::simd::{Half, Vector};
 
@@ -37,13 +37,13 @@ impl Weight for Half {
 /// A [`Dense`] of any size.
 pub trait Layer {
     type Weight: Weight;
-    const SHAPE: Shape;
+    const LAYOUT: DenseLayout;
 
     fn weights(&self) -> &[Self::Weight];
     fn bias(&self) -> &[f32];
 }
 
-/// A packed dense layer. `BIASES` and `WEIGHTS` are what its [`Shape`] says: a type cannot yet
+/// A packed dense layer. `BIASES` and `WEIGHTS` are what its [`DenseLayout`] says: a type cannot yet
 /// compute them from its other parameters.
 #[derive(Clone, Copy, PartialEq)]
 #[repr(C, align(64))]
@@ -69,7 +69,7 @@ impl<
 > Layer for Dense<W, INPUTS, OUTPUTS, RECTIFIED, BIASES, WEIGHTS>
 {
     type Weight = W;
-    const SHAPE: Shape = Shape::new(INPUTS, OUTPUTS, RECTIFIED);
+    const LAYOUT: DenseLayout = DenseLayout::new(INPUTS, OUTPUTS, RECTIFIED);
 
     #[inline(always)]
     fn weights(&self) -> &[W] {

@@ -21,6 +21,7 @@ mod bounds;
 #[cfg(feature = "alloc")]
 mod boxed;
 #[doc(hidden)]
+mod constants;
 mod fields;
 #[doc(hidden)]
 mod kernel;

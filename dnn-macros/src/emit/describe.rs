@@ -3,17 +3,17 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::Context;
-use crate::files::Source;
-use crate::model::{Count, Row, Weights};
-use crate::text::printable;
+use dnn_compiler::constants::Count;
+use dnn_compiler::files::Source;
+use dnn_compiler::table::Row;
+use dnn_compiler::text::printable;
+
+use super::context::Context;
 
 pub fn documentation(cx: &Context) -> TokenStream {
-    let weights = match &cx.model.weights {
-        Weights::Values(_) => "whose weights are values".to_owned(),
-        Weights::Embedded { sources, .. } => {
-            format!("embedded from {}", markdown(sources[0].path.shown()))
-        }
+    let weights = match &cx.model.embedding {
+        None => "whose weights are values".to_owned(),
+        Some(embedding) => format!("embedded from {}", markdown(embedding.sources[0].path.shown())),
     };
     let mut lines = vec![
         String::new(),
@@ -22,11 +22,8 @@ pub fn documentation(cx: &Context) -> TokenStream {
         "| Step | Inputs | Outputs | Parameters | Tensors |".to_owned(),
         "|---|--:|--:|--:|---|".to_owned(),
     ];
-    let count = |count: &Count| match count {
-        Count::Known(count) => count.to_string(),
-        Count::Expression(expression) => markdown(&expression.to_string()),
-    };
-    for Row { step, inputs, outputs, params, tensors } in &cx.model.table {
+    let count = |count: &Count| markdown(&count.to_string());
+    for Row { step, inputs, outputs, params, tensors } in &cx.model.parts.table {
         let tensors: Vec<_> = tensors.iter().map(|name| markdown(name)).collect();
         let cells =
             [markdown(step), count(inputs), count(outputs), count(params), tensors.join(", ")];
@@ -39,16 +36,15 @@ pub fn documentation(cx: &Context) -> TokenStream {
 
 pub fn display(cx: &Context) -> TokenStream {
     let Context { rt, name, model, .. } = cx;
-    let rows = model.table.iter().map(|Row { step, inputs, outputs, params, tensors }| {
+    let rows = model.parts.table.iter().map(|Row { step, inputs, outputs, params, tensors }| {
         let tensors = tensors.iter().map(|name| printable(name)).collect::<Vec<_>>().join(", ");
+        let [inputs, outputs, params] = [inputs, outputs, params].map(|count| cx.count(count));
         quote! {
             #rt::Row { step: #step, inputs: #inputs, outputs: #outputs, params: #params, tensors: #tensors }
         }
     });
-    let checksums = match &model.weights {
-        Weights::Values(_) => String::new(),
-        Weights::Embedded { sources, .. } => sources.iter().map(checksum_line).collect(),
-    };
+    let sources = model.embedding.iter().flat_map(|embedding| &embedding.sources);
+    let checksums: String = sources.map(checksum_line).collect();
     quote! {
         impl ::core::fmt::Display for #name {
             #[inline]

@@ -3,22 +3,41 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::Context;
+use super::context::Context;
+use dnn_compiler::schedule::Routine;
+
+/// Floats that leave room on the stack for the rows that loops take at once.
+const SMALL: usize = 1 << 17;
+
+/// A `where` clause that holds only if the memory of the routine with this `cost` fits the stack.
+///
+/// It is an error to call such a method, not to declare it. The binder keeps rustc from testing the
+/// clause where it is written.
+pub fn stack_bound(cx: &Context, routine: &Routine, cost: &TokenStream) -> Option<TokenStream> {
+    let rt = &cx.rt;
+    let surely_fits = cx.model.parts.stand_ins.is_empty() && routine.most_memory() <= SMALL;
+    (!surely_fits).then(|| {
+        quote!(where for<'__a> #rt::OnStack<{ #rt::OnStack::fits(#cost.slots + #cost.row_slots) }>: #rt::FitsTheStack)
+    })
+}
 
 pub fn methods(cx: &Context) -> TokenStream {
-    let Context { rt, runtime, name, inputs, outputs, model, .. } = cx;
-    let params = model.table.iter().map(|row| &row.params);
+    let Context { rt, runtime, name, model, .. } = cx;
+    let ([inputs, outputs], bound) = (cx.ends(), stack_bound(cx, &model.forward, &quote!(__COST)));
+    let params = model.parts.table.iter().map(|row| cx.count(&row.params));
     let rows =
         quote!(&self, __inputs: &[[#rt::f32; #inputs]], __outputs: &mut [[#rt::f32; #outputs]]);
     let unequal = " # Panics\n\n Before writing anything, if the slices differ in length.";
 
     // These are inherent, so that callers need no import, and in the trait too.
-    let forward_methods = |visibility: TokenStream, must_use: TokenStream| {
+    let forward_methods = |visibility: TokenStream,
+                           must_use: TokenStream,
+                           bound: &Option<TokenStream>| {
         quote! {
             /// Runs one example.
             #[inline]
             #must_use
-            #visibility fn forward(&self, __input: &[#rt::f32; #inputs]) -> [#rt::f32; #outputs] {
+            #visibility fn forward(&self, __input: &[#rt::f32; #inputs]) -> [#rt::f32; #outputs] #bound {
                 #rt::forward(#rt::Best, self, __input)
             }
 
@@ -27,7 +46,7 @@ pub fn methods(cx: &Context) -> TokenStream {
             #[doc = #unequal]
             #[inline]
             #[track_caller]
-            #visibility fn forward_batch(#rows) {
+            #visibility fn forward_batch(#rows) #bound {
                 #rt::forward_batch(#rt::Best, self, __inputs, __outputs);
             }
 
@@ -40,7 +59,7 @@ pub fn methods(cx: &Context) -> TokenStream {
                 &self,
                 __inputs: [&[#rt::f32]; #inputs],
                 mut __outputs: [&mut [#rt::f32]; #outputs],
-            ) {
+            ) #bound {
                 #rt::forward_columns(#rt::Best, self, &__inputs, &mut __outputs);
             }
 
@@ -50,14 +69,14 @@ pub fn methods(cx: &Context) -> TokenStream {
                 #[doc = #unequal]
                 #[inline]
                 #[track_caller]
-                #visibility fn par_forward_batch(#rows) {
+                #visibility fn par_forward_batch(#rows) #bound {
                     #rt::par_forward_batch(self, __inputs, __outputs);
                 }
             }
         }
     };
-    let inherent = forward_methods(quote!(pub), quote!(#[must_use]));
-    let generic = forward_methods(quote!(), quote!());
+    let inherent = forward_methods(quote!(pub), quote!(#[must_use]), &bound);
+    let generic = forward_methods(quote!(), quote!(), &None);
 
     quote! {
         impl #name {
@@ -67,11 +86,24 @@ pub fn methods(cx: &Context) -> TokenStream {
             pub const OUTPUTS: #rt::usize = #outputs;
             /// The weights and biases in all steps.
             pub const PARAMS: #rt::usize = #rt::sum(&[#(#params),*]);
+            /// The floats of working memory for one example.
+            pub const SCRATCH: #rt::usize = #rt::scratch_len(__COST.slots + __COST.row_slots);
 
             #inherent
+
+            /// Runs one example in the caller's working memory, whatever that holds.
+            #[inline]
+            pub fn forward_with_scratch(
+                &self,
+                __input: &[#rt::f32; #inputs],
+                __output: &mut [#rt::f32; #outputs],
+                __scratch: &mut [#rt::f32; #name::SCRATCH],
+            ) {
+                #rt::forward_with_scratch(#rt::Best, self, __input, __output, __scratch);
+            }
         }
 
-        impl #runtime::Network<#inputs, #outputs> for #name {
+        impl #runtime::Network<#inputs, #outputs> for #name #bound {
             #generic
         }
     }

@@ -3,15 +3,16 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::Context;
+use super::context::Context;
 use super::describe::markdown;
-use crate::model::{Port, Ports};
+use super::methods::stack_bound;
+use dnn_compiler::table::{Port, Ports};
 
 pub fn definitions(cx: &Context) -> Option<TokenStream> {
     let Ports { inputs, outputs } = cx.model.ports.as_ref()?;
     let definition = |suffix, side, ports: &[Port]| {
         let fields = ports.iter().zip(field_names(side, ports)).map(|(port, field)| {
-            (format!(" The model's {side} “{}”.", markdown(&port.name)), field, port.width.into())
+            (format!(" The model's {side} “{}”.", markdown(&port.name)), field, port.width)
         });
         cx.record(suffix, &format!(" The {side}s of `{}`, by name.", cx.name), fields)
     };
@@ -23,7 +24,8 @@ pub fn definitions(cx: &Context) -> Option<TokenStream> {
 }
 
 pub fn forward_named(cx: &Context) -> Option<TokenStream> {
-    let Context { rt, name, inputs: width, .. } = cx;
+    let Context { rt, name, model, .. } = cx;
+    let ([width, _], bound) = (cx.ends(), stack_bound(cx, &model.forward, &quote!(__COST)));
     let Ports { inputs, outputs } = cx.model.ports.as_ref()?;
     let (input_type, output_type) = (cx.companion("Inputs"), cx.companion("Outputs"));
     let (input_fields, output_fields) =
@@ -34,7 +36,7 @@ pub fn forward_named(cx: &Context) -> Option<TokenStream> {
             /// As `forward`, with a field for each input and each output.
             #[inline]
             #[must_use]
-            pub fn forward_named(&self, __inputs: &#input_type) -> #output_type {
+            pub fn forward_named(&self, __inputs: &#input_type) -> #output_type #bound {
                 let mut __x: [#rt::f32; #width] = [0.0; #width];
                 #(#rt::write_port(&mut __x, #input_starts, &__inputs.#input_fields);)*
                 let __y = Self::forward(self, &__x);

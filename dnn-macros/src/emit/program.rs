@@ -1,257 +1,213 @@
-//! The straight-line function that runs a graph: one call of a kernel for each statement.
+//! The code that runs a network: blocks of statements, each of which runs one kernel.
 
-use proc_macro2::{Ident, Literal, TokenStream};
-use quote::{format_ident, quote};
+use dnn_compiler::graph::Product;
+use dnn_compiler::limits;
+use dnn_compiler::schedule::{Kernel, Place, Routine, Statement};
+use proc_macro2::TokenStream;
+use quote::quote;
 
-use super::schedule::{Schedule, is_dense};
-use super::{Context, embed};
-use crate::graph::{Op, Reduction, Unary, Value};
-use crate::limits;
-use crate::model::Count;
+use super::constants::integer;
+use super::context::Context;
+use super::cost;
+use super::kernels::{self, extent, place};
+use super::parameters::Homes;
 
-/// A gather with more runs of neighbours than this reads its positions from a table.
-const COPIES: usize = 4;
-/// The optimizer's time grows faster than a function's length, so a network of more statements than
-/// this is cut into functions of `PART` statements.
-const ONE_FUNCTION: usize = 24;
-const PART: usize = 4;
-
-/// The `Program` that all the forward methods run.
-pub fn forward(cx: &Context) -> TokenStream {
-    let Context { rt, name, inputs, outputs, model, .. } = cx;
-    let Body { scratch, statements } = Body::new(cx, &[(model.graph.output, quote!(&mut *__y))]);
-    let dense = model.graph.iter().filter(|(_, node)| is_dense(&node.op));
-    let shapes = dense.map(|(value, _)| embed::shape(cx, value));
-    let too_much = format!(
-        "the network keeps more than {} values at once\nhelp: export a smaller model",
-        limits::SCRATCH
-    );
-    let limit = limits::SCRATCH;
-    quote! {
-        const __SCRATCH: #rt::usize = #scratch;
-        const __LAYERS: &[#rt::Shape] = &[#(#shapes),*];
-        const _: () = ::core::assert!(__SCRATCH <= #limit, #too_much);
-
-        impl #rt::Program<#inputs, #outputs, __SCRATCH> for #name {
-            const LAYERS: &[#rt::Shape] = __LAYERS;
-
-            #[inline(always)]
-            fn run<__M: #rt::Mode>(
-                &self,
-                __mode: __M,
-                __x: &[[__M::Cell; #inputs]],
-                mut __scratch: &mut [__M::Cell],
-                __y: &mut [[__M::Cell; #outputs]],
-            ) -> ::core::option::Option<()> {
-                #statements
-            }
-        }
-    }
-}
-
-/// The code of a `run` whose parameters are `__mode`, `__x` and `__scratch`.
-pub struct Body {
-    /// The cells that `__scratch` needs for each group.
-    pub scratch: TokenStream,
-    pub statements: TokenStream,
-}
-
-impl Body {
-    /// Each of `results` is a value, and the place to copy it to.
-    pub fn new(cx: &Context, results: &[(Value, TokenStream)]) -> Self {
-        let (rt, graph) = (&cx.rt, &cx.model.graph);
-        let kept: Vec<Value> = results.iter().map(|(value, _)| *value).collect();
-        let writer = Writer { cx, schedule: Schedule::new(graph, &kept) };
-        let rooms: Vec<_> =
-            writer.schedule.slots.iter().map(|widths| quote!(#rt::room(&[#(#widths),*]))).collect();
-        let slots = (0..rooms.len()).map(slot_name);
-        let mut statements =
-            quote!(#(let #slots = #rt::take::<_, { #rooms }>(&mut __scratch, <[_]>::len(__x))?;)*);
-
-        let mut copies = vec![TokenStream::new(); graph.nodes.len()];
-        for (value, place) in results {
-            let (width, from) = (&graph[*value].width, writer.stored(*value));
-            copies[value.0].extend(quote!(#rt::copy(#width, (#from, 0), (#place, 0));));
-        }
-        statements.extend(copies[0].clone());
-        let statement = |&value: &Value| {
-            let (statement, copies) = (writer.statement(value), &copies[value.0]);
-            quote!(#rt::statement!(__mode, { #statement #copies });)
-        };
-        let all = &writer.schedule.statements;
-        if all.len() <= ONE_FUNCTION {
-            statements.extend(all.iter().map(statement));
-        } else {
-            for part in all.chunks(PART).map(|part| part.iter().map(statement)) {
-                statements.extend(quote!(#rt::apart!(__mode, { #(#part)* });));
-            }
-        }
-        statements.extend(quote!(::core::option::Option::Some(())));
-        Self { scratch: quote!(#rt::sum(&[#(#rooms),*])), statements }
-    }
-}
-
-fn slot_name(slot: usize) -> Ident {
-    format_ident!("__slot{slot}")
-}
-
-struct Writer<'a> {
+/// Numbers the blocks of one network, and collects their implementations.
+pub struct Blocks<'a> {
     cx: &'a Context<'a>,
-    schedule: Schedule,
+    homes: Homes<'a>,
+    count: usize,
+    items: TokenStream,
 }
 
-impl Writer<'_> {
-    fn op(&self, value: Value) -> &Op {
-        &self.cx.model.graph[value].op
+impl<'a> Blocks<'a> {
+    pub fn new(cx: &'a Context, homes: Homes<'a>) -> Self {
+        Self { cx, homes, count: 0, items: widest_slot(cx).unwrap_or_default() }
     }
 
-    fn width(&self, value: Value) -> &Count {
-        &self.cx.model.graph[value].width
+    /// The first block, which all the forward methods run.
+    pub fn forward(&mut self) {
+        let Context { rt, name, model, .. } = self.cx;
+        let [inputs, outputs] = self.cx.ends();
+        self.routine(&model.forward, &quote!(__COST));
+        let cost = cost::model(self.cx, &model.forward, &quote!(#rt::sum(&[#inputs, #outputs])));
+        self.items.extend(quote! {
+            const __COST: #rt::CostModel = #cost;
+
+            impl #rt::Program<#inputs, #outputs> for #name {
+                type BatchRowSlots = [#rt::f32; __COST.batch_row_slots];
+                const COST: #rt::CostModel = __COST;
+            }
+        });
     }
 
-    fn slot(&self, value: Value) -> Option<Ident> {
-        self.schedule.slot_of[value.0].map(slot_name)
+    /// A block that runs a whole network, with the memory that its `cost` asks for. Gives its number.
+    pub fn routine(&mut self, routine: &Routine, cost: &TokenStream) -> TokenStream {
+        let Context { rt, name, .. } = self.cx;
+        let id = self.block(&routine.statements, routine.is_inlined);
+        self.items.extend(quote! {
+            impl #rt::Routine<#id> for #name {
+                type Slots = [#rt::f32; #cost.slots];
+                type RowSlots = [#rt::f32; #cost.row_slots];
+            }
+        });
+        id
     }
 
-    /// A value in memory. The input alone has no slot.
-    fn stored(&self, value: Value) -> TokenStream {
-        self.slot(value).map_or_else(|| quote!(__x), |slot| quote!(&*#slot))
+    pub fn finish(self) -> TokenStream {
+        [self.homes.statics, self.items].into_iter().collect()
     }
 
-    fn statement(&self, value: Value) -> TokenStream {
-        let (rt, width, y) = (&self.cx.rt, self.width(value), self.slot(value));
-        let dense = |layer: Value, activation: TokenStream| {
-            let (weights, x) = (embed::layer(self.cx, layer), self.op(layer).operands()[0]);
-            let x = self.stored(x);
-            quote!(#rt::dense(__mode, #weights, #activation, #x, #y);)
-        };
-        let across = |operation: TokenStream, x: Value| {
-            let (width, x) = (self.width(x), self.stored(x));
-            quote!(#rt::across::<_, #width, _, _>(__mode, #rt::#operation, #x, #y);)
-        };
-        match self.op(value) {
-            op if is_dense(op) => dense(value, quote!(#rt::Linear)),
-            Op::Unary(function, x) if is_dense(self.op(*x)) && self.slot(*x).is_none() => {
-                let activation = self.unary(*function);
-                if matches!(function, Unary::Relu | Unary::LeakyRelu(_) | Unary::Clip(..)) {
-                    return dense(*x, activation);
+    fn block(&mut self, statements: &[Statement], is_inlined: bool) -> TokenStream {
+        let (Context { rt, name, .. }, id) = (self.cx, integer(self.count));
+        self.count += 1;
+        let statements = self.statements(statements, is_inlined);
+        self.items.extend(quote! {
+            impl #rt::Block<#id> for #name {
+                #[inline(always)]
+                fn run<__B: #rt::BatchLayout>(&self, __batch: __B, __frame: &mut #rt::Frame<'_, '_>) {
+                    #statements
                 }
-                // A longer function gets a loop of its own, in place of a copy for each register.
-                let sums = dense(*x, quote!(#rt::Linear));
-                quote!(#sums #rt::activate::<_, #width, _>(__mode, #activation, #y);)
             }
-            Op::Softmax(x) => across(quote!(Softmax), *x),
-            Op::LogSoftmax(x) => across(quote!(LogSoftmax), *x),
-            Op::Normalize { input, epsilon, centered } => {
-                let epsilon = self.float(*epsilon);
-                across(quote!(Normalize::<#centered>(#epsilon)), *input)
-            }
-            Op::Reduce(reduction, x) => {
-                let operation = match reduction {
-                    Reduction::Sum => quote!(Reduce(#rt::Add)),
-                    Reduction::Product => quote!(Reduce(#rt::Mul)),
-                    Reduction::Min => quote!(Reduce(#rt::Min)),
-                    Reduction::Max => quote!(Reduce(#rt::Max)),
-                    Reduction::ArgMax => quote!(ArgMax),
-                };
-                across(operation, *x)
-            }
-            Op::Gather(positions, x) => self.gather(positions, *x, value),
-            Op::Concat(parts) => {
-                let mut at = 0;
-                let copy = |&part: &Value| {
-                    let count = self.width(part).known();
-                    at += count;
-                    self.copy(count, (part, 0), (value, at - count))
-                };
-                parts.iter().map(copy).collect()
-            }
-            Op::Lookup { table, positions } => {
-                let (entries, table) = (self.width(*table), self.stored(*table));
-                let positions = self.stored(*positions);
-                quote!(#rt::lookup(__mode, (#table, #entries), (#positions, #width), #y);)
-            }
-            _ => {
-                let formula = self.formula(value);
-                quote!(#rt::store::<_, #width, _>(__mode, #formula, #y);)
-            }
-        }
+        });
+        id
     }
 
-    fn copy(
-        &self,
-        count: usize,
-        (x, from): (Value, usize),
-        (y, to): (Value, usize),
+    fn statements(&mut self, statements: &[Statement], is_inlined: bool) -> TokenStream {
+        statements.iter().map(|statement| self.statement(statement, is_inlined)).collect()
+    }
+
+    fn statement(&mut self, statement: &Statement, is_inlined: bool) -> TokenStream {
+        let (cx, rt) = (self.cx, &self.cx.rt);
+        let Statement { kernel, reads, writes } = statement;
+        let (x, y) = (reads.first().map(|x| place(cx, x)), writes.first().map(|y| place(cx, y)));
+        let rowwise = |function| {
+            let (len, x_extent, y_extent) =
+                (cx.len(reads[0].len), extent(cx, &reads[0]), extent(cx, &writes[0]));
+            quote!(#rt::Rowwise::<_, #len, #x_extent, #y_extent> { function: #function, x: #x, y: #y })
+        };
+        let kernel = match kernel {
+            // The loop's own driver moves its rows.
+            Kernel::LoadRow(_) | Kernel::StoreRow => return quote!(),
+            Kernel::Repeat { times, body } => {
+                let (times, body) = (integer(*times), self.statements(body, is_inlined));
+                return quote!(for __turn in 0..#times { #body });
+            }
+            Kernel::Block(statements) => {
+                let id = self.block(statements, is_inlined);
+                quote!(#rt::Call::<_, #id>(self))
+            }
+            Kernel::RowLoop { rows, body } => {
+                let id = self.row_loop(*rows, body, reads, writes);
+                quote!(#rt::ForEachRow::<_, #id>(self))
+            }
+            Kernel::Dense(layer, activation) => {
+                let layer = self.homes.layer(layer);
+                let activation =
+                    activation.map_or(quote!(#rt::Linear), |function| kernels::unary(cx, function));
+                quote!(#rt::DenseLayer { layer: #layer, activation: #activation, x: #x, y: #y })
+            }
+            Kernel::Activate(function) => {
+                let (function, len, extent) =
+                    (kernels::unary(cx, *function), cx.len(writes[0].len), extent(cx, &writes[0]));
+                quote!(#rt::Activate::<_, #len, #extent> { function: #function, y: #y })
+            }
+            Kernel::Elementwise(formula) => {
+                let formula = kernels::formula(cx, &mut self.homes, reads, formula);
+                let (count, len, extent) =
+                    (integer(reads.len()), cx.len(writes[0].len), extent(cx, &writes[0]));
+                let x = reads.iter().map(|x| place(cx, x));
+                quote!(#rt::Elementwise::<_, #count, #len, #extent> { formula: #formula, x: [#(#x),*], y: #y })
+            }
+            Kernel::Rowwise(function) => rowwise(kernels::row_function(cx, *function)),
+            Kernel::Reduce(reduction) => {
+                let function = kernels::reduction(cx, *reduction);
+                rowwise(if reduction.pairwise().is_some() {
+                    quote!(#rt::Reduce(#function))
+                } else {
+                    function
+                })
+            }
+            &Kernel::ReduceColumns { reduction, rows, columns } => {
+                let function = kernels::reduction(cx, reduction);
+                let [stacks, rows, columns] = [writes[0].len / columns, rows, columns].map(integer);
+                quote!(#rt::ReduceColumns::<_, #columns> { function: #function, stacks: #stacks, rows: #rows, x: #x, y: #y })
+            }
+            &Kernel::MatMul(Product { stacks, rows, depth, columns }, strides) => {
+                let [stacks, rows, depth, columns] = [stacks, rows, depth, columns].map(integer);
+                let [a, b] = [0, 1].map(|factor| {
+                    let (place, strides) =
+                        (place(cx, &reads[factor]), strides[factor].map(integer));
+                    quote!((#place, #rt::Strides::<#(#strides),*>))
+                });
+                quote!(#rt::MatMul::<_, _, #rows, #depth, #columns> { stacks: #stacks, a: #a, b: #b, y: #y })
+            }
+            Kernel::Copy(from, pattern) => {
+                let (from, pattern) = (integer(*from), kernels::pattern(cx, pattern));
+                quote!(#rt::Rearrange { pattern: #pattern, from: #from, x: #x, y: #y })
+            }
+            &Kernel::Lookup { entries, width, table } => {
+                let (kind, table) = match table {
+                    Some(id) => (quote!(Shared), self.homes.vector(id)),
+                    None => (quote!(Computed), place(cx, &reads[1])),
+                };
+                let [entries, width, count] = [entries, width, reads[0].len].map(integer);
+                quote!(#rt::Lookup::<#width> {
+                    table: #rt::Table::#kind(#table), entries: #entries, indices: #x, count: #count, y: #y,
+                })
+            }
+        };
+        let run = if is_inlined { quote!(statement!) } else { quote!(outlined) };
+        quote!(#rt::#run(__batch, __frame, #kernel);)
+    }
+
+    fn row_loop(
+        &mut self,
+        rows: usize,
+        body: &Routine,
+        reads: &[Place],
+        writes: &[Place],
     ) -> TokenStream {
-        let (rt, x, y) = (&self.cx.rt, self.stored(x), self.slot(y));
-        quote!(#rt::copy(#count, (#x, #from), (&mut *#y, #to));)
-    }
-
-    fn gather(&self, positions: &[usize], x: Value, y: Value) -> TokenStream {
-        let runs: Vec<_> = positions.chunk_by(|a, b| a + 1 == *b).collect();
-        if runs.len() <= COPIES {
-            let mut at = 0;
-            let copy = |run: &[usize]| {
-                at += run.len();
-                self.copy(run.len(), (x, run[0]), (y, at - run.len()))
-            };
-            return runs.into_iter().map(copy).collect();
-        }
-        let (rt, x, y) = (&self.cx.rt, self.stored(x), self.slot(y));
-        let positions = positions.iter().copied().map(Literal::usize_unsuffixed);
-        quote!(#rt::gather(&[#(#positions),*], #x, #y);)
-    }
-
-    /// A `Source` that computes an element-wise value.
-    fn formula(&self, value: Value) -> TokenStream {
-        let rt = &self.cx.rt;
-        let source = |&operand: &Value| match (self.op(operand), self.slot(operand)) {
-            (Op::Input, _) | (_, Some(_)) => self.stored(operand),
-            _ => self.formula(operand),
-        };
-        let operands = self.op(value).operands();
-        let sources = operands.iter().map(source);
-        match self.op(value) {
-            Op::Unary(function, _) => {
-                let function = self.unary(*function);
-                quote!(#rt::Map(#function, #(#sources),*))
-            }
-            Op::Binary(function, ..) => {
-                let function = format_ident!("{}", format!("{function:?}"));
-                quote!(#rt::Zip(#rt::#function, #(#sources),*))
-            }
-            Op::Select(..) => quote!(#rt::Select(#(#sources),*)),
-            Op::Splat(_) => quote!(#rt::Splat(#(#sources),*)),
-            Op::Constant(numbers) if embed::is_uniform(numbers) => {
-                let number = self.float(numbers[0]);
-                quote!(#rt::Uniform(#number))
-            }
-            _ => {
-                let numbers = embed::constants(self.cx, value);
-                quote!(#rt::Constants(#numbers))
+        let (cx, id) = (self.cx, self.block(&body.statements, body.is_inlined));
+        let Context { rt, name, .. } = cx;
+        let (mut matrices_in, mut matrices_out) = (reads.iter(), writes.iter());
+        let (mut loads, mut stores) = (quote!(), quote!());
+        for Statement { kernel, reads, writes } in &body.statements {
+            if let Kernel::LoadRow(stride) = *kernel {
+                let [width, stride] = [writes[0].len, stride].map(integer);
+                let (from, to) =
+                    (matrices_in.next().map(|matrix| place(cx, matrix)), place(cx, &writes[0]));
+                loads.extend(quote!(#rt::Ports::load::<#width, #stride>(__ports, #from, #to);));
+            } else if *kernel == Kernel::StoreRow {
+                let width = integer(reads[0].len);
+                let (from, to) =
+                    (place(cx, &reads[0]), matrices_out.next().map(|matrix| place(cx, matrix)));
+                stores.extend(quote!(#rt::Ports::store::<#width, #width>(__ports, #from, #to);));
             }
         }
-    }
+        let (rows, cost) = (integer(rows), cost::of_row(cx, body));
+        self.items.extend(quote! {
+            impl #rt::RowLoop<#id> for #name {
+                const ROWS: #rt::usize = #rows;
+                const COST: #rt::CostModel = #cost;
 
-    fn unary(&self, function: Unary) -> TokenStream {
-        let rt = &self.cx.rt;
-        let (name, arguments) = match function {
-            Unary::LeakyRelu(slope) => (quote!(LeakyRelu), vec![slope]),
-            Unary::Elu(alpha) => (quote!(Elu), vec![alpha]),
-            Unary::Clip(low, high) => (quote!(Clip), vec![low, high]),
-            plain => {
-                let name = format_ident!("{}", format!("{plain:?}"));
-                return quote!(#rt::#name);
+                #[inline(always)]
+                fn load(__ports: &mut impl #rt::Ports) { #loads }
+
+                #[inline(always)]
+                fn store(__ports: &mut impl #rt::Ports) { #stores }
             }
-        };
-        let arguments = arguments.into_iter().map(|argument| self.float(argument));
-        quote!(#rt::#name(#(#arguments),*))
+        });
+        id
     }
+}
 
-    /// By its bits, since infinities and NaN have no literal.
-    fn float(&self, number: f32) -> TokenStream {
-        let (rt, bits) = (&self.cx.rt, number.to_bits());
-        quote!(#rt::f32::from_bits(#bits))
-    }
+/// The length of every slot, where some widths are constants.
+fn widest_slot(cx: &Context) -> Option<TokenStream> {
+    let (rt, constants) = (&cx.rt, cx.model.parts.stand_ins.widths());
+    let lens = cx.model.network.graph.nodes.iter().map(|node| node.len);
+    let known = integer(lens.filter(|&len| len <= limits::WIDTH).max().unwrap_or(1));
+    let widths = constants.iter().map(|width| cx.count(width));
+    (!constants.is_empty())
+        .then(|| quote!(const __SLOT: #rt::usize = #rt::widest_slot(&[#known, #(#widths),*]);))
 }

@@ -3,16 +3,16 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::{Attributes, companion};
-use crate::error::Error;
-use crate::model::Form;
+use super::attributes::Attributes;
+use super::context::companion;
+use crate::syntax::Form;
 
 /// The errors, standing where the network would, so that no use of it adds another.
 ///
 /// rustc is silent about a value that an error produced, and about names imported from a module
 /// that holds one.
-pub fn refusal(form: &Form, error: Error) -> TokenStream {
-    let mut errors = error.into_iter().map(Error::into_compile_error);
+pub fn refusal(form: &Form, errors: Vec<TokenStream>) -> TokenStream {
+    let mut errors = errors.into_iter();
     let Form::Struct { attributes, visibility, name } = form else {
         let first = errors.next();
         return quote!({ let __network = #first; #(#errors)* __network });

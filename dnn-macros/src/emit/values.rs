@@ -1,15 +1,12 @@
-//! The fields and constructors of a network whose weights are values.
+//! The constructors of a network whose weights are values.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 
-use super::{Context, embed};
-use crate::graph::Op;
-use crate::model::{Field, Storage};
+use dnn_compiler::chain::{Field, Role};
 
-pub fn field_name(field: usize) -> Ident {
-    format_ident!("layer{}", field + 1)
-}
+use super::context::Context;
+use super::parameters::{field_name, field_type};
 
 fn names(fields: &[Field]) -> Vec<Ident> {
     (0..fields.len()).map(field_name).collect()
@@ -19,43 +16,16 @@ fn arguments(fields: &[Field]) -> Vec<Ident> {
     names(fields).iter().map(|name| format_ident!("__{name}")).collect()
 }
 
-/// The runtime's type for a field, without its arguments.
-fn field_type(cx: &Context, field: &Field) -> TokenStream {
-    let rt = &cx.rt;
-    match field {
-        Field::Dense { .. } => quote!(#rt::Dense),
-        Field::LayerNorm { .. } => quote!(#rt::LayerNorm),
-        Field::RmsNorm { .. } => quote!(#rt::RmsNorm),
-    }
-}
-
-/// The body of the struct.
-pub fn fields(cx: &Context, fields: &[Field]) -> TokenStream {
-    let mut types = vec![TokenStream::new(); fields.len()];
-    for (value, node) in cx.model.graph.iter() {
-        let width = &node.width;
-        match node.op {
-            Op::FieldDense(field, _) => types[field] = embed::layer_type(cx, value, Storage::F32),
-            Op::FieldWeight(field) => {
-                let norm = field_type(cx, &fields[field]);
-                types[field] = quote!(#norm<#width>);
-            }
-            _ => {}
-        }
-    }
-    let names = names(fields);
-    quote!({ #(#names: #types),* })
-}
-
 /// The parameters of `from_layers`.
 fn layers(cx: &Context, fields: &[Field]) -> TokenStream {
     let (rt, names) = (&cx.rt, arguments(fields));
-    let types = fields.iter().map(|field| match field {
-        Field::Dense { inputs, outputs } => {
-            quote!((&[[#rt::f32; #inputs]; #outputs], &[#rt::f32; #outputs]))
-        }
-        Field::LayerNorm { width } => quote!((&[#rt::f32; #width], &[#rt::f32; #width])),
-        Field::RmsNorm { width } => quote!(&[#rt::f32; #width]),
+    let types = fields.iter().map(|field| {
+        let (inputs, outputs) = (cx.len(field.inputs), cx.len(field.outputs));
+        let tensors = field.tensors.iter().map(|(role, _)| match role {
+            Role::Matrix => quote!(&[[#rt::f32; #inputs]; #outputs]),
+            Role::Mean | Role::Scale | Role::Bias => quote!(&[#rt::f32; #outputs]),
+        });
+        if field.tensors.len() == 1 { tensors.collect() } else { quote!((#(#tensors),*)) }
     });
     quote!(#(#names: #types),*)
 }
@@ -65,8 +35,8 @@ fn allow_arguments(count: usize) -> Option<TokenStream> {
     (count > 7).then(|| quote!(#[allow(clippy::too_many_arguments)]))
 }
 
-pub fn constructors(cx: &Context, fields: &[Field]) -> TokenStream {
-    let Context { rt, runtime, name, .. } = cx;
+pub fn constructors(cx: &Context) -> TokenStream {
+    let (Context { rt, runtime, name, .. }, fields) = (cx, &cx.model.parts.fields);
     let (names, arguments, layers) = (names(fields), arguments(fields), layers(cx, fields));
     let kinds: Vec<_> = fields.iter().map(|field| field_type(cx, field)).collect();
     let many = allow_arguments(fields.len());
@@ -185,8 +155,9 @@ pub fn placeholder(cx: &Context) -> Option<TokenStream> {
 }
 
 /// The value of the expression form: a shape that waits for its weights.
-pub fn blueprint(cx: &Context, fields: &[Field]) -> TokenStream {
-    let Context { rt, runtime, name, outputs, .. } = cx;
+pub fn blueprint(cx: &Context) -> TokenStream {
+    let (Context { rt, runtime, name, .. }, fields, [_, outputs]) =
+        (cx, &cx.model.parts.fields, cx.ends());
     let (arguments, layers) = (arguments(fields), layers(cx, fields));
     let many = allow_arguments(fields.len() + 1);
     quote! {

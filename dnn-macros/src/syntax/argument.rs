@@ -6,8 +6,12 @@ use proc_macro2::Delimiter;
 use syn::{BinOp, Expr, Lit, UnOp};
 
 use super::tokens::Tokens;
-use super::{Constant, Divisor, Number, Spanned, Vector};
-use crate::error::{Error, Refusal};
+use dnn_compiler::constants::Number;
+use dnn_compiler::declaration::Constant;
+use dnn_compiler::declaration::Divisor;
+use dnn_compiler::declaration::Located;
+use dnn_compiler::declaration::Vector;
+use dnn_compiler::error::{Error, Refusal};
 
 const DIVISOR_HELP: &str = r#"write `"std"`, `"std" + EPSILON`, `sqrt("var" + EPSILON)` or `sqrt("var") + EPSILON`, with the tensor's name in the quotes"#;
 
@@ -17,9 +21,9 @@ pub fn number(tokens: &Tokens) -> Result<Number, Error> {
         Some(number) if number.is_finite() => Ok(Number::Literal(number)),
         Some(_) => {
             let help = format!("write a number no larger than {:e}", f32::MAX);
-            Err(Refusal::new("this number is too large for an `f32`", help).at(tokens.span()))
+            Err(Refusal::new("this number is too large for an `f32`", help).at(tokens.site()))
         }
-        None => Ok(Number::Constant(tokens.clone().into_expression(), written_number(tokens))),
+        None => Ok(Number::Constant(tokens.to_constant(), written_number(tokens))),
     }
 }
 
@@ -28,7 +32,7 @@ pub fn literal(tokens: &Tokens) -> Result<f32, Error> {
         Number::Literal(number) => Ok(number),
         Number::Constant(..) => {
             let help = "write the number itself: a macro cannot evaluate constants or arithmetic";
-            Err(Refusal::new("this argument is not a literal number", help).at(tokens.span()))
+            Err(Refusal::new("this argument is not a literal number", help).at(tokens.site()))
         }
     }
 }
@@ -41,10 +45,10 @@ pub fn epsilon(tokens: &Tokens) -> Result<f32, Error> {
     }
     let cause = format!("a norm's epsilon is at least 0 and less than 1, but this is {epsilon}");
     let help = "write the trainer's epsilon; the width comes from the step before";
-    Err(Refusal::new(cause, help).at(tokens.span()))
+    Err(Refusal::new(cause, help).at(tokens.site()))
 }
 
-pub fn vector(tokens: &Tokens) -> Result<Spanned<Vector>, Error> {
+pub fn vector(tokens: &Tokens) -> Result<Located<Vector>, Error> {
     refuse_blank(tokens)?;
     let mut rest = tokens.clone();
     let value = match (rest.string(), tokens.as_number()) {
@@ -52,7 +56,7 @@ pub fn vector(tokens: &Tokens) -> Result<Spanned<Vector>, Error> {
         _ if has_name(tokens) => {
             let help = "write the name alone, and do any other arithmetic before saving the tensor";
             let refusal = Refusal::new("this step cannot compute with a tensor", help);
-            return Err(refusal.at(tokens.span()));
+            return Err(refusal.at(tokens.site()));
         }
         (_, Some(number)) => {
             let help = format!(
@@ -61,22 +65,22 @@ pub fn vector(tokens: &Tokens) -> Result<Spanned<Vector>, Error> {
             return Err(tokens.clone().expected("one number for each value", &help));
         }
         _ => Vector::Constant(Constant {
-            array: tokens.clone().into_expression(),
+            array: tokens.to_constant(),
             numbers: written_array(tokens),
         }),
     };
-    Ok(Spanned { value, span: tokens.span() })
+    Ok(Located { value, site: tokens.site() })
 }
 
 /// The argument of `scale`, which may also be one number for all values.
-pub fn factor(tokens: &Tokens) -> Result<Spanned<Vector>, Error> {
+pub fn factor(tokens: &Tokens) -> Result<Located<Vector>, Error> {
     match number(tokens)?.value() {
         Some(number) if number.is_finite() => {
-            Ok(Spanned { value: Vector::Uniform(number), span: tokens.span() })
+            Ok(Located { value: Vector::Uniform(number), site: tokens.site() })
         }
         Some(_) => {
             let refusal = Refusal::new("this factor is NaN or infinite", "write a finite number");
-            Err(refusal.at(tokens.span()))
+            Err(refusal.at(tokens.site()))
         }
         None => vector(tokens),
     }
@@ -84,7 +88,7 @@ pub fn factor(tokens: &Tokens) -> Result<Spanned<Vector>, Error> {
 
 /// The second argument of `standardize`. Only a tensor's name makes `sqrt` and `+` ours: without
 /// one the argument is a Rust expression, and `sqrt` is the user's function.
-pub fn divisor(tokens: &Tokens) -> Result<(Spanned<Vector>, Divisor), Error> {
+pub fn divisor(tokens: &Tokens) -> Result<(Located<Vector>, Divisor), Error> {
     let mut rest = tokens.clone();
     let root = rest.keyword("sqrt").and_then(|_| rest.group(Delimiter::Parenthesis));
     let (name, inside_root) = match root.map(|root| root.value).filter(has_name) {
@@ -98,9 +102,9 @@ pub fn divisor(tokens: &Tokens) -> Result<(Spanned<Vector>, Divisor), Error> {
     Ok((name, Divisor { inside_root, added: addend(rest)? }))
 }
 
-fn tensor(tokens: &mut Tokens) -> Result<Spanned<Vector>, Error> {
+fn tensor(tokens: &mut Tokens) -> Result<Located<Vector>, Error> {
     let name = tokens.string().ok_or_else(|| tokens.expected("a name in quotes", DIVISOR_HELP))?;
-    Ok(Spanned { value: Vector::Tensor(name.value), span: name.span })
+    Ok(Located { value: Vector::Tensor(name.value), site: name.site })
 }
 
 /// The number after `+`, or zero if nothing is left.
@@ -129,7 +133,7 @@ fn has_name(tokens: &Tokens) -> bool {
 fn refuse_blank(tokens: &Tokens) -> Result<(), Error> {
     tokens.lookahead().keyword("_").map_or(Ok(()), |blank| {
         let help = "replace `_` with what the trainer's code has there";
-        Err(Refusal::new("this argument is a blank", help).at(blank.span()))
+        Err(Refusal::new("this argument is a blank", help).at(tokens.site_of(&blank)))
     })
 }
 

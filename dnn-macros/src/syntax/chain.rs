@@ -1,13 +1,20 @@
 //! Chains: an input width, then steps joined by `=>`.
 
-use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use super::step::{self, Head};
 use super::tokens::Tokens;
-use super::{Activation, Chain, Kind, Spanned, Step, Width, both};
-use crate::error::{Error, Errors, Refusal};
-use crate::limits;
-use crate::model::Count;
+use dnn_compiler::constants::Count;
+use dnn_compiler::declaration::Activation;
+use dnn_compiler::declaration::Chain;
+use dnn_compiler::declaration::Kind;
+use dnn_compiler::declaration::Located;
+use dnn_compiler::declaration::Step;
+use dnn_compiler::declaration::Width;
+use dnn_compiler::declaration::advice::width_range;
+use dnn_compiler::error::both;
+use dnn_compiler::error::{Error, Errors, Refusal, Site};
+use dnn_compiler::limits;
 
 const WIDTH_HELP: &str = "a width is a number, a constant's name or a `{ const expression }`";
 const ARROW_HELP: &str = "join the steps with `=>`, as in `3 => relu 4 => linear 2`";
@@ -16,7 +23,7 @@ pub fn parse(mut tokens: Tokens) -> Result<Chain, Error> {
     let input = input(tokens.until(|next| next.at("=>")));
     if !tokens.eat("=>") {
         let help = "follow the input width with a layer, as in `3 => linear 2`";
-        return Err(Refusal::new("the network has no layers", help).at(input?.span));
+        return Err(Refusal::new("the network has no layers", help).at(input?.site));
     }
     let mut parser = Parser { count: 0, previous: Previous::Input };
     let (input, steps) = both(input, parser.steps(tokens, 0))?;
@@ -57,7 +64,7 @@ impl Parser {
             self.count += 1;
             if self.count == limits::STEPS + 1 {
                 let cause = format!("the chain has more than the limit of {} steps", limits::STEPS);
-                errors.push(Refusal::new(cause, "split it into several networks").at(part.span()));
+                errors.push(Refusal::new(cause, "split it into several networks").at(part.site()));
             }
             if self.count > limits::STEPS {
                 break;
@@ -78,24 +85,24 @@ impl Parser {
             let help = "a dense layer is an activation and a width, as in `relu 8` or `linear 8`";
             return Err(tokens.expected("a step", help));
         };
-        let span = name.span();
+        let site = tokens.site_of(&name);
         // A fragment here is the width, even if it starts with a parenthesis.
         let arguments =
             if tokens.at_fragment() { None } else { tokens.group(Delimiter::Parenthesis) };
-        let (head, text) = step::parse(&name, arguments, !tokens.is_empty())?;
+        let (head, text) = step::parse(name.to_string(), site, arguments, !tokens.is_empty())?;
         let kind = match head {
             Head::Activation(activation) if tokens.is_empty() => {
-                self.allow_alone(activation, &text, span)?;
+                self.allow_alone(activation, &text, site)?;
                 Kind::Activation(activation)
             }
             Head::Activation(activation) if !starts_step(&tokens) => {
                 let kind = Kind::Dense { activation, width: width(tokens)? };
-                return Ok(Step { kind, text, span });
+                return Ok(Step { kind, text, site });
             }
             Head::Activation(_) => return Err(tokens.expected("a width or `=>`", ARROW_HELP)),
             Head::Residual(_) if depth == limits::NESTING => {
                 let cause = format!("`residual` is nested past the limit of {depth} levels");
-                return Err(Refusal::new(cause, "put the blocks one after another").at(span));
+                return Err(Refusal::new(cause, "put the blocks one after another").at(site));
             }
             Head::Residual(inner) => Kind::Residual(self.steps(inner, depth + 1)?),
             Head::Complete(kind) => kind,
@@ -105,11 +112,11 @@ impl Parser {
             return Err(tokens.expected("`=>`", &help));
         }
         tokens.end("`=>`", ARROW_HELP)?;
-        Ok(Step { kind, text, span })
+        Ok(Step { kind, text, site })
     }
 
     /// Refuses an activation without a width wherever the width was probably forgotten.
-    fn allow_alone(&self, activation: Activation, text: &str, span: Span) -> Result<(), Error> {
+    fn allow_alone(&self, activation: Activation, text: &str, site: Site) -> Result<(), Error> {
         let reason = match (activation, self.previous) {
             (Activation::Linear, _) => "",
             (_, Previous::Input) => ", and directly follows the input",
@@ -117,15 +124,15 @@ impl Parser {
             (_, Previous::Other) => return Ok(()),
         };
         let help = format!("write the layer's number of outputs after it, as in `{text} WIDTH`");
-        Err(Refusal::new(format!("`{text}` has no width{reason}"), help).at(span))
+        Err(Refusal::new(format!("`{text}` has no width{reason}"), help).at(site))
     }
 }
 
 /// A width that ends its step.
 fn width(mut tokens: Tokens) -> Result<Width, Error> {
-    let span = tokens.span();
+    let site = tokens.site();
     if tokens.lookahead().keyword("_").is_some() {
-        return Err(Refusal::new("this width is a blank", WIDTH_HELP).at(span));
+        return Err(Refusal::new("this width is a blank", WIDTH_HELP).at(site));
     }
     let whole = tokens.fragment().or_else(|| Some(tokens.group(Delimiter::Brace)?.value));
     let count = if let Some(whole) = whole {
@@ -133,12 +140,13 @@ fn width(mut tokens: Tokens) -> Result<Width, Error> {
     } else if let Some(literal) = tokens.integer() {
         known(literal)?
     } else {
-        Count::Expression(path(&mut tokens)?)
+        let path = path(&mut tokens)?;
+        Count::Constant(tokens.constant(path))
     };
     let is_arithmetic = ["+", "-", "*", "/", "%"].iter().any(|operator| tokens.at(operator));
     let help = if is_arithmetic { "put arithmetic in braces: `{ 2 * N }`" } else { ARROW_HELP };
     tokens.end("`=>`", help)?;
-    Ok(Width { value: count, span })
+    Ok(Width { value: count, site })
 }
 
 fn expression(mut tokens: Tokens) -> Result<Count, Error> {
@@ -148,20 +156,16 @@ fn expression(mut tokens: Tokens) -> Result<Count, Error> {
         _ if tokens.is_empty() || tokens.as_number().is_some() => {
             Err(tokens.expected("a width", WIDTH_HELP))
         }
-        _ => Ok(Count::Expression(tokens.into_expression())),
+        _ => Ok(Count::Constant(tokens.to_constant())),
     }
 }
 
-fn known(Spanned { value, span }: Spanned<usize>) -> Result<Count, Error> {
+fn known(Located { value, site }: Located<usize>) -> Result<Count, Error> {
     match value {
         1..=limits::WIDTH => Ok(Count::Known(value)),
-        0 => Err(Refusal::new("a width cannot be zero", width_range()).at(span)),
-        _ => Err(Refusal::new("this width is past the limit", width_range()).at(span)),
+        0 => Err(Refusal::new("a width cannot be zero", width_range()).at(site)),
+        _ => Err(Refusal::new("this width is past the limit", width_range()).at(site)),
     }
-}
-
-pub fn width_range() -> String {
-    format!("write a width from 1 to {}", limits::WIDTH)
 }
 
 /// A constant's path. Generic arguments, as in `Sizes::<2>::HIDDEN`, come with the separators.

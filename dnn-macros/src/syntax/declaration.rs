@@ -1,21 +1,40 @@
 //! The outer syntax: an expression, or any number of `struct` items.
 
-use proc_macro2::{Delimiter, Span, TokenStream};
+use crate::origins::Origins;
+use proc_macro2::{Delimiter, TokenStream};
 use quote::ToTokens;
+use std::rc::Rc;
 use syn::parse::Parser;
-use syn::{Attribute, Visibility};
+use syn::{Attribute, Ident, Visibility};
 
+use super::chain;
+use super::options;
+use super::path;
 use super::tokens::Tokens;
-use super::{Chain, Declaration, Definition, File, both, chain, options, path};
-use crate::error::{Error, Refusal};
-use crate::model::Form;
+use dnn_compiler::declaration::Chain;
+use dnn_compiler::declaration::Definition;
+use dnn_compiler::declaration::File;
+use dnn_compiler::error::both;
+use dnn_compiler::error::{Error, Refusal};
 
 const ITEM_HELP: &str =
     "write `struct Name<3 => relu 4 => linear 2>;` or `struct Name = \"model.onnx\";`";
 
+/// One network. The form survives a mistake in the definition, so that a stub can take its name.
+pub struct Declaration {
+    pub form: Form,
+    pub definition: Result<Definition, Error>,
+}
+
+/// How a declaration appears in the user's code.
+pub enum Form {
+    Expression,
+    Struct { attributes: Vec<Attribute>, visibility: Visibility, name: Ident },
+}
+
 /// The declarations in one call. An item is an `Err` only if it lacks even a name.
-pub fn parse(input: TokenStream) -> Vec<Result<Declaration, Error>> {
-    let mut tokens = Tokens::new(input, Span::call_site());
+pub fn parse(input: TokenStream, origins: &Rc<Origins>) -> Vec<Result<Declaration, Error>> {
+    let mut tokens = Tokens::new(input, origins);
     if !starts_item(&tokens) {
         return vec![Ok(Declaration { form: Form::Expression, definition: expression(tokens) })];
     }
@@ -34,7 +53,7 @@ fn starts_item(tokens: &Tokens) -> bool {
 fn expression(mut tokens: Tokens) -> Result<Definition, Error> {
     if tokens.is_empty() {
         let help = "write a chain such as `3 => relu 4 => linear 2`, or a model's path in quotes";
-        return Err(Refusal::new("the network is empty", help).at(tokens.span()));
+        return Err(Refusal::new("the network is empty", help).at(tokens.site()));
     }
     if path::is_next(&tokens) {
         return Ok(Definition::File(None, file(tokens)?));
@@ -62,12 +81,12 @@ fn item(tokens: &mut Tokens) -> Result<Declaration, Error> {
 fn header(tokens: &mut Tokens) -> Result<Form, Error> {
     let mut attributes = Vec::new();
     while tokens.at("#") {
-        let span = tokens.span();
+        let site = tokens.site();
         let hash = tokens.advance();
         let attribute = hash.into_iter().chain(tokens.advance()).collect();
         attributes.extend(Attribute::parse_outer.parse2(attribute).map_err(|_| {
             let help = "write attributes as `#[...]` and documentation as `/// ...`";
-            Refusal::new("this is not an attribute of a struct", help).at(span)
+            Refusal::new("this is not an attribute of a struct", help).at(site)
         })?);
     }
     let visibility = visibility(tokens)?;
@@ -88,7 +107,7 @@ fn visibility(tokens: &mut Tokens) -> Result<Visibility, Error> {
     }
     syn::parse2(written).map_err(|_| {
         let help = "write `pub`, `pub(crate)`, `pub(super)` or `pub(in path)`";
-        Refusal::new("this is not a visibility", help).at(keyword.span())
+        Refusal::new("this is not a visibility", help).at(tokens.site_of(&keyword))
     })
 }
 

@@ -1,11 +1,17 @@
 //! The options that follow a file's path.
 
-use proc_macro2::{Delimiter, Ident};
+use proc_macro2::Delimiter;
 
+use super::path;
 use super::tokens::Tokens;
-use super::{Layout, Listed, Options, Output, Spanned, path, spelling};
-use crate::error::{Error, Refusal};
-use crate::model::Storage;
+use dnn_compiler::declaration::Layout;
+use dnn_compiler::declaration::Listed;
+use dnn_compiler::declaration::Located;
+use dnn_compiler::declaration::Options;
+use dnn_compiler::declaration::Output;
+use dnn_compiler::declaration::spelling;
+use dnn_compiler::error::{Error, Refusal};
+use dnn_compiler::storage::Storage;
 
 const NAMES: [&str; 7] = ["layers", "ignore", "layout", "outputs", "check", "tolerance", "storage"];
 
@@ -18,7 +24,7 @@ pub fn parse(tokens: Tokens) -> Result<Options, Error> {
     tokens.list(|tokens| option(tokens, &mut options))?;
     if let (Some(tolerance), None) = (&options.tolerance, &options.check) {
         let help = r#"add `check = "samples.npz"`, or remove `tolerance`"#;
-        return Err(Refusal::new("`tolerance` applies only to `check`", help).at(tolerance.span));
+        return Err(Refusal::new("`tolerance` applies only to `check`", help).at(tolerance.site));
     }
     Ok(options)
 }
@@ -26,9 +32,11 @@ pub fn parse(tokens: Tokens) -> Result<Options, Error> {
 fn option(tokens: &mut Tokens, options: &mut Options) -> Result<(), Error> {
     let help = format!("the options are {}", NAMES.join(", "));
     let name = tokens.ident().ok_or_else(|| tokens.expected("an option", &help))?;
-    let word = name.to_string();
+    let site = tokens.site_of(&name);
+    let name = Located { value: name.to_string(), site };
+    let word = &name.value;
     if NAMES.contains(&word.as_str()) && !tokens.eat("=") {
-        return Err(tokens.expected("`=`", &format!("write it as `{name} = ...`")));
+        return Err(tokens.expected("`=`", &format!("write it as `{word} = ...`")));
     }
     match word.as_str() {
         "layers" => set(&mut options.layers, &name, layers(tokens)?),
@@ -49,16 +57,16 @@ fn option(tokens: &mut Tokens, options: &mut Options) -> Result<(), Error> {
             set(&mut options.storage, &name, choice(tokens, choices, help)?)
         }
         _ => {
-            let help = spelling::suggest(&word, &NAMES, "options");
-            Err(Refusal::new(format!("`{name}` is not an option"), help).at(name.span()))
+            let help = spelling::suggest(word, &NAMES, "options");
+            Err(Refusal::new(format!("`{word}` is not an option"), help).at(site))
         }
     }
 }
 
-fn set<T>(option: &mut Option<Spanned<T>>, name: &Ident, value: T) -> Result<(), Error> {
-    let span = name.span();
-    match option.replace(Spanned { value, span }) {
-        Some(_) => Err(Refusal::new(format!("`{name}` is given twice"), "keep one").at(span)),
+fn set<T>(option: &mut Option<Located<T>>, name: &Located<String>, value: T) -> Result<(), Error> {
+    let (name, site) = (&name.value, name.site);
+    match option.replace(Located { value, site }) {
+        Some(_) => Err(Refusal::new(format!("`{name}` is given twice"), "keep one").at(site)),
         None => Ok(()),
     }
 }
@@ -74,48 +82,49 @@ fn array(tokens: &mut Tokens, help: &str) -> Result<Tokens, Error> {
     Ok(list.ok_or_else(|| tokens.expected("a list in square brackets", help))?.value)
 }
 
-fn names(list: Tokens, help: &str) -> Result<Vec<Spanned<String>>, Error> {
+fn names(list: Tokens, help: &str) -> Result<Vec<Located<String>>, Error> {
     list.list(|item| item.string().ok_or_else(|| item.expected("a name in quotes", help)))
 }
 
 fn layers(tokens: &mut Tokens) -> Result<Vec<Listed>, Error> {
     let mut blank = None;
     let mut name = |item: &mut Tokens| match item.keyword("_") {
-        Some(underscore) => {
-            Ok(Spanned { value: String::new(), span: *blank.get_or_insert(underscore.span()) })
-        }
+        Some(underscore) => Ok(Located {
+            value: String::new(),
+            site: *blank.get_or_insert(item.site_of(&underscore)),
+        }),
         None => item.string().ok_or_else(|| item.expected("a name in quotes", LAYERS_HELP)),
     };
     let entries = array(tokens, LAYERS_HELP)?.list(|item| {
-        let Some(Spanned { value: parts, span }) = item.group(Delimiter::Parenthesis) else {
+        let Some(Located { value: parts, site }) = item.group(Delimiter::Parenthesis) else {
             return name(item).map(Listed::Module);
         };
         let part = |part: &mut Tokens| match part.keyword("none") {
             Some(_) => Ok(None),
             None => name(part).map(Some),
         };
-        Ok(Listed::Tensors(Spanned { value: parts.list(part)?, span }))
+        Ok(Listed::Tensors(Located { value: parts.list(part)?, site }))
     })?;
-    if let Some(span) = blank {
+    if let Some(site) = blank {
         let help =
             "replace each `_` with the name of the module or tensor that belongs there, in quotes";
-        return Err(Refusal::new("`layers` has a blank", help).at(span));
+        return Err(Refusal::new("`layers` has a blank", help).at(site));
     }
     Ok(entries)
 }
 
-fn outputs(tokens: &mut Tokens) -> Result<Vec<Spanned<Output>>, Error> {
-    let span = tokens.span();
+fn outputs(tokens: &mut Tokens) -> Result<Vec<Located<Output>>, Error> {
+    let site = tokens.site();
     let outputs = array(tokens, OUTPUTS_HELP)?.list(|item| {
-        let span = item.span();
+        let site = item.site();
         let name = item.string().map(|name| Output::Name(name.value));
         let output = name.or_else(|| Some(Output::Position(item.integer()?.value)));
         let expected = || item.expected("a name in quotes or a position", OUTPUTS_HELP);
-        Ok(Spanned { value: output.ok_or_else(expected)?, span })
+        Ok(Located { value: output.ok_or_else(expected)?, site })
     })?;
     if outputs.is_empty() {
         let help = "name at least one, or remove `outputs` to get them all";
-        return Err(Refusal::new("`outputs` is empty", help).at(span));
+        return Err(Refusal::new("`outputs` is empty", help).at(site));
     }
     Ok(outputs)
 }

@@ -6,11 +6,11 @@ use std::env::{self, VarError};
 
 use proc_macro2::Delimiter;
 
-use super::Spanned;
 use super::tokens::Tokens;
-use crate::error::{Error, Refusal};
-use crate::files::FilePath;
-use crate::text::quoted;
+use dnn_compiler::declaration::Located;
+use dnn_compiler::error::{Error, Refusal};
+use dnn_compiler::files::FilePath;
+use dnn_compiler::text::quoted;
 
 const HELP: &str = "write a string literal, relative to the folder that holds this crate's \
                     Cargo.toml, or `concat!(env!(\"OUT_DIR\"), \"/model.onnx\")`";
@@ -24,11 +24,11 @@ pub fn is_next(tokens: &Tokens) -> bool {
     tokens.lookahead().string().is_some() || invocation(&mut tokens.clone()).is_some()
 }
 
-pub fn parse(tokens: &mut Tokens) -> Result<Spanned<FilePath>, Error> {
+pub fn parse(tokens: &mut Tokens) -> Result<Located<FilePath>, Error> {
     tokens.peek();
-    let (span, mut path) = (tokens.span(), FilePath::default());
+    let (site, mut path) = (tokens.site(), FilePath::default());
     append(tokens, &mut path)?;
-    Ok(Spanned { value: path, span })
+    Ok(Located { value: path, site })
 }
 
 fn append(tokens: &mut Tokens, path: &mut FilePath) -> Result<(), Error> {
@@ -63,13 +63,13 @@ fn invocation(tokens: &mut Tokens) -> Option<(Macro, Tokens)> {
 
 /// As for `env!` itself, a second argument is what to tell a user who has not set the variable.
 fn append_variable(arguments: Tokens, path: &mut FilePath) -> Result<(), Error> {
-    let (span, usage) = (arguments.span(), "write it as `env!(\"OUT_DIR\")`");
+    let (site, usage) = (arguments.site(), "write it as `env!(\"OUT_DIR\")`");
     let texts =
         arguments.list(|text| text.string().ok_or_else(|| text.expected("a string", usage)))?;
     let (name, advice) = match texts.as_slice() {
         [name] => (name, None),
         [name, advice] => (name, Some(advice.value.as_str())),
-        _ => return Err(Refusal::new("`env!` takes the name of a variable", usage).at(span)),
+        _ => return Err(Refusal::new("`env!` takes the name of a variable", usage).at(site)),
     };
     let value = env::var(&name.value).map_err(|error| {
         let (state, help) = match (error, name.value.as_str()) {
@@ -78,7 +78,7 @@ fn append_variable(arguments: Tokens, path: &mut FilePath) -> Result<(), Error> 
             _ => ("is not set", "set it, or print `cargo::rustc-env=NAME=VALUE` in build.rs"),
         };
         let cause = format!("the environment variable {} {state}", quoted(&name.value));
-        Refusal::new(cause, advice.unwrap_or(help)).at(name.span)
+        Refusal::new(cause, advice.unwrap_or(help)).at(name.site)
     })?;
     path.push_variable(&name.value, &value);
     Ok(())

@@ -1,29 +1,23 @@
 //! The name and the arguments of one step.
 
-use proc_macro2::{Ident, Span};
-
 use super::argument::{self, epsilon, literal, number, vector};
 use super::tokens::Tokens;
-use super::{Activation, Kind, Number, Spanned, Vector, advice, both, spelling};
-use crate::error::{Error, Refusal};
-use crate::graph::Unary;
-use crate::limits;
+use dnn_compiler::constants::Number;
+use dnn_compiler::declaration::Activation;
+use dnn_compiler::declaration::Kind;
+use dnn_compiler::declaration::Located;
+use dnn_compiler::declaration::Vector;
+use dnn_compiler::declaration::advice;
+use dnn_compiler::declaration::spelling;
+use dnn_compiler::error::both;
+use dnn_compiler::error::{Error, Refusal, Site};
+use dnn_compiler::graph::Unary;
+use dnn_compiler::limits;
 
-/// Every step, with PyTorch's meaning.
-const STEPS: [(&str, Signature); 22] = [
+/// Every step but the compiler's activations, with PyTorch's meaning.
+const STEPS: [(&str, Signature); 11] = [
     ("linear", Signature::Plain(Activation::Linear)),
-    ("relu", unary(Unary::Relu)),
-    ("leaky_relu", Signature::Parameter(0.01, |slope| activation(Unary::LeakyRelu(slope)))),
-    ("elu", Signature::Parameter(1.0, |alpha| activation(Unary::Elu(alpha)))),
-    ("selu", unary(Unary::Selu)),
-    ("gelu", unary(Unary::Gelu)),
-    ("gelu_exact", unary(Unary::Gelu)),
-    ("gelu_tanh", unary(Unary::GeluTanh)),
-    ("silu", unary(Unary::Silu)),
-    ("mish", unary(Unary::Mish)),
-    ("softplus", unary(Unary::Softplus)),
-    ("tanh", unary(Unary::Tanh)),
-    ("sigmoid", unary(Unary::Sigmoid)),
+    ("gelu_exact", Signature::Plain(Activation::Unary(Unary::Gelu))),
     ("softmax", Signature::Plain(Activation::Softmax)),
     ("log_softmax", Signature::Plain(Activation::LogSoftmax)),
     ("layer_norm", Signature::Norm(|epsilon| Kind::LayerNorm { epsilon })),
@@ -37,10 +31,11 @@ const STEPS: [(&str, Signature); 22] = [
 
 const DEFAULT_EPSILON: f32 = 1e-5;
 
+#[derive(Clone, Copy)]
 enum Signature {
     Plain(Activation),
-    /// One number, with its default.
-    Parameter(f32, fn(f32) -> Head),
+    /// A function of one number more, which has its default.
+    Parameter(Unary),
     Norm(fn(f32) -> Kind),
     RmsNorm,
     Standardize,
@@ -58,48 +53,51 @@ pub enum Head {
     Complete(Kind),
 }
 
-const fn unary(function: Unary) -> Signature {
-    Signature::Plain(Activation::Unary(function))
-}
-
-fn activation(function: Unary) -> Head {
-    Head::Activation(Activation::Unary(function))
+fn steps() -> impl Iterator<Item = (&'static str, Signature)> {
+    let activation = |&function: &Unary| match function.arguments().is_empty() {
+        true => (function.names().step, Signature::Plain(Activation::Unary(function))),
+        false => (function.names().step, Signature::Parameter(function)),
+    };
+    Unary::ACTIVATIONS.iter().map(activation).chain(STEPS)
 }
 
 pub fn exists(name: &str) -> bool {
-    STEPS.iter().any(|(known, _)| *known == name)
+    steps().any(|(known, _)| known == name)
 }
 
 /// The step, and its text for tables and messages. `has_width` tells whether more follows.
 pub fn parse(
-    name: &Ident,
-    arguments: Option<Spanned<Tokens>>,
+    name: String,
+    site: Site,
+    arguments: Option<Located<Tokens>>,
     has_width: bool,
 ) -> Result<(Head, String), Error> {
-    let (span, name) = (name.span(), name.to_string());
-    let Some((_, signature)) = STEPS.iter().find(|(known, _)| *known == name) else {
-        return Err(unknown(&name).at(span));
+    let Some((_, signature)) = steps().find(|(known, _)| *known == name) else {
+        return Err(unknown(&name).at(site));
     };
-    let span = arguments.as_ref().map_or(span, |arguments| arguments.span);
+    let site = arguments.as_ref().map_or(site, |arguments| arguments.site);
     let items = arguments.map_or(Vec::new(), |arguments| arguments.value.items());
     let misuse = |takes: &str, example: &str| {
         let help = format!("write it as `{name}{example}`");
-        Err(Refusal::new(format!("`{name}` takes {takes}"), help).at(span))
+        Err(Refusal::new(format!("`{name}` takes {takes}"), help).at(site))
     };
     let with_number = |number: f32| format!("{name}({number})");
 
     Ok(match (signature, items.as_slice()) {
-        (Signature::Plain(activation), []) => (Head::Activation(*activation), name),
+        (Signature::Plain(activation), []) => (Head::Activation(activation), name),
         (Signature::Plain(activation), _) => {
-            let width = misplaced_width(*activation, &items).filter(|_| !has_width);
+            let width = misplaced_width(activation, &items).filter(|_| !has_width);
             return misuse("no arguments", &width.map_or(" WIDTH".to_owned(), |n| format!(" {n}")));
         }
-        (Signature::Parameter(default, make), []) => (make(*default), name),
-        (Signature::Parameter(_, make), [argument]) => {
-            let number = literal(argument)?;
-            (make(number), with_number(number))
+        (Signature::Parameter(function), []) => {
+            (Head::Activation(Activation::Unary(function)), name)
         }
-        (Signature::Parameter(..), _) => return misuse("one number at most", "(NUMBER) WIDTH"),
+        (Signature::Parameter(mut function), [argument]) => {
+            let number = literal(argument)?;
+            *function.arguments_mut()[0] = number;
+            (Head::Activation(Activation::Unary(function)), with_number(number))
+        }
+        (Signature::Parameter(_), _) => return misuse("one number at most", "(NUMBER) WIDTH"),
         (Signature::Norm(make), []) => (Head::Complete(make(DEFAULT_EPSILON)), name),
         (Signature::Norm(make), [argument]) => {
             let epsilon = epsilon(argument)?;
@@ -107,7 +105,7 @@ pub fn parse(
         }
         (Signature::RmsNorm, []) => {
             let help = format!("write the trainer's; the defaults are {}", advice::RMS_EPSILONS);
-            return Err(Refusal::new("`rms_norm` needs its epsilon", help).at(span));
+            return Err(Refusal::new("`rms_norm` needs its epsilon", help).at(site));
         }
         (Signature::RmsNorm, [argument]) => {
             let epsilon = epsilon(argument)?;
@@ -134,7 +132,7 @@ pub fn parse(
         (Signature::Scale, _) => return misuse("a number, an array or a tensor", "(FACTOR)"),
         (Signature::Clip, [low, high]) if !low.is_empty() && !high.is_empty() => {
             let (low, high) = both(number(low), number(high))?;
-            clip(low, high, span)?
+            clip(low, high, site)?
         }
         (Signature::Clip, _) => return misuse("two bounds", "(LOW, HIGH)"),
         (Signature::Residual, [steps]) => (Head::Residual(steps.clone()), name),
@@ -158,22 +156,19 @@ fn unknown(name: &str) -> Refusal {
             "replace `_` with the trainer's activation or step; a layer with none is `linear`";
         return Refusal::new("the chain has a blank", help);
     }
-    let suggestion = || spelling::suggest(name, &STEPS.map(|(known, _)| known), "steps");
+    let known: Vec<&str> = steps().map(|(known, _)| known).collect();
+    let suggestion = || spelling::suggest(name, &known, "steps");
     let help = advice::foreign_step(name).map_or_else(suggestion, str::to_owned);
     Refusal::new(format!("`{name}` is not an activation or a step"), help)
 }
 
-fn clip(low: Number, high: Number, span: Span) -> Result<(Head, String), Error> {
+fn clip(low: Number, high: Number, site: Site) -> Result<(Head, String), Error> {
     if let (Number::Literal(low), Number::Literal(high)) = (&low, &high)
         && low > high
     {
         let cause = format!("the lower bound, {low}, is above the upper bound, {high}");
-        return Err(Refusal::new(cause, "write the trainer's bounds as `clip(LOW, HIGH)`").at(span));
+        return Err(Refusal::new(cause, "write the trainer's bounds as `clip(LOW, HIGH)`").at(site));
     }
-    let shown = |bound: &Number| match bound {
-        Number::Literal(number) => number.to_string(),
-        Number::Constant(tokens, _) => tokens.to_string(),
-    };
-    let text = format!("clip({}, {})", shown(&low), shown(&high));
+    let text = format!("clip({low}, {high})");
     Ok((Head::Complete(Kind::Clip { low, high }), text))
 }

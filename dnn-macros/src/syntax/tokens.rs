@@ -4,24 +4,52 @@
 //! that group, so only what must stay in one piece, an expression, has to know about them.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use syn::{Expr, Lit};
 
-use super::Spanned;
-use crate::error::{Error, Errors, Refusal};
-use crate::text::quoted;
+use dnn_compiler::constants::Expression;
+use dnn_compiler::declaration::Located;
+use dnn_compiler::error::{Error, Errors, Refusal, Site};
+use dnn_compiler::text::quoted;
+
+use crate::origins::Origins;
 
 #[derive(Clone)]
 pub struct Tokens {
     rest: VecDeque<TokenTree>,
     /// Takes the blame when something is missing at the end.
     previous: Span,
+    origins: Rc<Origins>,
 }
 
 impl Tokens {
-    pub fn new(stream: TokenStream, previous: Span) -> Self {
-        Self { rest: stream.into_iter().collect(), previous }
+    pub fn new(stream: TokenStream, origins: &Rc<Origins>) -> Self {
+        Self {
+            rest: stream.into_iter().collect(),
+            previous: Span::call_site(),
+            origins: Rc::clone(origins),
+        }
+    }
+
+    /// A cursor over other tokens of the same call.
+    fn over(&self, tokens: impl IntoIterator<Item = TokenTree>, previous: Span) -> Self {
+        Self { rest: tokens.into_iter().collect(), previous, origins: Rc::clone(&self.origins) }
+    }
+
+    /// Hands an expression to the compiler.
+    pub fn constant(&self, expression: TokenStream) -> Expression {
+        self.origins.expression(expression)
+    }
+
+    /// The tokens as a constant for the compiler.
+    pub fn to_constant(&self) -> Expression {
+        self.constant(self.clone().into_expression())
+    }
+
+    pub fn site_of(&self, ident: &Ident) -> Site {
+        self.origins.site(ident.span())
     }
 
     /// The tokens as a Rust expression.
@@ -41,7 +69,7 @@ impl Tokens {
 
     /// A copy of the next few tokens, to try a parse on.
     pub fn lookahead(&self) -> Self {
-        Self { rest: self.rest.iter().take(3).cloned().collect(), previous: self.previous }
+        self.over(self.rest.iter().take(3).cloned(), self.previous)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -49,8 +77,12 @@ impl Tokens {
     }
 
     /// The span of the next token, or else of the last.
-    pub fn span(&self) -> Span {
+    fn span(&self) -> Span {
         self.rest.front().map_or(self.previous, TokenTree::span)
+    }
+
+    pub fn site(&self) -> Site {
+        self.origins.site(self.span())
     }
 
     /// Takes the next token tree, which may be a whole fragment.
@@ -69,13 +101,15 @@ impl Tokens {
         let mut after = self.lookahead();
         let fragment = after.advance().filter(|_| self.at_fragment() && !after.at("::"))?;
         self.advance();
-        Some(Self::new(fragment.into(), self.previous))
+        Some(self.over([fragment], self.previous))
     }
 
     /// Takes the next token if `recognize` makes something of it.
-    fn take<T>(&mut self, recognize: impl FnOnce(&TokenTree) -> Option<T>) -> Option<Spanned<T>> {
+    fn take<T>(&mut self, recognize: impl FnOnce(&TokenTree) -> Option<T>) -> Option<Located<T>> {
         let value = recognize(self.peek()?)?;
-        Some(Spanned { value, span: self.advance()?.span() })
+        let site = self.site();
+        self.advance();
+        Some(Located { value, site })
     }
 
     pub fn ident(&mut self) -> Option<Ident> {
@@ -91,14 +125,14 @@ impl Tokens {
         if found { self.ident() } else { None }
     }
 
-    pub fn literal<T>(&mut self, recognize: impl FnOnce(Lit) -> Option<T>) -> Option<Spanned<T>> {
+    pub fn literal<T>(&mut self, recognize: impl FnOnce(Lit) -> Option<T>) -> Option<Located<T>> {
         self.take(|token| match token {
             TokenTree::Literal(literal) => recognize(Lit::new(literal.clone())),
             _ => None,
         })
     }
 
-    pub fn string(&mut self) -> Option<Spanned<String>> {
+    pub fn string(&mut self) -> Option<Located<String>> {
         self.literal(|literal| match literal {
             Lit::Str(text) => Some(text.value()),
             _ => None,
@@ -106,7 +140,7 @@ impl Tokens {
     }
 
     /// A whole number. One that overflows becomes the largest, which is past every limit.
-    pub fn integer(&mut self) -> Option<Spanned<usize>> {
+    pub fn integer(&mut self) -> Option<Located<usize>> {
         self.literal(|literal| match literal {
             Lit::Int(digits) if !digits.base10_digits().starts_with('-') => {
                 let is_whole = !digits.suffix().starts_with('f');
@@ -129,13 +163,12 @@ impl Tokens {
         tokens.is_empty().then_some(sign * magnitude.value)
     }
 
-    pub fn group(&mut self, delimiter: Delimiter) -> Option<Spanned<Self>> {
-        self.take(|token| match token {
-            TokenTree::Group(group) if group.delimiter() == delimiter => {
-                Some(Self::new(group.stream(), group.span()))
-            }
+    pub fn group(&mut self, delimiter: Delimiter) -> Option<Located<Self>> {
+        let Located { value: group, site } = self.take(|token| match token {
+            TokenTree::Group(group) if group.delimiter() == delimiter => Some(group.clone()),
             _ => None,
-        })
+        })?;
+        Some(Located { value: self.over(group.stream(), group.span()), site })
     }
 
     /// The operator that comes next. An arrow is one operator: its `>` closes nothing.
@@ -168,7 +201,7 @@ impl Tokens {
 
     /// Takes everything up to where `stop` holds. A path's generic arguments are never split.
     pub fn until(&mut self, stop: impl Fn(&Self) -> bool) -> Self {
-        let mut taken = Self { rest: VecDeque::new(), previous: self.previous };
+        let mut taken = self.over([], self.previous);
         let (mut depth, mut in_path) = (0, false);
         while !self.is_empty() && (depth > 0 && !self.at(";") || !stop(self)) {
             let operator = self.operator().unwrap_or_default();
@@ -225,7 +258,7 @@ impl Tokens {
             }
             None => format!("expected {what} after this"),
         };
-        Refusal::new(cause, help).at(self.span())
+        Refusal::new(cause, help).at(self.site())
     }
 }
 

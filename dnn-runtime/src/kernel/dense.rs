@@ -3,72 +3,77 @@
 use core::hint::black_box;
 use core::marker::PhantomData;
 
-use super::Mode;
-use super::catalogue::{self, Parts};
-use super::sweep::Operands;
+use super::batch_layout::BatchLayout;
+use super::frame::{Frame, Groups, GroupsMut, Place};
+use super::kernel_select::{self, Parts};
+use super::microkernel::DenseOperands;
+use super::statement::Kernel;
 use crate::layer::Layer;
 use crate::math::Unary;
 
-/// `y = activation(weights · x + bias)`. The code of `activation` is repeated for each register,
-/// so it should be an instruction or two.
-#[cfg_attr(optimized, inline(always))]
-pub fn dense<M: Mode, L: Layer, F: Unary, const X: usize, const Y: usize>(
-    mode: M,
-    layer: &L,
-    activation: F,
-    x: &[[M::Cell; X]],
-    y: &mut [[M::Cell; Y]],
-) {
-    // Weights that the compiler can see become constants, which it loads less well in a batch.
-    let layer = if M::GROUPS > 1 { black_box(layer) } else { layer };
-    let whole = x.len() - x.len() % Cut::<M, L, F, false>::GROUPS;
-    Cut::<M, L, F, false>::run(mode, layer, activation, &x[..whole], y);
-    if const { M::RAGGED && Cut::<M, L, F, false>::GROUPS > 2 } && whole < x.len() {
-        Cut::<M, L, F, true>::run(
-            mode,
-            layer,
-            activation,
-            &x[whole..],
-            y.get_mut(whole..).unwrap_or_default(),
-        );
+/// `y = activation(weights · x + bias)`.
+pub struct DenseLayer<'a, L, F> {
+    pub layer: &'a L,
+    /// Its code is repeated for each register, so it should be an instruction or two.
+    pub activation: F,
+    pub x: Place,
+    pub y: Place,
+}
+
+impl<L: Layer, F: Unary> Kernel for DenseLayer<'_, L, F> {
+    #[cfg_attr(optimized, inline(always))]
+    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+        let groups = frame.groups;
+        if !groups.is_multiple_of(B::GROUP_STEP) {
+            return None;
+        }
+        let (operands, mut y) = frame.split(self.y)?;
+        let x = operands.get(self.x)?;
+        // Weights that the compiler can see become constants, which it loads less well in a batch.
+        let layer = if B::GROUPS > 1 { black_box(self.layer) } else { self.layer };
+        let tall = groups - groups % Tiles::<B, L, F, false>::HEIGHT;
+        Tiles::<B, L, F, false>::run(batch, layer, self.activation, tall, x, &mut y);
+        if const { Tiles::<B, L, F, false>::HEIGHT > B::GROUP_STEP } && tall < groups {
+            let x = Groups { cells: x.get(tall)?, ..x };
+            let mut y = GroupsMut { stride: y.stride, cells: y.get(tall)? };
+            Tiles::<B, L, F, true>::run(batch, layer, self.activation, groups - tall, x, &mut y);
+        }
+        Some(())
     }
 }
 
-/// A layer cut into tiles, which are as tall as the mode's or, for the `REST`, two groups tall.
-struct Cut<M, L, F, const REST: bool>(PhantomData<(M, L, F)>);
+/// A layer cut into the tallest tiles that the layout allows or, for the `REST`, the shortest.
+struct Tiles<B, L, F, const REST: bool>(PhantomData<(B, L, F)>);
 
-impl<M: Mode, L: Layer, F: Unary, const REST: bool> Cut<M, L, F, REST> {
-    const PARTS: Parts<M::X16, L::Weight, F> = {
-        let groups = if REST { 2 } else { M::GROUPS };
-        match L::SHAPE.sums {
-            ..=4 => catalogue::parts::<M::X4, _, _>(L::SHAPE, groups),
-            5..=8 => catalogue::parts::<M::X8, _, _>(L::SHAPE, groups),
-            _ => catalogue::parts::<M::X16, _, _>(L::SHAPE, groups),
+impl<B: BatchLayout, L: Layer, F: Unary, const REST: bool> Tiles<B, L, F, REST> {
+    const PARTS: Parts<B::X16, L::Weight, F> = {
+        let groups = if REST { B::GROUP_STEP } else { B::GROUPS };
+        match L::LAYOUT.sums {
+            ..=4 => kernel_select::parts::<B::X4, _, _>(L::LAYOUT, groups),
+            5..=8 => kernel_select::parts::<B::X8, _, _>(L::LAYOUT, groups),
+            _ => kernel_select::parts::<B::X16, _, _>(L::LAYOUT, groups),
         }
     };
-    const GROUPS: usize = Self::PARTS[0].tiling.groups;
+    const HEIGHT: usize = Self::PARTS[0].tiling.groups;
 
     #[cfg_attr(optimized, inline(always))]
-    fn run<const X: usize, const Y: usize>(
-        mode: M,
+    fn run(
+        batch: B,
         layer: &L,
         activation: F,
-        x: &[[M::Cell; X]],
-        y: &mut [[M::Cell; Y]],
+        groups: usize,
+        x: Groups<B::Cell>,
+        y: &mut GroupsMut<B::Cell>,
     ) {
         // Not a loop: the compiler must see each kernel as a constant in order to inline it.
         macro_rules! run {
             ($($part:literal)*) => {$(
                 if const { !Self::PARTS[$part].tiling.is_empty() } {
-                    let operands = Operands {
-                        weights: layer.weights(),
-                        bias: layer.bias(),
-                        groups: x.len(),
-                        x: (x.as_flattened(), X),
-                        y: (y.as_flattened_mut(), Y),
-                    };
+                    let (weights, bias) = (layer.weights(), layer.bias());
+                    let y = GroupsMut { cells: &mut *y.cells, stride: y.stride };
+                    let operands = DenseOperands { weights, bias, groups, x, y };
                     let tiling = const { &Self::PARTS[$part].tiling };
-                    (const { Self::PARTS[$part].kernel })(mode.isa(), activation, tiling, operands);
+                    (const { Self::PARTS[$part].kernel })(batch.isa(), activation, tiling, operands);
                 }
             )*};
         }

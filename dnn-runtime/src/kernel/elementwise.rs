@@ -1,46 +1,36 @@
 //! Element-wise arithmetic. The macro nests these types, so that a whole formula is one pass.
 
-use super::mode::narrowest;
-use super::{Mode, Packing};
-use crate::bounds::in_bounds;
+use super::batch_layout::{BatchLayout, narrowest};
+use super::frame::{Frame, Groups, Place};
+use super::lane_layout::LaneLayout;
+use super::statement::Kernel;
 use crate::math::{Binary, Unary};
 use crate::simd::Vector;
 
-/// A value that is computed a vector at a time, as it is read.
-pub trait Source<Cell>: Copy {
-    fn read<P: Packing<Cell = Cell>>(
-        self,
-        packing: P,
-        group: usize,
-        at: usize,
-    ) -> Option<P::Vector>;
+/// A value that is computed a vector at a time, from the operands of one group.
+pub trait Formula: Copy {
+    fn at<P: LaneLayout>(self, lanes: P, x: &[&[P::Cell]], at: usize) -> Option<P::Vector>;
 }
 
-impl<Cell, const N: usize> Source<Cell> for &[[Cell; N]] {
+/// The operand at `INDEX`, of which `LEN` cells may be read.
+#[derive(Clone, Copy)]
+pub struct Operand<const INDEX: usize, const LEN: usize>;
+
+impl<const INDEX: usize, const LEN: usize> Formula for Operand<INDEX, LEN> {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(
-        self,
-        packing: P,
-        group: usize,
-        at: usize,
-    ) -> Option<P::Vector> {
-        Some(packing.read(self.get(group)?, at))
+    fn at<P: LaneLayout>(self, lanes: P, x: &[&[P::Cell]], at: usize) -> Option<P::Vector> {
+        Some(lanes.read::<LEN>(x[INDEX].first_chunk()?, at))
     }
 }
 
-/// Repeats the first feature of a value.
+/// Repeats the one feature of the operand at `INDEX`.
 #[derive(Clone, Copy)]
-pub struct Splat<T>(pub T);
+pub struct Splat<const INDEX: usize>;
 
-impl<Cell, const N: usize> Source<Cell> for Splat<&[[Cell; N]]> {
+impl<const INDEX: usize> Formula for Splat<INDEX> {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(
-        self,
-        packing: P,
-        group: usize,
-        _: usize,
-    ) -> Option<P::Vector> {
-        Some(packing.repeat(&self.0.get(group)?[..1]))
+    fn at<P: LaneLayout>(self, lanes: P, x: &[&[P::Cell]], _: usize) -> Option<P::Vector> {
+        Some(lanes.repeat(x[INDEX].get(..1)?))
     }
 }
 
@@ -48,10 +38,10 @@ impl<Cell, const N: usize> Source<Cell> for Splat<&[[Cell; N]]> {
 #[derive(Clone, Copy)]
 pub struct Uniform(pub f32);
 
-impl<Cell> Source<Cell> for Uniform {
+impl Formula for Uniform {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(self, packing: P, _: usize, _: usize) -> Option<P::Vector> {
-        Some(packing.splat(self.0))
+    fn at<P: LaneLayout>(self, lanes: P, _: &[&[P::Cell]], _: usize) -> Option<P::Vector> {
+        Some(lanes.splat(self.0))
     }
 }
 
@@ -59,108 +49,110 @@ impl<Cell> Source<Cell> for Uniform {
 #[derive(Clone, Copy)]
 pub struct Constants<'a, const N: usize>(pub &'a [f32; N]);
 
-impl<Cell, const N: usize> Source<Cell> for Constants<'_, N> {
+impl<const N: usize> Formula for Constants<'_, N> {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(self, packing: P, _: usize, at: usize) -> Option<P::Vector> {
-        Some(packing.read_shared(self.0, at))
+    fn at<P: LaneLayout>(self, lanes: P, _: &[&[P::Cell]], at: usize) -> Option<P::Vector> {
+        Some(lanes.read_shared(self.0, at))
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Map<F, X>(pub F, pub X);
 
-impl<Cell, F: Unary, X: Source<Cell>> Source<Cell> for Map<F, X> {
+impl<F: Unary, X: Formula> Formula for Map<F, X> {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(
-        self,
-        packing: P,
-        group: usize,
-        at: usize,
-    ) -> Option<P::Vector> {
-        Some(self.0.apply(self.1.read(packing, group, at)?))
+    fn at<P: LaneLayout>(self, lanes: P, x: &[&[P::Cell]], at: usize) -> Option<P::Vector> {
+        Some(self.0.apply(self.1.at(lanes, x, at)?))
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Zip<F, A, B>(pub F, pub A, pub B);
 
-impl<Cell, F: Binary, A: Source<Cell>, B: Source<Cell>> Source<Cell> for Zip<F, A, B> {
+impl<F: Binary, A: Formula, B: Formula> Formula for Zip<F, A, B> {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(
-        self,
-        packing: P,
-        group: usize,
-        at: usize,
-    ) -> Option<P::Vector> {
-        Some(self.0.apply(self.1.read(packing, group, at)?, self.2.read(packing, group, at)?))
+    fn at<P: LaneLayout>(self, lanes: P, x: &[&[P::Cell]], at: usize) -> Option<P::Vector> {
+        Some(self.0.apply(self.1.at(lanes, x, at)?, self.2.at(lanes, x, at)?))
     }
 }
 
-/// The second source where the first is not zero, and otherwise the third.
+/// The second formula where the first is not zero, and otherwise the third.
 #[derive(Clone, Copy)]
 pub struct Select<C, A, B>(pub C, pub A, pub B);
 
-impl<Cell, C: Source<Cell>, A: Source<Cell>, B: Source<Cell>> Source<Cell> for Select<C, A, B> {
+impl<C: Formula, A: Formula, B: Formula> Formula for Select<C, A, B> {
     #[cfg_attr(optimized, inline(always))]
-    fn read<P: Packing<Cell = Cell>>(
-        self,
-        packing: P,
-        group: usize,
-        at: usize,
-    ) -> Option<P::Vector> {
-        let unset = self.0.read(packing, group, at)?.equal(packing.splat(0.0));
-        Some(Vector::select(
-            unset,
-            self.2.read(packing, group, at)?,
-            self.1.read(packing, group, at)?,
-        ))
+    fn at<P: LaneLayout>(self, lanes: P, x: &[&[P::Cell]], at: usize) -> Option<P::Vector> {
+        let unset = self.0.at(lanes, x, at)?.equal(lanes.splat(0.0));
+        Some(Vector::select(unset, self.2.at(lanes, x, at)?, self.1.at(lanes, x, at)?))
     }
 }
 
-/// Computes the `N` features of `x` into `y`.
-#[cfg_attr(optimized, inline(always))]
-pub fn store<M: Mode, const N: usize, const Y: usize>(
-    mode: M,
-    x: impl Source<M::Cell>,
-    y: &mut [[M::Cell; Y]],
-) {
-    for (group, y) in y.iter_mut().enumerate() {
-        in_bounds(narrowest!(mode, N, packing => store_group::<_, N, Y>(packing, x, group, y)));
+/// Computes the `N` features of a formula into `y`, of which `Y` cells may be written.
+pub struct Elementwise<F, const OPERANDS: usize, const N: usize, const Y: usize> {
+    pub formula: F,
+    pub x: [Place; OPERANDS],
+    pub y: Place,
+}
+
+impl<F: Formula, const OPERANDS: usize, const N: usize, const Y: usize> Kernel
+    for Elementwise<F, OPERANDS, N, Y>
+{
+    #[cfg_attr(optimized, inline(always))]
+    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+        narrowest!(batch: B, N, lanes => self.run_in(lanes, frame))
     }
 }
 
-#[cfg_attr(optimized, inline(always))]
-fn store_group<P: Packing, const N: usize, const Y: usize>(
-    packing: P,
-    x: impl Source<P::Cell>,
-    group: usize,
-    y: &mut [P::Cell; Y],
-) -> Option<()> {
-    for at in P::positions(N) {
-        packing.write(x.read(packing, group, at)?, y, at);
+impl<F: Formula, const OPERANDS: usize, const N: usize, const Y: usize>
+    Elementwise<F, OPERANDS, N, Y>
+{
+    #[cfg_attr(optimized, inline(always))]
+    fn run_in<P: LaneLayout>(self, lanes: P, frame: &mut Frame) -> Option<()> {
+        let groups = frame.groups;
+        let (operands, mut y) = frame.split(self.y)?;
+        let mut values = [Groups { cells: &[], stride: 0 }; OPERANDS];
+        for (value, &place) in values.iter_mut().zip(&self.x) {
+            *value = operands.get(place)?;
+        }
+        for group in 0..groups {
+            let mut x: [&[P::Cell]; OPERANDS] = [&[]; OPERANDS];
+            for (x, value) in x.iter_mut().zip(&values) {
+                *x = value.get(group)?;
+            }
+            let y = y.get(group)?.first_chunk_mut::<Y>()?;
+            for at in P::positions(N) {
+                lanes.write(self.formula.at(lanes, &x, at)?, y, at);
+            }
+        }
+        Some(())
     }
-    Some(())
 }
 
-/// Applies `function` to the `N` features of `y`, in place.
-#[cfg_attr(optimized, inline(always))]
-pub fn activate<M: Mode, const N: usize, const Y: usize>(
-    mode: M,
-    function: impl Unary,
-    y: &mut [[M::Cell; Y]],
-) {
-    for y in y {
-        narrowest!(mode, N, packing => activate_group::<_, N, Y>(packing, function, y));
+/// Applies a function to the `N` features of `y` in place, where `Y` cells may be written.
+pub struct Activate<F, const N: usize, const Y: usize> {
+    pub function: F,
+    pub y: Place,
+}
+
+impl<F: Unary, const N: usize, const Y: usize> Kernel for Activate<F, N, Y> {
+    #[cfg_attr(optimized, inline(always))]
+    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+        narrowest!(batch: B, N, lanes => self.run_in(lanes, frame))
     }
 }
 
-#[cfg_attr(optimized, inline(always))]
-fn activate_group<P: Packing, const N: usize, const Y: usize>(
-    packing: P,
-    function: impl Unary,
-    y: &mut [P::Cell; Y],
-) {
-    for at in P::positions(N) {
-        packing.write(function.apply(packing.read(y, at)), y, at);
+impl<F: Unary, const N: usize, const Y: usize> Activate<F, N, Y> {
+    #[cfg_attr(optimized, inline(always))]
+    fn run_in<P: LaneLayout>(self, lanes: P, frame: &mut Frame) -> Option<()> {
+        let groups = frame.groups;
+        let (_, mut y) = frame.split(self.y)?;
+        for group in 0..groups {
+            let y = y.get(group)?.first_chunk_mut::<Y>()?;
+            for at in P::positions(N) {
+                lanes.write(self.function.apply(lanes.read(y, at)), y, at);
+            }
+        }
+        Some(())
     }
 }

@@ -1,23 +1,36 @@
-//! The operations that generated code calls, each written once for every [`Mode`].
+//! The operations that generated code calls, each written once for every [`BatchLayout`].
 //!
-//! A value is a slice of groups, and a group is an array with a cell for each feature. The cells
-//! past a value's width are padding: they hold anything, and must never reach a result.
+//! A value is a run of groups, and a group has a cell for each of the value's numbers. Any further
+//! cells are padding: they hold anything, and must never reach a result.
 
-mod catalogue;
+mod batch_layout;
+mod copy;
 mod dense;
 mod elementwise;
-mod mode;
-mod packing;
-mod rearrange;
+mod frame;
+mod kernel_select;
+mod lane_layout;
+mod lookup;
+mod matmul;
+mod microkernel;
 mod reduce;
-mod sweep;
+mod rowwise;
+mod statement;
 mod tile;
 mod tiling;
 
-pub use dense::dense;
-pub use elementwise::{Constants, Map, Select, Splat, Uniform, Zip, activate, store};
-pub use mode::Mode;
-pub(crate) use mode::{Lanes, Rows};
-pub(crate) use packing::Packing;
-pub use rearrange::{copy, gather, lookup, take};
-pub use reduce::{ArgMax, LogSoftmax, Normalize, Reduce, Softmax, across};
+pub use batch_layout::BatchLayout;
+pub(crate) use batch_layout::{Lanes, Rows};
+pub(crate) use copy::copy_run;
+pub use copy::{Each, Fill, Pick, Rearrange, Run, Transpose};
+pub use dense::DenseLayer;
+pub use elementwise::{
+    Activate, Constants, Elementwise, Map, Operand, Select, Splat, Uniform, Zip,
+};
+pub use frame::{Frame, Place};
+pub use lookup::{Lookup, Table};
+pub use matmul::{MatMul, Strides};
+pub use reduce::ReduceColumns;
+pub use rowwise::{ArgMax, LogSoftmax, Normalize, Reduce, Rowwise, Softmax};
+pub use statement::{Block, Call, Kernel, inlined, outlined};
+pub(crate) use tiling::{SHORT_TILE, TALL_TILE};

@@ -1,16 +1,20 @@
 //! Cuts a dense layer's sums into tiles that fit the registers.
 
-use dnn_layout::Shape;
+use dnn_layout::DenseLayout;
 
+/// The groups in a tile, where there are enough of them and of registers.
+pub const TALL_TILE: usize = 6;
+/// The groups in a tile otherwise.
+pub const SHORT_TILE: usize = 2;
 /// The widest tile, in vectors.
 const VECTORS: usize = 16;
 /// The most sums that a tile holds.
 const SUMS: usize = 24;
 
-/// A layer, and the vectors that it is computed in.
+/// A layer, and the registers that its tiles must fit.
 #[derive(Clone, Copy)]
 pub struct Budget {
-    pub shape: Shape,
+    pub layout: DenseLayout,
     /// The columns in a vector.
     pub cells: usize,
     pub registers: usize,
@@ -48,21 +52,21 @@ impl Budget {
             1
         } else if self.fits(groups, self.unit()) {
             groups
-        } else if groups > 2 {
-            self.groups(2)
+        } else if groups > SHORT_TILE {
+            self.groups(SHORT_TILE)
         } else {
             1
         }
     }
 
     pub const fn tiling(self, groups: usize, last_panel: bool, last_tile: bool) -> Tiling {
-        let (shape, groups) = (self.shape, self.groups(groups));
-        let (full, rest) = (shape.sums / shape.panel, shape.sums % shape.panel);
+        let (layout, groups) = (self.layout, self.groups(groups));
+        let (full, rest) = (layout.sums / layout.panel, layout.sums % layout.panel);
         let (panels, first_panel, stride, sums) = match last_panel {
-            false => (full, 0, shape.panel, shape.panel),
+            false => (full, 0, layout.panel, layout.panel),
             true => {
-                let first = full * shape.panel;
-                (min(rest, 1), first, shape.columns - first, rest)
+                let first = full * layout.panel;
+                (min(rest, 1), first, layout.columns - first, rest)
             }
         };
         let across = sums.div_ceil(self.cells);
@@ -72,7 +76,7 @@ impl Budget {
             true => (min(across % usual, 1), across / usual * usual * self.cells, across % usual),
         };
         Tiling {
-            inputs: shape.inputs,
+            inputs: layout.inputs,
             groups,
             vectors,
             panels,
@@ -85,7 +89,7 @@ impl Budget {
 
     /// The narrowest tile. All the partial sums of an output must be in one.
     const fn unit(self) -> usize {
-        min(self.shape.ways, self.shape.sums.div_ceil(self.cells))
+        min(self.layout.partial_sums, self.layout.sums.div_ceil(self.cells))
     }
 
     /// The width at which the fewest tiles cover `across` vectors evenly.
@@ -100,10 +104,10 @@ impl Budget {
         }
     }
 
-    /// Beside its sums, a step keeps all its inputs or all its weights, and one of the others.
+    /// Beside its sums, a step needs registers for all its inputs and one weight, or the reverse.
     const fn fits(self, groups: usize, vectors: usize) -> bool {
         let sums = groups * vectors;
-        let inputs = groups * self.shape.ways.div_ceil(self.cells);
+        let inputs = groups * self.layout.partial_sums.div_ceil(self.cells);
         vectors <= VECTORS && sums <= SUMS && sums + min(inputs, vectors) < self.registers
     }
 }

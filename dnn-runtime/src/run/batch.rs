@@ -1,105 +1,111 @@
-//! Takes a batch through the whole network a tile at a time, so that its values stay in cache.
+//! Takes a batch through the whole network a few rows at a time, so that its values stay in cache.
 
+use super::cost::{BatchStrategy, MANY_ROWS};
 use super::data::{ByColumn, ByRow, Data};
-use super::plan::{FEW_ROWS, LANE_GROUPS, MANY_ROWS, Plan};
+use super::memory::Aligned;
+use super::program::{FORWARD, Program, run};
 use super::single::Forward;
-use super::{Aligned, Program};
 use crate::bounds::in_bounds;
-use crate::kernel::{Lanes, Rows};
+use crate::kernel::{Lanes, Rows, SHORT_TILE, TALL_TILE};
 use crate::simd::{Dispatch, Isa, Task, Vector};
 
 #[inline]
 #[track_caller]
-pub fn forward_batch<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
+pub fn forward_batch<const INPUTS: usize, const OUTPUTS: usize>(
     on: impl Dispatch,
-    program: &impl Program<INPUTS, OUTPUTS, SCRATCH>,
+    program: &impl Program<INPUTS, OUTPUTS>,
     x: &[[f32; INPUTS]],
     y: &mut [[f32; OUTPUTS]],
 ) {
-    on.dispatch(Batch::<_, _, INPUTS, OUTPUTS, SCRATCH> { program, data: ByRow::new(x, y) });
+    on.dispatch(Batch::<_, _, INPUTS, OUTPUTS> { program, data: ByRow::new(x, y) });
 }
 
 #[inline]
 #[track_caller]
-pub fn forward_columns<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
+pub fn forward_columns<const INPUTS: usize, const OUTPUTS: usize>(
     on: impl Dispatch,
-    program: &impl Program<INPUTS, OUTPUTS, SCRATCH>,
+    program: &impl Program<INPUTS, OUTPUTS>,
     x: &[&[f32]; INPUTS],
     y: &mut [&mut [f32]; OUTPUTS],
 ) {
-    on.dispatch(Batch::<_, _, INPUTS, OUTPUTS, SCRATCH> { program, data: ByColumn::new(x, y) });
+    on.dispatch(Batch::<_, _, INPUTS, OUTPUTS> { program, data: ByColumn::new(x, y) });
 }
 
-pub struct Batch<'a, P, D, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize> {
+pub struct Batch<'a, P, D, const INPUTS: usize, const OUTPUTS: usize> {
     pub program: &'a P,
     pub data: D,
 }
 
-impl<P, D, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize> Task
-    for Batch<'_, P, D, INPUTS, OUTPUTS, SCRATCH>
+impl<P, D, const INPUTS: usize, const OUTPUTS: usize> Task for Batch<'_, P, D, INPUTS, OUTPUTS>
 where
-    P: Program<INPUTS, OUTPUTS, SCRATCH>,
+    P: Program<INPUTS, OUTPUTS>,
     D: Data<INPUTS, OUTPUTS>,
 {
     type Output = ();
 
     #[inline]
     fn run<I: Isa>(mut self, isa: I) {
+        use BatchStrategy::{InLanes, InRows, Singly};
         let rows = self.data.len();
-        let done = match const { Self::plan::<I>() } {
-            Plan::Lanes { least } => {
-                let left = rows % (LANE_GROUPS * I::X16::LANES);
-                if left < least { rows - left } else { rows }
+        let together = match const { Self::strategy::<I>() } {
+            InLanes { min_rows } => {
+                let left = rows % (SHORT_TILE * I::X16::LANES);
+                if left < min_rows { rows - left } else { rows }
             }
-            Plan::Rows { unit, least, .. } if rows >= least => rows - rows % unit,
-            _ => 0,
+            InRows { step, min_rows, .. } if rows >= min_rows => rows - rows % step,
+            InRows { .. } | Singly => 0,
         };
-        if done > 0 {
-            // Only `if const` keeps the other plans from being compiled. A short batch of rows
-            // does not pay for clearing the memory of a long one.
-            if const { matches!(Self::plan::<I>(), Plan::Lanes { .. }) } {
+        if together > 0 {
+            // Only `if const` keeps the other strategies from being compiled. A short batch of
+            // rows does not pay for clearing the memory of a long one.
+            if const { matches!(Self::strategy::<I>(), InLanes { .. }) } {
                 in_bounds(isa.call(
                     #[inline(always)]
-                    || self.in_lanes(isa, done),
+                    || self.in_lanes(isa, together),
                 ));
-            } else if const { matches!(Self::plan::<I>(), Plan::Rows { most: MANY_ROWS, .. }) }
-                && done > 2 * FEW_ROWS
+            } else if const { matches!(Self::strategy::<I>(), InRows { max_rows: MANY_ROWS, .. }) }
+                && together > 2 * TALL_TILE
             {
-                in_bounds(self.in_rows::<I, MANY_ROWS>(isa, done));
-            } else if const { matches!(Self::plan::<I>(), Plan::Rows { .. }) } {
-                in_bounds(self.in_rows::<I, FEW_ROWS>(isa, done));
+                in_bounds(self.in_rows::<I, MANY_ROWS>(isa, together));
+            } else if const { matches!(Self::strategy::<I>(), InRows { .. }) } {
+                in_bounds(self.in_rows::<I, TALL_TILE>(isa, together));
             }
         }
-        if done < rows {
-            in_bounds(self.singly(isa, done));
+        if together < rows {
+            in_bounds(self.singly(isa, together));
         }
     }
 }
 
-impl<P, D, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>
-    Batch<'_, P, D, INPUTS, OUTPUTS, SCRATCH>
+/// An array of floats for each example in a tile of [`Lanes`].
+type LaneTile<I, T> = Aligned<[<<I as Isa>::X16 as Vector>::PerLane<T>; SHORT_TILE]>;
+
+impl<P, D, const INPUTS: usize, const OUTPUTS: usize> Batch<'_, P, D, INPUTS, OUTPUTS>
 where
-    P: Program<INPUTS, OUTPUTS, SCRATCH>,
+    P: Program<INPUTS, OUTPUTS>,
     D: Data<INPUTS, OUTPUTS>,
 {
-    const fn plan<I: Isa>() -> Plan {
-        if I::BATCHES { P::NEEDS.plan(I::X16::LANES, D::FORM) } else { Plan::Singly }
+    const fn strategy<I: Isa>() -> BatchStrategy {
+        if I::BATCHES { P::COST.strategy(I::X16::LANES, D::FORM) } else { BatchStrategy::Singly }
     }
 
     #[cfg_attr(optimized, inline(always))]
     fn in_lanes<I: Isa>(&mut self, isa: I, rows: usize) -> Option<()> {
-        let (zero, lanes, program) = (I::X16::splat(isa, 0.0), I::X16::LANES, self.program);
-        let mut x = [[zero; INPUTS]; LANE_GROUPS];
-        let mut y = [[zero; OUTPUTS]; LANE_GROUPS];
-        let mut scratch = [[zero; SCRATCH]; LANE_GROUPS];
-        for first in (0..rows).step_by(LANE_GROUPS * lanes) {
-            let groups = (rows - first).div_ceil(lanes).min(LANE_GROUPS);
-            for (group, x) in x[..groups].iter_mut().enumerate() {
-                self.data.read_lanes(isa, first + group * lanes, x)?;
+        let (lanes, program) = (I::X16::LANES, self.program);
+        let mut x = LaneTile::<I, [f32; INPUTS]>::ZEROS;
+        let mut y = LaneTile::<I, [f32; OUTPUTS]>::ZEROS;
+        let mut slots = LaneTile::<I, P::Slots>::ZEROS;
+        let mut row_slots = Aligned::<P::BatchRowSlots>::ZEROS;
+        for first in (0..rows).step_by(SHORT_TILE * lanes) {
+            let groups = (rows - first).div_ceil(lanes).min(SHORT_TILE);
+            for group in 0..groups {
+                let x = x.floats().get_mut(group * lanes * INPUTS..)?;
+                self.data.read_lanes::<I::X16>(isa, first + group * lanes, x)?;
             }
-            run_lanes(isa, program, &x, &mut scratch, &mut y)?;
-            for (group, y) in y[..groups].iter().enumerate() {
-                self.data.write_lanes(isa, first + group * lanes, y)?;
+            run_lanes(isa, program, &mut x, &mut y, &mut slots, &mut row_slots);
+            for group in 0..groups {
+                let y = y.floats().get(group * lanes * OUTPUTS..)?;
+                self.data.write_lanes::<I::X16>(isa, first + group * lanes, y)?;
             }
         }
         Some(())
@@ -107,9 +113,10 @@ where
 
     #[inline(never)]
     fn in_rows<I: Isa, const ROWS: usize>(&mut self, isa: I, rows: usize) -> Option<()> {
-        let mut scratch = Aligned::<SCRATCH, ROWS>::ZEROS;
+        let mut slots = Aligned::<[P::Slots; ROWS]>::ZEROS;
+        let mut row_slots = Aligned::<P::BatchRowSlots>::ZEROS;
         self.data.in_rows::<I, ROWS>(isa, 0, rows, |x, y| {
-            run_rows(isa, self.program, x, scratch.cells(), y)
+            run_rows(isa, self.program, x, y, slots.floats(), row_slots.floats())
         })
     }
 
@@ -124,29 +131,41 @@ where
 
 /// Rows and columns share this function and the next, so the network is compiled once for both.
 #[inline(always)]
-fn run_lanes<I: Isa, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
+fn run_lanes<I: Isa, P: Program<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize>(
     isa: I,
-    program: &impl Program<INPUTS, OUTPUTS, SCRATCH>,
-    x: &[[I::X16; INPUTS]; LANE_GROUPS],
-    scratch: &mut [[I::X16; SCRATCH]; LANE_GROUPS],
-    y: &mut [[I::X16; OUTPUTS]; LANE_GROUPS],
-) -> Option<()> {
+    program: &P,
+    x: &mut LaneTile<I, [f32; INPUTS]>,
+    y: &mut LaneTile<I, [f32; OUTPUTS]>,
+    slots: &mut LaneTile<I, P::Slots>,
+    row_slots: &mut Aligned<P::BatchRowSlots>,
+) {
     isa.call(
         #[inline(always)]
-        move || program.run(Lanes::<I, LANE_GROUPS>(isa), x, scratch.as_flattened_mut(), y),
-    )
+        move || {
+            let (x, y, slots) = (x.floats(), y.floats(), slots.floats());
+            run::<FORWARD>(program, Lanes(isa), SHORT_TILE, x, y, slots, row_slots.floats());
+        },
+    );
 }
 
 #[inline(always)]
-fn run_rows<I: Isa, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
+fn run_rows<I: Isa, P: Program<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize>(
     isa: I,
-    program: &impl Program<INPUTS, OUTPUTS, SCRATCH>,
+    program: &P,
     x: &[[f32; INPUTS]],
-    scratch: &mut [f32],
     y: &mut [[f32; OUTPUTS]],
+    slots: &mut [f32],
+    row_slots: &mut [f32],
 ) -> Option<()> {
     isa.call(
         #[inline(always)]
-        move || program.run(Rows::<I, FEW_ROWS>(isa), x, scratch, y),
+        move || {
+            // With these lengths known, the kernels need few checks of their own.
+            let rows = x.len().min(MANY_ROWS);
+            let (x, y) = (x.get(..rows)?.as_flattened(), y.get_mut(..rows)?.as_flattened_mut());
+            let slots = slots.get_mut(..rows * P::COST.slots)?;
+            run::<FORWARD>(program, Rows::<I, TALL_TILE>(isa), rows, x, y, slots, row_slots);
+            Some(())
+        },
     )
 }

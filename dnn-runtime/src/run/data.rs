@@ -2,9 +2,9 @@
 
 use dnn_layout::LINE;
 
-use super::plan::Form;
+use super::cost::Form;
 use crate::bounds::{part, part_mut};
-use crate::simd::transpose::{self, Columns, ColumnsMut};
+use crate::simd::transpose::{self, Columns, ColumnsMut, Strided};
 use crate::simd::{Isa, Vector};
 
 /// Examples and the places for their results. `row` counts examples, whatever the form.
@@ -14,8 +14,8 @@ pub trait Data<const INPUTS: usize, const OUTPUTS: usize> {
     fn len(&self) -> usize;
 
     /// Reads one example a lane, from `row` on. Lanes past the last example hold zeros.
-    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]) -> Option<()>;
-    fn write_lanes<V: Vector>(&mut self, isa: V::Isa, row: usize, y: &[V; OUTPUTS]) -> Option<()>;
+    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [f32]) -> Option<()>;
+    fn write_lanes<V: Vector>(&mut self, isa: V::Isa, row: usize, y: &[f32]) -> Option<()>;
 
     /// Passes `count` examples from `row` on to `run`, at most `ROWS` at a time.
     fn in_rows<I: Isa, const ROWS: usize>(
@@ -61,7 +61,7 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]) -> Option<()> {
+    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [f32]) -> Option<()> {
         let (mut rows, mut padded);
         rows = self.x.get(row..)?;
         if rows.len() < V::LANES {
@@ -69,14 +69,23 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
             padded[..rows.len()].copy_from_slice(rows);
             rows = &padded;
         }
-        transpose::to_columns(isa, rows, x)
+        transpose::to_columns::<V, INPUTS>(
+            isa,
+            packed(rows),
+            &mut Strided { floats: x, stride: V::LANES },
+        )
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn write_lanes<V: Vector>(&mut self, isa: V::Isa, row: usize, y: &[V; OUTPUTS]) -> Option<()> {
+    fn write_lanes<V: Vector>(&mut self, isa: V::Isa, row: usize, y: &[f32]) -> Option<()> {
         let rows = self.y.get_mut(row..)?;
         let mut padded = (rows.len() < V::LANES).then_some([[0.0; OUTPUTS]; LINE]);
-        transpose::to_rows(isa, y, padded.as_mut().map_or(&mut *rows, |padded| padded))?;
+        let whole = padded.as_mut().map_or(&mut *rows, |padded| padded);
+        transpose::to_rows::<V, OUTPUTS>(
+            isa,
+            &Strided { floats: y, stride: V::LANES },
+            packed_mut(whole),
+        )?;
         if let Some(padded) = &padded {
             rows.copy_from_slice(padded.get(..rows.len())?);
         }
@@ -120,7 +129,7 @@ impl<'a, 'y, const INPUTS: usize, const OUTPUTS: usize> ByColumn<'a, 'y, INPUTS,
         for block in &mut blocks {
             isa.call(
                 #[inline(always)]
-                || transpose::to_rows::<I::X8, INPUTS>(isa, &At(self.x, row), block),
+                || transpose::to_rows::<I::X8, INPUTS>(isa, &At(self.x, row), packed_mut(block)),
             )?;
             row += I::X8::LANES;
         }
@@ -142,7 +151,13 @@ impl<'a, 'y, const INPUTS: usize, const OUTPUTS: usize> ByColumn<'a, 'y, INPUTS,
         for block in &mut blocks {
             isa.call(
                 #[inline(always)]
-                || transpose::to_columns::<I::X8, OUTPUTS>(isa, block, &mut At(&mut *self.y, row)),
+                || {
+                    transpose::to_columns::<I::X8, OUTPUTS>(
+                        isa,
+                        packed(block),
+                        &mut At(&mut *self.y, row),
+                    )
+                },
             )?;
             row += I::X8::LANES;
         }
@@ -166,27 +181,27 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn read_lanes<V: Vector>(&self, isa: V::Isa, row: usize, x: &mut [V; INPUTS]) -> Option<()> {
-        for (x, column) in x.iter_mut().zip(self.x) {
+    fn read_lanes<V: Vector>(&self, _: V::Isa, row: usize, x: &mut [f32]) -> Option<()> {
+        for (x, column) in x.chunks_exact_mut(V::LANES).zip(self.x) {
             let column = column.get(row..)?;
             if column.len() >= V::LANES {
-                *x = V::load(isa, &column[..V::LANES]);
+                x.copy_from_slice(&column[..V::LANES]);
             } else {
-                *x = V::splat(isa, 0.0);
-                x.lanes_mut()[..column.len()].copy_from_slice(column);
+                x.fill(0.0);
+                x[..column.len()].copy_from_slice(column);
             }
         }
         Some(())
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn write_lanes<V: Vector>(&mut self, _: V::Isa, row: usize, y: &[V; OUTPUTS]) -> Option<()> {
-        for (y, column) in y.iter().zip(&mut *self.y) {
+    fn write_lanes<V: Vector>(&mut self, _: V::Isa, row: usize, y: &[f32]) -> Option<()> {
+        for (y, column) in y.chunks_exact(V::LANES).zip(&mut *self.y) {
             let column = column.get_mut(row..)?;
             if column.len() >= V::LANES {
-                y.store(&mut column[..V::LANES]);
+                column[..V::LANES].copy_from_slice(y);
             } else {
-                column.copy_from_slice(&y.lanes()[..column.len()]);
+                column.copy_from_slice(&y[..column.len()]);
             }
         }
         Some(())
@@ -210,6 +225,16 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
         }
         Some(())
     }
+}
+
+#[inline(always)]
+fn packed<const N: usize>(rows: &[[f32; N]]) -> Strided<&[f32]> {
+    Strided { floats: rows.as_flattened(), stride: N }
+}
+
+#[inline(always)]
+fn packed_mut<const N: usize>(rows: &mut [[f32; N]]) -> Strided<&mut [f32]> {
+    Strided { floats: rows.as_flattened_mut(), stride: N }
 }
 
 /// Users' columns from some row on.

@@ -1,16 +1,15 @@
 //! Runs one example.
 
-use core::array;
-
-use super::{Aligned, Program, Trace};
+use super::memory::{Aligned, align};
+use super::program::{FORWARD, Program, Routine, run};
 use crate::bounds::in_bounds;
-use crate::kernel::Rows;
+use crate::kernel::{Frame, Rows};
 use crate::simd::{Dispatch, Isa, Task};
 
 #[inline(always)]
-pub fn forward<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
+pub fn forward<const INPUTS: usize, const OUTPUTS: usize>(
     on: impl Dispatch,
-    program: &impl Program<INPUTS, OUTPUTS, SCRATCH>,
+    program: &impl Program<INPUTS, OUTPUTS>,
     x: &[f32; INPUTS],
 ) -> [f32; OUTPUTS] {
     let mut y = [0.0; OUTPUTS];
@@ -18,62 +17,109 @@ pub fn forward<const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize>(
     y
 }
 
-pub struct Forward<'a, P, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize> {
+pub struct Forward<'a, P, const INPUTS: usize, const OUTPUTS: usize> {
     pub program: &'a P,
     pub x: &'a [f32; INPUTS],
     pub y: &'a mut [f32; OUTPUTS],
 }
 
-impl<P, const INPUTS: usize, const OUTPUTS: usize, const SCRATCH: usize> Task
-    for Forward<'_, P, INPUTS, OUTPUTS, SCRATCH>
+impl<P, const INPUTS: usize, const OUTPUTS: usize> Task for Forward<'_, P, INPUTS, OUTPUTS>
 where
-    P: Program<INPUTS, OUTPUTS, SCRATCH>,
+    P: Program<INPUTS, OUTPUTS>,
 {
     type Output = ();
 
     #[inline(always)]
     fn run<I: Isa>(self, isa: I) {
-        let (program, x, y) = (self.program, array::from_ref(self.x), array::from_mut(self.y));
+        let Self { program, x, y } = self;
         isa.call(
             #[inline(always)]
             move || {
-                let mut scratch = Aligned::<SCRATCH, 1>::ZEROS;
-                in_bounds(program.run(Rows::<I, 1>(isa), x, scratch.cells(), y));
+                let mut slots = Aligned::<P::Slots>::ZEROS;
+                let mut row_slots = Aligned::<P::RowSlots>::ZEROS;
+                let batch = Rows::<I, 1>(isa);
+                run::<FORWARD>(program, batch, 1, x, y, slots.floats(), row_slots.floats());
             },
         );
     }
 }
 
 #[inline(always)]
-pub fn trace<T, const INPUTS: usize, const SCRATCH: usize>(
+pub fn forward_with_scratch<const INPUTS: usize, const OUTPUTS: usize>(
     on: impl Dispatch,
-    program: &impl Trace<T, INPUTS, SCRATCH>,
+    program: &impl Program<INPUTS, OUTPUTS>,
     x: &[f32; INPUTS],
-    trace: &mut T,
+    y: &mut [f32; OUTPUTS],
+    scratch: &mut [f32],
 ) {
-    on.dispatch(Tracing { program, x, trace });
+    in_bounds(on.dispatch(WithScratch { forward: Forward { program, x, y }, scratch }));
 }
 
-struct Tracing<'a, P, T, const INPUTS: usize, const SCRATCH: usize> {
-    program: &'a P,
-    x: &'a [f32; INPUTS],
-    trace: &'a mut T,
+struct WithScratch<'a, F> {
+    forward: F,
+    scratch: &'a mut [f32],
 }
 
-impl<P, T, const INPUTS: usize, const SCRATCH: usize> Task for Tracing<'_, P, T, INPUTS, SCRATCH>
+impl<P, const INPUTS: usize, const OUTPUTS: usize> Task
+    for WithScratch<'_, Forward<'_, P, INPUTS, OUTPUTS>>
 where
-    P: Trace<T, INPUTS, SCRATCH>,
+    P: Program<INPUTS, OUTPUTS>,
+{
+    type Output = Option<()>;
+
+    #[inline(always)]
+    fn run<I: Isa>(self, isa: I) -> Option<()> {
+        let Self { forward: Forward { program, x, y }, scratch } = self;
+        isa.call(
+            #[inline(always)]
+            move || {
+                let (slots, rest) = align(scratch).split_at_mut_checked(floats_in::<P::Slots>())?;
+                let row_slots = rest.get_mut(..floats_in::<P::RowSlots>())?;
+                run::<FORWARD>(program, Rows::<I, 1>(isa), 1, x, y, slots, row_slots);
+                Some(())
+            },
+        )
+    }
+}
+
+const fn floats_in<T>() -> usize {
+    size_of::<T>() / size_of::<f32>()
+}
+
+/// Runs the routine `ID`, which fills the `fields` of a trace.
+#[inline(always)]
+pub fn trace<const ID: usize, const INPUTS: usize, const FIELDS: usize>(
+    on: impl Dispatch,
+    network: &impl Routine<ID>,
+    x: &[f32; INPUTS],
+    fields: [&mut [f32]; FIELDS],
+) {
+    on.dispatch(Trace::<_, ID, INPUTS, FIELDS> { network, x, fields });
+}
+
+struct Trace<'a, 'f, N, const ID: usize, const INPUTS: usize, const FIELDS: usize> {
+    network: &'a N,
+    x: &'a [f32; INPUTS],
+    fields: [&'f mut [f32]; FIELDS],
+}
+
+impl<N: Routine<ID>, const ID: usize, const INPUTS: usize, const FIELDS: usize> Task
+    for Trace<'_, '_, N, ID, INPUTS, FIELDS>
 {
     type Output = ();
 
     #[inline(always)]
     fn run<I: Isa>(self, isa: I) {
-        let (program, x, trace) = (self.program, array::from_ref(self.x), self.trace);
+        let Self { network, x, mut fields } = self;
         isa.call(
             #[inline(always)]
             move || {
-                let mut scratch = Aligned::<SCRATCH, 1>::ZEROS;
-                in_bounds(program.run(Rows::<I, 1>(isa), x, scratch.cells(), trace));
+                let mut slots = Aligned::<N::Slots>::ZEROS;
+                let mut row_slots = Aligned::<N::RowSlots>::ZEROS;
+                let (slots, row_slots) = (slots.floats(), row_slots.floats());
+                let mut frame =
+                    Frame { groups: 1, input: x, outputs: &mut fields, slots, row_slots };
+                network.run(Rows::<I, 1>(isa), &mut frame);
             },
         );
     }

@@ -50,6 +50,9 @@ macro_rules! instruction_sets {
             }
         })*
 
+        /// Whether any of the target's instruction sets has kernels for batches.
+        pub const BATCHES: bool = false $(|| $batches)*;
+
         impl Dispatch for Best {
             #[inline(always)]
             fn dispatch<T: Task>(self, task: T) -> T::Output {

@@ -5,15 +5,24 @@ use fearless_simd::Simd;
 use super::Vector;
 
 /// The bits of a finite IEEE 754 binary16 number.
-pub type Half = u16;
+#[derive(Clone, Copy, PartialEq)]
+#[repr(transparent)]
+pub struct Half(pub u16);
+
+// SAFETY: a transparent `u16` has no padding, and any bits are one.
+#[expect(unsafe_code)]
+unsafe impl bytemuck::Zeroable for Half {}
+// SAFETY: as above.
+#[expect(unsafe_code)]
+unsafe impl bytemuck::Pod for Half {}
 
 /// Without passing through a subnormal `f32`, which audio hosts have the processor take for zero.
 #[cfg_attr(optimized, inline(always))]
 pub(super) fn widen<V: Vector>(isa: V::Isa, halves: &[Half]) -> V {
     const REBIAS: u32 = (127 - 15) << 23;
     const SMALLEST_NORMAL: u32 = REBIAS + (1 << 23);
-    let sign = |lane: usize| (u32::from(halves[lane]) & 0x8000) << 16;
-    let magnitude = |lane: usize| (u32::from(halves[lane]) & 0x7fff) << 13;
+    let sign = |lane: usize| (u32::from(halves[lane].0) & 0x8000) << 16;
+    let magnitude = |lane: usize| (u32::from(halves[lane].0) & 0x7fff) << 13;
     let as_normal = V::from_fn(isa, |lane| f32::from_bits(sign(lane) | (magnitude(lane) + REBIAS)));
     // A subnormal half has no leading one, and twice the scale that its exponent says.
     let leading_one = V::from_fn(isa, |lane| f32::from_bits(sign(lane) | SMALLEST_NORMAL));
@@ -42,7 +51,12 @@ pub(super) fn widen_natively<S: Simd, V: Vector<Isa = S>>(simd: S, halves: &[Hal
     kernel!(
         #[inline(always)]
         fn sixteen(avx512: Avx512, halves: [Half; 16]) -> [f32; 16] {
-            *f32x16::simd_from(avx512, _mm512_cvtph_ps(u16x16::simd_from(avx512, halves).into()))
+            *f32x16::simd_from(
+                avx512,
+                _mm512_cvtph_ps(
+                    u16x16::simd_from(avx512, must_cast::<_, [u16; 16]>(halves)).into(),
+                ),
+            )
         }
     );
 

@@ -8,7 +8,9 @@ mod wide;
 
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
-pub use dispatch::{Best, Dispatch, Task, instruction_set, on_every_isa};
+use bytemuck::Pod;
+
+pub use dispatch::{BATCHES, Best, Dispatch, Task, instruction_set, on_every_isa};
 pub use half::Half;
 
 /// Proof that the processor has an instruction set, and the vectors to use with it.
@@ -45,6 +47,8 @@ pub trait Vector:
     const LANES: usize;
     type Isa: Isa;
     type Mask: Copy;
+    /// An array with an item for each lane.
+    type PerLane<T: Pod>: Pod;
 
     fn isa(self) -> Self::Isa;
     fn splat(isa: Self::Isa, value: f32) -> Self;
@@ -57,6 +61,8 @@ pub trait Vector:
     fn repeat(isa: Self::Isa, values: &[f32]) -> Self;
     /// Fills exactly `LANES` values.
     fn store(self, values: &mut [f32]);
+    fn from_lanes(isa: Self::Isa, lanes: &Self::PerLane<f32>) -> Self;
+    fn to_lanes(self) -> Self::PerLane<f32>;
     fn lanes(&self) -> &[f32];
     fn lanes_mut(&mut self) -> &mut [f32];
 

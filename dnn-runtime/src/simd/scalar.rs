@@ -1,5 +1,7 @@
 //! A vector of one lane, for processors without SIMD. It computes no padding.
 
+use bytemuck::Pod;
+
 use super::{Half, Isa, Vector, half};
 
 /// Plain floating-point arithmetic, which every processor has or emulates.
@@ -33,6 +35,7 @@ impl Vector for f32 {
     const LANES: usize = 1;
     type Isa = Scalar;
     type Mask = bool;
+    type PerLane<T: Pod> = T;
 
     #[inline]
     fn isa(self) -> Scalar {
@@ -67,6 +70,16 @@ impl Vector for f32 {
     #[inline(always)]
     fn store(self, values: &mut [f32]) {
         values[0] = rounded(self);
+    }
+
+    #[inline(always)]
+    fn from_lanes(_: Scalar, lanes: &f32) -> f32 {
+        *lanes
+    }
+
+    #[inline(always)]
+    fn to_lanes(self) -> f32 {
+        self
     }
 
     #[inline]

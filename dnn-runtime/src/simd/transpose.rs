@@ -7,17 +7,11 @@
 use dnn_layout::LINE;
 
 use super::Vector;
+use crate::bounds::{part, part_mut};
 
 /// Columns to read, each as one vector.
 pub trait Columns<V: Vector> {
     fn get(&self, isa: V::Isa, column: usize) -> Option<V>;
-}
-
-impl<V: Vector, const N: usize> Columns<V> for [V; N] {
-    #[inline(always)]
-    fn get(&self, _: V::Isa, column: usize) -> Option<V> {
-        self.as_slice().get(column).copied()
-    }
 }
 
 /// Columns to write, each as one vector.
@@ -25,26 +19,47 @@ pub trait ColumnsMut<V> {
     fn set(&mut self, column: usize, values: V) -> Option<()>;
 }
 
-impl<V, const N: usize> ColumnsMut<V> for [V; N] {
-    #[inline(always)]
-    fn set(&mut self, column: usize, values: V) -> Option<()> {
-        self.get_mut(column).map(|vector| *vector = values)
+/// Rows or columns that start `stride` floats apart.
+pub struct Strided<T> {
+    pub floats: T,
+    pub stride: usize,
+}
+
+impl<V: Vector> Columns<V> for Strided<&[f32]> {
+    #[cfg_attr(optimized, inline(always))]
+    fn get(&self, isa: V::Isa, column: usize) -> Option<V> {
+        Some(V::load(isa, part(self.floats, column * self.stride, V::LANES)?))
     }
 }
 
-/// Writes the columns of `V::LANES` rows.
+impl<V: Vector> ColumnsMut<V> for Strided<&mut [f32]> {
+    #[cfg_attr(optimized, inline(always))]
+    fn set(&mut self, column: usize, values: V) -> Option<()> {
+        values.store(part_mut(self.floats, column * self.stride, V::LANES)?);
+        Some(())
+    }
+}
+
+/// Whether rows of `N` floats that are `stride` apart can be transposed where they are.
+#[inline(always)]
+pub const fn accepts<V: Vector, const N: usize>(stride: usize) -> bool {
+    N >= V::LANES || stride == N
+}
+
+/// Writes the columns of `V::LANES` rows of `N` floats, whose stride it [`accepts`].
 #[cfg_attr(optimized, inline(always))]
 pub fn to_columns<V: Vector, const N: usize>(
     isa: V::Isa,
-    rows: &[[f32; N]],
+    Strided { floats, stride }: Strided<&[f32]>,
     columns: &mut impl ColumnsMut<V>,
 ) -> Option<()> {
-    let (rows, count) = (rows.get(..V::LANES)?.as_flattened(), N.min(V::LANES));
+    let (rows, count) = (floats.get(..(V::LANES - 1) * stride + N)?, N.min(V::LANES));
+    let step = if N < V::LANES { V::LANES } else { stride };
     for block in 0..N.div_ceil(count) {
         let first = (block * count).min(N - count);
         let mut vectors = [V::splat(isa, 0.0); LINE];
         for (index, vector) in vectors[..count].iter_mut().enumerate() {
-            *vector = V::load(isa, &rows[first + index * N.max(V::LANES)..][..V::LANES]);
+            *vector = V::load(isa, part(rows, first + index * step, V::LANES)?);
         }
         vectors = shuffle::<V, N, 1>(shuffle::<V, N, 2>(vectors));
         vectors = shuffle::<V, N, 4>(shuffle::<V, N, 8>(vectors));
@@ -55,14 +70,15 @@ pub fn to_columns<V: Vector, const N: usize>(
     Some(())
 }
 
-/// Writes `V::LANES` rows, given their columns.
+/// Writes `V::LANES` rows of `N` floats, whose stride it [`accepts`], given their columns.
 #[cfg_attr(optimized, inline(always))]
 pub fn to_rows<V: Vector, const N: usize>(
     isa: V::Isa,
     columns: &impl Columns<V>,
-    rows: &mut [[f32; N]],
+    Strided { floats, stride }: Strided<&mut [f32]>,
 ) -> Option<()> {
-    let (rows, count) = (rows.get_mut(..V::LANES)?.as_flattened_mut(), N.min(V::LANES));
+    let (rows, count) = (floats.get_mut(..(V::LANES - 1) * stride + N)?, N.min(V::LANES));
+    let step = if N < V::LANES { V::LANES } else { stride };
     for block in 0..N.div_ceil(count) {
         let first = (block * count).min(N - count);
         let mut vectors = [V::splat(isa, 0.0); LINE];
@@ -72,7 +88,7 @@ pub fn to_rows<V: Vector, const N: usize>(
         vectors = unshuffle::<V, N, 1>(unshuffle::<V, N, 2>(vectors));
         vectors = unshuffle::<V, N, 4>(unshuffle::<V, N, 8>(vectors));
         for (index, vector) in vectors[..count].iter().enumerate() {
-            vector.store(&mut rows[first + index * N.max(V::LANES)..][..V::LANES]);
+            vector.store(part_mut(rows, first + index * step, V::LANES)?);
         }
     }
     Some(())

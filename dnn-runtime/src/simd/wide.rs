@@ -1,5 +1,6 @@
 //! SIMD vectors, from `fearless_simd`.
 
+use bytemuck::Pod;
 use fearless_simd::{
     Bytes, Select, Simd, SimdBase, SimdFloat, SimdInt, SimdMask, f32x4, f32x8, f32x16, i32x4,
     i32x8, i32x16, u64x2, u64x4, u64x8,
@@ -9,11 +10,12 @@ use super::{Half, Isa, half};
 use crate::bounds::in_bounds;
 
 macro_rules! vector {
-    ($floats:ident, $integers:ident, $pairs:ident) => {
+    ($lanes:literal, $floats:ident, $integers:ident, $pairs:ident) => {
         impl<S: Simd + Isa> super::Vector for $floats<S> {
             const LANES: usize = Self::LEN;
             type Isa = S;
             type Mask = <Self as SimdBase<S>>::Mask;
+            type PerLane<T: Pod> = [T; $lanes];
 
             #[inline(always)]
             fn isa(self) -> S {
@@ -58,6 +60,16 @@ macro_rules! vector {
             #[cfg_attr(optimized, inline(always))]
             fn store(self, values: &mut [f32]) {
                 in_bounds(values.first_chunk_mut().map(|values| *values = *self));
+            }
+
+            #[cfg_attr(optimized, inline(always))]
+            fn from_lanes(simd: S, lanes: &[f32; $lanes]) -> Self {
+                Self::load_array_ref(simd, lanes)
+            }
+
+            #[cfg_attr(optimized, inline(always))]
+            fn to_lanes(self) -> [f32; $lanes] {
+                *self
             }
 
             #[inline(always)]
@@ -197,6 +209,6 @@ macro_rules! vector {
     };
 }
 
-vector!(f32x4, i32x4, u64x2);
-vector!(f32x8, i32x8, u64x4);
-vector!(f32x16, i32x16, u64x8);
+vector!(4, f32x4, i32x4, u64x2);
+vector!(8, f32x8, i32x8, u64x4);
+vector!(16, f32x16, i32x16, u64x8);

@@ -63,12 +63,12 @@ pub fn assert_digest<const N: usize>(expected: u32, outcomes: [Outcome; N]) {
 }
 
 /// What [`compare!`](crate::compare!) calls.
-pub fn compare<N, const I: usize, const O: usize, const S: usize>(
+pub fn compare<N, const I: usize, const O: usize>(
     chain: &str,
     build: impl FnOnce(&[f32]) -> Box<N>,
 ) -> Outcome
 where
-    N: Program<I, O, S>,
+    N: Program<I, O>,
 {
     let mut random = fastrand::Rng::with_seed(2027);
     let reference = Reference::new(chain, &mut random);
@@ -81,7 +81,7 @@ where
 
     let outcome = RefCell::default();
     let network = &*build(&reference.params);
-    rt::on_every_isa(&EntryPoints::<N, I, O, S> { chain, network, rows: &rows, outcome: &outcome });
+    rt::on_every_isa(&EntryPoints::<N, I, O> { chain, network, rows: &rows, outcome: &outcome });
     let outcome: Outcome = outcome.into_inner();
 
     for (index, row) in rows.iter().enumerate() {
@@ -95,16 +95,16 @@ where
     outcome
 }
 
-struct EntryPoints<'a, N, const I: usize, const O: usize, const S: usize> {
+struct EntryPoints<'a, N, const I: usize, const O: usize> {
     chain: &'a str,
     network: &'a N,
     rows: &'a [[f32; I]],
     outcome: &'a RefCell<Outcome>,
 }
 
-impl<N, const I: usize, const O: usize, const S: usize> Task for &EntryPoints<'_, N, I, O, S>
+impl<N, const I: usize, const O: usize> Task for &EntryPoints<'_, N, I, O>
 where
-    N: Program<I, O, S>,
+    N: Program<I, O>,
 {
     type Output = ();
 

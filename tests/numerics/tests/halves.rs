@@ -1,8 +1,8 @@
 //! Every finite `f16` widens exactly, in each vector of each instruction set.
 
-use dnn_runtime::__private::{Isa, Task, Vector, on_every_isa};
+use dnn_runtime::__private::{Half, Isa, Task, Vector, on_every_isa};
 
-fn value(half: u16) -> f32 {
+fn value(Half(half): Half) -> f32 {
     let (exponent, fraction) = (i32::from(half >> 10 & 31), f32::from(half & 1023) / 1024.0);
     let magnitude = if exponent == 0 { fraction } else { 1.0 + fraction };
     let sign = if half >> 15 == 0 { 1.0 } else { -1.0 };
@@ -10,7 +10,7 @@ fn value(half: u16) -> f32 {
 }
 
 fn check<V: Vector>(isa: V::Isa) {
-    let finite: Vec<u16> = (0..0x7c00).chain(0x8000..0xfc00).collect();
+    let finite: Vec<Half> = (0..0x7c00).chain(0x8000..0xfc00).map(Half).collect();
     for halves in finite.chunks(V::LANES) {
         let expected: Vec<f32> = halves.iter().copied().map(value).collect();
         assert_eq!(V::load_halves(isa, halves).lanes(), expected, "{}", V::Isa::NAME);

@@ -1,0 +1,119 @@
+//! The kinds of modules, and the names that tell apart those whose tensors look alike.
+
+use super::names::{self, SEPARATORS};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Class {
+    Dense,
+    LayerNorm,
+    RmsNorm,
+    BatchNorm,
+    /// One or two vectors under a name that does not say what they are for.
+    #[default]
+    Vectors,
+    /// A batch norm by its name, without running statistics.
+    IncompleteBatchNorm,
+    /// What no step computes.
+    Unsupported(&'static str),
+}
+
+/// How a class is named. Each list is in lower case, with spaces between its items.
+struct Spellings {
+    class: Class,
+    /// Unmistakable anywhere among a name's letters.
+    long: &'static str,
+    /// Only as whole words: `norms` does not say `rms`.
+    short: &'static str,
+    /// Only as the whole name: `in1` is an instance norm, but `norm_in` is not.
+    alone: &'static str,
+}
+
+/// The first that matches counts, since `rms_layer_norm` is no layer norm.
+const SPELLINGS: [Spellings; 8] = [
+    spelt(Class::RmsNorm, "rmsnorm rootmeansquare", "rms rmsn", ""),
+    spelt(Class::IncompleteBatchNorm, "batchnorm batchrenorm", "bn bns bnorm bnorms", ""),
+    spelt(Class::Unsupported("group norm"), "groupnorm", "gn gns gnorm gnorms", ""),
+    spelt(Class::Unsupported("instance norm"), "instancenorm instnorm", "inorm inorms", "in"),
+    spelt(Class::Unsupported("PReLU"), "prelu", "", ""),
+    spelt(Class::Unsupported("learnt activation"), "", "", "act acts activation activations relu"),
+    spelt(Class::Unsupported("layer scale"), "layerscale", "", ""),
+    spelt(Class::LayerNorm, "layernorm", "ln lns lnorm lnorms", ""),
+];
+
+const fn spelt(
+    class: Class,
+    long: &'static str,
+    short: &'static str,
+    alone: &'static str,
+) -> Spellings {
+    Spellings { class, long, short, alone }
+}
+
+impl Class {
+    /// What the name of a module that has only vectors says it is.
+    pub fn named(module: &str) -> Self {
+        let mut levels = module.rsplit(|c| SEPARATORS.contains(&c) || c == '[');
+        let mut is_item = false;
+        let mut words = loop {
+            let Some(level) = levels.next() else { return Self::Vectors };
+            match names::lowercase_words(level) {
+                words if words.is_empty() => is_item |= level.contains(|c: char| c.is_numeric()),
+                words => break words,
+            }
+        };
+        words.pop_if(|last| names::is_among(last, "layers list modules"));
+        let letters = words.concat();
+        // `bns.0` is a batch norm, but `bn_block.0` may be anything.
+        let own = if is_item { &words[words.len().saturating_sub(1)..] } else { &words[..] };
+        let has = |long: &str| match letters.rsplit_once(long) {
+            Some((_, after)) => !is_item || ["", "s", "alization", "alizations"].contains(&after),
+            None => false,
+        };
+        let says = |spellings: &&Spellings| {
+            spellings.long.split_whitespace().any(has)
+                || own.iter().any(|word| names::is_among(word, spellings.short))
+                || names::is_among(&letters, spellings.alone)
+        };
+        SPELLINGS.iter().find(says).map_or(Self::Vectors, |spellings| spellings.class)
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Dense => "dense layer",
+            Self::LayerNorm => "layer norm",
+            Self::RmsNorm => "RMS norm",
+            Self::BatchNorm | Self::IncompleteBatchNorm => "batch norm",
+            Self::Vectors => "module of vectors",
+            Self::Unsupported(noun) => noun,
+        }
+    }
+
+    /// The noun with its article.
+    pub fn indefinite(self) -> String {
+        let noun = self.noun();
+        format!("{} {noun}", if noun.starts_with(['R', 'i']) { "an" } else { "a" })
+    }
+
+    /// The norm's step, with blanks for what no file records.
+    pub fn blank_step(self) -> &'static str {
+        match self {
+            Self::LayerNorm => "layer_norm(_)",
+            Self::RmsNorm => "rms_norm(_)",
+            Self::BatchNorm | Self::IncompleteBatchNorm => "batch_norm(_)",
+            Self::Dense | Self::Vectors | Self::Unsupported(_) => "_",
+        }
+    }
+
+    /// The parts of a step's entry in `layers`, which are also its tensors in a numbered file.
+    pub fn parts(self) -> &'static [&'static str] {
+        match self {
+            Self::RmsNorm => &["weight"],
+            Self::BatchNorm => &["weight", "bias", "mean", "variance"],
+            Self::Dense
+            | Self::LayerNorm
+            | Self::Vectors
+            | Self::IncompleteBatchNorm
+            | Self::Unsupported(_) => &["weight", "bias"],
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Accepts the one reading of a file that fits the chain, and asks when several do.
+
+use std::collections::{BTreeMap, HashSet};
+use std::iter;
+
+use super::class::Class;
+use super::module::{Module, count};
+use super::names::{self, SEPARATORS};
+use super::order::Order;
+use super::search::{GaveUp, Pattern, Search};
+use super::tensor_index::{self, common_prefix, difference, prefixes};
+use super::{Request, described, listing, mismatch};
+use crate::declaration::{Layout, Options, Width};
+use crate::error::{Error, Refusal};
+use crate::tensors::{Tensor, Writer};
+use crate::text::quoted;
+
+pub const LIST_TENSORS: &str =
+    r#"name each step's tensors in order: `layers = [("weight", "bias"), ...]`"#;
+
+pub const LAYOUTS: &str = "`in_out` if the trainer computes `x @ W` (Keras, Flax, Haiku, \
+    scikit-learn's MLP), and `out_in` if it computes `W @ x` or `x @ W.T` (PyTorch, Equinox)";
+
+/// Words in the name of a second copy of a model's weights.
+const COPIES: &str = "ema swa averaged teacher target best old";
+
+/// The module of each slot, with a blank where that is in doubt.
+pub type Fit<'a> = Vec<Option<Module<'a>>>;
+
+/// The module of each slot, with its layout.
+pub fn only<'a>(
+    request: &Request,
+    groupings: &[Vec<Module<'a>>],
+    available: &[&'a Tensor],
+) -> Result<Vec<Module<'a>>, Error> {
+    refuse_reparametrized(request, available)?;
+    let unusable = groupings[0].iter().find_map(|module| mismatch::unusable(request, module));
+    unusable.map_or(Ok(()), |refusal| Err(refusal.at(request.site)))?;
+    let readings: Vec<_> = groupings.iter().flat_map(|modules| request.readings(modules)).collect();
+    let (mut fits, mut gave_up) = (Vec::new(), false);
+    for modules in &readings {
+        let modules = with_bare_norms(request, modules);
+        match request.fit(&modules, &request.order(&modules)) {
+            Ok(fit) => fits.extend(fit),
+            Err(GaveUp) => gave_up = true,
+        }
+    }
+    let Some(first) = fits.first() else {
+        return Err(mismatch::explain(request, &readings, available));
+    };
+
+    let all_agree = |slot: usize, same: &dyn Fn(&Module, &Module) -> bool| {
+        fits.iter().all(|fit| fit[slot].zip(first[slot]).is_none_or(|(a, b)| same(&a, &b)))
+    };
+    let is_certain = |slot: usize| {
+        !gave_up
+            && fits.iter().all(|fit| fit[slot].is_some())
+            && all_agree(slot, &|a, b| a.has_same_tensors(b))
+    };
+    let certain: Fit =
+        (0..first.len()).map(|slot| first[slot].filter(|_| is_certain(slot))).collect();
+    let layout_is_open = (0..first.len())
+        .any(|slot| !all_agree(slot, &|a, b| a.layout == b.layout || !a.depends_on_layout()));
+
+    let Some(modules) = certain.iter().copied().collect::<Option<Vec<_>>>() else {
+        return Err(several_models(request, &readings[0], available)
+            .unwrap_or_else(|| several_orders(request, &certain, groupings, layout_is_open)));
+    };
+    if layout_is_open {
+        let cause = format!(
+            "neither the names nor the shapes in {} tell the layout of its matrices",
+            request.path
+        );
+        return Err(request.refuse(cause, format!("add `layout = _`, with {LAYOUTS}")));
+    }
+    confirm_bare_norms(request, &modules, available).map(|()| modules)
+}
+
+/// The modules in each layout that is possible: the one given, or else the names' own and one
+/// for all that have none.
+pub fn readings<'a>(
+    modules: &[Module<'a>],
+    options: &Options,
+    writer: Writer,
+) -> Vec<Vec<Module<'a>>> {
+    let given = options.layout.as_ref().map(|layout| layout.value);
+    let known = |module: &Module| given.or_else(|| module.named_layout(writer));
+    let reading = |otherwise| {
+        let layout = |module: &Module| known(module).or(Some(otherwise));
+        modules.iter().map(|module| Module { layout: layout(module), ..*module }).collect()
+    };
+    let is_open =
+        modules.iter().any(|module| module.depends_on_layout() && known(module).is_none());
+    iter::once(Layout::OutIn).chain(is_open.then_some(Layout::InOut)).map(reading).collect()
+}
+
+impl Request<'_> {
+    pub fn readings<'a>(&self, modules: &[Module<'a>]) -> Vec<Vec<Module<'a>>> {
+        readings(modules, self.options, self.writer)
+    }
+
+    /// Constants can have any value here. Their assertions come later.
+    pub fn pattern(&self) -> Pattern {
+        let known = |width: &Width| width.value.known();
+        let slots = self.slots.iter().map(|slot| (Some(slot.class), slot.width.and_then(known)));
+        Pattern { inputs: known(&self.chain.input), slots: slots.collect() }
+    }
+
+    pub fn order(&self, modules: &[Module]) -> Order {
+        match self.options.layers {
+            Some(_) => Order::fixed(modules.len()),
+            None if self.presumes => Order::presumed(modules),
+            None => Order::by_name(modules),
+        }
+    }
+
+    pub fn fit<'a>(
+        &self,
+        modules: &[Module<'a>],
+        known: &Order,
+    ) -> Result<Option<Fit<'a>>, GaveUp> {
+        let pattern = self.pattern();
+        let mut search = Search::new(&pattern, modules, known);
+        let certain = search.any()?.map(|order| search.certain(&order));
+        Ok(certain.map(|order| order.iter().map(|position| Some(modules[(*position)?])).collect()))
+    }
+}
+
+pub fn layers_line<'m, 'a: 'm>(modules: impl Iterator<Item = Option<&'m Module<'a>>>) -> String {
+    let entries: Vec<_> =
+        modules.map(|module| module.map_or("_".to_owned(), Module::entry)).collect();
+    format!("`layers = [{}]`", entries.join(", "))
+}
+
+fn refuse_reparametrized(request: &Request, available: &[&Tensor]) -> Result<(), Error> {
+    let Some(tensor) = available.iter().find(|tensor| names::is_reparametrized(&tensor.name))
+    else {
+        return Ok(());
+    };
+    let cause = format!(
+        "{} in {} is not the tensor that its layer uses: pruning or a parametrization changes it",
+        quoted(&tensor.name),
+        request.path
+    );
+    let help = "before saving, call `prune.remove`, `remove_spectral_norm` or \
+        `parametrize.remove_parametrizations` on the layer; if it is another network's, name \
+        its module in `ignore`";
+    Err(request.refuse(cause, help))
+}
+
+/// Adds a module without tensors for each norm that the file lacks, and that can do without.
+fn with_bare_norms<'a>(request: &Request, modules: &[Module<'a>]) -> Vec<Module<'a>> {
+    let present = modules.len() - count(modules, Class::Dense);
+    let missing = (request.slots.len() - request.count(Class::Dense)).saturating_sub(present);
+    modules.iter().copied().chain(iter::repeat_n(Module::default(), missing)).collect()
+}
+
+/// A norm without parameters leaves no trace, so its file looks like another network's.
+fn confirm_bare_norms(
+    request: &Request,
+    modules: &[Module],
+    available: &[&Tensor],
+) -> Result<(), Error> {
+    let bare = modules.iter().position(|module| module.anchor().is_none());
+    let (Some(bare), None) = (bare, &request.options.layers) else { return Ok(()) };
+    let step = request.slots[bare].step;
+    let mut cause =
+        format!("no module in {} has the parameters of this `{}`", request.path, step.text);
+    let unused = difference(available, modules.iter().flat_map(Module::tensors));
+    if !unused.is_empty() {
+        let unused = listing(unused.iter().map(|tensor| described(tensor)));
+        cause = format!("{cause}, and no step uses {unused}");
+    }
+    let line = layers_line(modules.iter().map(|module| module.anchor().map(|_| module)));
+    let help = format!(
+        "compare the chain with the trainer's network. If that has this norm, add {line}, with its \
+         tensors as `(\"weight\", \"bias\")` for the blank, or `()` if it has no parameters"
+    );
+    Err(Refusal::new(cause, help).at(step.site))
+}
+
+/// The error for a checkpoint with several whole copies, such as a model and its moving average.
+fn several_models(request: &Request, modules: &[Module], available: &[&Tensor]) -> Option<Error> {
+    let shared = common_prefix(modules.iter().filter_map(|module| module.label));
+    let mut copies: BTreeMap<&str, Vec<Module>> = BTreeMap::new();
+    for module in modules {
+        if let Some(prefix) = prefixes(module.label?).find(|prefix| prefix.len() > shared.len()) {
+            copies.entry(prefix).or_default().push(*module);
+        }
+    }
+    copies.retain(|_, copy| {
+        copy.len() == request.slots.len()
+            && matches!(request.fit(copy, &Order::presumed(copy)), Ok(Some(_)))
+    });
+    if copies.len() < 2 {
+        return None;
+    }
+    let name = |prefix: &str| quoted(prefix.trim_end_matches(SEPARATORS));
+    let choice = |kept: &str| {
+        let is_rival = |tensor: &&Tensor| {
+            prefixes(&tensor.name).any(|prefix| prefix != kept && copies.contains_key(prefix))
+        };
+        let (rivals, rest): (Vec<_>, Vec<_>) = available.iter().copied().partition(is_rival);
+        let line = tensor_index::ignore_line(
+            &tensor_index::patterns(&rivals, &rest),
+            false,
+            request.options,
+        );
+        format!("{line} for {}", name(kept))
+    };
+    let names = listing(copies.keys().map(|prefix| name(prefix)));
+    let choices: Vec<_> = copies.keys().take(3).map(|prefix| choice(prefix)).collect();
+    let cause = format!("{} holds several models that fit the chain: {names}", request.path);
+    let is_copy = |prefix: &&str| {
+        names::lowercase_words(prefix).iter().any(|word| names::is_among(word, COPIES))
+    };
+    let help = match copies.keys().any(is_copy) {
+        true => format!("write {}", choices.join(", or ")),
+        false => format!(
+            "if they are parts of one network, add the other parts' steps to the chain; if each is \
+             a network of its own, name the others in {}, as a name followed by `*`",
+            tensor_index::ignore_line(&[], true, request.options)
+        ),
+    };
+    Some(request.refuse(cause, help))
+}
+
+fn several_orders(
+    request: &Request,
+    certain: &Fit,
+    groupings: &[Vec<Module>],
+    layout_is_open: bool,
+) -> Error {
+    let mut seen: HashSet<_> = certain.iter().flatten().map(Module::entry).collect();
+    let entries = groupings.iter().flatten().map(Module::entry);
+    let candidates = entries.filter(|entry| seen.insert(entry.clone()));
+    let modules = &groupings[0];
+    let has_presumed_order =
+        request.order(modules).families.len() > Order::presumed(modules).families.len();
+    let reason = match has_presumed_order {
+        true => {
+            ": Flax, Haiku and Keras number layers as they are constructed, and numbered lists may take turns"
+        }
+        false => "",
+    };
+    let cause = format!(
+        "the names and shapes in {} do not settle the order of its modules{reason}; the candidates are {}",
+        request.path,
+        listing(candidates),
+    );
+    let line = layers_line(certain.iter().map(Option::as_ref));
+    let mut help = format!("add {line}, and fill the blanks in the order that the modules run");
+    if has_presumed_order && request.options.check.is_none() {
+        help.push_str("; or add `check = \"samples.npz\"`, to confirm the order of their numbers");
+    }
+    if layout_is_open {
+        help = format!("{help}; also add `layout = _`, with {LAYOUTS}");
+    }
+    request.refuse(cause, help)
+}

@@ -1,0 +1,74 @@
+//! Reports the tensors that no step uses.
+
+use super::class::Class;
+use super::module::{self, Module, count, vector_length};
+use super::names::{self, SEPARATORS};
+use super::tensor_index::{difference, ignore_line, patterns};
+use super::{Request, counted, described, fit, listing, mismatch, widths};
+use crate::error::Error;
+use crate::tensors::Tensor;
+
+/// A tensor that is left over may be a step that the chain forgot.
+pub fn refuse(
+    request: &Request,
+    bound: &[Module],
+    all: &[Module],
+    available: &[&Tensor],
+) -> Result<(), Error> {
+    let used: Vec<_> = bound.iter().flat_map(Module::tensors).collect();
+    let left = difference(available, used.iter().copied());
+    if left.is_empty() {
+        return Ok(());
+    }
+    let names = listing(left.iter().map(|tensor| described(tensor)));
+    let cause =
+        format!("no step uses {} of {}: {names}", counted(left.len(), "tensor"), request.path);
+
+    let runs_critic = used.iter().any(|tensor| mentions_critic(&tensor.name));
+    let (spare, doubtful): (Vec<_>, Vec<_>) = patterns(&left, &used)
+        .into_iter()
+        .partition(|pattern| serves_training(pattern) && !runs_critic);
+    let ignore = ignore_line(&spare, !doubtful.is_empty(), request.options);
+    let help = match doubtful.is_empty() {
+        true => format!("their names say that only training uses them: write {ignore}"),
+        false => format!(
+            "{}; only if the trainer's network does not use them, name them in {ignore}, where \
+             `*` stands for any text",
+            remedy(request, bound, all, &left)
+        ),
+    };
+    Err(request.refuse(cause, help))
+}
+
+/// How the chain could use the tensors.
+fn remedy(request: &Request, bound: &[Module], all: &[Module], left: &[&Tensor]) -> String {
+    let is_bias_of = |module: &Module, tensor: &Tensor| {
+        let lacks_bias = module.class == Class::Dense && module.bias.is_none();
+        lacks_bias && module.widths().map(|(_, outputs)| outputs) == vector_length(tensor)
+    };
+    let may_be_bias = |tensor: &&Tensor| bound.iter().any(|module| is_bias_of(module, tensor));
+    let unused = module::by_name(left);
+    if count(all, Class::Dense) > request.count(Class::Dense) {
+        let widths = widths::of_file(request, &request.readings(all));
+        widths.map_or("add the missing layers".to_owned(), |widths| {
+            format!("add the missing layers: {widths}")
+        })
+    } else if count(&unused, Class::Dense) > 0 {
+        "add the missing layers to the chain and to `layers`".to_owned()
+    } else if unused.is_empty() && left.iter().any(may_be_bias) {
+        format!("if these are biases, {}", fit::LIST_TENSORS)
+    } else {
+        mismatch::add_steps(&unused)
+    }
+}
+
+/// Whether a pattern covers an actor's critic, or the spread of its actions.
+fn serves_training(pattern: &str) -> bool {
+    let level = pattern.trim_end_matches('*').rsplit(SEPARATORS).find(|level| !level.is_empty());
+    let letters = names::lowercase_words(level.unwrap_or(pattern)).concat();
+    names::is_among(&letters, "critic critics logstd actorlogstd")
+}
+
+fn mentions_critic(name: &str) -> bool {
+    name.to_lowercase().contains("critic")
+}

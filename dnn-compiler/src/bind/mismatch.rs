@@ -1,0 +1,255 @@
+//! Explains why a file does not fit a chain. Nothing here decides what is bound.
+
+use super::class::Class;
+use super::module::{self, Module, count};
+use super::order::Order;
+use super::tensor_index::difference;
+use super::{Request, Slot, counted, described, fit, listing, widths};
+use crate::declaration::Layout;
+use crate::error::{Error, Refusal};
+use crate::tensors::Tensor;
+use crate::text::quoted;
+
+const ADD_UNKNOWN_STEP: &str = "add the trainer's step. Vectors alone do not tell whether that is \
+    `layer_norm`, `rms_norm`, `scale` or `standardize`, or a PReLU or a group norm, which need ONNX";
+
+const SAVE_STATISTICS: &str = "save its statistics too: PyTorch's whole `state_dict()`, Flax's `batch_stats` or Haiku's state";
+
+const OVERRIDE_NAME: &str = "name the step's tensors in parentheses in `layers`";
+
+/// The likeliest mistake, when none of the `readings` fits.
+pub fn explain(request: &Request, readings: &[Vec<Module>], available: &[&Tensor]) -> Error {
+    let modules = &readings[0];
+    contradiction(request, modules)
+        .or_else(|| wrong_class(request, modules))
+        .or_else(|| wrong_count(request, readings, available))
+        .or_else(|| wrong_layout(request, readings))
+        .or_else(|| wrong_widths(request, readings))
+        .or_else(|| wrong_order(request, readings))
+        .or_else(|| broken_link(request, readings))
+        .unwrap_or_else(|| no_order(request, modules))
+}
+
+/// Help for vectors that no step uses. It names a step only where the file tells which.
+pub fn add_steps(modules: &[Module]) -> String {
+    let norms: Vec<_> = modules.iter().filter(|module| module.class != Class::Dense).collect();
+    let is_known = |norm: &&Module| norm.weight.is_some() && norm.class.blank_step() != "_";
+    if norms.is_empty() || !norms.iter().all(is_known) {
+        return ADD_UNKNOWN_STEP.to_owned();
+    }
+    let step = |norm: &&Module| format!("`{}` for {}", norm.class.blank_step(), norm.entry());
+    format!("write each norm where the trainer has it: {}", listing(norms.iter().map(step)))
+}
+
+/// The refusal of a module that no step can take.
+pub fn unusable(request: &Request, module: &Module) -> Option<Refusal> {
+    let (lack, help) = match module.class {
+        Class::IncompleteBatchNorm => (
+            "but its running statistics are missing",
+            format!(
+                "{SAVE_STATISTICS}; if they have other names, or its name misleads, {OVERRIDE_NAME}"
+            ),
+        ),
+        Class::Unsupported(_) => (
+            "for which a chain has no step",
+            format!("export the network to ONNX; if the name misleads, {OVERRIDE_NAME}"),
+        ),
+        _ => return None,
+    };
+    let (name, class) = (module.described(), module.class.indefinite());
+    let cause = format!("{name} in {} is named as part of {class}, {lack}", request.path);
+    Some(Refusal::new(cause, format!("{help}; if it is another network's, name it in `ignore`")))
+}
+
+/// The refusal of a norm's step for a module that is neither dense nor of its class.
+pub fn other_class(request: &Request, slot: &Slot, module: &Module) -> Refusal {
+    let step = format!("write `{}` with the trainer's epsilon", module.class.blank_step());
+    let (found, help) = match (module.class, slot.class) {
+        (Class::Vectors, Class::BatchNorm) => (
+            "has no running statistics beside it".to_owned(),
+            format!("if the trainer has a batch norm there, {SAVE_STATISTICS}"),
+        ),
+        (Class::Vectors, _) => (
+            "has a bias beside it".to_owned(),
+            format!("compare the step with the trainer's; if it is right, {OVERRIDE_NAME}"),
+        ),
+        (Class::BatchNorm, _) => {
+            ("is part of a batch norm, with running statistics".to_owned(), step)
+        }
+        (class, _) => (
+            format!("is named as part of {}", class.indefinite()),
+            format!("if it is one, {step}; if the name misleads, {OVERRIDE_NAME}"),
+        ),
+    };
+    let (written, name) = (&slot.step.text, module.described());
+    Refusal::new(format!("the chain has `{written}`, but {name} in {} {found}", request.path), help)
+}
+
+fn flipped<'a>(module: &Module<'a>) -> Module<'a> {
+    let is_in_out = module.layout == Some(Layout::InOut);
+    Module { layout: Some(if is_in_out { Layout::OutIn } else { Layout::InOut }), ..*module }
+}
+
+/// A module whose own tensors disagree in either layout.
+fn contradiction(request: &Request, modules: &[Module]) -> Option<Error> {
+    let module = modules.iter().find(|module| {
+        module.anchor().is_some() && module.widths().or(flipped(module).widths()).is_none()
+    })?;
+    let shapes = listing(module.tensors().map(described));
+    let cause = format!(
+        "these tensors of {} do not make {}: {shapes}",
+        request.path,
+        module.class.indefinite()
+    );
+    let needs = match module.class {
+        Class::Dense => "a matrix, and a bias with one number for each output",
+        _ => "vectors of one length",
+    };
+    Some(request.refuse(cause, format!("it takes {needs}; {}", fit::LIST_TENSORS)))
+}
+
+/// A norm's step that has no module, beside a module that has no step.
+fn wrong_class(request: &Request, modules: &[Module]) -> Option<Error> {
+    let mut steps: Vec<_> =
+        request.slots.iter().filter(|slot| slot.class != Class::Dense).collect();
+    let mut norms: Vec<_> = modules.iter().filter(|module| module.class != Class::Dense).collect();
+    // A module whose name says nothing takes what step is left, the most particular one first.
+    norms.sort_by_key(|module| module.class == Class::Vectors);
+    norms.retain(|module| {
+        let suited = steps.iter().enumerate().filter(|(_, slot)| module.suits(slot.class));
+        let position = suited
+            .min_by_key(|(_, slot)| slot.class == Class::LayerNorm)
+            .map(|(position, _)| position);
+        position.map(|position| steps.remove(position)).is_none()
+    });
+    let (slot, module) = steps.first().zip(norms.first())?;
+    Some(other_class(request, slot, module).at(slot.step.site))
+}
+
+fn wrong_count(
+    request: &Request,
+    readings: &[Vec<Module>],
+    available: &[&Tensor],
+) -> Option<Error> {
+    let modules = &readings[0];
+    let is_dense = count(modules, Class::Dense) != request.count(Class::Dense);
+    let is_counted = |class| (class == Class::Dense) == is_dense;
+    let slots: Vec<_> = request.slots.iter().filter(|slot| is_counted(slot.class)).collect();
+    let found: Vec<_> = modules.iter().filter(|module| is_counted(module.class)).collect();
+    if slots.len() == found.len() {
+        return None;
+    }
+    let (declared, present) = match is_dense {
+        true => (counted(slots.len(), "dense layer"), found.len().to_string()),
+        false => {
+            (counted(slots.len(), "norm"), format!("vectors for {}", counted(found.len(), "step")))
+        }
+    };
+    let mut cause = format!("the chain has {declared}, but {} has {present}", request.path);
+    if !found.is_empty() {
+        cause = format!("{cause}: {}", listing(found.iter().map(|module| module.described())));
+    }
+    let unknown = difference(available, modules.iter().flat_map(Module::tensors));
+    let surplus = slots.get(found.len());
+    let help = match surplus {
+        Some(_) if !unknown.is_empty() => {
+            let unknown = listing(unknown.iter().map(|tensor| described(tensor)));
+            cause = format!("{cause}; the names of these tensors describe no layer: {unknown}");
+            fit::LIST_TENSORS.to_owned()
+        }
+        _ if is_dense => widths::advice(request, readings),
+        Some(_) => "compare the chain with the trainer's network, and save all of that network's \
+            tensors, with the statistics of its batch norms"
+            .to_owned(),
+        None => add_steps(modules),
+    };
+    Some(Refusal::new(cause, help).at(surplus.map_or(request.site, |slot| slot.step.site)))
+}
+
+/// The chain would fit if the matrices were in the other layout.
+fn wrong_layout(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
+    let modules = &readings[0];
+    let matrix = modules.iter().find(|module| module.depends_on_layout())?;
+    let layout = flipped(matrix).layout;
+    let turned: Vec<_> = modules.iter().map(|module| Module { layout, ..*module }).collect();
+    request.fit(&turned, &request.order(&turned)).ok()??;
+    let name = if layout == Some(Layout::InOut) { "in_out" } else { "out_in" };
+    let (reason, site) = match &request.options.layout {
+        Some(given) => ("`layout`".to_owned(), given.site),
+        None => (format!("the name {}", quoted(&matrix.anchor()?.name)), request.site),
+    };
+    let cause = format!(
+        "the matrices in {} fit the chain only as {name}, but {reason} says otherwise",
+        request.path
+    );
+    // Only a bias can tell that the layout is at fault, and not the chain.
+    let help = match module::dense_layers(modules).iter().any(|layer| layer.widths().is_none()) {
+        true => format!("write `layout = {name}`, which the lengths of the biases bear out"),
+        false => format!(
+            "compare the widths with the trainer's; if they are right, write `layout = _`, with {}",
+            fit::LAYOUTS
+        ),
+    };
+    Some(Refusal::new(cause, help).at(site))
+}
+
+/// The errors of the reading that needs the fewest widths changed.
+fn wrong_widths(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
+    let help = widths::advice(request, readings);
+    let errors = readings.iter().filter_map(|modules| {
+        let classes = request.slots.iter().map(|slot| Some(slot.class));
+        let order = widths::chained(classes, modules, &request.order(modules))?;
+        widths::compare(request, &order, &help).err()
+    });
+    errors.min_by_key(|error| error.refusals().len())
+}
+
+/// The modules would fit if their numbers, or `layers`, did not order them. Nothing tells whether
+/// that order is at fault, or the chain.
+fn wrong_order(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
+    let fit = readings
+        .iter()
+        .find_map(|modules| request.fit(modules, &Order::free(modules.len())).ok()?)?;
+    let (source, site) = match &request.options.layers {
+        Some(layers) => ("`layers`", layers.site),
+        None => ("their numbers", request.site),
+    };
+    let cause = format!(
+        "the modules of {} do not fit the chain in the order of {source}: {}",
+        request.path,
+        listing(readings[0].iter().map(Module::described)),
+    );
+    let help = format!(
+        "compare the chain's order of steps with the trainer's; if it is right, write {}, and fill \
+         the blanks in the order that the modules run",
+        fit::layers_line(fit.iter().map(|_| None))
+    );
+    Some(Refusal::new(cause, help).at(site))
+}
+
+/// Two neighbours in a fixed order that no chain could join, in the layout that gets furthest.
+fn broken_link(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
+    let links = readings.iter().filter_map(|modules| {
+        let [order] = &request.order(modules).families[..] else { return None };
+        order.windows(2).enumerate().find_map(|(position, pair)| {
+            let (before, after) = (modules[pair[0]], modules[pair[1]]);
+            let ((_, given), (taken, _)) = (before.widths()?, after.widths()?);
+            (given != taken).then_some((position, before, given, after, taken))
+        })
+    });
+    let (_, before, given, after, taken) = links.max_by_key(|link| link.0)?;
+    let cause = format!(
+        "{} in {} takes {taken} values, but {} before it gives {given}",
+        after.described(),
+        request.path,
+        before.described(),
+    );
+    let help = "a chain cannot branch or join: export such a network to ONNX";
+    Some(request.refuse(cause, help))
+}
+
+fn no_order(request: &Request, modules: &[Module]) -> Error {
+    let (path, found) = (&request.path, listing(modules.iter().map(Module::described)));
+    let cause = format!("found no order in which the modules of {path} fit the chain: {found}");
+    request.refuse(cause, "compare the chain with these shapes, and give the order in `layers`")
+}

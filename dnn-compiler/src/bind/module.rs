@@ -1,0 +1,219 @@
+//! The tensors of one step, and how names gather them.
+
+use std::collections::BTreeMap;
+use std::ptr;
+
+use super::class::Class;
+use super::names::{self, Name, Part, Role};
+use super::{described, literal};
+use crate::declaration::Layout;
+use crate::tensors::{Tensor, Writer};
+
+/// The default is a norm without parameters.
+#[derive(Clone, Copy, Default)]
+pub struct Module<'a> {
+    pub class: Class,
+    /// Its name in `layers`. Without one it is listed tensor by tensor, and keeps its place.
+    pub label: Option<&'a str>,
+    /// `None` until the module is part of a reading.
+    pub layout: Option<Layout>,
+    pub weight: Option<&'a Tensor>,
+    pub gain: Option<&'a Tensor>,
+    pub bias: Option<&'a Tensor>,
+    pub mean: Option<&'a Tensor>,
+    pub variance: Option<&'a Tensor>,
+}
+
+/// The length of a tensor that is a vector, a row, a column or a single number.
+pub fn vector_length(tensor: &Tensor) -> Option<usize> {
+    let mut long = tensor.shape.iter().copied().filter(|&length| length != 1);
+    let length = long.next().unwrap_or(1);
+    long.next().is_none().then_some(length)
+}
+
+impl<'a> Module<'a> {
+    /// Takes tensors in the order of PyTorch's `state_dict` and Keras's `get_weights`. `None` is a
+    /// part that the module lacks.
+    pub fn of(class: Class, parts: &[Option<&'a Tensor>]) -> Option<Self> {
+        let (parameters, mean, variance) = match (class, parts) {
+            (Class::Dense, [Some(_)] | [Some(_), _])
+            | (Class::LayerNorm | Class::RmsNorm, [] | [_] | [_, _]) => (parts, None, None),
+            (Class::BatchNorm, [parameters @ .., mean @ Some(_), variance @ Some(_)])
+                if matches!(parameters.len(), 0 | 2) =>
+            {
+                (parameters, *mean, *variance)
+            }
+            _ => return None,
+        };
+        let [weight, bias] = [0, 1].map(|position| parameters.get(position).copied().flatten());
+        Some(Self { class, weight, bias, mean, variance, ..Self::default() })
+    }
+
+    /// Whether a step of this class may take the module. Two vectors are not taken for an RMS
+    /// norm's unless their name says so.
+    pub fn suits(&self, step: Class) -> bool {
+        match (self.class, step) {
+            (Class::Vectors, Class::LayerNorm) => true,
+            (Class::Vectors, Class::RmsNorm) => self.bias.is_none(),
+            (class, _) => class == step,
+        }
+    }
+
+    pub fn has_pytorch_ending(&self) -> bool {
+        self.anchor().is_some_and(|anchor| names::has_pytorch_ending(&anchor.name))
+    }
+
+    /// A tensor of the module that PyTorch would not have named so.
+    pub fn foreign_tensor(&self, writer: Writer) -> Option<&'a Tensor> {
+        self.tensors().find(|tensor| !names::is_pytorch(&tensor.name, writer))
+    }
+
+    /// `kernel` and PyTorch's names tell the layout, but `W` and `layer/weight` are anyone's.
+    pub fn named_layout(&self, writer: Writer) -> Option<Layout> {
+        match Name::parse(&self.weight?.name)?.word {
+            "kernel" => Some(Layout::InOut),
+            _ => self.foreign_tensor(writer).is_none().then_some(Layout::OutIn),
+        }
+    }
+
+    /// All that a chain shows of the module.
+    pub fn signature(&self) -> (Class, Option<(usize, usize)>) {
+        (self.class, self.widths())
+    }
+
+    pub fn tensors(&self) -> impl Iterator<Item = &'a Tensor> + use<'a> {
+        [self.weight, self.gain, self.bias, self.mean, self.variance].into_iter().flatten()
+    }
+
+    /// The tensor that stands for the module in messages.
+    pub fn anchor(&self) -> Option<&'a Tensor> {
+        self.tensors().next()
+    }
+
+    pub fn has_same_tensors(&self, other: &Self) -> bool {
+        self.tensors().map(ptr::from_ref).eq(other.tensors().map(ptr::from_ref))
+    }
+
+    /// Whether the numbers would differ with the layout.
+    pub fn depends_on_layout(&self) -> bool {
+        let is_matrix = |weight: &Tensor| weight.shape.len() == 2 && weight.shape != [1, 1];
+        self.class == Class::Dense && self.weight.is_some_and(is_matrix)
+    }
+
+    /// Inputs and outputs, unless the module has no tensors or their shapes contradict each other.
+    pub fn widths(&self) -> Option<(usize, usize)> {
+        let anchor = self.anchor()?;
+        if self.class != Class::Dense {
+            let width = vector_length(anchor)?;
+            let agree = self.tensors().all(|tensor| vector_length(tensor) == Some(width));
+            return agree.then_some((width, width));
+        }
+        let (inputs, outputs) = match (anchor.shape.as_slice(), self.layout) {
+            (&[inputs], _) => (inputs, 1),
+            (&[inputs, outputs], Some(Layout::InOut)) => (inputs, outputs),
+            (&[outputs, inputs], _) => (inputs, outputs),
+            _ => return None,
+        };
+        let agree = self.bias.is_none_or(|bias| vector_length(bias) == Some(outputs));
+        agree.then_some((inputs, outputs))
+    }
+
+    /// Its label in pieces, whose numbers order it among the modules that share the rest.
+    pub fn rank(&self) -> Option<Vec<Part>> {
+        let label = self.label?;
+        Some(match self.has_pytorch_ending() {
+            true => names::parts(label),
+            false => names::parts(&names::with_implied_zeros(label)),
+        })
+    }
+
+    /// The module as an entry of `layers`.
+    pub fn entry(&self) -> String {
+        let lacks_weight = self.weight.is_none() && self.bias.is_some();
+        let mut names: Vec<_> = self.tensors().map(|tensor| literal(&tensor.name)).collect();
+        match (lacks_weight, names.len()) {
+            (true, _) => names.insert(0, "none".to_owned()),
+            (false, 3) => names.insert(1, "none".to_owned()),
+            (false, _) => {}
+        }
+        self.label.map_or_else(|| format!("({})", names.join(", ")), literal)
+    }
+
+    pub fn described(&self) -> String {
+        self.anchor().map_or_else(|| "a norm without parameters".to_owned(), described)
+    }
+}
+
+pub fn count(modules: &[Module], class: Class) -> usize {
+    modules.iter().filter(|module| module.class == class).count()
+}
+
+pub fn dense_layers<'a>(modules: &[Module<'a>]) -> Vec<Module<'a>> {
+    modules.iter().copied().filter(|module| module.class == Class::Dense).collect()
+}
+
+/// The modules that the names describe, in natural order. Other tensors are in none of them.
+pub fn by_name<'a>(tensors: &[&'a Tensor]) -> Vec<Module<'a>> {
+    let mut groups: BTreeMap<_, BTreeMap<Role, &Tensor>> = BTreeMap::new();
+    for tensor in tensors {
+        if let Some(name) = Name::parse(&tensor.name) {
+            // A second tensor in one role is left over, and so reported.
+            groups.entry(name.key()).or_default().entry(name.role).or_insert(tensor);
+        }
+    }
+    let mut modules = Vec::new();
+    for mut roles in groups.into_values() {
+        let dense = dense(&mut roles);
+        // `W1`, `b1`, `gamma1` and `beta1` are two modules, and cannot share a label.
+        let norm = norm(&roles).map(|norm| labelled(norm, dense.is_none()));
+        modules.extend(dense.map(|dense| labelled(dense, true)).into_iter().chain(norm));
+    }
+    modules.sort_by_cached_key(Module::rank);
+    modules
+}
+
+fn dense<'a>(roles: &mut BTreeMap<Role, &'a Tensor>) -> Option<Module<'a>> {
+    let weight = *roles.get(&Role::Weight)?;
+    let has_one_bias = roles.get(&Role::Bias).is_some_and(|bias| vector_length(bias) == Some(1));
+    // A layer with one output is often saved as a vector and a number.
+    if !(weight.shape.len() == 2
+        || matches!(weight.shape[..], [inputs] if inputs > 1) && has_one_bias)
+    {
+        return None;
+    }
+    let parts = [Role::Weight, Role::Bias].map(|role| roles.remove(&role));
+    Some(Module { gain: roles.remove(&Role::Gain), ..Module::of(Class::Dense, &parts)? })
+}
+
+fn norm<'a>(roles: &BTreeMap<Role, &'a Tensor>) -> Option<Module<'a>> {
+    let either = |a, b| roles.get(&a).or(roles.get(&b)).copied();
+    let (weight, bias) = (either(Role::Scale, Role::Weight), either(Role::Shift, Role::Bias));
+    let module = Module { weight, bias, ..Module::default() };
+    let module = match (roles.get(&Role::Mean).copied(), roles.get(&Role::Variance).copied()) {
+        (None, None) => {
+            let anchor = module.anchor()?;
+            let name = Name::parse(&anchor.name)?;
+            let class = Class::named(&name.owner());
+            // Alone, `class_weights`, `input_scale` or a discount `gamma` is no evidence of a norm.
+            let is_in_module = name.module().is_some() && !anchor.shape.is_empty();
+            let is_evident = weight.is_some() && (is_in_module || bias.is_some());
+            (is_evident || class != Class::Vectors).then_some(Module { class, ..module })?
+        }
+        (mean, variance) => Module {
+            class: Class::BatchNorm,
+            mean: Some(mean?),
+            variance: Some(variance?),
+            ..module
+        },
+    };
+    vector_length(module.anchor()?).map(|_| module)
+}
+
+/// Labels a module with its own name if it has one, and else with its first tensor's.
+fn labelled(module: Module, has_own_name: bool) -> Module {
+    let label = module.anchor().map(|anchor| {
+        let own = Name::parse(&anchor.name).and_then(|name| name.module());
+        own.filter(|own| has_own_name && !own.is_empty()).unwrap_or(&anchor.name)
+    });
+    Module { label, ..module }
+}

@@ -1,0 +1,147 @@
+//! Tells who chose each number in a module's name, and so whether it gives an order.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::module::Module;
+use super::names::{self, Name, SEPARATORS};
+use super::tensor_index::{DEPTH, prefixes};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// A position in a list: `blocks.2`, `layers[2]`.
+    Index,
+    /// `fc2`, `W2`, and `layers_2`, which Flax makes of a list.
+    Person,
+    /// Part of the name of a list that may take turns with another: the 1 of `fc1.0` and `fc1.1`.
+    ListName,
+    /// Flax, Haiku and Keras count layers as they are constructed, which in
+    /// `Dense(8)(relu(Dense(8)(x)))` is the outer one first.
+    Counter,
+}
+
+/// A number in a label, with all the text on either side.
+#[derive(Clone, Copy)]
+pub struct Number<'a> {
+    pub before: &'a str,
+    pub value: u64,
+    pub after: &'a str,
+    pub origin: Origin,
+}
+
+/// The numbers in each module's label.
+pub fn numbers<'a>(modules: &[Module<'a>]) -> Vec<Vec<Number<'a>>> {
+    let labels = modules.iter().map(|module| module.label.unwrap_or(""));
+    let mut numbers: Vec<_> = labels.map(split).collect();
+    let counters = Counters::new(modules, &numbers);
+    let list_names = list_names(&numbers);
+    for (module, numbers) in modules.iter().zip(&mut numbers) {
+        // PyTorch names nothing by itself but the items of lists.
+        let may_count = !module.has_pytorch_ending();
+        for number in numbers.iter_mut().filter(|number| number.origin == Origin::Person) {
+            if may_count && counters.made(number) {
+                number.origin = Origin::Counter;
+            } else if number.may_name_list() && list_names.contains(number.before) {
+                number.origin = Origin::ListName;
+            }
+        }
+    }
+    numbers
+}
+
+/// The numbers of one label, each an index or else taken for a person's.
+fn split(label: &str) -> Vec<Number<'_>> {
+    let number = |digits: std::ops::Range<usize>| {
+        let (before, after) = (&label[..digits.start], &label[digits.end..]);
+        let mut neighbours = before.chars().next_back().into_iter().chain(after.chars().next());
+        let is_index = neighbours.all(is_edge);
+        let origin = if is_index { Origin::Index } else { Origin::Person };
+        Some(Number { before, value: label[digits].parse().ok()?, after, origin })
+    };
+    names::runs(label, |c| c.is_ascii_digit()).into_iter().filter_map(number).take(DEPTH).collect()
+}
+
+impl Number<'_> {
+    /// Whether the next number may count the items of what this one names, as in `fc1_0`,
+    /// `mlp1_layers.0` and `fc1_block2`, and not the parts of a module, as in `block1_fc2`.
+    fn may_name_list(&self) -> bool {
+        let Some(next) = self.after.find(|c: char| c.is_ascii_digit()) else { return false };
+        let between = &self.after[..next];
+        let rest_of_name = between.trim_end_matches(|c: char| !c.is_alphanumeric());
+        let is_layer = names::lowercase_words(self.before).pop().is_some_and(|word| {
+            names::is_among(&word, "fc lin linear dense") || names::role_of_word(&word).is_some()
+        });
+        rest_of_name.is_empty()
+            || !rest_of_name.contains(is_edge) && (between.ends_with(is_edge) || is_layer)
+    }
+}
+
+/// Whether a level of a name ends at this character.
+fn is_edge(character: char) -> bool {
+    SEPARATORS.contains(&character) || "[]".contains(character)
+}
+
+/// The text before each number that tells apart lists of consecutive modules. A list with gaps
+/// holds activations too, so it is a `Sequential`, and runs as a whole.
+fn list_names<'a>(numbers: &[Vec<Number<'a>>]) -> HashSet<&'a str> {
+    let mut lists: HashMap<_, BTreeSet<_>> = HashMap::new();
+    for pair in numbers.iter().flat_map(|numbers| numbers.windows(2)) {
+        if pair[0].may_name_list() {
+            lists.entry((pair[0].before, pair[1].before)).or_default().insert(pair[1].value);
+        }
+    }
+    let is_consecutive = |indices: &BTreeSet<u64>| {
+        indices.len() > 1 && indices.iter().zip(indices.iter().skip(1)).all(|(a, b)| a + 1 == *b)
+    };
+    lists.iter().filter(|(_, indices)| is_consecutive(indices)).map(|(key, _)| key.0).collect()
+}
+
+/// What a file's names show of a framework's counting.
+struct Counters<'a> {
+    /// Every module's name, and those of the modules around it.
+    modules: HashSet<&'a str>,
+    /// The text before each 0.
+    from_zero: HashSet<&'a str>,
+    is_haiku: bool,
+    has_kernels: bool,
+}
+
+impl<'a> Counters<'a> {
+    fn new(modules: &[Module<'a>], numbers: &[Vec<Number<'a>>]) -> Self {
+        let labels = modules.iter().filter_map(|module| module.label);
+        let around =
+            labels.clone().flat_map(prefixes).map(|name| name.trim_end_matches(SEPARATORS));
+        let zeros = numbers.iter().flatten().filter(|number| number.value == 0);
+        let weights = modules.iter().filter_map(|module| Name::parse(&module.weight?.name));
+        let has_word = |word| weights.clone().any(|name| name.word == word);
+        Self {
+            modules: labels.chain(around).collect(),
+            from_zero: zeros.map(|number| number.before).collect(),
+            is_haiku: has_word("w"),
+            has_kernels: has_word("kernel"),
+        }
+    }
+
+    /// Flax writes `Dense_0`, `Dense_1`, after any class, even `Res_block`. Keras and Haiku write
+    /// `dense`, `dense_1`. In all three the first may be in another model.
+    fn made(&self, number: &Number) -> bool {
+        let Some(name) = number.before.strip_suffix('_') else { return false };
+        let is_break = |c: char| !c.is_alphanumeric();
+        let class = name.rsplit(is_break).next().unwrap_or(name);
+        if names::role_of_word(class).is_some() {
+            return false;
+        }
+        let is_layer = |word: &str| {
+            names::is_among(word, "dense normalization")
+                || self.is_haiku && names::is_among(word, "linear norm")
+        };
+        let has_layer = is_layer(class) || number.after.split(is_break).any(is_layer);
+        let level = name.rsplit(is_edge).next().unwrap_or(name);
+        let has_class = level.split(is_break).any(|word| {
+            word.starts_with(char::is_uppercase) && names::role_of_word(word).is_none()
+        });
+        match self.from_zero.contains(number.before) {
+            true => has_class,
+            false => has_class && self.has_kernels || has_layer || self.modules.contains(name),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Shows what is in a weight file that comes without a chain.
+
+use std::fmt::Write;
+
+use super::class::Class;
+use super::module::{self, Module};
+use super::order::Order;
+use super::tensor_index::{TensorIndex, difference};
+use super::{described, fit, positional, widths};
+use crate::declaration::File;
+use crate::error::{Error, Refusal};
+use crate::tensors::{Tensor, Writer};
+use crate::text::printable;
+
+/// The tensors that are listed, each on a line.
+const MOST: usize = 256;
+
+/// Lists the tensors, and prints a chain to fill in.
+pub fn chain_needed(file: &File, tensors: &[Tensor], writer: Writer) -> Error {
+    let path = printable(file.path.value.shown());
+    let index = TensorIndex::new(tensors, &path);
+    let ignored = index.ignored(&file.options).unwrap_or_default();
+    let available = index.without(ignored);
+
+    let mut cause = format!("{path} holds weights, but not the activations between them. It has:");
+    // Records of the training come last, and are the first to be left out.
+    let records = difference(&index.tensors, available.iter().copied());
+    for tensor in available.iter().chain(&records).take(MOST) {
+        let _ = write!(cause, "\n  {}", described(tensor));
+    }
+    if tensors.len() > MOST {
+        let _ = write!(cause, "\n  and {} more", tensors.len() - MOST);
+    }
+
+    let modules = match positional::sequence(&available) {
+        Some(sequence) => positional::layers(&sequence),
+        None => module::by_name(&available),
+    };
+    let settled = |modules: &[Module]| {
+        let readings = fit::readings(modules, &file.options, writer);
+        widths::settled(&readings, Order::by_name).map(|order| spelt(&order))
+    };
+    let chain = settled(&modules).or_else(|| settled(&module::dense_layers(&modules)));
+    let help = format!(
+        "write the chain before the `=`, with each blank as the trainer has it and any other \
+         steps between: `<{}>`. A layer is its activation and its width, as in `relu 8`, and one \
+         without an activation is `linear 8`",
+        chain.as_deref().unwrap_or("_ => _ _ => _ _")
+    );
+    Refusal::new(cause, help).at(file.path.site)
+}
+
+fn spelt(order: &[Module]) -> String {
+    let inputs = order.iter().find_map(Module::widths).map(|(inputs, _)| inputs.to_string());
+    let step = |module: &Module| match (module.class, module.widths()) {
+        (Class::Dense, Some((_, outputs))) => format!("_ {outputs}"),
+        (class, _) => class.blank_step().to_owned(),
+    };
+    inputs.into_iter().chain(order.iter().map(step)).collect::<Vec<_>>().join(" => ")
+}

@@ -1,0 +1,112 @@
+//! Compares the widths of a chain with those of a file.
+
+use std::collections::BTreeMap;
+
+use super::class::Class;
+use super::module::{self, Module};
+use super::order::Order;
+use super::search::{Pattern, Search};
+use super::{Request, counted, listing};
+use crate::constants::Assertion;
+use crate::constants::same_width;
+use crate::declaration::Width;
+use crate::error::{Error, Errors, Refusal};
+use crate::limits;
+use crate::text::quoted;
+
+/// An error for each number that differs from the modules' own, and an assertion for each constant.
+pub fn compare(request: &Request, modules: &[Module], help: &str) -> Result<Vec<Assertion>, Error> {
+    let mut errors = Errors::default();
+    let mut assertions: Vec<Assertion> = Vec::new();
+    let mut require = |subject: &str, width: &Width, noun: &str, module: &Module, found: usize| {
+        let declared = match width.value.known() {
+            Some(declared) => format!("{}, but", counted(declared, noun)),
+            None => format!("`{}` {noun}s, which is wrong:", width.value),
+        };
+        let tensor = module.anchor().map_or(String::new(), |tensor| quoted(&tensor.name));
+        let cause = format!("{subject} has {declared} {tensor} in {} has {found}", request.path);
+        let refusal = Refusal::new(cause, help);
+        let same = errors.keep(same_width(&width.value, &found.into(), refusal, width.site));
+        // A wrong constant is one mistake, however often it is used.
+        let is_new = |new: &Assertion| assertions.iter().all(|old| old.condition != new.condition);
+        assertions.extend(same.flatten().filter(is_new));
+    };
+
+    if let Some((module, (inputs, _))) = modules.iter().find_map(|m| Some((m, m.widths()?))) {
+        require("the network", &request.chain.input, "input", module, inputs);
+    }
+    let layers = request.slots.iter().zip(modules);
+    let layers = layers.filter_map(|(slot, module)| Some((slot.width?, module, module.widths()?)));
+    for (number, (width, module, (_, outputs))) in (1..).zip(layers) {
+        require(&format!("layer {number}"), width, "output", module, outputs);
+    }
+    errors.finish().map(|()| assertions)
+}
+
+/// The modules in an order in which each takes what the one before it gives, whatever the widths.
+pub fn chained<'a>(
+    classes: impl Iterator<Item = Option<Class>>,
+    modules: &[Module<'a>],
+    known: &Order,
+) -> Option<Vec<Module<'a>>> {
+    let pattern = any_widths(classes, modules);
+    let order = Search::new(&pattern, modules, known).any().ok()??;
+    Some(order.into_iter().map(|position| modules[position]).collect())
+}
+
+fn any_widths(classes: impl Iterator<Item = Option<Class>>, modules: &[Module]) -> Pattern {
+    // Only the input is taken more often than it is given. Starting there saves most of the search.
+    let mut surplus = BTreeMap::new();
+    for (inputs, outputs) in modules.iter().filter_map(Module::widths) {
+        *surplus.entry(inputs).or_insert(0) += 1;
+        *surplus.entry(outputs).or_insert(0) -= 1;
+    }
+    let inputs = surplus.into_iter().find(|&(_, surplus)| surplus > 0).map(|(width, _)| width);
+    Pattern { inputs, slots: classes.map(|class| (class, None)).collect() }
+}
+
+/// All the modules as one chain, if no order and no reading gives it other steps or widths. An
+/// encoder and a decoder alone make two chains.
+pub fn settled<'a>(
+    readings: &[Vec<Module<'a>>],
+    known: impl Fn(&[Module]) -> Order,
+) -> Option<Vec<Module<'a>>> {
+    let mut chains: Vec<Vec<Module>> = Vec::new();
+    for modules in readings.iter().filter(|modules| (1..=limits::STEPS).contains(&modules.len())) {
+        let pattern = any_widths(modules.iter().map(|_| None), modules);
+        let known = known(modules).up_to_shapes(modules);
+        let mut search = Search::new(&pattern, modules, &known);
+        let Some(order) = search.any().ok()? else { continue };
+        if !search.has_only_shapes_of(&order) {
+            return None;
+        }
+        chains.push(order.into_iter().map(|position| modules[position]).collect());
+    }
+    chains.dedup_by(|a, b| a.iter().map(Module::signature).eq(b.iter().map(Module::signature)));
+    chains.pop().filter(|_| chains.is_empty())
+}
+
+/// A help line with the widths of all the dense layers, if the file settles them.
+pub fn of_file(request: &Request, readings: &[Vec<Module>]) -> Option<String> {
+    let readings: Vec<_> = readings.iter().map(|modules| module::dense_layers(modules)).collect();
+    settled(&readings, |modules| request.order(modules)).map(|order| shown(request, &order))
+}
+
+/// A help line with the file's widths, or else with its shapes.
+pub fn advice(request: &Request, readings: &[Vec<Module>]) -> String {
+    of_file(request, readings).unwrap_or_else(|| {
+        let shapes = listing(module::dense_layers(&readings[0]).iter().map(Module::described));
+        format!("write the trainer's layers, which the file alone does not settle: it has {shapes}")
+    })
+}
+
+pub fn shown(request: &Request, order: &[Module]) -> String {
+    let inputs = order.iter().find_map(Module::widths).map(|(inputs, _)| inputs);
+    let dense = order.iter().filter(|module| module.class == Class::Dense);
+    let outputs = dense.filter_map(Module::widths).map(|(_, outputs)| outputs);
+    let widths: Vec<_> = inputs.into_iter().chain(outputs).map(|width| width.to_string()).collect();
+    match request.options.layers {
+        Some(_) => format!("the widths of the modules in `layers` are {}", widths.join(" => ")),
+        None => format!("the file's widths are {}", widths.join(" => ")),
+    }
+}

@@ -1,0 +1,19 @@
+//! Operations on tensors, with which every front end spells its layers.
+//!
+//! Each adds nodes to the graph or, if its operands are constants, folds.
+
+mod arithmetic;
+mod batch;
+mod contract;
+pub mod fault;
+pub mod integer;
+mod integer_ops;
+mod nodes;
+mod rearrange;
+mod reduce;
+pub mod shape;
+pub mod tensor;
+mod value_info;
+
+pub use contract::Operand;
+pub use nodes::{Batch, TensorBuilder};

@@ -1,0 +1,24 @@
+//! A weight file's numbers, checked against a chain's shapes. All are finite.
+
+use std::rc::Rc;
+
+use super::layer::Role;
+
+pub struct Binding {
+    pub inputs: usize,
+    /// For each dense layer and norm, in order.
+    pub modules: Vec<Module>,
+    /// For each tensor that `standardize` or `scale` names, in order: the numbers to apply.
+    pub vectors: Vec<Rc<[f32]>>,
+}
+
+pub struct Module {
+    /// Names in the file.
+    pub tensors: Vec<String>,
+    /// As PyTorch counts them: without running statistics, and a shared layer's once.
+    pub params: usize,
+    /// Absent for a norm, which keeps the width.
+    pub outputs: Option<usize>,
+    /// A batch norm's variance is part of its scale. Tied layers share their numbers.
+    pub numbers: Vec<(Role, Rc<[f32]>)>,
+}

@@ -1,0 +1,298 @@
+//! The operations and the table row of each step.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::vec;
+
+use super::binding::{Binding, Module};
+use super::layer::{LayerKind, Role};
+use super::requirements;
+use crate::builder::tensor::Tensor;
+use crate::builder::{Batch, TensorBuilder};
+use crate::constants::{Array, Assertion, Count, Number, StandIns, same_width};
+use crate::declaration::{Activation, Chain, Kind, Located, Purpose, Step, Vector};
+use crate::error::{Error, Errors, Refusal, Site};
+use crate::graph::{Binary, Network, Parameter, ParameterId, RowFunction, Unary};
+use crate::table::Row;
+
+pub struct Lowered {
+    pub network: Network,
+    pub parts: ChainParts,
+}
+
+/// What a chain says beyond its network.
+#[derive(Default)]
+pub struct ChainParts {
+    /// Empty if the weights come from a file.
+    pub fields: Vec<Field>,
+    /// What each [`Parameter::Expression`] stands for.
+    pub arrays: Vec<Array>,
+    pub stand_ins: StandIns,
+    pub table: Vec<Row>,
+    pub assertions: Vec<Assertion>,
+}
+
+/// A layer whose weights are values.
+pub struct Field {
+    /// In the runtime.
+    pub type_name: &'static str,
+    /// Lengths in the graph.
+    pub inputs: usize,
+    pub outputs: usize,
+    /// In flat order.
+    pub tensors: Vec<(Role, ParameterId)>,
+}
+
+/// Without a binding, the weights are values.
+pub fn lower(chain: &Chain, binding: Option<Binding>) -> Result<Lowered, Error> {
+    let from_file = binding.is_some();
+    let (width, modules, vectors) = match binding {
+        Some(Binding { inputs, modules, vectors }) => (inputs.into(), modules, vectors),
+        None => (chain.input.value.clone(), Vec::new(), Vec::new()),
+    };
+    let mut parts = ChainParts::default();
+    let builder = TensorBuilder::new(parts.stand_ins.len_of(&width), Batch::Any);
+    let mut lowering = Lowering {
+        x: builder.input(),
+        width,
+        builder,
+        parts,
+        modules: modules.into_iter(),
+        vectors: vectors.into_iter(),
+        embedded: HashMap::new(),
+        errors: Errors::default(),
+    };
+    lowering.steps(&chain.steps, "", None);
+
+    let Lowering { builder, x, mut parts, mut errors, .. } = lowering;
+    if !from_file {
+        let mut widths = vec![&chain.input];
+        widths.extend(chain.flattened().iter().filter_map(|step| step.kind.width()));
+        let params = parts.table.iter().map(|row| row.params.clone()).collect();
+        let limits = errors.keep(requirements::within_limits(&widths, params, chain.input.site));
+        parts.assertions.extend(limits.into_iter().flatten());
+    }
+    errors.finish()?;
+    let network = builder.finish(&x).map_err(|refusal| refusal.at(chain.input.site))?;
+    Ok(Lowered { network, parts })
+}
+
+struct Lowering {
+    builder: TensorBuilder,
+    /// The result of the latest step, and its width as the user sees it.
+    x: Tensor,
+    width: Count,
+    parts: ChainParts,
+    modules: vec::IntoIter<Module>,
+    vectors: vec::IntoIter<Rc<[f32]>>,
+    /// By the address of the numbers, so that tied layers name one parameter.
+    embedded: HashMap<*const f32, ParameterId>,
+    errors: Errors,
+}
+
+impl Lowering {
+    /// `context` goes before each step in the table. In a residual block, `last_len` is the length
+    /// that the block must give: the graph needs one length for two widths that rustc will compare.
+    fn steps(&mut self, steps: &[Step], context: &str, last_len: Option<usize>) {
+        let last_layer = steps.iter().rposition(|step| step.kind.width().is_some());
+        for (position, step) in steps.iter().enumerate() {
+            let mut row = Row {
+                step: format!("{context}{}", step.text),
+                inputs: self.width.clone(),
+                outputs: self.width.clone(),
+                tensors: Vec::new(),
+                params: 0.into(),
+            };
+            if let Some(kind) = LayerKind::of(&step.kind) {
+                self.layer(kind, step, &mut row, last_len.filter(|_| last_layer == Some(position)));
+            }
+            self.step(step, &mut row);
+            row.outputs = self.width.clone();
+            self.parts.table.push(row);
+        }
+    }
+
+    /// Applies the step's tensors: the file's next module, or else a new field.
+    fn layer(&mut self, kind: LayerKind, step: &Step, row: &mut Row, len: Option<usize>) {
+        let inputs = self.x.shape.len();
+        let (outputs, tensors) = if let Some(module) = self.modules.next() {
+            let outputs = module.outputs.unwrap_or(inputs);
+            (self.width, row.tensors, row.params) =
+                (outputs.into(), module.tensors, module.params.into());
+            let embed = |(role, numbers)| (role, self.embed(numbers));
+            (outputs, module.numbers.into_iter().map(embed).collect())
+        } else if let Some((type_name, roles)) = kind.as_field() {
+            let mut outputs = inputs;
+            if let Some(width) = step.kind.width() {
+                self.width = width.value.clone();
+                outputs = len.unwrap_or(self.parts.stand_ins.len_of(&self.width));
+            }
+            let lens = roles.iter().map(|role| role.len(&row.inputs, &self.width));
+            row.params = lens.reduce(Count::plus).unwrap_or(0.into());
+            let given = |&role: &Role| (role, self.builder.parameter(Parameter::Given));
+            let tensors: Vec<_> = roles.iter().map(given).collect();
+            self.parts.fields.push(Field { type_name, inputs, outputs, tensors: tensors.clone() });
+            (outputs, tensors)
+        } else {
+            let cause = "`batch_norm` needs the running statistics of a weight file";
+            return self.needs_file(cause, "fold it into the dense layer before it", step.site);
+        };
+        self.advance(step.site, |builder, x| kind.lower(builder, x, outputs, &tensors));
+    }
+
+    /// Applies whatever of the step is no layer.
+    fn step(&mut self, step: &Step, row: &mut Row) {
+        match &step.kind {
+            Kind::Dense { activation, .. } | Kind::Activation(activation) => {
+                self.activate(*activation, step);
+            }
+            Kind::LayerNorm { .. } | Kind::RmsNorm { .. } | Kind::BatchNorm { .. } => {}
+            Kind::Standardize { .. } | Kind::Scale(_) => {
+                for (purpose, vector) in step.kind.vectors() {
+                    self.vector(purpose, vector, step, row);
+                }
+            }
+            Kind::Clip { low, high } => self.clip(low, high, step.site),
+            Kind::Residual(steps) => {
+                row.step.push_str(": ");
+                self.residual(steps, &row.step, step.site);
+                row.step.push_str("add");
+            }
+        }
+    }
+
+    fn activate(&mut self, activation: Activation, step: &Step) {
+        let softmax = match activation {
+            Activation::Linear => return,
+            Activation::Unary(function) => {
+                return self.advance(step.site, |builder, x| builder.unary(function, x));
+            }
+            Activation::Softmax => RowFunction::Softmax,
+            Activation::LogSoftmax => RowFunction::LogSoftmax,
+        };
+        self.require(requirements::several_values(&self.width, &step.text, step.site));
+        self.advance(step.site, |builder, x| builder.along(x, &[0], softmax));
+    }
+
+    fn vector(&mut self, purpose: Purpose, vector: &Located<Vector>, step: &Step, row: &mut Row) {
+        let parameter = match &vector.value {
+            Vector::Uniform(number) => self.repeated(&Number::Literal(*number)),
+            Vector::Constant(constant) => {
+                self.require(requirements::usable(constant, purpose, vector.site));
+                let numbers = constant.numbers.as_deref();
+                if let Some((count, width)) = numbers.map(<[f32]>::len).zip(self.width.known())
+                    && ![1, width].contains(&count)
+                {
+                    let text = &step.text;
+                    let cause = format!(
+                        "`{text}` is applied to {width} values, but this array has {count}"
+                    );
+                    let refusal = Refusal::new(cause, "write one number for each value");
+                    self.errors.push(refusal.at(vector.site));
+                }
+                self.expression(Array::Constant(constant.array.clone()), numbers)
+            }
+            Vector::Tensor(name) => {
+                row.tensors.push(name.clone());
+                let Some(numbers) = self.vectors.next() else {
+                    let text = &step.text;
+                    let cause =
+                        format!("`{text}` names a tensor, but the network has no weight file");
+                    if row.tensors.len() == 1 {
+                        self.needs_file(&cause, "write constant `[f32; N]` arrays", vector.site);
+                    }
+                    return;
+                };
+                self.builder.parameter(Parameter::Embedded(numbers))
+            }
+        };
+        let function = match purpose {
+            Purpose::Mean => Binary::Sub,
+            Purpose::Divisor(_) => Binary::Div,
+            Purpose::Factor => Binary::Mul,
+        };
+        self.combine(function, parameter, step.site);
+    }
+
+    fn clip(&mut self, low: &Number, high: &Number, site: Site) {
+        if let (&Number::Literal(low), &Number::Literal(high)) = (low, high) {
+            return self.advance(site, |builder, x| builder.unary(Unary::Clip(low, high), x));
+        }
+        self.parts.assertions.push(requirements::bounds_in_order(low, high, site));
+        for (function, bound) in [(Binary::Max, low), (Binary::Min, high)] {
+            let bound = self.repeated(bound);
+            self.combine(function, bound, site);
+        }
+    }
+
+    fn residual(&mut self, steps: &[Step], context: &str, site: Site) {
+        let (skipped, inputs) = (self.x.clone(), self.width.clone());
+        self.steps(steps, context, Some(skipped.shape.len()));
+        let (before, after) = (inputs.quoted(), self.width.quoted());
+        let refusal = Refusal::new(
+            format!("`residual` takes {before} values, but its steps give {after}"),
+            "end it where the trainer adds its input, after a layer as wide as that input",
+        );
+        match same_width(&inputs, &self.width, refusal, site) {
+            Ok(assertion) => {
+                self.parts.assertions.extend(assertion);
+                self.advance(site, |builder, x| builder.add(&skipped, x));
+            }
+            Err(error) => {
+                self.errors.push(error);
+                self.x = skipped;
+            }
+        }
+        self.width = inputs;
+    }
+
+    fn embed(&mut self, numbers: Rc<[f32]>) -> ParameterId {
+        let entry = self.embedded.entry(numbers.as_ptr());
+        *entry.or_insert_with(|| self.builder.parameter(Parameter::Embedded(numbers)))
+    }
+
+    fn repeated(&mut self, number: &Number) -> ParameterId {
+        let array = Array::Repeated(number.clone(), self.parts.stand_ins.count(self.x.shape.len()));
+        self.expression(array, number.value().as_ref().map(std::slice::from_ref))
+    }
+
+    /// A parameter of the present width. A single written number stands for all.
+    fn expression(&mut self, array: Array, written: Option<&[f32]>) -> ParameterId {
+        let len = self.parts.stand_ins.count(self.x.shape.len()).known();
+        let cycled =
+            |(numbers, len): (&[f32], usize)| numbers.iter().copied().cycle().take(len).collect();
+        self.parts.arrays.push(array);
+        self.builder.parameter(Parameter::Expression(
+            self.parts.arrays.len() - 1,
+            written.zip(len).map(cycled),
+        ))
+    }
+
+    /// Combines each element with the same element of a parameter.
+    fn combine(&mut self, function: Binary, parameter: ParameterId, site: Site) {
+        self.advance(site, |builder, x| {
+            builder.binary(function, x, &builder.vector(parameter, x.shape.len())?)
+        });
+    }
+
+    fn advance(
+        &mut self,
+        site: Site,
+        next: impl FnOnce(&TensorBuilder, &Tensor) -> Result<Tensor, Refusal>,
+    ) {
+        match next(&self.builder, &self.x) {
+            Ok(y) => self.x = y,
+            Err(refusal) => self.errors.push(refusal.at(site)),
+        }
+    }
+
+    /// Notes a requirement that has failed, or that rustc must check.
+    fn require(&mut self, requirement: Result<Option<Assertion>, Error>) {
+        self.parts.assertions.extend(self.errors.keep(requirement).flatten());
+    }
+
+    fn needs_file(&mut self, cause: &str, otherwise: &str, site: Site) {
+        let help = format!("add `= \"model.safetensors\"` after the chain, or {otherwise}");
+        self.errors.push(Refusal::new(cause, help).at(site));
+    }
+}

@@ -1,0 +1,11 @@
+//! Turns a chain into a network, whether its weights are values or come from a file.
+
+mod binding;
+mod layer;
+mod lower;
+mod requirements;
+
+pub use binding::{Binding, Module};
+pub use layer::{LayerKind, Role};
+pub use lower::{ChainParts, Field, Lowered, lower};
+pub use requirements::too_many_params;

@@ -1,0 +1,165 @@
+//! Turns one parsed definition into a checked model.
+
+use crate::bind::{self, Bound};
+use crate::chain::{self, ChainParts, Lowered};
+use crate::declaration::{Chain, Definition, File, Located, Options};
+use crate::error::{Error, Errors, Refusal, Site, both};
+use crate::files::Files;
+use crate::graph::{Network, Value};
+use crate::model::{Embedding, Model};
+use crate::optimize::optimize;
+use crate::schedule::{Unit, schedule};
+use crate::storage::{self, Storage};
+use crate::table::Ports;
+use crate::text::printable;
+use crate::trace::Trace;
+use crate::{check, limits, tensors};
+
+const DEFAULT_TOLERANCE: f64 = 1e-4;
+
+/// What a front end made of a declaration.
+struct Imported {
+    /// Optimized.
+    network: Network,
+    parts: ChainParts,
+    ports: Option<Ports>,
+    /// What only `check` can confirm.
+    doubt: Option<Error>,
+}
+
+pub fn compile(definition: &Definition) -> Result<Model, Error> {
+    match definition {
+        Definition::Values(chain) => {
+            let Lowered { network, parts } = chain::lower(chain, None)?;
+            let site = chain.input.site;
+            let prepared = storage::prepare(optimize(network, Storage::F32), Storage::F32);
+            let (network, layer_results) = prepared.map_err(|refusal| refusal.at(site))?;
+            scheduled(network, &layer_results, parts, site)
+        }
+        Definition::File(chain, file) => embed(chain.as_ref(), file),
+    }
+}
+
+fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
+    let File { path, options } = file;
+    let mut files = Files::beside_manifest();
+    let bytes = files.read(&path.value).map_err(|refusal| refusal.at(path.site))?;
+    let is_onnx = tensors::is_onnx(path.value.expanded(), &bytes);
+    let imported = match is_onnx {
+        true => from_onnx(chain, file, &bytes, &mut files),
+        false => from_tensors(chain, file, bytes),
+    };
+    let (Imported { network, parts, ports, doubt }, ()) =
+        both(imported, options_apply(file, is_onnx))?;
+    let sources = files.sources().to_vec();
+
+    let (storage, site) =
+        (storage_of(file), options.storage.as_ref().map_or(path.site, |s| s.site));
+    let unrounded = (storage == Storage::F16 && options.check.is_some()).then(|| network.clone());
+    let (network, layer_results) =
+        storage::prepare(network, storage).map_err(|refusal| refusal.at(site))?;
+    let model = scheduled(network, &layer_results, parts, path.site)?;
+    if let Some(Located { value: samples, .. }) = &options.check {
+        let tolerance = options.tolerance.as_ref().map_or(DEFAULT_TOLERANCE, |given| given.value);
+        let suspects = check::Suspects { unrounded: unrounded.as_ref(), doubt: doubt.as_ref() };
+        check::samples(&mut files, &samples.value, &model.network, suspects, tolerance)
+            .map_err(|refusal| refusal.at(samples.site))?;
+    }
+    let samples = options.check.as_ref().map(|check| check.value.value.clone());
+    Ok(Model { embedding: Some(Embedding { storage, sources, samples }), ports, ..model })
+}
+
+/// The model of a network that is ready to run.
+fn scheduled(
+    network: Network,
+    layer_results: &[Value],
+    parts: ChainParts,
+    site: Site,
+) -> Result<Model, Error> {
+    let unit = if parts.stand_ins.is_empty() { Unit::Cell } else { Unit::Widest };
+    let forward = schedule(&network, &network.graph.outputs, unit);
+    if forward.slots > limits::SCRATCH {
+        let largest = network.graph.nodes.iter().map(|node| node.len).max().unwrap_or(0);
+        let cause = format!(
+            "the network keeps more than the limit of {} values at once, in tensors of up to {largest}",
+            limits::SCRATCH
+        );
+        return Err(Refusal::new(cause, "export a smaller model").at(site));
+    }
+    let trace = Trace::of(&network, layer_results, unit);
+    Ok(Model { network, forward, trace, embedding: None, ports: None, parts })
+}
+
+fn storage_of(file: &File) -> Storage {
+    file.options.storage.as_ref().map(|given| given.value).unwrap_or_default()
+}
+
+/// Takes the bytes, so that they are freed before the tensors are copied.
+fn from_tensors(chain: Option<&Chain>, file: &File, bytes: Vec<u8>) -> Result<Imported, Error> {
+    let path = &file.path;
+    let tensors =
+        tensors::read(path.value.shown(), &bytes).map_err(|refusal| refusal.at(path.site))?;
+    let writer = tensors::writer(path.value.shown(), &bytes);
+    drop(bytes);
+    let chain = chain.ok_or_else(|| bind::chain_needed(file, &tensors, writer))?;
+    let Bound { binding, assertions: widths, doubt } = bind::bind(chain, file, &tensors, writer)?;
+    let Lowered { network, mut parts } = chain::lower(chain, Some(binding))?;
+    parts.assertions.extend(widths);
+    Ok(Imported { network: optimize(network, storage_of(file)), parts, ports: None, doubt })
+}
+
+#[cfg(feature = "onnx")]
+fn from_onnx(
+    chain: Option<&Chain>,
+    file: &File,
+    bytes: &[u8],
+    files: &mut Files,
+) -> Result<Imported, Error> {
+    use crate::{describe, onnx};
+
+    let path = &file.path;
+    let chosen = file.options.outputs.as_ref().map(|outputs| &outputs.value[..]);
+    let onnx::Import { network, inputs, outputs } =
+        onnx::import(files, &path.value, bytes, chosen, path.site)?;
+    let network = optimize(network, storage_of(file));
+    let assertions = match chain {
+        Some(chain) => describe::verify(chain, &network, path.value.shown())?,
+        None => Vec::new(),
+    };
+    let ports = (inputs.len() > 1 || outputs.len() > 1).then_some(Ports { inputs, outputs });
+    let parts =
+        ChainParts { table: describe::table(&network), assertions, ..ChainParts::default() };
+    Ok(Imported { network, parts, ports, doubt: None })
+}
+
+#[cfg(not(feature = "onnx"))]
+fn from_onnx(_: Option<&Chain>, file: &File, _: &[u8], _: &mut Files) -> Result<Imported, Error> {
+    let path = printable(file.path.value.shown());
+    let cause = format!("{path} is an ONNX model, and the `onnx` feature is off");
+    let help = "add `onnx` to the features of dnn-runtime in Cargo.toml";
+    Err(Refusal::new(cause, help).at(file.path.site))
+}
+
+/// An option that did nothing would leave the user believing that it did.
+fn options_apply(file: &File, is_onnx: bool) -> Result<(), Error> {
+    let Options { layers, ignore, layout, outputs, .. } = &file.options;
+    let (kind, misplaced) = if is_onnx {
+        let options = vec![
+            ("layers", layers.as_ref().map(|option| option.site)),
+            ("ignore", ignore.as_ref().map(|option| option.site)),
+            ("layout", layout.as_ref().map(|option| option.site)),
+        ];
+        ("an ONNX model, whose graph says how each tensor is used", options)
+    } else {
+        ("not an ONNX model", vec![("outputs", outputs.as_ref().map(|option| option.site))])
+    };
+    let mut errors = Errors::default();
+    for (name, site) in misplaced {
+        if let Some(site) = site {
+            let path = printable(file.path.value.shown());
+            let cause = format!("`{name}` does not apply: {path} is {kind}");
+            errors.push(Refusal::new(cause, format!("remove `{name}`")).at(site));
+        }
+    }
+    errors.finish()
+}

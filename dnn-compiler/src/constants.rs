@@ -1,0 +1,190 @@
+//! The user's Rust constants, which only rustc can evaluate, and the checks that are left to it.
+
+use std::fmt::{self, Display};
+
+use crate::error::{Error, Refusal, Site};
+use crate::limits;
+
+/// A constant expression in the user's code. The parser numbers them, and keeps their tokens.
+#[derive(Clone, Debug)]
+pub struct Expression {
+    pub id: usize,
+    pub text: String,
+}
+
+/// Within one declaration, the same text has the same value.
+impl PartialEq for Expression {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+/// A width, or a number of parameters.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Count {
+    Known(usize),
+    /// Of the type `usize`.
+    Constant(Expression),
+    Sum(Box<[Self; 2]>),
+    Product(Box<[Self; 2]>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Number {
+    /// Finite.
+    Literal(f32),
+    /// Of the type `f32`, with its value if that is written out.
+    Constant(Expression, Option<f32>),
+}
+
+/// One number for each value of a step.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Array {
+    /// Of the type `[f32; N]`.
+    Constant(Expression),
+    Repeated(Number, Count),
+}
+
+/// A check on constants.
+pub struct Assertion {
+    pub condition: Condition,
+    pub refusal: Refusal,
+    pub site: Site,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Condition {
+    Equal(Count, Count),
+    /// From the first bound up to the second, with both.
+    Between(Count, usize, usize),
+    /// Neither is NaN, and the first is not the larger.
+    Ordered(Number, Number),
+    /// The two numbers are equal, and the second is no NaN.
+    Is(Number, f32),
+    Finite(Array),
+    NonZero(Array),
+    /// The array has a number in each of these ranges.
+    Within(Array, Vec<[f32; 2]>),
+    Not(Box<Self>),
+    All(Vec<Self>),
+    /// The counts add up to at most this.
+    SumAtMost(Vec<Count>, usize),
+    /// The second need hold, and is evaluated, only if the first does.
+    Implies(Box<[Self; 2]>),
+}
+
+impl Count {
+    pub fn known(&self) -> Option<usize> {
+        if let Self::Known(count) = *self { Some(count) } else { None }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        match self.known().zip(other.known()) {
+            Some((a, b)) => Self::Known(a.saturating_add(b)),
+            None => Self::Sum(Box::new([self, other])),
+        }
+    }
+
+    pub fn times(self, other: Self) -> Self {
+        match self.known().zip(other.known()) {
+            Some((a, b)) => Self::Known(a.saturating_mul(b)),
+            None => Self::Product(Box::new([self, other])),
+        }
+    }
+
+    /// As messages show it.
+    pub fn quoted(&self) -> String {
+        self.known().map_or_else(|| format!("`{self}`"), |count| count.to_string())
+    }
+}
+
+impl From<usize> for Count {
+    fn from(count: usize) -> Self {
+        Self::Known(count)
+    }
+}
+
+impl Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let operand = |count: &Self| match count.to_string() {
+            text if text.contains(' ') => format!("({text})"),
+            text => text,
+        };
+        match self {
+            Self::Known(count) => count.fmt(f),
+            Self::Constant(expression) => expression.text.fmt(f),
+            Self::Sum(terms) => write!(f, "{} + {}", operand(&terms[0]), operand(&terms[1])),
+            Self::Product(terms) => write!(f, "{} * {}", operand(&terms[0]), operand(&terms[1])),
+        }
+    }
+}
+
+impl Number {
+    pub fn value(&self) -> Option<f32> {
+        match *self {
+            Self::Literal(number) => Some(number),
+            Self::Constant(_, number) => number,
+        }
+    }
+}
+
+impl Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Literal(number) => number.fmt(f),
+            Self::Constant(expression, _) => expression.text.fmt(f),
+        }
+    }
+}
+
+/// Requires two widths to be equal: now if both are known, and otherwise by an assertion.
+pub fn same_width(
+    a: &Count,
+    b: &Count,
+    refusal: Refusal,
+    site: Site,
+) -> Result<Option<Assertion>, Error> {
+    match (a, b) {
+        _ if a == b => Ok(None),
+        (Count::Known(_), Count::Known(_)) => Err(refusal.at(site)),
+        _ => {
+            Ok(Some(Assertion { condition: Condition::Equal(a.clone(), b.clone()), refusal, site }))
+        }
+    }
+}
+
+/// The lengths that stand for constant widths in a graph, which knows only numbers.
+///
+/// Each is past the limit on widths, so that no width is mistaken for it, and odd, so that nothing
+/// takes it for a whole number of vectors.
+#[derive(Default)]
+pub struct StandIns(Vec<Count>);
+
+impl StandIns {
+    const FIRST: usize = limits::WIDTH + 1;
+
+    pub fn len_of(&mut self, width: &Count) -> usize {
+        width.known().unwrap_or_else(|| {
+            let position =
+                self.0.iter().position(|earlier| earlier == width).unwrap_or_else(|| {
+                    self.0.push(width.clone());
+                    self.0.len() - 1
+                });
+            Self::FIRST + 2 * position
+        })
+    }
+
+    /// What a length in the graph means.
+    pub fn count(&self, len: usize) -> Count {
+        let constant = len.checked_sub(Self::FIRST).and_then(|beyond| self.0.get(beyond / 2));
+        constant.cloned().unwrap_or(Count::Known(len))
+    }
+
+    pub fn widths(&self) -> &[Count] {
+        &self.0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

@@ -1,0 +1,201 @@
+//! What the user wrote, with the places that errors point at.
+
+pub mod advice;
+pub mod spelling;
+
+use std::fmt::{self, Display};
+use std::rc::Rc;
+
+use crate::constants::{Count, Expression, Number};
+use crate::error::Site;
+use crate::files::FilePath;
+use crate::graph::{RowFunction, Unary};
+use crate::storage::Storage;
+
+pub enum Definition {
+    /// The weights are values, given when the program runs.
+    Values(Chain),
+    File(Option<Chain>, Box<File>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Located<T> {
+    pub value: T,
+    pub site: Site,
+}
+
+/// A known width is between 1 and the limit.
+pub type Width = Located<Count>;
+
+pub struct Chain {
+    pub input: Width,
+    /// Not empty.
+    pub steps: Vec<Step>,
+}
+
+pub struct Step {
+    pub kind: Kind,
+    /// The step without its width: `relu`, `layer_norm(0.001)`, `residual`.
+    pub text: String,
+    /// The site of the step's name.
+    pub site: Site,
+}
+
+pub enum Kind {
+    Dense {
+        activation: Activation,
+        width: Width,
+    },
+    /// Never [`Activation::Linear`].
+    Activation(Activation),
+    LayerNorm {
+        epsilon: f32,
+    },
+    RmsNorm {
+        epsilon: f32,
+    },
+    BatchNorm {
+        epsilon: f32,
+    },
+    Standardize {
+        mean: Located<Vector>,
+        std: Located<Vector>,
+        divisor: Divisor,
+    },
+    Scale(Located<Vector>),
+    /// Two literals are in order.
+    Clip {
+        low: Number,
+        high: Number,
+    },
+    /// Not empty.
+    Residual(Vec<Step>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Activation {
+    Linear,
+    Unary(Unary),
+    Softmax,
+    LogSoftmax,
+}
+
+pub enum Vector {
+    /// The name of a tensor in the weight file.
+    Tensor(String),
+    Constant(Constant),
+    /// One finite number for all values.
+    Uniform(f32),
+}
+
+pub struct Constant {
+    /// A constant `[f32; N]` expression.
+    pub array: Expression,
+    /// Its numbers, if they are written out. A single one stands for all.
+    pub numbers: Option<Rc<[f32]>>,
+}
+
+/// What a step does with a vector.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Mean,
+    Divisor(Divisor),
+    Factor,
+}
+
+/// How `standardize` makes its divisor of a tensor. The default is the tensor as it is.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Divisor {
+    /// Present if the tensor is a variance: what is added to it before the root is taken.
+    pub inside_root: Option<f32>,
+    /// What is added last.
+    pub added: f32,
+}
+
+pub struct File {
+    pub path: Located<FilePath>,
+    pub options: Options,
+}
+
+/// Each site is that of the option's name.
+#[derive(Default)]
+pub struct Options {
+    pub layers: Option<Located<Vec<Listed>>>,
+    pub ignore: Option<Located<Vec<Located<String>>>>,
+    pub layout: Option<Located<Layout>>,
+    pub outputs: Option<Located<Vec<Located<Output>>>>,
+    pub check: Option<Located<Located<FilePath>>>,
+    pub tolerance: Option<Located<f64>>,
+    pub storage: Option<Located<Storage>>,
+}
+
+/// An entry of `layers`.
+pub enum Listed {
+    Module(Located<String>),
+    /// Tensors by name, the weight first. `None` is a part that the module lacks.
+    Tensors(Located<Vec<Option<Located<String>>>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Layout {
+    OutIn,
+    InOut,
+}
+
+/// An output of an ONNX model.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    Name(String),
+    Position(usize),
+}
+
+impl Chain {
+    /// Every step in the order that it is written: a `residual`, then the steps inside it.
+    pub fn flattened(&self) -> Vec<&Step> {
+        let mut steps = Vec::new();
+        let mut pending: Vec<&Step> = self.steps.iter().rev().collect();
+        while let Some(step) = pending.pop() {
+            steps.push(step);
+            if let Kind::Residual(inner) = &step.kind {
+                pending.extend(inner.iter().rev());
+            }
+        }
+        steps
+    }
+}
+
+impl Kind {
+    /// The width that the step gives, if it changes it.
+    pub fn width(&self) -> Option<&Width> {
+        if let Self::Dense { width, .. } = self { Some(width) } else { None }
+    }
+
+    /// The vectors that the step names or spells out, in the order that it applies them.
+    pub fn vectors(&self) -> Vec<(Purpose, &Located<Vector>)> {
+        match self {
+            Self::Standardize { mean, std, divisor } => {
+                vec![(Purpose::Mean, mean), (Purpose::Divisor(*divisor), std)]
+            }
+            Self::Scale(factor) => vec![(Purpose::Factor, factor)],
+            Self::Dense { .. }
+            | Self::Activation(_)
+            | Self::LayerNorm { .. }
+            | Self::RmsNorm { .. }
+            | Self::BatchNorm { .. }
+            | Self::Clip { .. }
+            | Self::Residual(_) => Vec::new(),
+        }
+    }
+}
+
+/// As a chain spells it.
+impl Display for Activation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Linear => f.write_str("linear"),
+            Self::Unary(function) => function.fmt(f),
+            Self::Softmax => RowFunction::Softmax.fmt(f),
+            Self::LogSoftmax => RowFunction::LogSoftmax.fmt(f),
+        }
+    }
+}

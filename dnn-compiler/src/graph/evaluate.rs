@@ -1,0 +1,155 @@
+//! Runs a graph in `f64`, for folding constants and for `check`.
+
+use super::network::Network;
+use super::op::{Graph, Layer, Op, Product, Scan, Value};
+use super::parameter::Parameters;
+use crate::numbers;
+
+impl Network {
+    /// The result for one example, or `None` if it depends on numbers that the macro cannot see.
+    pub fn evaluate(&self, input: &[f64]) -> Option<Vec<f64>> {
+        Some(self.graph.evaluate(&self.parameters, &[input])?.swap_remove(0))
+    }
+}
+
+impl Graph {
+    fn evaluate(&self, parameters: &Parameters, inputs: &[&[f64]]) -> Option<Vec<Vec<f64>>> {
+        let mut last_reader: Vec<Option<Value>> =
+            self.iter().map(|(value, _)| Some(value)).collect();
+        for (value, node) in self.iter() {
+            node.op.operands().iter().for_each(|operand| last_reader[operand.0] = Some(value));
+        }
+        self.outputs.iter().for_each(|output| last_reader[output.0] = None);
+
+        let mut values: Vec<Vec<f64>> = Vec::new();
+        for (value, node) in self.iter() {
+            values.push(if let Op::Input(position) = node.op {
+                inputs[position].to_vec()
+            } else {
+                node.op.evaluate(parameters, |operand| &values[operand.0])?
+            });
+            for operand in node.op.operands() {
+                if last_reader[operand.0] == Some(value) {
+                    values[operand.0] = Vec::new();
+                }
+            }
+        }
+        Some(self.outputs.iter().map(|output| values[output.0].clone()).collect())
+    }
+}
+
+impl Op {
+    /// What this operation makes of its operands' numbers.
+    pub fn evaluate<'a>(
+        &self,
+        parameters: &Parameters,
+        of: impl Fn(Value) -> &'a [f64],
+    ) -> Option<Vec<f64>> {
+        Some(match *self {
+            Op::Input(_) => return None,
+            Op::Parameter(id) => numbers::map(parameters.visible(id)?, |number| number as f64),
+            Op::Dense(layer, x) => layer.evaluate(parameters, of(x))?,
+            Op::MatMul(product, a, b) => product.evaluate(of(a), of(b)),
+            Op::Unary(function, x) => numbers::map(of(x), |x| function.apply(x)),
+            Op::Binary(function, a, b) => {
+                of(a).iter().zip(of(b)).map(|(&a, &b)| function.apply(a, b)).collect()
+            }
+            Op::Select(condition, a, b) => {
+                let choose = |(at, &holds): (usize, &f64)| of(if holds != 0.0 { a } else { b })[at];
+                of(condition).iter().enumerate().map(choose).collect()
+            }
+            Op::Rowwise { function, width, x } => {
+                of(x).chunks(width).flat_map(|row| function.apply(row)).collect()
+            }
+            Op::Reduce { reduction, length, inner, x } => {
+                let column = |matrix: &[f64], column: usize| {
+                    let numbers: Vec<f64> =
+                        matrix[column..].iter().step_by(inner).copied().collect();
+                    reduction.apply(&numbers)
+                };
+                let row = |matrix| (0..inner).map(move |at| column(matrix, at));
+                of(x).chunks(length * inner).flat_map(row).collect()
+            }
+            Op::View(ref view, x) => view.apply(of(x)),
+            Op::Concat { rows, ref parts } => {
+                interleave(&parts.iter().map(|&part| of(part)).collect::<Vec<_>>(), rows)
+            }
+            Op::Lookup { width, table, indices } => {
+                let (table, missing) = (of(table), vec![f64::NAN; width]);
+                let entries = (table.len() / width) as f64;
+                let row = |&index: &f64| match index.trunc() {
+                    index if !(-entries..entries).contains(&index) => &missing[..],
+                    index => &table[index.rem_euclid(entries) as usize * width..][..width],
+                };
+                of(indices).iter().flat_map(row).copied().collect()
+            }
+            Op::Scan(ref scan, state, sequence) => {
+                scan.evaluate(parameters, of(state), of(sequence))?
+            }
+        })
+    }
+}
+
+/// Cuts each part into `rows` rows, and joins them row by row.
+pub fn interleave<T: Copy>(parts: &[&[T]], rows: usize) -> Vec<T> {
+    let mut joined = Vec::new();
+    for row in 0..rows {
+        for part in parts {
+            let width = part.len() / rows;
+            joined.extend_from_slice(&part[row * width..][..width]);
+        }
+    }
+    joined
+}
+
+// Macros are built unoptimized, where an index is several times faster than an iterator.
+
+impl Layer {
+    fn evaluate(&self, parameters: &Parameters, x: &[f64]) -> Option<Vec<f64>> {
+        let weights = parameters.visible(self.weights)?;
+        let bias = self.bias.map_or(Some(&[][..]), |bias| parameters.visible(bias))?;
+        let mut y = Vec::new();
+        for x in x.chunks(self.inputs) {
+            for (output, weights) in weights.chunks(self.inputs).enumerate() {
+                let (mut sum, mut input) = (bias.get(output).map_or(0.0, |&bias| bias.into()), 0);
+                while input < self.inputs {
+                    sum += weights[input] as f64 * x[input];
+                    input += 1;
+                }
+                y.push(sum);
+            }
+        }
+        Some(y)
+    }
+}
+
+impl Product {
+    fn evaluate(&self, a: &[f64], b: &[f64]) -> Vec<f64> {
+        let Self { rows, depth, columns, .. } = *self;
+        let mut y = Vec::new();
+        for (row, a) in a.chunks(depth).enumerate() {
+            let b = &b[row / rows * depth * columns..];
+            for column in 0..columns {
+                let (mut sum, mut step) = (0.0, 0);
+                while step < depth {
+                    sum += a[step] * b[step * columns + column];
+                    step += 1;
+                }
+                y.push(sum);
+            }
+        }
+        y
+    }
+}
+
+impl Scan {
+    fn evaluate(&self, parameters: &Parameters, first: &[f64], x: &[f64]) -> Option<Vec<f64>> {
+        let (mut state, mut y) = (first.to_vec(), Vec::new());
+        for row in x.chunks(x.len() / self.steps) {
+            let mut outputs = self.body.evaluate(parameters, &[&state, row])?;
+            y.append(&mut outputs[1]);
+            state = outputs.swap_remove(0);
+        }
+        Some(y)
+    }
+}

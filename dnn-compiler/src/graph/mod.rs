@@ -1,0 +1,21 @@
+//! The intermediate form: what happens to one example, as a graph of flat `f32` tensors.
+//!
+//! Every front end lowers to it. A value has a length and no shape, so reshaping is free. Each
+//! operation carries the counts and strides by which it cuts its operands, and so a graph's size
+//! does not grow with its tensors. Nothing broadcasts by itself: that takes a [`View`].
+
+mod evaluate;
+mod function;
+mod network;
+mod op;
+mod parameter;
+mod print;
+mod verify;
+mod view;
+
+pub use evaluate::interleave;
+pub use function::{Binary, Reduction, RowFunction, Unary};
+pub use network::Network;
+pub use op::{Graph, Layer, Node, Op, Product, Scan, Value};
+pub use parameter::{Parameter, ParameterId, Parameters};
+pub use view::{Axis, View};

@@ -1,0 +1,207 @@
+//! The operations, each with its geometry, and the graphs that they make.
+
+use std::ops::Index;
+use std::rc::Rc;
+
+use dnn_layout::DenseLayout;
+
+use super::function::{Binary, Reduction, RowFunction, Unary};
+use super::parameter::ParameterId;
+use super::view::View;
+
+/// The result of a node, which is also its position in the graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(pub usize);
+
+/// Nodes in the order that they run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    pub outputs: Vec<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub op: Op,
+    /// How many numbers the result has. It is never zero.
+    pub len: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// The graph's input at this position.
+    Input(usize),
+    /// The same numbers for every example. They may be infinite or NaN.
+    Parameter(ParameterId),
+    /// A layer, applied to each row of its operand.
+    Dense(Layer, Value),
+    MatMul(Product, Value, Value),
+    Unary(Unary, Value),
+    Binary(Binary, Value, Value),
+    /// The second operand where the first is not zero, and otherwise the third.
+    Select(Value, Value, Value),
+    /// A function of each row of `width` numbers.
+    Rowwise {
+        function: RowFunction,
+        width: usize,
+        x: Value,
+    },
+    /// Takes `x` for `[outer, length, inner]`, and gives `[outer, inner]`.
+    Reduce {
+        reduction: Reduction,
+        length: usize,
+        inner: usize,
+        x: Value,
+    },
+    /// Any slice, transposition or broadcast.
+    View(View, Value),
+    /// Cuts each part into `rows` rows, and joins them row by row.
+    Concat {
+        rows: usize,
+        parts: Vec<Value>,
+    },
+    /// The rows of `table` that `indices` name. A negative index counts from the end, and one
+    /// outside the table gives NaN.
+    Lookup {
+        width: usize,
+        table: Value,
+        indices: Value,
+    },
+    /// A loop, from a first state and over a sequence.
+    Scan(Scan, Value, Value),
+}
+
+/// `weights · x + bias`. Every number is finite, since kernels may skip inputs that are zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Layer {
+    pub inputs: usize,
+    pub outputs: usize,
+    /// Output by output: `weights[output * inputs + input]`.
+    pub weights: ParameterId,
+    pub bias: Option<ParameterId>,
+    /// Whether it is laid out for inputs of which many are zero.
+    pub rectified: bool,
+}
+
+/// `[stacks, rows, depth]` times `[stacks, depth, columns]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Product {
+    pub stacks: usize,
+    pub rows: usize,
+    pub depth: usize,
+    pub columns: usize,
+}
+
+/// Runs `body` on each of the `steps` rows of a sequence, and gives a row for each.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Scan {
+    pub steps: usize,
+    /// Its inputs are the state and a row. Its outputs are the next state and the resulting row.
+    pub body: Rc<Graph>,
+}
+
+impl Layer {
+    pub fn layout(&self) -> DenseLayout {
+        DenseLayout::new(self.inputs, self.outputs, self.rectified)
+    }
+}
+
+impl Op {
+    fn operands_mut(&mut self) -> Vec<&mut Value> {
+        match self {
+            Op::Input(_) | Op::Parameter(_) => vec![],
+            Op::Dense(_, x)
+            | Op::Unary(_, x)
+            | Op::Rowwise { x, .. }
+            | Op::Reduce { x, .. }
+            | Op::View(_, x) => vec![x],
+            Op::MatMul(_, a, b)
+            | Op::Binary(_, a, b)
+            | Op::Lookup { table: a, indices: b, .. }
+            | Op::Scan(_, a, b) => vec![a, b],
+            Op::Select(condition, a, b) => vec![condition, a, b],
+            Op::Concat { parts, .. } => parts.iter_mut().collect(),
+        }
+    }
+
+    pub fn operands(&self) -> Vec<Value> {
+        self.clone().operands_mut().into_iter().map(|operand| *operand).collect()
+    }
+
+    /// This operation on other operands.
+    pub fn map_operands(&self, mut replace: impl FnMut(Value) -> Value) -> Self {
+        let mut op = self.clone();
+        for operand in op.operands_mut() {
+            *operand = replace(*operand);
+        }
+        op
+    }
+
+    /// Whether each number of the result depends on that number of the operands alone.
+    pub fn is_elementwise(&self) -> bool {
+        matches!(self, Op::Unary(..) | Op::Binary(..) | Op::Select(..))
+    }
+}
+
+impl Graph {
+    /// A network's own input, which is its first node.
+    pub const INPUT: Value = Value(0);
+
+    /// A graph that returns its one input.
+    pub fn new(inputs: usize) -> Self {
+        Self { nodes: vec![Node { op: Op::Input(0), len: inputs }], outputs: vec![Self::INPUT] }
+    }
+
+    pub fn push(&mut self, op: Op, len: usize) -> Value {
+        self.nodes.push(Node { op, len });
+        Value(self.nodes.len() - 1)
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Value, &Node)> {
+        self.nodes.iter().enumerate().map(|(position, node)| (Value(position), node))
+    }
+
+    /// What `forward` gives. Further outputs are other things that must be computed.
+    pub fn result(&self) -> Value {
+        self.outputs[0]
+    }
+
+    /// For each value, the nodes that read it, once for each operand that it is.
+    pub fn readers(&self) -> Vec<Vec<Value>> {
+        let mut readers = vec![Vec::new(); self.nodes.len()];
+        for (value, node) in self.iter() {
+            for operand in node.op.operands() {
+                readers[operand.0].push(value);
+            }
+        }
+        readers
+    }
+
+    /// For each value, whether it is an input or an output depends on it.
+    pub fn needed(&self) -> Vec<bool> {
+        let mut needed: Vec<bool> =
+            self.nodes.iter().map(|n| matches!(n.op, Op::Input(_))).collect();
+        self.outputs.iter().for_each(|output| needed[output.0] = true);
+        for (value, node) in self.iter().rev() {
+            if needed[value.0] {
+                node.op.operands().iter().for_each(|operand| needed[operand.0] = true);
+            }
+        }
+        needed
+    }
+
+    /// The parameter that `value` is, or is a view of.
+    pub fn parameter_behind(&self, value: Value) -> Option<ParameterId> {
+        let source = if let Op::View(_, source) = self[value].op { source } else { value };
+        let Op::Parameter(id) = self[source].op else { return None };
+        Some(id)
+    }
+}
+
+impl Index<Value> for Graph {
+    type Output = Node;
+
+    fn index(&self, value: Value) -> &Node {
+        &self.nodes[value.0]
+    }
+}

@@ -1,0 +1,73 @@
+//! The one table of a network's numbers. Operations name its entries, wherever those will be kept.
+
+use std::ops::{Index, IndexMut};
+use std::rc::Rc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ParameterId(pub usize);
+
+#[derive(Clone, Debug)]
+pub enum Parameter {
+    /// Numbers that become part of the program. Only these may be folded.
+    Embedded(Rc<[f32]>),
+    /// Numbers that the program is given, which the network keeps in a field.
+    Given,
+    /// The user's constant expression of this number, with its values if they are written out.
+    Expression(usize, Option<Rc<[f32]>>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Parameters(Vec<Parameter>);
+
+impl Parameters {
+    pub fn push(&mut self, parameter: Parameter) -> ParameterId {
+        self.0.push(parameter);
+        ParameterId(self.0.len() - 1)
+    }
+
+    pub fn embed(&mut self, numbers: impl Into<Rc<[f32]>>) -> ParameterId {
+        self.push(Parameter::Embedded(numbers.into()))
+    }
+
+    pub fn get(&self, id: ParameterId) -> Option<&Parameter> {
+        self.0.get(id.0)
+    }
+
+    /// The numbers, if they may be folded.
+    pub fn embedded(&self, id: ParameterId) -> Option<&[f32]> {
+        match &self[id] {
+            Parameter::Embedded(numbers) => Some(numbers),
+            Parameter::Given | Parameter::Expression(..) => None,
+        }
+    }
+
+    pub fn embedded_mut(&mut self, id: ParameterId) -> Option<&mut [f32]> {
+        match &mut self[id] {
+            Parameter::Embedded(numbers) => Some(Rc::make_mut(numbers)),
+            Parameter::Given | Parameter::Expression(..) => None,
+        }
+    }
+
+    /// The numbers, if the compiler can see them.
+    pub fn visible(&self, id: ParameterId) -> Option<&[f32]> {
+        match &self[id] {
+            Parameter::Embedded(numbers) => Some(numbers),
+            Parameter::Expression(_, written) => written.as_deref(),
+            Parameter::Given => None,
+        }
+    }
+}
+
+impl Index<ParameterId> for Parameters {
+    type Output = Parameter;
+
+    fn index(&self, id: ParameterId) -> &Parameter {
+        &self.0[id.0]
+    }
+}
+
+impl IndexMut<ParameterId> for Parameters {
+    fn index_mut(&mut self, id: ParameterId) -> &mut Parameter {
+        &mut self.0[id.0]
+    }
+}

@@ -1,0 +1,73 @@
+//! A graph as text, one node a line: `%2: 4 = tanh %1`.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::op::{Graph, Layer, Op, Product, Value};
+use super::parameter::ParameterId;
+use super::view::{Axis, View};
+
+impl Display for Graph {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        for (value, node) in self.iter() {
+            write!(f, "{value}: {} = {}", node.len, node.op)?;
+            node.op.operands().iter().try_for_each(|operand| write!(f, " {operand}"))?;
+            writeln!(f)?;
+            if let Op::Scan(scan, ..) = &node.op {
+                scan.body.to_string().lines().try_for_each(|line| writeln!(f, "    {line}"))?;
+            }
+        }
+        f.write_str("return")?;
+        self.outputs.iter().try_for_each(|output| write!(f, " {output}"))
+    }
+}
+
+/// Without its operands.
+impl Display for Op {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Op::Input(position) => write!(f, "input({position})"),
+            Op::Parameter(id) => write!(f, "parameter({id})"),
+            Op::Dense(Layer { inputs, outputs, weights, bias, rectified }, _) => {
+                let bias = bias.map(|bias| format!(" + {bias}")).unwrap_or_default();
+                let rectified = if *rectified { ", rectified" } else { "" };
+                write!(f, "dense({inputs} => {outputs}, {weights}{bias}{rectified})")
+            }
+            Op::MatMul(Product { stacks, rows, depth, columns }, ..) => {
+                write!(f, "matmul({stacks} of {rows}x{depth} by {depth}x{columns})")
+            }
+            Op::Unary(function, _) => write!(f, "{function}"),
+            Op::Binary(function, ..) => f.write_str(function.names().step),
+            Op::Select(..) => f.write_str("where"),
+            Op::Rowwise { function, width, .. } => write!(f, "{function} of {width}"),
+            Op::Reduce { reduction, length, inner, .. } => {
+                write!(f, "{}({length}x{inner})", reduction.names().step)
+            }
+            Op::View(view, _) => write!(f, "view({view})"),
+            Op::Concat { rows, .. } => write!(f, "concat({rows})"),
+            Op::Lookup { width, .. } => write!(f, "lookup({width})"),
+            Op::Scan(scan, ..) => write!(f, "scan({})", scan.steps),
+        }
+    }
+}
+
+impl Display for View {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "from {}", self.start())?;
+        self.axes().iter().try_for_each(|axis| match axis {
+            Axis::Strided { count, stride } => write!(f, ", {count} by {stride}"),
+            Axis::Listed(offsets) => write!(f, ", {} listed", offsets.len()),
+        })
+    }
+}
+
+impl Display for Value {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "%{}", self.0)
+    }
+}
+
+impl Display for ParameterId {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        write!(f, "#{}", self.0)
+    }
+}

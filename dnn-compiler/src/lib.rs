@@ -1,0 +1,36 @@
+//! The compiler behind `dnn_runtime::network!`. Depend on `dnn-runtime`, not on this crate.
+//!
+//! [`compile()`] takes a [`declaration`] and gives a [`model`], from which code can be written
+//! without any further decision. docs/architecture.md follows a network through the modules.
+
+#![expect(missing_docs, reason = "only `dnn-macros` of the same release uses these items")]
+// Only ONNX models use all of the builder's operations.
+#![cfg_attr(not(feature = "onnx"), allow(dead_code))]
+
+pub mod bind;
+mod builder;
+pub mod chain;
+mod check;
+mod compile;
+pub mod constants;
+pub mod declaration;
+#[cfg(feature = "onnx")]
+mod describe;
+pub mod error;
+pub mod files;
+pub mod graph;
+pub mod limits;
+pub mod model;
+mod numbers;
+#[cfg(feature = "onnx")]
+mod onnx;
+mod optimize;
+pub mod pack;
+pub mod schedule;
+pub mod storage;
+pub mod table;
+pub mod tensors;
+pub mod text;
+pub mod trace;
+
+pub use compile::compile;

@@ -1,0 +1,42 @@
+//! The largest input that the compiler accepts. Each limit is listed in docs/syntax.md.
+
+/// Values in one tensor that is computed. An `f32` holds each of their positions.
+pub const VALUES: usize = 1 << 24;
+/// A width in a chain.
+pub const WIDTH: usize = 1 << 20;
+/// Steps in one chain, with those inside `residual`.
+pub const STEPS: usize = 1_024;
+/// Levels of `residual` inside `residual`.
+pub const NESTING: usize = 8;
+/// Operations in one graph.
+pub const NODES: usize = 16_384;
+/// Values that one example needs at once.
+pub const SCRATCH: usize = 1 << 28;
+/// Values in all the fields of a trace. A larger network has no `trace`.
+pub const TRACE: usize = 1 << 22;
+/// Parameters in one network.
+pub const PARAMS: usize = 1 << 25;
+/// Bytes in one file, and in all that one archive inflates to.
+pub const FILE_BYTES: u64 = 1 << 30;
+/// Multiplications in one `check`: several seconds, unoptimized.
+pub const CHECK_WORK: usize = 1 << 31;
+
+/// Tensors in one weight file.
+pub const TENSORS: usize = 1 << 16;
+/// Axes in one of its tensors, as in NumPy.
+pub const RANK: usize = 64;
+/// Numbers in all its tensors.
+pub const NUMBERS: usize = FILE_BYTES as usize / size_of::<f32>();
+/// Bytes in the header of a safetensors file.
+#[cfg(feature = "safetensors")]
+pub const HEADER_BYTES: usize = 1 << 24;
+
+#[cfg(feature = "pytorch")]
+pub mod pickle {
+    /// Opcodes in one pickle, and objects on all the ways through it. A tensor takes about thirty.
+    pub const OPCODES: usize = 1 << 22;
+    /// Containers within containers.
+    pub const NESTING: usize = 64;
+    /// Bytes in a tensor's name, whose keys a pickle can repeat for nothing.
+    pub const NAME_BYTES: usize = 1_024;
+}

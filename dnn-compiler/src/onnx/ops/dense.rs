@@ -1,0 +1,141 @@
+//! Operators that multiply by a matrix.
+
+use super::activation::scale;
+use super::norm::per_channel;
+use super::refused::INTERPRET;
+use crate::builder::fault::{Result, invalid, unsupported};
+use crate::builder::tensor::Tensor;
+use crate::builder::{Operand, TensorBuilder};
+use crate::error::Refusal;
+use crate::onnx::node::{Node, required};
+use crate::onnx::proto::Attribute;
+use crate::text::quoted;
+
+pub fn matmul(b: &TensorBuilder, x: &Tensor, y: &Tensor) -> Result<Tensor> {
+    product(b, (x, false), (y, false))
+}
+
+/// NumPy's `matmul`. A factor's flag swaps its last two axes.
+pub fn product(b: &TensorBuilder, x: (&Tensor, bool), y: (&Tensor, bool)) -> Result<Tensor> {
+    let (x_rank, y_rank) = (x.0.shape.rank(), y.0.shape.rank());
+    if x_rank == 0 || y_rank == 0 {
+        return Err(invalid("it is given a scalar where it needs a matrix"));
+    }
+    // The product's axes: stacked matrices, then rows and columns if there are any, then the sum.
+    let stacks = x_rank.max(y_rank).saturating_sub(2);
+    let columns = stacks + usize::from(x_rank > 1);
+    let sum = columns + usize::from(y_rank > 1);
+    let operand = |(tensor, swap): (_, bool), rank: usize, [first, second]: [usize; 2]| {
+        let matrix = if swap { [second, first] } else { [first, second] };
+        let axes =
+            if rank == 1 { vec![sum] } else { (stacks + 2 - rank..stacks).chain(matrix).collect() };
+        Operand { tensor, axes }
+    };
+    b.contract(operand(x, x_rank, [stacks, sum]), operand(y, y_rank, [sum, columns]), sum + 1, sum)
+}
+
+pub fn gemm(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+    // Opset 6 had to ask for the broadcasting that came to be the rule.
+    node.ignore(&["broadcast"]);
+    let x = (node.weight(0)?, node.flag("transA", false)?);
+    let y = (node.weight(1)?, node.flag("transB", false)?);
+    if y.0.shape.rank() != 2 || x.0.shape.rank() != 2 && node.opset < 29 {
+        return Err(invalid("its factors are not both matrices"));
+    }
+    let result = scale(b, &product(b, x, y)?, node.float("alpha", 1.0)?)?;
+    match (node.optional(2)?, node.float("beta", 1.0)?) {
+        (None, _) | (_, 0.0) => Ok(result),
+        (Some(_), beta) => b.add(&result, &scale(b, node.bias(2)?, beta)?),
+    }
+}
+
+/// A convolution is a dense layer if, along each axis, its kernel spans the input or is a point.
+pub fn conv(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+    let (x, kernel) = (node.input(0)?, node.weight(1)?);
+    let rank = x.shape.rank();
+    if rank < 3 || kernel.shape.rank() != rank {
+        return Err(invalid("its input and its kernel have the wrong numbers of axes"));
+    }
+    let not_dense =
+        || Refusal::new("it is a convolution, and not one that is a dense layer", INTERPRET);
+    let modes = [("NOTSET", false), ("VALID", false), ("SAME_UPPER", true), ("SAME_LOWER", true)];
+    let same = node.choice("auto_pad", &modes)?;
+    let padded = node.ints("pads")?.unwrap_or_default().iter().any(|&pad| pad != 0);
+    if padded || node.int("group", 1)? != 1 {
+        return Err(not_dense());
+    }
+    // It repeats the kernel's own shape.
+    node.ignore(&["kernel_shape"]);
+    let (strides, dilations) = (node.ints("strides")?, node.ints("dilations")?);
+
+    // The product's axes: the result's, the input's channels, then those that the kernel spans.
+    let (mut x_axes, mut kernel_axes, mut next) = (vec![0, rank], vec![1, rank], rank + 1);
+    for axis in 2..rank {
+        let is_one =
+            |steps: Option<&[i64]>| steps.is_none_or(|steps| steps.get(axis - 2) == Some(&1));
+        let (size, reach) = (x.shape.dims[axis], kernel.shape.dims[axis]);
+        let runs_along = if reach == 1 && (size == 1 || is_one(strides)) {
+            axis
+        } else if reach == size && is_one(dilations) && !same {
+            next += 1;
+            next - 1
+        } else {
+            return Err(not_dense());
+        };
+        x_axes.push(runs_along);
+        kernel_axes.push(runs_along);
+    }
+    let operands =
+        (Operand { tensor: x, axes: x_axes }, Operand { tensor: kernel, axes: kernel_axes });
+    let result = b.contract(operands.0, operands.1, next, rank)?;
+    node.optional_bias(2)?.map_or(Ok(result.clone()), |bias| b.add(&result, &per_channel(bias, x)))
+}
+
+pub fn einsum(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+    let equation = &required("equation", node.attribute("equation", Attribute::STRING)?)?.string;
+    let equation = String::from_utf8_lossy(equation).replace(' ', "");
+    let refuse = || {
+        let equation = quoted(&equation);
+        unsupported(format!("{equation} is not a product of two tensors with its result spelt out"))
+    };
+    let (factors, result) = equation.split_once("->").ok_or_else(refuse)?;
+    let (left, right) = factors.split_once(',').ok_or_else(refuse)?;
+    let (x, y) = (node.weight(0)?, node.weight(1)?);
+
+    let hidden = |term: &str, x: &Tensor| {
+        if term.contains("...") { (x.shape.rank() + 3).saturating_sub(term.len()) } else { 0 }
+    };
+    let (x_hidden, y_hidden) = (hidden(left, x), hidden(right, y));
+    let left =
+        labels(left, x_hidden).filter(|term| term.len() == x.shape.rank()).ok_or_else(refuse)?;
+    let right =
+        labels(right, y_hidden).filter(|term| term.len() == y.shape.rank()).ok_or_else(refuse)?;
+    let mut order = labels(result, x_hidden.max(y_hidden)).ok_or_else(refuse)?;
+    let kept = order.len();
+    if order.iter().any(|label| !left.contains(label) && !right.contains(label)) {
+        return Err(refuse());
+    }
+    let summed: Vec<u8> = left.iter().copied().filter(|label| !order.contains(label)).collect();
+    if summed.iter().any(|label| !right.contains(label)) {
+        return Err(refuse());
+    }
+    order.extend(summed);
+
+    let operand = |tensor, term: &[u8]| {
+        let axes = term.iter().map(|label| order.iter().position(|own| own == label));
+        axes.collect::<Option<_>>().map(|axes| Operand { tensor, axes }).ok_or_else(refuse)
+    };
+    b.contract(operand(x, &left)?, operand(y, &right)?, order.len(), kept)
+}
+
+/// The labels of one term, if they are distinct. The `hidden` axes of `...` are numbered from
+/// the right, and there are too few to be taken for letters.
+fn labels(term: &str, hidden: usize) -> Option<Vec<u8>> {
+    let (before, hidden, after) =
+        term.split_once("...").map_or((term, 0, ""), |(a, b)| (a, hidden, b));
+    let letters = before.bytes().chain(after.bytes()).all(|letter| letter.is_ascii_alphabetic());
+    let labels: Vec<u8> =
+        before.bytes().chain((0..hidden as u8).rev()).chain(after.bytes()).collect();
+    let distinct = labels.iter().enumerate().all(|(at, label)| !labels[..at].contains(label));
+    (letters && distinct).then_some(labels)
+}

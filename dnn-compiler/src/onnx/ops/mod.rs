@@ -1,0 +1,257 @@
+//! The operators, each spelt with the builder's operations, as its opset defines it.
+
+mod activation;
+mod arithmetic;
+mod constant;
+mod dense;
+mod index;
+mod ml;
+mod norm;
+mod reduce;
+mod refused;
+mod reshape;
+mod slice;
+
+use std::ops::RangeInclusive;
+
+use super::node::{Item, Node};
+use super::proto;
+use crate::builder::TensorBuilder;
+use crate::builder::fault::{Outcome, Result, Severity, invalid};
+use crate::builder::tensor::Tensor;
+use crate::error::Refusal;
+use crate::graph::{Binary, Reduction, RowFunction, Unary};
+
+const ML: &str = "ai.onnx.ml";
+
+/// The opsets whose definitions the lowerings follow. A later one may redefine any operator.
+const STANDARD_OPSETS: RangeInclusive<i64> = 6..=29;
+const ML_OPSETS: RangeInclusive<i64> = 1..=5;
+
+#[derive(Clone, Copy)]
+pub enum Lowering {
+    Unary(Unary),
+    Binary(Binary),
+    One(fn(&TensorBuilder, &Node) -> Result<Tensor>),
+    Many(fn(&TensorBuilder, &Node) -> Result<Vec<Tensor>>),
+    Sequence(fn(&TensorBuilder, &Node) -> Result<Vec<Tensor>>),
+    /// `If`, which is for the walker to follow.
+    Branch,
+}
+
+impl Lowering {
+    pub fn run(self, b: &TensorBuilder, node: &Node) -> Outcome<Vec<Item>> {
+        self.lower(b, node).map_err(|reason| node.fault(reason, refused::severity(node.operator())))
+    }
+
+    fn lower(self, b: &TensorBuilder, node: &Node) -> Result<Vec<Item>> {
+        node.tensors().try_for_each(|input| b.pay_to_read(input))?;
+        let tensors = match self {
+            Self::Unary(function) => vec![b.unary(function, node.input(0)?)?],
+            Self::Binary(function) => vec![arithmetic::binary(b, node, function)?],
+            Self::One(lower) => vec![lower(b, node)?],
+            Self::Many(lower) | Self::Sequence(lower) => lower(b, node)?,
+            Self::Branch => Vec::new(),
+        };
+        node.finish()?;
+        for tensor in &tensors {
+            tensor.shape.checked_volume()?;
+        }
+        Ok(match self {
+            Self::Sequence(_) => vec![Item::Sequence(tensors.into())],
+            _ => tensors.into_iter().map(Item::Tensor).collect(),
+        })
+    }
+}
+
+/// How to lower `node`, or why there is no way.
+pub fn find(node: &proto::Node) -> std::result::Result<Lowering, (Refusal, Severity)> {
+    let found = match domain(&node.domain) {
+        "" => standard(&node.operator),
+        ML => ml(&node.operator),
+        _ => None,
+    };
+    found.ok_or_else(|| refused::explain(&node.operator, domain(&node.domain)))
+}
+
+/// The opset that defines a node that [`find`] knows. A refusal is about the whole model.
+pub fn opset(node: &proto::Node, imports: &[proto::Opset]) -> Result<i64> {
+    let own = domain(&node.domain);
+    let (name, known) = if own == ML { (ML, ML_OPSETS) } else { ("ai.onnx", STANDARD_OPSETS) };
+    let (first, last) = (known.start(), known.end());
+    match imports
+        .iter()
+        .filter(|opset| domain(&opset.domain) == own)
+        .map(|opset| opset.version)
+        .max()
+    {
+        Some(opset) if known.contains(&opset) => Ok(opset),
+        Some(opset) => Err(Refusal::new(
+            format!("it has {name} opset {opset}, and opsets {first} to {last} are supported"),
+            "export the model for one of those, or convert it with `onnx.version_converter`",
+        )),
+        None => Err(invalid(format!("it names no opset for {name}"))),
+    }
+}
+
+/// The standard domain has two names.
+fn domain(name: &str) -> &str {
+    if name == "ai.onnx" { "" } else { name }
+}
+
+fn standard(operator: &str) -> Option<Lowering> {
+    use Lowering::{Many, One};
+    Some(match operator {
+        "Abs" => Lowering::Unary(Unary::Abs),
+        "Ceil" => Lowering::Unary(Unary::Ceil),
+        "Cos" => Lowering::Unary(Unary::Cos),
+        "Erf" => Lowering::Unary(Unary::Erf),
+        // Not in the standard, but Keras writes it for GELU.
+        "Erfc" => Lowering::Unary(Unary::Erfc),
+        "Exp" => Lowering::Unary(Unary::Exp),
+        "Floor" => Lowering::Unary(Unary::Floor),
+        "Log" => Lowering::Unary(Unary::Log),
+        "Mish" => Lowering::Unary(Unary::Mish),
+        "Neg" => Lowering::Unary(Unary::Neg),
+        "Relu" => Lowering::Unary(Unary::Relu),
+        "Round" => Lowering::Unary(Unary::Round),
+        "Sigmoid" => Lowering::Unary(Unary::Sigmoid),
+        "Sin" => Lowering::Unary(Unary::Sin),
+        "Softplus" => Lowering::Unary(Unary::Softplus),
+        "Sqrt" => Lowering::Unary(Unary::Sqrt),
+        "Tanh" => Lowering::Unary(Unary::Tanh),
+
+        "Celu" => One(activation::celu),
+        "Clip" => One(activation::clip),
+        "Dropout" => Many(activation::dropout),
+        "Elu" => One(|b, n| b.unary(Unary::Elu(n.float("alpha", 1.0)?), n.input(0)?)),
+        "GeGLU" => One(|b, n| b.mul(&activation::gelu(b, n)?, n.input(1)?)),
+        "Gelu" => One(activation::gelu),
+        "HardSigmoid" => One(activation::hard_sigmoid),
+        "HardSwish" => One(activation::hard_swish),
+        "Hardmax" => One(activation::hardmax),
+        "LeakyRelu" => One(|b, n| b.unary(Unary::LeakyRelu(n.float("alpha", 0.01)?), n.input(0)?)),
+        "LogSoftmax" => One(|b, n| activation::softmax(b, n, RowFunction::LogSoftmax)),
+        "PRelu" => One(activation::prelu),
+        "Selu" => One(activation::selu),
+        "Shrink" => One(activation::shrink),
+        "Softmax" => One(|b, n| activation::softmax(b, n, RowFunction::Softmax)),
+        "Softsign" => One(activation::softsign),
+        "SwiGLU" => One(|b, n| b.mul(&activation::swish(b, n)?, n.input(1)?)),
+        "Swish" => One(activation::swish),
+        "ThresholdedRelu" => One(activation::thresholded_relu),
+
+        "Add" => Lowering::Binary(Binary::Add),
+        "And" => Lowering::Binary(Binary::Min),
+        "Div" => Lowering::Binary(Binary::Div),
+        "Equal" => Lowering::Binary(Binary::Equal),
+        "Less" => Lowering::Binary(Binary::Less),
+        "LessOrEqual" => Lowering::Binary(Binary::LessOrEqual),
+        "Mul" => Lowering::Binary(Binary::Mul),
+        "Or" => Lowering::Binary(Binary::Max),
+        "Sub" => Lowering::Binary(Binary::Sub),
+        "Cast" => One(arithmetic::cast_to),
+        "CastLike" => One(arithmetic::cast_like),
+        "Cosh" => One(arithmetic::cosh),
+        "Expm1" => One(arithmetic::expm1),
+        "Greater" => One(|b, n| arithmetic::swapped(b, n, Binary::Less)),
+        "GreaterOrEqual" => One(|b, n| arithmetic::swapped(b, n, Binary::LessOrEqual)),
+        "IsInf" => One(arithmetic::is_inf),
+        "IsNaN" => One(|b, n| b.not(&b.equal(n.input(0)?, n.input(0)?)?)),
+        "Log1p" => One(arithmetic::log1p),
+        "Max" => One(|b, n| arithmetic::variadic(b, n, Binary::Max)),
+        "Mean" => One(arithmetic::mean),
+        "Min" => One(|b, n| arithmetic::variadic(b, n, Binary::Min)),
+        "Mod" => One(arithmetic::modulo),
+        "Not" => One(|b, n| b.not(n.input(0)?)),
+        "Pow" => One(arithmetic::pow),
+        "Reciprocal" => One(|b, n| b.div(&Tensor::float(1.0), n.input(0)?)),
+        "Sign" => One(arithmetic::sign),
+        "Sinh" => One(arithmetic::sinh),
+        "Sum" => One(|b, n| arithmetic::variadic(b, n, Binary::Add)),
+        "Tan" => One(arithmetic::tan),
+        "Where" => One(|b, n| b.select(n.input(0)?, n.input(1)?, n.input(2)?)),
+        "Xor" => One(|b, n| b.not(&arithmetic::binary(b, n, Binary::Equal)?)),
+
+        "Conv" => One(dense::conv),
+        "Einsum" => One(dense::einsum),
+        "Gemm" => One(dense::gemm),
+        "MatMul" => One(|b, n| dense::matmul(b, n.weight(0)?, n.weight(1)?)),
+
+        "BatchNormalization" => One(norm::batch),
+        "GroupNormalization" => One(norm::group),
+        "InstanceNormalization" => One(norm::instance),
+        "LayerNormalization" => Many(norm::layer),
+        "LpNormalization" => One(norm::lp),
+        "RMSNormalization" => One(norm::rms),
+
+        "ArgMax" => One(|b, n| reduce::arg_max(b, n, n.input(0)?)),
+        "ArgMin" => One(|b, n| reduce::arg_max(b, n, &b.unary(Unary::Neg, n.input(0)?)?)),
+        "CumSum" => One(reduce::cumulative_sum),
+        // tf2onnx writes these for reductions in normalisation layers.
+        "GlobalAveragePool" => One(|b, n| reduce::global(b, n, reduce::mean)),
+        "GlobalMaxPool" => One(|b, n| reduce::global(b, n, reduce::max)),
+        "ReduceL1" => One(|b, n| reduce::with(b, n, reduce::l1)),
+        "ReduceL2" => One(|b, n| reduce::with(b, n, reduce::l2)),
+        "ReduceLogSum" => One(|b, n| b.unary(Unary::Log, &reduce::by(b, n, Reduction::Sum)?)),
+        "ReduceLogSumExp" => One(|b, n| reduce::with(b, n, reduce::log_sum_exp)),
+        "ReduceMax" => One(|b, n| reduce::by(b, n, Reduction::Max)),
+        "ReduceMean" => One(|b, n| reduce::with(b, n, reduce::mean)),
+        "ReduceMin" => One(|b, n| reduce::by(b, n, Reduction::Min)),
+        "ReduceProd" => One(|b, n| reduce::by(b, n, Reduction::Product)),
+        "ReduceSum" => One(|b, n| reduce::by(b, n, Reduction::Sum)),
+        "ReduceSumSquare" => One(|b, n| reduce::with(b, n, reduce::sum_square)),
+
+        "Constant" => One(constant::constant),
+        "ConstantOfShape" => One(constant::of_shape),
+        "NonZero" => One(constant::non_zero),
+        "Range" => One(constant::range),
+        "Shape" => One(constant::shape),
+        "Size" => One(constant::size),
+
+        "Expand" => One(reshape::expand),
+        "Flatten" => One(reshape::flatten),
+        "Identity" => One(|_, n| n.input(0).cloned()),
+        "Reshape" => One(reshape::reshape),
+        "Squeeze" => One(reshape::squeeze),
+        "Tile" => One(reshape::tile),
+        "Transpose" => One(reshape::transpose),
+        "Unsqueeze" => One(reshape::unsqueeze),
+
+        "Concat" => One(slice::concat),
+        "Pad" => One(slice::pad),
+        "SequenceAt" => One(slice::sequence_at),
+        "Slice" => One(slice::slice),
+        "Split" => Many(slice::split),
+        "SplitToSequence" => Lowering::Sequence(slice::split_to_sequence),
+
+        "Gather" => One(|b, n| index::gather(b, n.input(0)?, n.int("axis", 0)?, n.input(1)?)),
+        "GatherElements" => One(index::gather_elements),
+        "GatherND" => One(index::gather_nd),
+        "OneHot" => One(index::one_hot),
+        "Scatter" | "ScatterElements" => One(index::scatter_elements),
+        "ScatterND" => One(index::scatter_nd),
+
+        "If" => Lowering::Branch,
+        _ if refused::keeps_shape(operator) => One(refused::shape_alone),
+        _ => return None,
+    })
+}
+
+fn ml(operator: &str) -> Option<Lowering> {
+    use Lowering::{Many, One};
+    Some(match operator {
+        "ArrayFeatureExtractor" => One(ml::array_feature_extractor),
+        "Binarizer" => One(ml::binarizer),
+        "FeatureVectorizer" => One(ml::feature_vectorizer),
+        "Imputer" => One(ml::imputer),
+        "LabelEncoder" => One(ml::label_encoder),
+        "LinearClassifier" => Many(ml::linear_classifier),
+        "LinearRegressor" => One(ml::linear_regressor),
+        "Normalizer" => One(ml::normalizer),
+        "OneHotEncoder" => One(ml::one_hot_encoder),
+        "Scaler" => One(ml::scaler),
+        "ZipMap" => One(ml::zip_map),
+        _ => return None,
+    })
+}

@@ -1,0 +1,94 @@
+//! Reductions. The functions that take axes leave them with size 1.
+
+use crate::builder::TensorBuilder;
+use crate::builder::fault::Result;
+use crate::builder::tensor::Tensor;
+use crate::graph::{Reduction, Unary};
+use crate::onnx::node::Node;
+
+pub type Reduce = fn(&TensorBuilder, &Tensor, &[usize]) -> Result<Tensor>;
+
+pub fn by(b: &TensorBuilder, node: &Node, reduction: Reduction) -> Result<Tensor> {
+    with(b, node, |b, x, axes| b.reduce(reduction, x, axes))
+}
+
+pub fn with(
+    b: &TensorBuilder,
+    node: &Node,
+    reduce: impl Fn(&TensorBuilder, &Tensor, &[usize]) -> Result<Tensor>,
+) -> Result<Tensor> {
+    let x = node.input(0)?;
+    let since = if node.operator() == "ReduceSum" { 13 } else { 18 };
+    let none_means_none = node.opset >= since && node.flag("noop_with_empty_axes", false)?;
+    let mut axes = x.shape.axes(&node.list("axes", 1, since)?.unwrap_or_default())?;
+    if axes.is_empty() && !none_means_none {
+        axes = x.shape.other_axes(&[]);
+    }
+    axes.sort_unstable();
+    keep_or_drop(node, reduce(b, x, &axes)?, &axes)
+}
+
+fn keep_or_drop(node: &Node, reduced: Tensor, axes: &[usize]) -> Result<Tensor> {
+    if node.flag("keepdims", true)? {
+        return Ok(reduced);
+    }
+    Ok(reduced.with_shape(reduced.shape.select(&reduced.shape.other_axes(axes))))
+}
+
+pub fn arg_max(b: &TensorBuilder, node: &Node, x: &Tensor) -> Result<Tensor> {
+    let axis = x.shape.axis(node.int("axis", 0)?)?;
+    let size = x.shape.dims[axis];
+    let position = if node.flag("select_last_index", false)? {
+        let from_end = b.reduce(Reduction::ArgMax, &b.reversed(x, axis)?, &[axis])?;
+        b.sub(&Tensor::integer(size as i64 - 1), &from_end)?
+    } else {
+        b.reduce(Reduction::ArgMax, x, &[axis])?
+    };
+    keep_or_drop(node, position, &[axis])
+}
+
+pub fn global(b: &TensorBuilder, node: &Node, reduce: Reduce) -> Result<Tensor> {
+    let x = node.input(0)?;
+    reduce(b, x, &x.shape.other_axes(&[0, 1]))
+}
+
+pub fn cumulative_sum(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+    let (exclusive, reverse) = (node.flag("exclusive", false)?, node.flag("reverse", false)?);
+    let x = node.input(0)?;
+    let axis = x.shape.axis(node.input(1)?.int()?)?;
+    let oriented = |x: &Tensor| if reverse { b.reversed(x, axis) } else { Ok(x.clone()) };
+    let mut terms = oriented(x)?;
+    if let (true, Some(all_but_one)) = (exclusive, x.shape.dims[axis].checked_sub(1)) {
+        let zero = b.fill(&x.like(0), x.shape.with_size(axis, 1))?;
+        terms = b.concat(&[zero, b.slice(&terms, axis, 0..all_but_one)?], axis)?;
+    }
+    oriented(&b.cumulative_sum(&terms, axis)?)
+}
+
+pub fn max(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    b.reduce(Reduction::Max, x, axes)
+}
+
+pub fn mean(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    let count = b.cast(&Tensor::integer(x.shape.select(axes).len() as i64), x.kind)?;
+    b.div(&b.reduce(Reduction::Sum, x, axes)?, &count)
+}
+
+pub fn sum_square(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    b.reduce(Reduction::Sum, &b.mul(x, x)?, axes)
+}
+
+pub fn l1(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    b.reduce(Reduction::Sum, &b.unary(Unary::Abs, x)?, axes)
+}
+
+pub fn l2(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    b.unary(Unary::Sqrt, &sum_square(b, x, axes)?)
+}
+
+pub fn log_sum_exp(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    // The shift is kept finite, since infinity minus itself is NaN.
+    let shift = b.unary(Unary::Clip(f32::MIN, f32::MAX), &max(b, x, axes)?)?;
+    let sum = b.reduce(Reduction::Sum, &b.unary(Unary::Exp, &b.sub(x, &shift)?)?, axes)?;
+    b.add(&b.unary(Unary::Log, &sum)?, &shift)
+}

@@ -1,0 +1,71 @@
+//! Says why an operator has no lowering.
+
+use crate::builder::TensorBuilder;
+use crate::builder::fault::{LEAVE_OUT, Result, Severity};
+use crate::builder::tensor::{Tensor, Type};
+use crate::error::Refusal;
+use crate::onnx::node::Node;
+use crate::text::quoted;
+
+pub const INTERPRET: &str = "only dense networks compile: run this model in an ONNX interpreter";
+
+/// What an operator is and what to do about it, if it has no place in a dense network.
+fn family(operator: &str) -> Option<(&'static str, &'static str)> {
+    Some(match operator {
+        "LSTM" | "GRU" | "RNN" => ("recurrent", INTERPRET),
+        "Loop" | "Scan" => {
+            ("a loop", "if it runs equally often for every input, unroll it by tracing the model")
+        }
+        "Conv" | "ConvTranspose" | "DeformConv" | "CausalConvWithState" => {
+            ("a convolution", INTERPRET)
+        }
+        "Bernoulli" | "Multinomial" | "RandomNormal" | "RandomNormalLike" | "RandomUniform"
+        | "RandomUniformLike" => ("random", "export the deterministic model, and sample in Rust"),
+        "ConvInteger"
+        | "DequantizeLinear"
+        | "DynamicQuantizeLinear"
+        | "MatMulInteger"
+        | "QLinearConv"
+        | "QLinearMatMul"
+        | "QuantizeLinear" => {
+            ("part of a quantized model", "export the model before it is quantized")
+        }
+        _ if operator.ends_with("Pool") => ("a pooling layer", INTERPRET),
+        _ if operator.ends_with("Attention") => ("an attention layer", INTERPRET),
+        _ if operator.starts_with("TreeEnsemble") => ("a forest of decision trees", INTERPRET),
+        _ if operator.starts_with("SVM") => ("a support vector machine", INTERPRET),
+        _ => return None,
+    })
+}
+
+pub fn severity(operator: &str) -> Severity {
+    if family(operator).is_some() { Severity::Architecture } else { Severity::Usage }
+}
+
+pub fn explain(operator: &str, domain: &str) -> (Refusal, Severity) {
+    if let Some((what, help)) = family(operator) {
+        return (Refusal::new(format!("it is {what}"), help), Severity::Architecture);
+    }
+    let reason = match domain {
+        "" | super::ML => Refusal::new("this operator is not supported", LEAVE_OUT),
+        _ => Refusal::new(
+            format!("it is from the domain {}, which is not part of ONNX", quoted(domain)),
+            "use the exporter's own file, before any runtime has optimized it",
+        ),
+    };
+    (reason, Severity::UnknownOperator)
+}
+
+/// Whether the operator's result, which cannot be computed, has the shape of its first input.
+pub fn keeps_shape(operator: &str) -> bool {
+    let functions = ["Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh"];
+    functions.contains(&operator)
+        || ["Bernoulli", "RandomNormalLike", "RandomUniformLike"].contains(&operator)
+}
+
+/// A result that serves whatever needs only its shape.
+pub fn shape_alone(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+    node.ignore(&["dtype", "high", "low", "mean", "scale", "seed"]);
+    let (reason, severity) = explain(node.operator(), "");
+    b.refused(Type::Float, node.input(0)?.shape.clone(), node.fault(reason, severity))
+}

@@ -1,0 +1,193 @@
+//! Operators that cut and join along an axis.
+
+use std::iter;
+
+use crate::builder::TensorBuilder;
+use crate::builder::fault::{Result, invalid, mixes_rows, too_large, unsupported};
+use crate::builder::integer::Integer;
+use crate::builder::shape::{position, size};
+use crate::builder::tensor::Tensor;
+use crate::limits;
+use crate::onnx::node::{Node, required};
+
+pub fn concat(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+    let mut parts = node.inputs()?;
+    if parts.iter().any(|part| part.shape.rank() > 1) {
+        // PyTorch lets `torch.tensor([])` join tensors of any rank.
+        parts.retain(|part| part.shape.dims != [0]);
+    }
+    b.concat(&parts, parts[0].shape.axis(required("axis", node.optional_int("axis")?)?)?)
+}
+
+pub fn slice(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+    let mut x = node.input(0)?.clone();
+    let starts = required("starts", node.list("starts", 1, 10)?)?;
+    let ends: Vec<Integer> = match node.opset {
+        ..10 => required("ends", node.ints("ends")?)?.iter().map(|&end| end.into()).collect(),
+        10.. => node.input(2)?.sizes()?.to_vec(),
+    };
+    let axes = node.list("axes", 3, 10)?.unwrap_or_else(|| (0..starts.len() as i64).collect());
+    let steps = if node.opset < 10 { None } else { node.optional(4)? };
+    let steps = steps.map_or(Ok(vec![1; starts.len()]), Tensor::ints)?;
+    if [ends.len(), axes.len(), steps.len()] != [starts.len(); 3] || steps.contains(&0) {
+        return Err(invalid("its starts, ends, axes and steps do not match"));
+    }
+    for (i, axis) in x.shape.axes(&axes)?.into_iter().enumerate() {
+        let (start, end, step) = (starts[i], ends[i], steps[i]);
+        if (start, step) == (0, 1) && reaches_end(end, b.sizes(&x.shape)[axis]) {
+            continue;
+        }
+        let end = end.fixed().ok_or_else(mixes_rows)?;
+        // The standard makes this slice empty, and ONNX Runtime runs it to the first entry.
+        if step < 0 && [i32::MAX.into(), i64::MAX].contains(&end) {
+            return Err(unsupported(
+                "it steps back to the largest integer, on which runtimes differ",
+            ));
+        }
+        let (first, count) = stepped(start, end, step, x.shape.dims[axis] as i64);
+        // A step that is taken at all is shorter than the axis.
+        x = b.stepped(&x, axis, first, count, if count > 1 { step as isize } else { 1 })?;
+    }
+    Ok(x)
+}
+
+fn reaches_end(end: Integer, size: Integer) -> bool {
+    // Exporters write the largest integer of some type for an open end.
+    end.per_row == size.per_row && end.value >= size.value || end.value >= i32::MAX.into()
+}
+
+/// The first index and the number of entries.
+fn stepped(start: i64, end: i64, step: i64, size: i64) -> (usize, usize) {
+    let from_start = |index: i64| if index < 0 { index + size } else { index };
+    let (start, end) = (from_start(start), from_start(end));
+    let (first, span) = if step > 0 {
+        (start.clamp(0, size), end.clamp(0, size) - start.clamp(0, size))
+    } else {
+        let first = start.max(0).min(size - 1);
+        (first, first - end.max(-1).min(size - 1))
+    };
+    let count = (span.max(0) as u64).div_ceil(step.unsigned_abs()) as usize;
+    (first as usize, count)
+}
+
+pub fn split(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
+    let x = node.input(0)?;
+    let (axis, count) = (x.shape.axis(node.int("axis", 0)?)?, node.output_count());
+    if count > 1 {
+        x.shape.refuse_batch_among(&[axis])?;
+    }
+    let total = x.shape.dims[axis];
+    let stated = if node.opset < 18 { None } else { node.optional_int("num_outputs")? };
+    let lengths = match node.list("split", 1, 13)? {
+        Some(lengths) if !lengths.is_empty() => {
+            lengths.into_iter().map(size).collect::<Result<_>>()?
+        }
+        _ if node.opset < 18 => vec![total / count; count],
+        // The last part is what the others leave, which may be nothing.
+        _ => {
+            let length = total.div_ceil(count);
+            let last = total.checked_sub(length * (count - 1));
+            iter::repeat_n(length, count - 1).chain(last).collect()
+        }
+    };
+    if lengths.len() != count || stated.is_some_and(|stated| stated != count as i64) {
+        return Err(invalid("it has not one part for each output"));
+    }
+    cut(b, x, axis, &lengths)
+}
+
+pub fn split_to_sequence(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
+    let x = node.input(0)?;
+    let (axis, keep) = (x.shape.axis(node.int("axis", 0)?)?, node.flag("keepdims", true)?);
+    let total = x.shape.dims[axis];
+    let lengths = match node.optional(1)? {
+        Some(length) if length.shape.rank() == 0 => chunks(total, size(length.int()?)?),
+        Some(lengths) => lengths.ints()?.into_iter().map(size).collect::<Result<_>>()?,
+        None => chunks(total, 1),
+    };
+    let parts = cut(b, x, axis, &lengths)?;
+    if keep || node.optional(1)?.is_some() {
+        return Ok(parts);
+    }
+    let others = x.shape.other_axes(&[axis]);
+    Ok(parts.iter().map(|part| part.with_shape(part.shape.select(&others))).collect())
+}
+
+pub fn sequence_at(_: &TensorBuilder, node: &Node) -> Result<Tensor> {
+    let tensors = node.sequence(0)?;
+    Ok(tensors[position("item", node.input(1)?.int()?, tensors.len())?].clone())
+}
+
+/// Parts of this `length`, of which the last may be shorter. There are none of length 0.
+fn chunks(total: usize, length: usize) -> Vec<usize> {
+    let starts = (0..total).step_by(length.max(1)).take(limits::NODES + 1);
+    starts.map(|start| length.min(total - start)).collect()
+}
+
+fn cut(b: &TensorBuilder, x: &Tensor, axis: usize, lengths: &[usize]) -> Result<Vec<Tensor>> {
+    if lengths.len() > limits::NODES {
+        return Err(too_large("it has too many parts"));
+    }
+    if lengths.len() == 1 && lengths[0] as i64 == b.sizes(&x.shape)[axis].fixed().unwrap_or(-1) {
+        return Ok(vec![x.clone()]);
+    }
+    x.shape.refuse_batch_among(&[axis])?;
+    if lengths.iter().try_fold(0usize, |sum, &n| sum.checked_add(n)) != Some(x.shape.dims[axis]) {
+        return Err(invalid(format!("its parts do not add up to {}", x.shape.dims[axis])));
+    }
+    let mut end = 0;
+    let part = |length: &usize| {
+        end += length;
+        b.slice(x, axis, end - length..end)
+    };
+    lengths.iter().map(part).collect()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Padding {
+    Constant,
+    Reflect,
+    Edge,
+    Wrap,
+}
+
+pub fn pad(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+    use Padding::*;
+    let mut x = node.input(0)?.clone();
+    let modes = [("constant", Constant), ("reflect", Reflect), ("edge", Edge), ("wrap", Wrap)];
+    let (mode, pads) = (node.choice("mode", &modes)?, required("pads", node.list("pads", 1, 11)?)?);
+    let (value, axes) = match node.opset {
+        ..11 => (node.optional_float("value")?.map(Tensor::float), None),
+        11.. => (node.optional(2)?.cloned(), node.optional(3)?),
+    };
+    let value = value.unwrap_or_else(|| x.like(0));
+    let axes = axes.map_or(Ok(x.shape.other_axes(&[])), |axes| x.shape.axes(&axes.ints()?))?;
+    if pads.len() != 2 * axes.len() || value.shape.len() != 1 {
+        return Err(invalid("it needs two pads for each axis, and one value"));
+    }
+    for (i, &axis) in
+        axes.iter().enumerate().filter(|&(i, _)| pads[i] != 0 || pads[axes.len() + i] != 0)
+    {
+        let (before, after, length) = (pads[i], pads[axes.len() + i], x.shape.dims[axis] as i64);
+        size(length.saturating_add(before).saturating_add(after))?;
+        let reach = if mode == Reflect { length - 1 } else { length };
+        if before.min(after) < -length
+            || mode != Constant && (before.min(after) < 0 || before.max(after) > reach)
+        {
+            return Err(unsupported("it pads by more than the axis holds, or crops as it repeats"));
+        }
+        let length = length as usize;
+        let [(front, cut_front), (back, cut_back)] =
+            [before, after].map(|pad| (pad.max(0) as usize, pad.min(0).unsigned_abs() as usize));
+        let margin = |count: usize, is_front: bool| match mode {
+            _ if count == 0 => b.slice(&x, axis, 0..0),
+            Constant => b.fill(&value, x.shape.with_size(axis, count)),
+            Reflect => b.stepped(&x, axis, if is_front { count } else { length - 2 }, count, -1),
+            Edge => b.stepped(&x, axis, if is_front { 0 } else { length - 1 }, count, 0),
+            Wrap => b.stepped(&x, axis, if is_front { length - count } else { 0 }, count, 1),
+        };
+        let middle = b.slice(&x, axis, cut_front..length - cut_back)?;
+        x = b.concat(&[margin(front, true)?, middle, margin(back, false)?], axis)?;
+    }
+    Ok(x)
+}

@@ -1,0 +1,64 @@
+//! The fixtures come from tests/fixtures/onnx/generate.py. Each output of a model is one case.
+
+mod damage;
+mod files;
+mod operators;
+mod refusals;
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::error::Site;
+use prost::Message;
+
+use super::{Import, import, proto};
+use crate::declaration::{Located, Output};
+use crate::files::Files;
+
+fn folder() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/onnx")
+}
+
+fn fixture(name: &str) -> Vec<u8> {
+    fs::read(folder().join(name)).unwrap()
+}
+
+/// The named outputs of a model, or all if none is named; or else the errors' messages.
+fn lower(bytes: &[u8], outputs: &[&str]) -> Result<Import, Vec<String>> {
+    lower_in(&mut Files::under(folder()), "m.onnx", bytes, outputs)
+}
+
+fn lower_in(
+    files: &mut Files,
+    path: &str,
+    bytes: &[u8],
+    outputs: &[&str],
+) -> Result<Import, Vec<String>> {
+    let site = Site::call_site();
+    let output = |&name: &&str| Located { value: Output::Name(name.into()), site };
+    let outputs: Vec<_> = outputs.iter().map(output).collect();
+    import(files, &path.into(), bytes, (!outputs.is_empty()).then_some(&outputs[..]), site)
+        .map_err(|errors| errors.into_iter().map(|error| error.to_string()).collect())
+}
+
+/// Asserts that there is one error, which has these `words` and a help line.
+#[track_caller]
+fn assert_refused(result: Result<Import, Vec<String>>, words: &str) {
+    let errors = result.err().unwrap_or_else(|| panic!("compiled, instead of: {words}"));
+    let [error] = &errors[..] else { panic!("several errors: {errors:#?}") };
+    assert!(error.contains(words) && error.contains("\nhelp: "), "{error}\ninstead of: {words}");
+}
+
+/// A fixture after `edit` has had its model and its graph.
+fn edited(name: &str, edit: impl FnOnce(&mut proto::Model, &mut proto::Graph)) -> Vec<u8> {
+    let mut model = proto::Model::decode(&fixture(name)[..]).unwrap();
+    let mut graph = model.graph.take().unwrap();
+    edit(&mut model, &mut graph);
+    proto::Model { graph: Some(graph), ..model }.encode_to_vec()
+}
+
+/// Declares the sizes of an input, where 0 is symbolic.
+fn declare(input: &mut proto::ValueInfo, sizes: &[i64]) {
+    let dims = sizes.iter().map(|&size| proto::Dimension { size }).collect();
+    input.kind.as_mut().unwrap().tensor.as_mut().unwrap().shape = Some(proto::Shape { dims });
+}

@@ -1,0 +1,78 @@
+//! Arithmetic that is known beforehand, does nothing, or has a cheaper spelling.
+//!
+//! `x * 0` and `x - x` stay, since they are NaN for some `x`. So does `log(softmax(x))`, which is
+//! minus infinity where a probability underflows, unlike `log_softmax`.
+
+use std::collections::BTreeMap;
+
+use super::rewriter::{Rewriter, SHORT};
+use crate::graph::{Binary, Op, Reduction, Unary, Value};
+use crate::numbers;
+
+const INFINITY: f32 = f32::INFINITY;
+
+pub fn fold_constants(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
+    let (op, len) = (rewriter.op(value), rewriter.len(value));
+    // A broadcast stays a view, which shows its rows and takes no room.
+    if len > SHORT || matches!(*op, Op::View(_, x) if rewriter.len(x) < len) {
+        return None;
+    }
+    let numbers = |x| Some((x, numbers::map(&rewriter.numbers(x)?, f64::from)));
+    let operands = op.operands().into_iter().map(numbers).collect::<Option<BTreeMap<_, _>>>();
+    let operands = operands.filter(|operands| !operands.is_empty())?;
+    let result = op.evaluate(rewriter.parameters(), |x| &operands[&x])?;
+    Some(rewriter.constant(numbers::map(&result, |number| number as f32)))
+}
+
+pub fn simplify(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
+    match *rewriter.op(value) {
+        Op::Unary(Unary::Neg, x) => rewriter.as_unary(Unary::Neg, x),
+        Op::Unary(Unary::Clip(f32::NEG_INFINITY, INFINITY), x) => Some(x),
+        Op::Unary(Unary::Clip(0.0, INFINITY), x) => Some(rewriter.unary(Unary::Relu, x)),
+        Op::Binary(function, x, constant) => {
+            with_number(rewriter, function, x, rewriter.uniform(constant)?)
+        }
+        Op::Select(_, a, b) if a == b => Some(a),
+        Op::Select(condition, a, b) => {
+            Some(if rewriter.uniform(condition)? != 0.0 { a } else { b })
+        }
+        Op::Reduce { reduction, length, x, .. } => {
+            (length == 1 && reduction != Reduction::ArgMax).then_some(x)
+        }
+        Op::Input(_)
+        | Op::Parameter(_)
+        | Op::Dense(..)
+        | Op::MatMul(..)
+        | Op::Unary(..)
+        | Op::Rowwise { .. }
+        | Op::View(..)
+        | Op::Concat { .. }
+        | Op::Lookup { .. }
+        | Op::Scan(..) => None,
+    }
+}
+
+fn with_number(rewriter: &mut Rewriter, function: Binary, x: Value, number: f32) -> Option<Value> {
+    match (function, number) {
+        // A bias of zeros is still a layer's bias, and counts among its parameters.
+        (Binary::Add, _) if matches!(rewriter.op(x), Op::Dense(layer, _) if layer.bias.is_none()) => {
+            None
+        }
+        (Binary::Add | Binary::Sub, 0.0) | (Binary::Mul | Binary::Div, 1.0) => Some(x),
+        (Binary::Max, low) if !low.is_nan() => Some(clip(rewriter, x, low, INFINITY)),
+        (Binary::Min, high) if !high.is_nan() => Some(clip(rewriter, x, -INFINITY, high)),
+        _ => None,
+    }
+}
+
+/// One clip, which takes in a clip just before it.
+fn clip(rewriter: &mut Rewriter, x: Value, low: f32, high: f32) -> Value {
+    let (x, inner_low, inner_high) = if let Op::Unary(Unary::Clip(low, high), x) = *rewriter.op(x) {
+        (x, low, high)
+    } else if let Some(x) = rewriter.as_unary(Unary::Relu, x) {
+        (x, 0.0, INFINITY)
+    } else {
+        (x, -INFINITY, INFINITY)
+    };
+    rewriter.unary(Unary::Clip(inner_low.clamp(low, high), inner_high.clamp(low, high)), x)
+}

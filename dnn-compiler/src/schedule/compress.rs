@@ -1,0 +1,77 @@
+//! Keeps the code of a long routine small, since the optimizer's time grows faster than a function.
+
+use super::statement::{Kernel, Statement};
+
+/// Up to so many kernels each get code of their own. Beyond it, those of one type share a function.
+const MOST_INLINED: usize = 25;
+/// The most statements in one function.
+const BLOCK: usize = 64;
+/// The longest run of statements that is looked for again.
+const LONGEST_PERIOD: usize = 64;
+
+/// The statements with repetitions as loops, and whether they are few enough to be inlined.
+pub fn compress(statements: Vec<Statement>) -> (Vec<Statement>, bool) {
+    if kernels(&statements) <= MOST_INLINED {
+        return (statements, true);
+    }
+    let rolled = roll(&statements);
+    let is_inlined = kernels(&rolled) <= MOST_INLINED;
+    (if is_inlined { rolled } else { cut(rolled) }, is_inlined)
+}
+
+fn kernels(statements: &[Statement]) -> usize {
+    let count = |statement: &Statement| {
+        if let Kernel::Repeat { body, .. } = &statement.kernel {
+            return kernels(body);
+        }
+        usize::from(!matches!(statement.kernel, Kernel::Activate(_)) && !statement.is_port())
+    };
+    statements.iter().map(count).sum()
+}
+
+/// Makes a loop of each run that repeats, as exporters unroll steps with tied weights.
+fn roll(mut statements: &[Statement]) -> Vec<Statement> {
+    let mut rolled = Vec::new();
+    while let [first, ..] = statements {
+        let repetition = |period: usize| {
+            let turns = statements.chunks_exact(period);
+            (period, turns.take_while(|turn| *turn == &statements[..period]).count())
+        };
+        let periods =
+            (1..statements.len().min(LONGEST_PERIOD + 1)).filter(|&at| statements[at] == *first);
+        let saving = |&(period, times): &(usize, usize)| period * (times - 1);
+        let best = periods
+            .map(repetition)
+            .max_by_key(saving)
+            .filter(|best| best.1 > 1 && !first.is_port());
+        let (period, times) = best.unwrap_or((1, 1));
+        rolled.push(match times {
+            1 => first.clone(),
+            _ => Statement::around(Kernel::Repeat { times, body: statements[..period].to_vec() }),
+        });
+        statements = &statements[period * times..];
+    }
+    rolled
+}
+
+/// Moves long runs into blocks. What needs a loop's counter or its ports stays where it is.
+fn cut(mut statements: Vec<Statement>) -> Vec<Statement> {
+    for statement in &mut statements {
+        if let Kernel::Repeat { body, .. } = &mut statement.kernel {
+            *body = cut(std::mem::take(body));
+        }
+    }
+    if statements.len() <= BLOCK {
+        return statements;
+    }
+    let stays = |statement: &Statement| {
+        statement.is_port()
+            || statement.reads.iter().chain(&statement.writes).any(|place| place.advance > 0)
+    };
+    let runs = statements.chunk_by(|a, b| !stays(a) && !stays(b)).flat_map(|run| run.chunks(BLOCK));
+    let block = |run: &[Statement]| match run {
+        [only] => only.clone(),
+        _ => Statement::around(Kernel::Block(run.to_vec())),
+    };
+    runs.map(block).collect()
+}

@@ -1,0 +1,101 @@
+//! Places the slots in working memory, so that values that are never live together share it.
+
+use std::cmp::Reverse;
+
+use dnn_layout::slot_len;
+
+use super::statement::{Buffer, Kernel, Statement};
+
+/// What the offsets and lengths of slots count.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unit {
+    Cell,
+    /// Room for the widest value. A chain whose widths are Rust constants has no other measure.
+    Widest,
+}
+
+/// A slot, and the first and the last statement during which it must keep its value.
+#[derive(Clone, Copy)]
+struct Slot {
+    offset: usize,
+    len: usize,
+    first: usize,
+    last: usize,
+}
+
+/// Replaces the numbers of `count` slots by offsets, and gives the length of them all.
+pub fn plan(statements: &mut [Statement], count: usize, unit: Unit) -> usize {
+    let mut slots = vec![Slot { offset: 0, len: 0, first: usize::MAX, last: 0 }; count];
+    measure(statements, &mut slots, &mut 0, unit);
+
+    // The longest go first, each into the lowest gap that it fits.
+    let mut order: Vec<usize> = (0..count).collect();
+    order.sort_by_key(|&number| (Reverse(slots[number].len), slots[number].first));
+    let mut placed: Vec<Slot> = Vec::new();
+    for number in order {
+        let slot = &mut slots[number];
+        slot.offset = lowest_gap(&placed, slot);
+        placed.insert(placed.partition_point(|other| other.offset <= slot.offset), *slot);
+    }
+    assign(statements, &slots);
+    placed.iter().map(|slot| slot.offset.saturating_add(slot.len)).max().unwrap_or(0)
+}
+
+/// `placed` is in the order of its offsets.
+fn lowest_gap(placed: &[Slot], slot: &Slot) -> usize {
+    // Macros are built unoptimized, where an index is several times faster than an iterator.
+    let (count, mut index, mut offset) = (placed.len(), 0, 0);
+    while index < count
+        && (placed[index].offset < offset || placed[index].offset - offset < slot.len)
+    {
+        let other = &placed[index];
+        if other.first <= slot.last && slot.first <= other.last {
+            offset = offset.max(other.offset.saturating_add(other.len));
+        }
+        index += 1;
+    }
+    offset
+}
+
+/// Notes each slot's length and lifetime. `now` counts the statements so far.
+fn measure(statements: &mut [Statement], slots: &mut [Slot], now: &mut usize, unit: Unit) {
+    for statement in statements {
+        *now += 1;
+        for place in statement.places_mut() {
+            let Buffer::Slot(number) = place.buffer else { continue };
+            place.buffer_len = if unit == Unit::Cell { slot_len(place.buffer_len) } else { 1 };
+            let slot = &mut slots[number];
+            *slot =
+                Slot { len: place.buffer_len, first: slot.first.min(*now), last: *now, ..*slot };
+        }
+        if let Kernel::Repeat { body, .. } = &mut statement.kernel {
+            let start = *now;
+            // What a loop fills bit by bit must last from its first turn.
+            for place in
+                body.iter().flat_map(|inner| &inner.writes).filter(|place| place.advance > 0)
+            {
+                if let Buffer::Slot(number) = place.buffer {
+                    slots[number].first = start;
+                }
+            }
+            measure(body, slots, now, unit);
+            // What comes from before a loop is needed again in each turn.
+            for slot in slots.iter_mut().filter(|slot| slot.first <= start && start < slot.last) {
+                slot.last = *now;
+            }
+        }
+    }
+}
+
+fn assign(statements: &mut [Statement], slots: &[Slot]) {
+    for statement in statements {
+        for place in statement.places_mut() {
+            if let Buffer::Slot(number) = place.buffer {
+                place.buffer = Buffer::Slot(slots[number].offset);
+            }
+        }
+        if let Kernel::Repeat { body, .. } = &mut statement.kernel {
+            assign(body, slots);
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Turns a graph into statements: what is fused, what runs in a loop, and where each value is kept.
+
+mod compress;
+mod memory;
+mod pattern;
+mod row_loops;
+mod select;
+mod statement;
+
+pub use memory::Unit;
+pub use pattern::Pattern;
+pub use select::schedule;
+pub use statement::{Buffer, Formula, Kernel, Place, Routine, Statement};

@@ -1,0 +1,403 @@
+//! Chooses the kernels, and which values are written to memory.
+//!
+//! The others are computed inside the statement that reads them: an activation in its dense layer,
+//! a run of element-wise arithmetic in one pass, a view in the strides of its reader.
+
+use dnn_layout::LINE;
+
+use super::compress::compress;
+use super::memory::{Unit, plan};
+use super::pattern::Pattern;
+use super::row_loops::{self, RowLoop, Step};
+use super::statement::{Buffer, Formula, Kernel, Place, Routine, Statement};
+use crate::graph::{Graph, Network, Op, Parameters, Product, Scan, Value, View};
+
+/// A formula with this many functions is stored, which bounds the size of nested types.
+const LARGEST_FORMULA: usize = 8;
+/// A shorter result is computed in a slot, as whole vectors, and then copied out.
+const SHORTEST_DIRECT_OUTPUT: usize = 4 * LINE + 1;
+
+/// The routine that computes `outputs`, each into the output buffer of its position.
+pub fn schedule(network: &Network, outputs: &[Value], unit: Unit) -> Routine {
+    let graph = Graph { nodes: network.graph.nodes.clone(), outputs: outputs.to_vec() };
+    let steps = row_loops::with_loops(&graph, &network.parameters);
+    let mut list = StatementList::default();
+    let mut scope = Scope::new(&graph, &network.parameters, &steps, &mut list);
+    scope.places[Graph::INPUT.0] = Some(Place::whole(Buffer::Input, network.inputs()));
+    for (position, &output) in outputs.iter().enumerate() {
+        scope.outputs[output.0].push(Place::whole(Buffer::Output(position), graph[output].len));
+    }
+    scope.run(&steps);
+    list.finish(unit)
+}
+
+#[derive(Default)]
+struct StatementList {
+    statements: Vec<Statement>,
+    slots: usize,
+}
+
+impl StatementList {
+    fn slot(&mut self, len: usize) -> Place {
+        self.slots += 1;
+        Place::whole(Buffer::Slot(self.slots - 1), len)
+    }
+
+    fn push(&mut self, kernel: Kernel, reads: &[Place], write: Place) {
+        self.statements.push(Statement { kernel, reads: reads.to_vec(), writes: vec![write] });
+    }
+
+    fn copy(&mut self, from: Place, to: Place) {
+        self.push(Kernel::Copy(0, Pattern::Run(to.len)), &[from], to);
+    }
+
+    fn finish(mut self, unit: Unit) -> Routine {
+        let slots = plan(&mut self.statements, self.slots, unit);
+        let (statements, is_inlined) = compress(self.statements);
+        Routine { statements, slots, is_inlined }
+    }
+}
+
+/// Appends the statements of one graph.
+struct Scope<'a> {
+    graph: &'a Graph,
+    parameters: &'a Parameters,
+    list: &'a mut StatementList,
+    /// For each value, the nodes that read it. A loop, or the code around this graph, is `None`.
+    readers: Vec<Vec<Option<Value>>>,
+    places: Vec<Option<Place>>,
+    /// Where each value must be copied to.
+    outputs: Vec<Vec<Place>>,
+    /// For each value that waits to be fused into its reader, the functions in its formula.
+    waiting: Vec<usize>,
+}
+
+impl<'a> Scope<'a> {
+    fn new(
+        graph: &'a Graph,
+        parameters: &'a Parameters,
+        steps: &[Step],
+        list: &'a mut StatementList,
+    ) -> Self {
+        let count = graph.nodes.len();
+        let mut readers = vec![Vec::new(); count];
+        for step in steps {
+            let reader = if let Step::Node(value) = step { Some(*value) } else { None };
+            step.operands(graph).iter().for_each(|operand| readers[operand.0].push(reader));
+        }
+        graph.outputs.iter().for_each(|output| readers[output.0].push(None));
+        let (places, outputs, waiting) =
+            (vec![None; count], vec![Vec::new(); count], vec![0; count]);
+        Self { graph, parameters, list, readers, places, outputs, waiting }
+    }
+
+    /// Runs the body of a loop on these inputs, and gives the places of its outputs.
+    fn body(
+        graph: &'a Graph,
+        parameters: &'a Parameters,
+        inputs: &[Place],
+        list: &'a mut StatementList,
+        steps: &[Step],
+    ) -> Vec<Place> {
+        let mut scope = Self::new(graph, parameters, steps, list);
+        for (value, node) in graph.iter() {
+            if let Op::Input(position) = node.op {
+                scope.places[value.0] = Some(inputs[position]);
+            }
+        }
+        scope.run(steps);
+        graph.outputs.iter().map(|&output| scope.place(output)).collect()
+    }
+
+    fn run(&mut self, steps: &[Step]) {
+        for step in steps {
+            match step {
+                Step::Node(value) => {
+                    if !self.can_wait(*value) {
+                        self.place(*value);
+                    }
+                    self.deliver(*value);
+                }
+                Step::Loop(row_loop) => {
+                    self.row_loop(row_loop);
+                    row_loop.stores.iter().for_each(|&value| self.deliver(value));
+                }
+            }
+        }
+    }
+
+    /// Whether a value is left for its readers to compute, or to ask for.
+    fn can_wait(&mut self, value: Value) -> bool {
+        let (graph, op) = (self.graph, &self.graph[value].op);
+        let reader = if let [Some(reader)] = self.readers[value.0][..] {
+            Some(&graph[reader].op)
+        } else {
+            None
+        };
+        if let Op::View(_, source) = *op {
+            // Views may wait in any number, but not for each other, so that the stack stays shallow.
+            if graph.parameter_behind(value).is_none() {
+                self.place(source);
+            }
+            true
+        } else if op.is_elementwise() {
+            let size =
+                1 + op.operands().iter().map(|operand| self.waiting[operand.0]).sum::<usize>();
+            let waits = reader.is_some_and(Op::is_elementwise)
+                && size < LARGEST_FORMULA
+                && !self.is_fused_activation(value);
+            self.waiting[value.0] = if waits { size } else { 0 };
+            waits
+        } else {
+            matches!((op, reader), (Op::Parameter(_), _) | (Op::Dense(..), Some(Op::Unary(..))))
+        }
+    }
+
+    /// Whether a dense node waits for this value, its activation.
+    fn is_fused_activation(&self, value: Value) -> bool {
+        let Op::Unary(_, x) = self.graph[value].op else { return false };
+        matches!(self.graph[x].op, Op::Dense(..)) && self.places[x.0].is_none()
+    }
+
+    /// Copies a value to the outputs that do not have it yet.
+    fn deliver(&mut self, value: Value) {
+        for output in std::mem::take(&mut self.outputs[value.0]) {
+            self.copy_rows(value, 1, output, 0);
+        }
+    }
+
+    /// Where a value is, once it has been computed.
+    fn place(&mut self, value: Value) -> Place {
+        if let Some(place) = self.places[value.0] {
+            return place;
+        }
+        let place = self.compute(value);
+        *self.places[value.0].insert(place)
+    }
+
+    /// Where to write a value: straight to its output if nothing else reads it, and else to a slot.
+    fn destination(&mut self, value: Value, writes_vectors: bool) -> Place {
+        let len = self.graph[value].len;
+        let is_direct =
+            self.readers[value.0].len() == 1 && (!writes_vectors || len >= SHORTEST_DIRECT_OUTPUT);
+        self.outputs[value.0].pop_if(|_| is_direct).unwrap_or_else(|| self.list.slot(len))
+    }
+
+    fn statement(&mut self, kernel: Kernel, reads: &[Place], value: Value) -> Place {
+        let writes_vectors =
+            matches!(kernel, Kernel::Elementwise(_) | Kernel::Rowwise(_) | Kernel::Reduce(_));
+        let place = self.destination(value, writes_vectors);
+        self.list.push(kernel, reads, place);
+        place
+    }
+
+    fn compute(&mut self, value: Value) -> Place {
+        let (graph, len) = (self.graph, self.graph[value].len);
+        let is_uniform = self.parameters.uniform(graph, value).is_some();
+        match graph[value].op {
+            Op::Input(_) => unreachable!("inputs are placed before any statement"),
+            Op::Dense(..) => self.dense(value, value),
+            Op::Unary(_, layer) if self.is_fused_activation(value) => self.dense(layer, value),
+            Op::View(ref view, source) if view.is_slice() && !is_uniform => {
+                self.place(source).part(view.start(), len)
+            }
+            Op::View(..) if !is_uniform => {
+                let place = self.list.slot(len);
+                self.copy_rows(value, 1, place, 0);
+                place
+            }
+            Op::Parameter(_) | Op::View(..) | Op::Unary(..) | Op::Binary(..) | Op::Select(..) => {
+                let mut reads = Vec::new();
+                let formula = self.formula(value, &mut reads);
+                self.statement(Kernel::Elementwise(formula), &reads, value)
+            }
+            Op::MatMul(product, a, b) => {
+                let Product { stacks, rows, depth, columns } = product;
+                let (a, a_strides) = self.factor(a, [stacks, rows, depth], false);
+                let (b, b_strides) = self.factor(b, [stacks, depth, columns], true);
+                self.statement(Kernel::MatMul(product, [a_strides, b_strides]), &[a, b], value)
+            }
+            Op::Rowwise { function, x, .. } => {
+                let x = self.place(x);
+                self.statement(Kernel::Rowwise(function), &[x], value)
+            }
+            Op::Reduce { reduction, length, inner, x } => {
+                let columns = Kernel::ReduceColumns { reduction, rows: length, columns: inner };
+                let x = self.place(x);
+                self.statement(
+                    if len == 1 { Kernel::Reduce(reduction) } else { columns },
+                    &[x],
+                    value,
+                )
+            }
+            Op::Concat { rows, ref parts } => {
+                let (place, mut start) = (self.destination(value, false), 0);
+                for &part in parts {
+                    self.copy_rows(part, rows, place.part(start, graph[part].len), len / rows);
+                    start += graph[part].len / rows;
+                }
+                place
+            }
+            Op::Lookup { width, table, indices } => {
+                let entries = graph[table].len / width;
+                let mut reads = vec![self.place(indices)];
+                let parameter =
+                    if let Op::Parameter(id) = graph[table].op { Some(id) } else { None };
+                reads.extend(parameter.is_none().then(|| self.place(table)));
+                self.statement(Kernel::Lookup { entries, width, table: parameter }, &reads, value)
+            }
+            Op::Scan(ref scan, first, sequence) => self.scan(scan, first, sequence, value),
+        }
+    }
+
+    /// Computes a dense node, and then `result`, which is that node or its activation.
+    fn dense(&mut self, node: Value, result: Value) -> Place {
+        let Op::Dense(layer, x) = self.graph[node].op else { unreachable!("{node} is no layer") };
+        let activation =
+            if let Op::Unary(function, _) = self.graph[result].op { Some(function) } else { None };
+        let x = self.place(x);
+        let y = match layer.outputs.is_multiple_of(LINE) {
+            true => self.destination(result, true),
+            false => self.list.slot(layer.outputs),
+        };
+        self.list.push(
+            Kernel::Dense(layer, activation.filter(|function| function.is_cheap())),
+            &[x],
+            y,
+        );
+        // A longer function gets a loop of its own, in place of a copy for each register.
+        if let Some(function) = activation.filter(|function| !function.is_cheap()) {
+            self.list.push(Kernel::Activate(function), &[], y);
+        }
+        y
+    }
+
+    /// The formula that computes a value. The places that it reads are added to `reads`.
+    fn formula(&mut self, value: Value, reads: &mut Vec<Place>) -> Formula {
+        let op = &self.graph[value].op;
+        if let Some(number) = self.parameters.uniform(self.graph, value) {
+            Formula::Uniform(number.to_bits())
+        } else if let Op::Parameter(id) = *op {
+            Formula::Parameter(id)
+        } else if let Op::Unary(function, x) = *op {
+            Formula::Unary(function, Box::new(self.term(x, reads)))
+        } else if let Op::Binary(function, a, b) = *op {
+            Formula::Binary(function, Box::new([a, b].map(|x| self.term(x, reads))))
+        } else if let Op::Select(condition, a, b) = *op {
+            Formula::Select(Box::new([condition, a, b].map(|x| self.term(x, reads))))
+        } else {
+            unreachable!("{value} has no formula")
+        }
+    }
+
+    /// An operand of a formula.
+    fn term(&mut self, value: Value, reads: &mut Vec<Place>) -> Formula {
+        let op = &self.graph[value].op;
+        let is_constant =
+            matches!(op, Op::Parameter(_)) || self.parameters.uniform(self.graph, value).is_some();
+        if is_constant || self.waiting[value.0] > 0 {
+            return self.formula(value, reads);
+        }
+        let mut position = |place: Place| {
+            reads.iter().position(|read| *read == place).unwrap_or_else(|| {
+                reads.push(place);
+                reads.len() - 1
+            })
+        };
+        if let Op::View(view, source) = op
+            && view.is_splat()
+        {
+            return Formula::Splat(position(self.place(*source).part(view.start(), 1)));
+        }
+        Formula::Operand(position(self.place(value)))
+    }
+
+    /// A stack of matrices of this shape where it is, with its strides.
+    fn factor(
+        &mut self,
+        value: Value,
+        shape: [usize; 3],
+        needs_neighbours: bool,
+    ) -> (Place, [usize; 3]) {
+        if let Op::View(view, source) = &self.graph[value].op
+            && let Some(strides) =
+                view.strides(shape).filter(|all| !needs_neighbours || all[2] == 1)
+        {
+            let rest = self.graph[*source].len - view.start();
+            return (self.place(*source).part(view.start(), rest), strides);
+        }
+        (self.place(value), [shape[1] * shape[2], shape[2], 1])
+    }
+
+    /// Copies the `rows` rows of a value to `to`, where they are `row_stride` apart.
+    fn copy_rows(&mut self, value: Value, rows: usize, to: Place, row_stride: usize) {
+        let len = self.graph[value].len;
+        let (view, source) = if let Op::View(view, source) = &self.graph[value].op
+            && self.places[value.0].is_none()
+            && view.split(rows).is_some()
+        {
+            (view.clone(), *source)
+        } else {
+            (View::slice(0, len), value)
+        };
+        let (outer, inner) = view.split(rows).unwrap_or_default();
+        let from = self.place(source);
+        self.list.push(
+            Kernel::Copy(view.start(), Pattern::of(outer, inner, row_stride)),
+            &[from],
+            to,
+        );
+    }
+
+    fn row_loop(&mut self, RowLoop { rows, body, loads, stores }: &RowLoop) {
+        let mut list = StatementList::default();
+        let (mut reads, mut inputs) = (Vec::new(), Vec::new());
+        for load in loads {
+            reads.push(self.place(load.source).part(load.start, load.width));
+            let slot = list.slot(load.width);
+            list.push(Kernel::LoadRow(load.stride), &[], slot);
+            inputs.push(slot);
+        }
+        for row in
+            Scope::body(body, self.parameters, &inputs, &mut list, &row_loops::straight(body))
+        {
+            list.statements.push(Statement {
+                kernel: Kernel::StoreRow,
+                reads: vec![row],
+                writes: vec![],
+            });
+        }
+        let mut store = |&value: &Value| {
+            let place = self.destination(value, false);
+            *self.places[value.0].insert(place)
+        };
+        let writes = stores.iter().map(&mut store).collect();
+        let kernel = Kernel::RowLoop { rows: *rows, body: list.finish(Unit::Cell) };
+        self.list.statements.push(Statement { kernel, reads, writes });
+    }
+
+    fn scan(&mut self, scan: &Scan, first: Value, sequence: Value, value: Value) -> Place {
+        let (sequence, result) = (self.place(sequence), self.destination(value, false));
+        let row_of = |all: Place| Place {
+            advance: all.len / scan.steps,
+            ..all.part(0, all.len / scan.steps)
+        };
+        // Read as they were written, in pieces, short values need not wait for the cache.
+        let mut unpadded_slot = |len| self.list.slot(len).part(0, len);
+        let (state, row) =
+            (unpadded_slot(self.graph[first].len), unpadded_slot(row_of(sequence).len));
+        self.copy_rows(first, 1, state, 0);
+
+        let before = std::mem::take(&mut self.list.statements);
+        self.list.copy(row_of(sequence), row);
+        let steps = row_loops::with_loops(&scan.body, self.parameters);
+        let outputs = Scope::body(&scan.body, self.parameters, &[state, row], self.list, &steps);
+        self.list.copy(outputs[1], row_of(result));
+        if outputs[0] != state {
+            self.list.copy(outputs[0], state);
+        }
+        let body = std::mem::replace(&mut self.list.statements, before);
+        self.list.statements.push(Statement::around(Kernel::Repeat { times: scan.steps, body }));
+        result
+    }
+}

@@ -1,0 +1,167 @@
+//! What a network runs: kernels, each with the places of its operands and of its results.
+
+use super::pattern::Pattern;
+use crate::graph::{Binary, Layer, ParameterId, Product, Reduction, RowFunction, Unary};
+
+/// Statements with their working memory.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Routine {
+    pub statements: Vec<Statement>,
+    /// The length of all its slots together.
+    pub slots: usize,
+    /// Whether it is short enough for each statement to have code of its own.
+    pub is_inlined: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statement {
+    pub kernel: Kernel,
+    pub reads: Vec<Place>,
+    pub writes: Vec<Place>,
+}
+
+/// Some neighbouring cells of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Place {
+    pub buffer: Buffer,
+    /// The whole buffer's length.
+    pub buffer_len: usize,
+    pub start: usize,
+    /// How far `start` moves on with each turn of the loop around the statement.
+    pub advance: usize,
+    /// The length of the value here.
+    pub len: usize,
+    /// Whether whole vectors may be read and written, past the value's end.
+    pub is_padded: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Buffer {
+    Input,
+    Output(usize),
+    /// Holds the slot's number until memory is planned, and then its offset.
+    Slot(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kernel {
+    /// A layer on one row, and a cheap activation.
+    Dense(Layer, Option<Unary>),
+    /// Applies a function in place.
+    Activate(Unary),
+    Elementwise(Formula),
+    Rowwise(RowFunction),
+    /// Joins a whole row.
+    Reduce(Reduction),
+    /// Joins the rows of each of some matrices.
+    ReduceColumns {
+        reduction: Reduction,
+        rows: usize,
+        columns: usize,
+    },
+    /// With each factor's strides from one matrix, one row and one column to the next.
+    MatMul(Product, [[usize; 3]; 2]),
+    /// Starts this many cells into its operand.
+    Copy(usize, Pattern),
+    /// Reads the indices, and then the table unless that is a parameter.
+    Lookup {
+        entries: usize,
+        width: usize,
+        table: Option<ParameterId>,
+    },
+    /// Runs a routine on each row. Its loads and stores match the places of this statement in turn.
+    RowLoop {
+        rows: usize,
+        body: Routine,
+    },
+    /// Takes in one row of a matrix whose rows are this far apart.
+    LoadRow(usize),
+    /// Gives out one row.
+    StoreRow,
+    Repeat {
+        times: usize,
+        body: Vec<Statement>,
+    },
+    /// Statements that get a function of their own.
+    Block(Vec<Statement>),
+}
+
+/// A function of each element. Its operands are the statement's, by their positions.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Formula {
+    Operand(usize),
+    /// The first number of an operand, everywhere.
+    Splat(usize),
+    /// A float's bits, everywhere.
+    Uniform(u32),
+    Parameter(ParameterId),
+    Unary(Unary, Box<Self>),
+    Binary(Binary, Box<[Self; 2]>),
+    Select(Box<[Self; 3]>),
+}
+
+impl Routine {
+    /// Its slots, with those of one row of its largest loop.
+    pub fn most_memory(&self) -> usize {
+        self.slots + largest_row(&self.statements)
+    }
+}
+
+fn largest_row(statements: &[Statement]) -> usize {
+    let slots = |statement: &Statement| {
+        if let Kernel::Repeat { body, .. } | Kernel::Block(body) = &statement.kernel {
+            return largest_row(body);
+        }
+        if let Kernel::RowLoop { body, .. } = &statement.kernel { body.slots } else { 0 }
+    };
+    statements.iter().map(slots).max().unwrap_or(0)
+}
+
+impl Place {
+    /// A whole buffer.
+    pub fn whole(buffer: Buffer, len: usize) -> Self {
+        let is_padded = matches!(buffer, Buffer::Slot(_));
+        Self { buffer, buffer_len: len, start: 0, advance: 0, len, is_padded }
+    }
+
+    /// `len` cells of it, from `start` on.
+    pub fn part(self, start: usize, len: usize) -> Self {
+        Self { start: self.start + start, len, is_padded: false, ..self }
+    }
+}
+
+impl Statement {
+    pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
+        self.reads.iter_mut().chain(&mut self.writes)
+    }
+
+    /// Whether it moves a row into the body of a loop, or out of it.
+    pub fn is_port(&self) -> bool {
+        matches!(self.kernel, Kernel::LoadRow(_) | Kernel::StoreRow)
+    }
+
+    /// Whether it copies a finished result to its output.
+    pub fn only_delivers(&self) -> bool {
+        let is_whole_output =
+            |to: &Place| matches!(to.buffer, Buffer::Output(_)) && to.len == to.buffer_len;
+        matches!(self.kernel, Kernel::Copy(_, Pattern::Run(_)))
+            && self.writes.iter().all(is_whole_output)
+    }
+
+    /// A statement that has no places, apart from those of the statements in it.
+    pub fn around(kernel: Kernel) -> Self {
+        Self { kernel, reads: Vec::new(), writes: Vec::new() }
+    }
+}
+
+impl Formula {
+    /// How many functions it applies.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Operand(_) | Self::Splat(_) | Self::Uniform(_) | Self::Parameter(_) => 0,
+            Self::Unary(_, x) => 1 + x.size(),
+            Self::Binary(_, operands) => 1 + operands.iter().map(Self::size).sum::<usize>(),
+            Self::Select(operands) => 1 + operands.iter().map(Self::size).sum::<usize>(),
+        }
+    }
+}

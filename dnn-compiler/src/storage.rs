@@ -1,0 +1,183 @@
+//! Gives dense layers the very numbers that will be embedded, so that `check` sees those.
+
+use std::collections::HashMap;
+
+use crate::error::Refusal;
+use crate::graph::{Binary, Graph, Layer, Network, Op, ParameterId, Parameters, Value, View};
+use crate::numbers::{f16_bits, f16_value};
+
+const EXPONENT: u32 = 0x7f80_0000;
+/// Below this, `f16` has fewer digits, and from 2^-25 down it has none.
+const SMALLEST_NORMAL_F16: f32 = 1.0 / (1 << 14) as f32;
+
+/// How the matrices of embedded dense layers are kept. All other numbers are `f32`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Storage {
+    #[default]
+    F32,
+    F16,
+}
+
+/// The network as it will run, and the result of each dense layer in it.
+///
+/// Subnormal weights and biases, which slow some processors many times over, become zero.
+pub fn prepare(network: Network, storage: Storage) -> Result<(Network, Vec<Value>), Refusal> {
+    let Network { graph, mut parameters } = network;
+    let (mut prepared, mut moved, mut results) = (Graph::default(), Vec::new(), Vec::new());
+    let mut matrices: HashMap<ParameterId, Scales> = HashMap::new();
+    for node in &graph.nodes {
+        let op = node.op.map_operands(|operand| moved[operand.0]);
+        let Op::Dense(layer, x) = op else {
+            moved.push(prepared.push(op, node.len));
+            continue;
+        };
+        if !matrices.contains_key(&layer.weights) {
+            let scales = store(&layer, &mut parameters, storage).map_err(|weight| {
+                let cause = format!(
+                    "dense layer {} has a weight of {weight}, but f16 holds nothing beyond ±65504",
+                    matrices.len() + 1
+                );
+                Refusal::new(cause, "remove `storage = f16`")
+            })?;
+            matrices.insert(layer.weights, scales);
+        }
+        flush(layer.bias.and_then(|bias| parameters.embedded_mut(bias)).unwrap_or_default());
+        results.push(matrices[&layer.weights].around(layer, x, &mut prepared));
+        moved.extend(results.last());
+    }
+    prepared.outputs = graph.outputs.iter().map(|output| moved[output.0]).collect();
+    Ok((Network { graph: prepared, parameters }.verified("storing"), results))
+}
+
+/// The factors that keep a matrix's tiny weights within the range of `f16`.
+#[derive(Default)]
+struct Scales {
+    inputs: Option<ParameterId>,
+    outputs: Option<ParameterId>,
+}
+
+/// Rounds a matrix to `storage`. Fails with the first weight that does not fit.
+fn store(layer: &Layer, parameters: &mut Parameters, storage: Storage) -> Result<Scales, f32> {
+    let Layer { inputs, outputs, weights, .. } = *layer;
+    let Some(weights) = parameters.embedded_mut(weights) else { return Ok(Scales::default()) };
+    flush(weights);
+    if storage == Storage::F32 {
+        return Ok(Scales::default());
+    }
+    let of_inputs = enlarge_tiny_lines(weights, (inputs, 1), (outputs, inputs));
+    let of_outputs = enlarge_tiny_lines(weights, (outputs, inputs), (inputs, 1));
+    round(weights)?;
+    let [inputs, outputs] = [of_inputs, of_outputs].map(|scales| Some(parameters.embed(scales?)));
+    Ok(Scales { inputs, outputs })
+}
+
+impl Scales {
+    /// Applies `layer` to `x`, with these factors before and after it.
+    fn around(&self, mut layer: Layer, x: Value, graph: &mut Graph) -> Value {
+        let rows = graph[x].len / layer.inputs;
+        let with = |graph: &mut Graph, function, x: Value, row: Option<ParameterId>| {
+            row.map_or(x, |row| {
+                let (len, width) = (graph[x].len, graph[x].len / rows);
+                let mut constant = graph.push(Op::Parameter(row), width);
+                if rows > 1 {
+                    let tiled = View::strided(0, &[rows, width], &[0, 1]);
+                    constant = graph.push(Op::View(tiled, constant), len);
+                }
+                graph.push(Op::Binary(function, x, constant), len)
+            })
+        };
+        let late_bias = layer.bias.take_if(|_| self.outputs.is_some());
+        let x = with(graph, Binary::Mul, x, self.inputs);
+        let y = graph.push(Op::Dense(layer, x), rows * layer.outputs);
+        let y = with(graph, Binary::Mul, y, self.outputs);
+        with(graph, Binary::Add, y, late_bias)
+    }
+}
+
+/// Divides each row or column whose weights are all too small for `f16` by a power of two, which
+/// is exact. Gives the divisor of each line, if any needed one. The pairs are counts and strides.
+fn enlarge_tiny_lines(
+    weights: &mut [f32],
+    (lines, line_stride): (usize, usize),
+    (length, stride): (usize, usize),
+) -> Option<Vec<f32>> {
+    let scale = |line: usize| {
+        let places = (0..length).map(|index| line * line_stride + index * stride);
+        let below = |largest: f32, at: usize| {
+            Some(largest.max(weights[at].abs())).filter(|&largest| largest < SMALLEST_NORMAL_F16)
+        };
+        let largest = places.clone().try_fold(0.0, below).filter(|&largest| largest > 0.0);
+        let Some(largest) = largest else { return 1.0 };
+        let scale = f32::from_bits(largest.to_bits() & EXPONENT);
+        places.for_each(|at| weights[at] /= scale);
+        scale
+    };
+    let scales: Vec<f32> = (0..lines).map(scale).collect();
+    scales.iter().any(|&scale| scale != 1.0).then_some(scales)
+}
+
+fn flush(numbers: &mut [f32]) {
+    const SIGN: u32 = 0x8000_0000;
+    let (count, mut i) = (numbers.len(), 0);
+    let bits: &mut [u32] = bytemuck::cast_slice_mut(numbers);
+    while i < count {
+        if bits[i] & EXPONENT == 0 {
+            bits[i] &= SIGN;
+        }
+        i += 1;
+    }
+}
+
+/// Fails with the first weight that does not fit. No `f16` is subnormal as an `f32`.
+fn round(weights: &mut [f32]) -> Result<(), f32> {
+    let (count, mut i) = (weights.len(), 0);
+    while i < count {
+        let rounded = f16_value(f16_bits(weights[i]));
+        if rounded.is_infinite() {
+            return Err(weights[i]);
+        }
+        weights[i] = rounded;
+        i += 1;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The weights and the bias of a network that runs one layer twice, once prepared.
+    fn prepared(weights: [f32; 4], storage: Storage) -> Result<[Vec<f32>; 2], Refusal> {
+        let mut network = Network::new(2);
+        let [weights, bias] = [&weights[..], &[1e-40, 0.1]].map(|n| network.parameters.embed(n));
+        let layer = Layer { inputs: 2, outputs: 2, weights, bias: Some(bias), rectified: false };
+        let hidden = network.graph.push(Op::Dense(layer, Graph::INPUT), 2);
+        network.graph.outputs = vec![network.graph.push(Op::Dense(layer, hidden), 2)];
+        let before = network.graph.clone();
+        let (Network { graph, parameters }, _) = prepare(network, storage)?;
+        assert_eq!(graph, before);
+        Ok([weights, bias].map(|id| parameters.embedded(id).unwrap().to_vec()))
+    }
+
+    #[test]
+    fn subnormals_become_zero() {
+        let smallest = f32::MIN_POSITIVE;
+        let weights = [smallest.next_down(), -1e-45, smallest, 1e30];
+        let [weights, bias] = prepared(weights, Storage::F32).unwrap();
+        assert_eq!(weights, [0.0, 0.0, smallest, 1e30]);
+        assert_eq!(bias, [0.0, 0.1]);
+    }
+
+    #[test]
+    fn f16_rounds_matrices_but_not_biases() {
+        let [weights, bias] = prepared([0.1, 1e-40, 65519.0, -2049.0], Storage::F16).unwrap();
+        assert_eq!(weights, [1638.0 / 16384.0, 0.0, 65504.0, -2048.0]);
+        assert_eq!(bias, [0.0, 0.1]);
+    }
+
+    #[test]
+    fn a_weight_too_large_for_f16_is_refused() {
+        let refusal = prepared([0.0, -65520.0, 0.0, 0.0], Storage::F16).unwrap_err();
+        assert!(refusal.cause.starts_with("dense layer 1 has a weight of -65520"), "{refusal}");
+    }
+}

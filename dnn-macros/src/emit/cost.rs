@@ -1,0 +1,81 @@
+//! What the runtime's cost model is told of a routine.
+
+use dnn_compiler::schedule::{Kernel, Routine, Statement};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::constants::integer;
+use super::context::Context;
+use super::kernels::slot_cells;
+use super::parameters::layout;
+
+/// `ends` is the number of inputs and outputs.
+pub fn model(cx: &Context, routine: &Routine, ends: &TokenStream) -> TokenStream {
+    let (rt, work, slots) = (&cx.rt, work(cx, &routine.statements), slot_cells(cx, routine.slots));
+    quote!(#rt::CostModel::new(&[#(#work),*], #slots, #ends))
+}
+
+/// The cost model of a loop's body.
+pub fn of_row(cx: &Context, body: &Routine) -> TokenStream {
+    let ports = body.statements.iter().filter(|statement| statement.is_port());
+    let ends = ports.flat_map(|port| port.reads.iter().chain(&port.writes)).map(|place| place.len);
+    model(cx, body, &integer(ends.sum()))
+}
+
+fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
+    let rt = &cx.rt;
+    // The counts must fit a 32-bit target, and no decision depends on larger ones.
+    let count = |count: usize| integer(count.min(u32::MAX as usize));
+    let pass = |runs: usize, len: usize| {
+        let (runs, len) = (count(runs), cx.len(len));
+        quote!(#rt::Work::Pass { runs: #runs, len: #len })
+    };
+    let mut all = Vec::new();
+    for (position, statement) in statements.iter().enumerate() {
+        let follows_dense =
+            || position > 0 && matches!(statements[position - 1].kernel, Kernel::Dense(..));
+        all.push(match &statement.kernel {
+            // The model counts an activation with each layer, and the ends by themselves.
+            Kernel::Activate(_) | Kernel::LoadRow(_) | Kernel::StoreRow => continue,
+            Kernel::Rowwise(function) if function.is_activation() && follows_dense() => continue,
+            Kernel::Copy(..) if statement.only_delivers() => continue,
+            Kernel::Block(inner) => {
+                all.extend(work(cx, inner));
+                continue;
+            }
+            Kernel::Dense(layer, _) => {
+                let layout = layout(cx, layer);
+                quote!(#rt::Work::Dense(#layout))
+            }
+            Kernel::Elementwise(formula) => {
+                pass(formula.size().div_ceil(2).max(1), statement.writes[0].len)
+            }
+            Kernel::Rowwise(_) | Kernel::Reduce(_) => {
+                let len = cx.len(statement.reads[0].len);
+                quote!(#rt::Work::Fold { len: #len })
+            }
+            Kernel::ReduceColumns { columns, .. } => {
+                pass(statement.reads[0].len / columns, *columns)
+            }
+            Kernel::Copy(_, pattern) => pass(pattern.runs().0, pattern.runs().1),
+            Kernel::MatMul(product, _) => {
+                let runs = count((product.stacks * product.rows).saturating_mul(product.depth));
+                let len = integer(product.columns);
+                quote!(#rt::Work::Products { runs: #runs, len: #len })
+            }
+            Kernel::Lookup { width, .. } => {
+                let [rows, width] = [statement.reads[0].len, *width].map(integer);
+                quote!(#rt::Work::Lookup { rows: #rows, width: #width })
+            }
+            Kernel::RowLoop { rows, body } => {
+                let (rows, body) = (integer(*rows), of_row(cx, body));
+                quote!(#rt::Work::RowLoop { rows: #rows, body: &#body })
+            }
+            Kernel::Repeat { times, body } => {
+                let (times, body) = (integer(*times), work(cx, body));
+                quote!(#rt::Work::Repeat { times: #times, body: &[#(#body),*] })
+            }
+        });
+    }
+    all
+}

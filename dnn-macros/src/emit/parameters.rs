@@ -1,0 +1,143 @@
+//! Where each entry of the table of parameters lives: in a static, or in a field of the network.
+
+use std::collections::HashMap;
+
+use dnn_compiler::chain::{Field, Role};
+use dnn_compiler::graph::{Layer, Op, Parameter, ParameterId};
+use dnn_compiler::pack::{self, PackedLayer};
+use dnn_compiler::storage::Storage;
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{format_ident, quote};
+
+use super::constants;
+use super::context::Context;
+
+pub fn field_name(position: usize) -> Ident {
+    format_ident!("layer{}", position + 1)
+}
+
+/// The runtime's type for a field, without its arguments.
+pub fn field_type(cx: &Context, field: &Field) -> TokenStream {
+    let (rt, name) = (&cx.rt, format_ident!("{}", field.type_name));
+    quote!(#rt::#name)
+}
+
+/// The body of the struct of a network whose weights are values.
+pub fn fields(cx: &Context) -> TokenStream {
+    let nodes = cx.model.network.graph.nodes.iter();
+    let dense = nodes
+        .filter_map(|node| if let Op::Dense(layer, _) = &node.op { Some(layer) } else { None });
+    let layers: HashMap<_, _> = dense.map(|layer| (layer.weights, layer)).collect();
+    let fields = cx.model.parts.fields.iter().enumerate().map(|(position, field)| {
+        let (name, kind, width) =
+            (field_name(position), field_type(cx, field), cx.len(field.outputs));
+        let layer = layers.get(&field.tensors[0].1);
+        let kind = layer.map_or(quote!(#kind<#width>), |layer| layer_type(cx, layer, Storage::F32));
+        quote!(#name: #kind)
+    });
+    quote!({ #(#fields),* })
+}
+
+pub fn layout(cx: &Context, layer: &Layer) -> TokenStream {
+    let (rt, inputs, outputs, rectified) =
+        (&cx.rt, cx.len(layer.inputs), cx.len(layer.outputs), layer.rectified);
+    quote!(#rt::DenseLayout::new(#inputs, #outputs, #rectified))
+}
+
+/// The type of a layer's packed weights.
+fn layer_type(cx: &Context, layer: &Layer, storage: Storage) -> TokenStream {
+    let (rt, inputs, outputs, rectified) =
+        (&cx.rt, cx.len(layer.inputs), cx.len(layer.outputs), layer.rectified);
+    let layout = layout(cx, layer);
+    let weight = match storage {
+        Storage::F32 => quote!(#rt::f32),
+        Storage::F16 => quote!(#rt::Half),
+    };
+    quote!(#rt::Dense<#weight, #inputs, #outputs, #rectified, { #layout.biases }, { #layout.weights }>)
+}
+
+/// Gives references to parameters, and makes each static when it is first asked for.
+pub struct Homes<'a> {
+    cx: &'a Context<'a>,
+    vectors: HashMap<ParameterId, TokenStream>,
+    /// The fields, by their matrices.
+    given_layers: HashMap<ParameterId, TokenStream>,
+    packed_layers: HashMap<Layer, TokenStream>,
+    /// The length of each parameter that is a value of the graph.
+    lens: HashMap<ParameterId, usize>,
+    pub statics: TokenStream,
+}
+
+impl<'a> Homes<'a> {
+    pub fn new(cx: &'a Context) -> Self {
+        let (mut vectors, mut given_layers) = (HashMap::new(), HashMap::new());
+        for (position, field) in cx.model.parts.fields.iter().enumerate() {
+            let name = field_name(position);
+            for &(role, id) in &field.tensors {
+                match role {
+                    Role::Matrix => given_layers.insert(id, quote!(&self.#name)),
+                    Role::Mean => vectors.insert(id, quote!(&self.#name.mean)),
+                    Role::Scale => vectors.insert(id, quote!(&self.#name.weight)),
+                    Role::Bias => vectors.insert(id, quote!(&self.#name.bias)),
+                };
+            }
+        }
+        let nodes = cx.model.network.graph.nodes.iter();
+        let lens = nodes.filter_map(|node| {
+            if let Op::Parameter(id) = node.op { Some((id, node.len)) } else { None }
+        });
+        Self {
+            cx,
+            vectors,
+            given_layers,
+            packed_layers: HashMap::new(),
+            lens: lens.collect(),
+            statics: quote!(),
+        }
+    }
+
+    /// A reference to an array of floats.
+    pub fn vector(&mut self, id: ParameterId) -> TokenStream {
+        let Context { rt, model, origins, .. } = self.cx;
+        let new_static = || {
+            let (len, numbers) = match &model.network.parameters[id] {
+                Parameter::Embedded(numbers) => (numbers.len(), cast(rt, &pack::bytes(numbers))),
+                Parameter::Expression(array, _) => {
+                    (self.lens[&id], constants::array(origins, &model.parts.arrays[*array]))
+                }
+                Parameter::Given => unreachable!("every given parameter is in a field"),
+            };
+            let (name, len) = (format_ident!("__NUMBERS_{}", id.0), self.cx.len(len));
+            self.statics.extend(quote!(static #name: [#rt::f32; #len] = #numbers;));
+            quote!(&#name)
+        };
+        self.vectors.entry(id).or_insert_with(new_static).clone()
+    }
+
+    /// A reference to a layer's packed weights.
+    pub fn layer(&mut self, layer: &Layer) -> TokenStream {
+        if let Some(known) = self.given_layers.get(&layer.weights).or(self.packed_layers.get(layer))
+        {
+            return known.clone();
+        }
+        let Context { rt, model, .. } = self.cx;
+        let storage =
+            model.embedding.as_ref().map(|embedding| embedding.storage).unwrap_or_default();
+        let PackedLayer { bias, weights } = pack::layer(layer, &model.network.parameters, storage)
+            .expect("a layer is given or embedded");
+        let (name, kind) = (
+            format_ident!("__LAYER_{}", self.packed_layers.len()),
+            layer_type(self.cx, layer, storage),
+        );
+        let (bias, weights) = (cast(rt, &bias), cast(rt, &weights));
+        self.statics
+            .extend(quote!(static #name: #kind = #rt::Dense { bias: #bias, weights: #weights };));
+        self.packed_layers.entry(*layer).or_insert(quote!(&#name)).clone()
+    }
+}
+
+/// An array expression. One byte string compiles many times faster than a literal for each number.
+pub fn cast(rt: &TokenStream, bytes: &[u8]) -> TokenStream {
+    let bytes = Literal::byte_string(bytes);
+    quote!(#rt::must_cast(*#bytes))
+}

@@ -1,0 +1,145 @@
+//! The memory of one run of a network, and the places of values in it.
+
+use bytemuck::{Pod, try_cast_slice, try_cast_slice_mut};
+
+use crate::bounds::part;
+
+/// Where a value is. Each count is in cells, for one group.
+#[derive(Clone, Copy)]
+pub struct Place {
+    buffer: Buffer,
+    /// The buffer's length, and so the distance from one group to the next.
+    stride: usize,
+    /// Where the value starts in its buffer.
+    start: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Buffer {
+    Input,
+    Output(usize),
+    /// At this offset in working memory.
+    Slot(usize),
+}
+
+impl Place {
+    #[inline(always)]
+    pub const fn input(stride: usize, start: usize) -> Self {
+        Self { buffer: Buffer::Input, stride, start }
+    }
+
+    #[inline(always)]
+    pub const fn output(index: usize, stride: usize, start: usize) -> Self {
+        Self { buffer: Buffer::Output(index), stride, start }
+    }
+
+    #[inline(always)]
+    pub const fn slot(offset: usize, stride: usize, start: usize) -> Self {
+        Self { buffer: Buffer::Slot(offset), stride, start }
+    }
+}
+
+/// Each buffer holds its cells for all groups, one group after another.
+pub struct Frame<'a, 'o> {
+    pub(crate) groups: usize,
+    pub(crate) input: &'a [f32],
+    pub(crate) outputs: &'a mut [&'o mut [f32]],
+    pub(crate) slots: &'a mut [f32],
+    /// The slots of whichever loop over rows is running.
+    pub(crate) row_slots: &'a mut [f32],
+}
+
+impl Frame<'_, '_> {
+    /// The value at `result`, to write, and everything else, to read.
+    #[cfg_attr(optimized, inline(always))]
+    pub(crate) fn split<Cell: Pod>(
+        &mut self,
+        result: Place,
+    ) -> Option<(Operands<'_>, GroupsMut<'_, Cell>)> {
+        let Self { groups, input, .. } = *self;
+        let floats = floats_across::<Cell>(groups);
+        let (below, buffer, above): (&[f32], &mut [f32], &[f32]) = match result.buffer {
+            Buffer::Input => return None,
+            Buffer::Output(index) => (self.slots, self.outputs.get_mut(index)?, &[]),
+            Buffer::Slot(offset) => {
+                let (below, rest) = self.slots.split_at_mut_checked(offset * floats)?;
+                let (buffer, above) = rest.split_at_mut_checked(result.stride * floats)?;
+                (below, buffer, above)
+            }
+        };
+        let above_from = match result.buffer {
+            Buffer::Slot(offset) => offset + result.stride,
+            Buffer::Input | Buffer::Output(_) => usize::MAX,
+        };
+        let cells = try_cast_slice_mut(buffer).ok()?.get_mut(result.start..)?;
+        let operands = Operands { groups, input, below, above, above_from };
+        Some((operands, GroupsMut { cells, stride: result.stride }))
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    pub(crate) fn get<Cell: Pod>(&self, place: Place) -> Option<Groups<'_, Cell>> {
+        let Self { groups, input, .. } = *self;
+        Operands { groups, input, below: self.slots, above: &[], above_from: usize::MAX }.get(place)
+    }
+}
+
+/// The floats in one cell of every group.
+#[inline(always)]
+const fn floats_across<Cell>(groups: usize) -> usize {
+    groups * (size_of::<Cell>() / size_of::<f32>())
+}
+
+/// The input, and the slots on both sides of the one that is being written.
+#[derive(Clone, Copy)]
+pub struct Operands<'a> {
+    groups: usize,
+    input: &'a [f32],
+    below: &'a [f32],
+    above: &'a [f32],
+    /// The offset at which `above` starts.
+    above_from: usize,
+}
+
+impl<'a> Operands<'a> {
+    #[cfg_attr(optimized, inline(always))]
+    pub fn get<Cell: Pod>(self, place: Place) -> Option<Groups<'a, Cell>> {
+        let (region, offset) = match place.buffer {
+            Buffer::Input => (self.input, 0),
+            Buffer::Output(_) => return None,
+            Buffer::Slot(offset) if offset < self.above_from => (self.below, offset),
+            Buffer::Slot(offset) => (self.above, offset - self.above_from),
+        };
+        let floats = floats_across::<Cell>(self.groups);
+        let buffer = part(region, offset * floats, place.stride * floats)?;
+        let cells = try_cast_slice(buffer).ok()?.get(place.start..)?;
+        Some(Groups { cells, stride: place.stride })
+    }
+}
+
+/// A value's groups, which are `stride` cells apart.
+#[derive(Clone, Copy)]
+pub struct Groups<'a, Cell> {
+    pub cells: &'a [Cell],
+    pub stride: usize,
+}
+
+impl<'a, Cell> Groups<'a, Cell> {
+    /// The cells from the start of `group` on.
+    #[inline(always)]
+    pub fn get(self, group: usize) -> Option<&'a [Cell]> {
+        self.cells.get(group * self.stride..)
+    }
+}
+
+pub struct GroupsMut<'a, Cell> {
+    pub cells: &'a mut [Cell],
+    pub stride: usize,
+}
+
+impl<Cell> GroupsMut<'_, Cell> {
+    /// The cells from the start of `group` on.
+    #[inline(always)]
+    pub fn get(&mut self, group: usize) -> Option<&mut [Cell]> {
+        self.cells.get_mut(group * self.stride..)
+    }
+}

@@ -1,0 +1,115 @@
+//! Finds the instance of [`tiles`] for a tiling.
+//!
+//! A constant cannot yet be turned into a generic argument, but it can choose a function pointer.
+//! That way only the chosen instance is compiled, and layers that have tiles of the same size share
+//! it, across networks too. Behind `if const`, rustc would still visit every alternative.
+
+use dnn_layout::DenseLayout;
+
+use super::lane_layout::LaneLayout;
+use super::microkernel::{AllInputs, DenseOperands, Microkernel, SkipZeros, tiles};
+use super::tiling::{Budget, SHORT_TILE, TALL_TILE, Tiling};
+use crate::layer::Weight;
+use crate::math::Unary;
+use crate::simd::{Isa, Vector};
+
+/// Up to this many multiply-adds, a layer is inlined with its sizes. Beyond it, a call costs little.
+const INLINED: usize = 4096;
+
+pub type TileKernel<I, Cell, W, F> = fn(I, F, &Tiling, DenseOperands<Cell, W>);
+type TileKernelFor<P, W, F> = TileKernel<<P as LaneLayout>::Isa, <P as LaneLayout>::Cell, W, F>;
+
+pub type Parts<P, W, F> = [Part<<P as LaneLayout>::Isa, <P as LaneLayout>::Cell, W, F>; 4];
+
+/// Some of a layer's tiles, and the code for them.
+pub struct Part<I, Cell, W, F> {
+    pub tiling: Tiling,
+    pub kernel: TileKernel<I, Cell, W, F>,
+}
+
+/// All of a layer's tiles, which are at most `groups` tall. Most layers leave three parts empty.
+pub const fn parts<P: LaneLayout, W: Weight, F: Unary>(
+    layout: DenseLayout,
+    groups: usize,
+) -> Parts<P, W, F> {
+    // An input that is zero in one example is not in those of the other lanes.
+    let skips = layout.skips_zeros && P::CELLS == P::Vector::LANES;
+    let budget = Budget { layout, cells: P::CELLS, registers: P::Isa::REGISTERS, skips };
+    [
+        part::<P, W, F>(budget, groups, false, false),
+        part::<P, W, F>(budget, groups, false, true),
+        part::<P, W, F>(budget, groups, true, false),
+        part::<P, W, F>(budget, groups, true, true),
+    ]
+}
+
+/// Evaluates `$result` with `$name` as a constant that equals `$value`.
+macro_rules! with_constant {
+    ($name:ident = $value:expr, one of [$($number:tt)*] => $result:expr) => {
+        match $value {
+            $($number => {
+                const $name: usize = $number;
+                $result
+            })*
+            _ => panic!(concat!("no kernel has this ", stringify!($name))),
+        }
+    };
+}
+
+macro_rules! with_vectors {
+    ($name:ident = $value:expr => $result:expr) => {
+        with_constant!($name = $value, one of [1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16] => $result)
+    };
+}
+
+const fn part<P: LaneLayout, W: Weight, F: Unary>(
+    budget: Budget,
+    groups: usize,
+    last_panel: bool,
+    last_tile: bool,
+) -> Part<P::Isa, P::Cell, W, F> {
+    let Budget { layout, skips, .. } = budget;
+    let tiling = budget.tiling(groups, last_panel, last_tile);
+    let inlined = layout.inputs * layout.outputs * groups <= INLINED;
+    let kernel = if tiling.is_empty() {
+        nothing
+    } else if skips {
+        with_vectors!(VECTORS = tiling.vectors => kernel::<SkipZeros<P, VECTORS>, W, F>(inlined))
+    } else {
+        with_constant!(PARTIALS = layout.partial_sums, one of [1 2 4 8 16] => {
+            with_constant!(GROUPS = tiling.groups, one of [1 SHORT_TILE TALL_TILE] => {
+                all_inputs::<P, W, F, GROUPS, PARTIALS>(tiling.vectors, inlined)
+            })
+        })
+    };
+    Part { tiling, kernel }
+}
+
+const fn all_inputs<
+    P: LaneLayout,
+    W: Weight,
+    F: Unary,
+    const GROUPS: usize,
+    const PARTIALS: usize,
+>(
+    vectors: usize,
+    inlined: bool,
+) -> TileKernelFor<P, W, F> {
+    with_vectors!(VECTORS = vectors => kernel::<AllInputs<P, GROUPS, VECTORS, PARTIALS>, W, F>(inlined))
+}
+
+const fn kernel<S: Microkernel, W: Weight, F: Unary>(
+    inlined: bool,
+) -> TileKernelFor<S::LaneLayout, W, F> {
+    if inlined {
+        return tiles::<S, W, F>;
+    }
+    |isa, activation, tiling, operands| {
+        isa.call(
+            #[inline(always)]
+            move || tiles::<S, W, F>(isa, activation, tiling, operands),
+        );
+    }
+}
+
+fn nothing<I, Cell, W, F>(_: I, _: F, _: &Tiling, _: DenseOperands<Cell, W>) {}

@@ -1,0 +1,211 @@
+//! Takes tiles down their columns of weights: through every row, or past the inputs that are zero.
+
+use core::array;
+use core::hint::black_box;
+
+use bytemuck::Zeroable;
+
+use super::frame::{Groups, GroupsMut};
+use super::lane_layout::LaneLayout;
+use super::tile::Tile;
+use super::tiling::Tiling;
+use crate::bounds::in_bounds;
+use crate::layer::Weight;
+use crate::math::{Linear, Unary};
+use crate::simd::Vector;
+
+pub struct DenseOperands<'a, Cell, W> {
+    pub weights: &'a [W],
+    pub bias: &'a [f32],
+    pub groups: usize,
+    pub x: Groups<'a, Cell>,
+    pub y: GroupsMut<'a, Cell>,
+}
+
+/// A way to compute the tiles under some neighbouring columns of weights.
+pub trait Microkernel {
+    type LaneLayout: LaneLayout;
+    const COLUMNS: usize;
+    const PARTIALS: usize;
+
+    /// The operands start at the first of those columns, and their rows are `stride` apart.
+    fn run<W: Weight>(
+        lanes: Self::LaneLayout,
+        activation: impl Unary,
+        inputs: usize,
+        stride: usize,
+        operands: DenseOperands<Cell<Self>, W>,
+    ) -> Option<()>;
+}
+
+type Cell<S> = <<S as Microkernel>::LaneLayout as LaneLayout>::Cell;
+
+/// Computes the tiles that `tiling` describes.
+#[cfg_attr(optimized, inline(always))]
+pub fn tiles<S: Microkernel, W: Weight, F: Unary>(
+    isa: <S::LaneLayout as LaneLayout>::Isa,
+    activation: F,
+    tiling: &Tiling,
+    operands: DenseOperands<Cell<S>, W>,
+) {
+    in_bounds(try_tiles::<S, W>(LaneLayout::new(isa), activation, tiling, operands));
+}
+
+#[cfg_attr(optimized, inline(always))]
+fn try_tiles<S: Microkernel, W: Weight>(
+    lanes: S::LaneLayout,
+    activation: impl Unary,
+    tiling: &Tiling,
+    DenseOperands { weights, bias, groups, x, y }: DenseOperands<Cell<S>, W>,
+) -> Option<()> {
+    // A `u16` stride cannot make an offset overflow, which saves a check for each row.
+    let (inputs, stride) = (tiling.inputs, usize::from(tiling.stride));
+    for panel in 0..tiling.panels {
+        let start = tiling.first_panel + panel * stride;
+        for tile in 0..tiling.tiles {
+            let first = tiling.first_tile + tile * S::COLUMNS;
+            let operands = DenseOperands {
+                weights: weights.get(start * inputs.div_ceil(S::PARTIALS) + first..)?,
+                bias: bias.get((start + first) / S::PARTIALS..)?,
+                groups,
+                x,
+                y: GroupsMut { cells: y.cells.get_mut((start + first) / S::PARTIALS..)?, ..y },
+            };
+            S::run(lanes, activation, inputs, stride, operands)?;
+        }
+    }
+    Some(())
+}
+
+/// The most steps that become straight-line code.
+const UNROLLED: usize = 6;
+
+/// Every input, for `GROUPS` groups at a time.
+pub struct AllInputs<P, const GROUPS: usize, const VECTORS: usize, const PARTIALS: usize>(P);
+
+impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: usize> Microkernel
+    for AllInputs<P, GROUPS, VECTORS, PARTIALS>
+{
+    type LaneLayout = P;
+    const COLUMNS: usize = VECTORS * P::CELLS;
+    const PARTIALS: usize = PARTIALS;
+
+    #[cfg_attr(optimized, inline(always))]
+    fn run<W: Weight>(
+        lanes: P,
+        activation: impl Unary,
+        inputs: usize,
+        stride: usize,
+        DenseOperands { weights, bias, groups, x, mut y }: DenseOperands<P::Cell, W>,
+    ) -> Option<()> {
+        let (bias, whole) =
+            (bias.get(..Tile::<P, GROUPS, VECTORS, PARTIALS>::CELLS)?, inputs / PARTIALS);
+        let row = |step: usize| weights.get(step * stride..step * stride + Self::COLUMNS);
+        // Given a long loop to unroll, LLVM finishes one sum before it starts the next, and the
+        // processor waits for each. So it is not told the count.
+        let unrolled = whole <= UNROLLED || GROUPS * VECTORS == 1 || P::Vector::LANES == 1;
+        let rolled = if unrolled { whole } else { black_box(whole).min(whole) };
+        for block in 0..groups / GROUPS {
+            let mut steps: [&[[P::Cell; PARTIALS]]; GROUPS] = [&[]; GROUPS];
+            // If the inputs run out in the last step, zeros make it up.
+            let mut last = [[P::Cell::zeroed(); PARTIALS]; GROUPS];
+            for group in 0..GROUPS {
+                let rest;
+                (steps[group], rest) = x.get(block * GROUPS + group)?.get(..inputs)?.as_chunks();
+                for (index, cell) in last[group].iter_mut().enumerate() {
+                    *cell = *rest.get(index).unwrap_or(cell);
+                }
+            }
+
+            let mut tile = Tile::<P, GROUPS, VECTORS, PARTIALS>::new(lanes, bias);
+            for step in 0..rolled {
+                let mut x = [&last[0]; GROUPS];
+                for group in 0..GROUPS {
+                    x[group] = steps[group].get(step)?;
+                }
+                tile.step(x, row(step)?);
+            }
+            if const { PARTIALS > 1 } && !inputs.is_multiple_of(PARTIALS) {
+                tile.step(last.each_ref(), row(whole)?);
+            }
+            let y_stride = y.stride;
+            tile.write(bias, activation, y.get(block * GROUPS)?, y_stride)?;
+        }
+        Some(())
+    }
+}
+
+/// The inputs that are not zero, for one example at a time. Adding a zero changes no sum, so the
+/// bits are those of [`AllInputs`].
+///
+/// Each product loads its own weight, which is fast only from L1. So the examples of a batch take
+/// turns with one band of rows before the next is touched.
+pub struct SkipZeros<P, const VECTORS: usize>(P);
+
+/// The rows in a band: one for each bit of a word.
+const BAND: usize = u64::BITS as usize;
+
+impl<P: LaneLayout, const VECTORS: usize> Microkernel for SkipZeros<P, VECTORS> {
+    type LaneLayout = P;
+    const COLUMNS: usize = VECTORS * P::CELLS;
+    const PARTIALS: usize = 1;
+
+    #[cfg_attr(optimized, inline(always))]
+    fn run<W: Weight>(
+        lanes: P,
+        activation: impl Unary,
+        inputs: usize,
+        stride: usize,
+        DenseOperands { weights, bias, groups, x, mut y }: DenseOperands<P::Cell, W>,
+    ) -> Option<()> {
+        let (bias, bands) = (bias.get(..Self::COLUMNS)?, inputs.div_ceil(BAND));
+        let mut upcoming = nonzero(lanes, x.cells, inputs);
+        for band in 0..bands {
+            let (first, weights) = (band * BAND, weights.get(band * BAND * stride..)?);
+            for group in 0..groups {
+                // The next turn's bits are found now, so that its branches need not wait for them.
+                let mut bits = upcoming;
+                let (next_group, next) =
+                    if group + 1 < groups { (group + 1, first) } else { (0, first + BAND) };
+                if next < inputs {
+                    upcoming = nonzero(lanes, x.get(next_group)?.get(next..)?, inputs - next);
+                }
+
+                let x = x.get(group)?.get(first..)?;
+                let y = y.get(group)?.get_mut(..Self::COLUMNS)?;
+                let mut tile = match band {
+                    0 => Tile::<P, 1, VECTORS, 1>::new(lanes, bias),
+                    _ => Tile::resume(lanes, y),
+                };
+                while bits != 0 {
+                    let input = bits.trailing_zeros() as usize;
+                    bits &= bits - 1;
+                    let row = weights.get(input * stride..input * stride + Self::COLUMNS)?;
+                    tile.step([array::from_ref(x.get(input)?)], row);
+                }
+                if band + 1 == bands {
+                    tile.write(bias, activation, y, 0)?
+                } else {
+                    tile.write(bias, Linear, y, 0)?
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+/// A bit for each input of a band that is not zero. `left` inputs remain, and padding follows.
+#[cfg_attr(optimized, inline(always))]
+fn nonzero<P: LaneLayout>(lanes: P, x: &[P::Cell], left: usize) -> u64 {
+    let mut bits = 0;
+    if let Some(x) = x.first_chunk::<BAND>() {
+        for at in P::positions(BAND) {
+            bits |= lanes.read(x, at).nonzero_lanes() << at;
+        }
+    } else {
+        for (index, cells) in x.chunks_exact(P::CELLS).enumerate() {
+            bits |= lanes.load(cells).nonzero_lanes() << (index * P::CELLS);
+        }
+    }
+    bits & u64::MAX >> BAND.saturating_sub(left)
+}

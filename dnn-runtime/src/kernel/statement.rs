@@ -1,0 +1,42 @@
+//! What generated code is made of: blocks of statements, each of which runs one kernel.
+
+use super::batch_layout::BatchLayout;
+use super::frame::Frame;
+use crate::bounds::in_bounds;
+use crate::simd::Isa;
+
+/// An operation, with the places of its operands and of its result.
+pub trait Kernel {
+    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()>;
+}
+
+/// Some of a network's statements.
+pub trait Block<const ID: usize> {
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame);
+}
+
+/// Runs a kernel in the caller's code, where its places are constants.
+#[cfg_attr(optimized, inline(always))]
+pub fn inlined<B: BatchLayout>(batch: B, frame: &mut Frame, kernel: impl Kernel) {
+    in_bounds(kernel.run(batch, frame));
+}
+
+/// Runs a kernel in a function that all statements of its type share.
+#[inline(never)]
+pub fn outlined<B: BatchLayout>(batch: B, frame: &mut Frame, kernel: impl Kernel) {
+    batch.isa().call(
+        #[inline(always)]
+        move || inlined(batch, frame, kernel),
+    );
+}
+
+/// Runs a block of a network.
+pub struct Call<'a, N, const ID: usize>(pub &'a N);
+
+impl<N: Block<ID>, const ID: usize> Kernel for Call<'_, N, ID> {
+    #[cfg_attr(optimized, inline(always))]
+    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+        self.0.run(batch, frame);
+        Some(())
+    }
+}

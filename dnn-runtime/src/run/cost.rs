@@ -1,0 +1,298 @@
+//! Decides, from a network's shape, how its batches and its loops over rows run. Every strategy
+//! gives the same bits.
+//!
+//! Times are rough, in sixteenths of a 16-lane multiply-add, so one unit is one product.
+
+use dnn_layout::{DenseLayout, LINE};
+
+use crate::kernel::{SHORT_TILE, TALL_TILE};
+use crate::simd::BATCHES;
+
+/// The rows that share one pass over each panel of weights.
+pub const MANY_ROWS: usize = 4 * TALL_TILE;
+/// The rows in a tile of [`Lanes`](crate::kernel::Lanes) on the widest vectors.
+const LANE_ROWS: usize = SHORT_TILE * LINE;
+
+/// The most floats of working memory that a batch puts on the stack to go faster.
+const BATCH_STACK: usize = 64 << 10;
+/// The same for a loop over rows, to run many at once, and to run a few.
+const ROW_SLOTS_FOR_MANY: usize = 16 << 10;
+const ROW_SLOTS_FOR_FEW: usize = 32 << 10;
+/// The weights that fit in L1, where a lone example reads them as fast as it multiplies.
+const L1_WEIGHTS: usize = 8 << 10;
+
+// The time for each value.
+const ACTIVATION: usize = 6;
+const CLEARING: usize = 2;
+const PASS: usize = 3;
+const FOLD: usize = 10;
+const ROWS_TO_LANES: usize = 5;
+const COLUMNS_TO_ROWS: usize = 24;
+const LOOKUP_IN_LANES: usize = 2 * LINE;
+
+// The time whatever the width.
+const CALL: usize = 20 * LINE;
+const ROW: usize = 5 * LINE;
+const KERNEL: usize = 3 * LINE;
+const SHUFFLE_AND_ADD: usize = 2 * LINE;
+const FOLD_OF_LANES: usize = 16 * LINE;
+
+/// What a statement does for one example.
+#[derive(Clone, Copy)]
+pub enum Work<'a> {
+    /// A layer with its activation.
+    Dense(DenseLayout),
+    /// Element-wise arithmetic or a copy, on runs of `len` neighbours.
+    Pass {
+        runs: usize,
+        len: usize,
+    },
+    /// A softmax, a norm or a reduction.
+    Fold {
+        len: usize,
+    },
+    /// The steps of a product of matrices: multiply-adds on runs of `len` neighbours.
+    Products {
+        runs: usize,
+        len: usize,
+    },
+    Lookup {
+        rows: usize,
+        width: usize,
+    },
+    RowLoop {
+        rows: usize,
+        body: &'a CostModel,
+    },
+    Repeat {
+        times: usize,
+        body: &'a [Work<'a>],
+    },
+}
+
+/// How the user holds a batch.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Rows,
+    Columns,
+}
+
+#[derive(Clone, Copy)]
+pub enum BatchStrategy {
+    /// One example a lane, so that narrow layers waste none. With fewer than `min_rows` rows,
+    /// single calls are faster than a tile.
+    InLanes { min_rows: usize },
+    /// Up to `max_rows` rows at a time, in multiples of `step`. With fewer than `min_rows` rows,
+    /// single calls are faster.
+    InRows { max_rows: usize, step: usize, min_rows: usize },
+    /// One example after another.
+    Singly,
+}
+
+/// The time of one example, with one example a lane, in a batch of rows, and alone.
+#[derive(Clone, Copy)]
+struct Time {
+    in_lanes: u64,
+    in_rows: u64,
+    alone: u64,
+}
+
+impl Time {
+    const fn new(in_lanes: usize, in_rows: usize) -> Self {
+        Self {
+            in_lanes: in_lanes as u64,
+            in_rows: (in_rows + KERNEL) as u64,
+            alone: in_rows as u64,
+        }
+    }
+
+    const fn plus(self, times: usize, other: Self) -> Self {
+        const fn add(sum: u64, times: usize, term: u64) -> u64 {
+            /// Long enough for any decision, and far from overflowing in one.
+            const LONGEST: u64 = 1 << 48;
+            least(sum.saturating_add(term.saturating_mul(times as u64)), LONGEST)
+        }
+        Self {
+            in_lanes: add(self.in_lanes, times, other.in_lanes),
+            in_rows: add(self.in_rows, times, other.in_rows),
+            alone: add(self.alone, times, other.alone),
+        }
+    }
+}
+
+/// What one example, or one row of a loop, needs.
+#[derive(Clone, Copy)]
+pub struct CostModel {
+    /// The floats of working memory.
+    pub slots: usize,
+    /// And for loops over rows: of one example, and of a batch.
+    pub row_slots: usize,
+    pub batch_row_slots: usize,
+    /// The inputs and the outputs.
+    ends: usize,
+    weights: usize,
+    /// Whether the slots of every loop over rows have room for one example a lane.
+    loops_allow_lanes: bool,
+    time: Time,
+}
+
+impl CostModel {
+    pub const fn new(work: &[Work], slots: usize, ends: usize) -> Self {
+        let time = Time { in_lanes: 0, in_rows: ROW as u64, alone: CALL as u64 };
+        let mut model = Self {
+            slots,
+            row_slots: 0,
+            batch_row_slots: 0,
+            ends,
+            weights: 0,
+            loops_allow_lanes: true,
+            time,
+        };
+        model.add(1, work);
+        model
+    }
+
+    const fn add(&mut self, times: usize, mut work: &[Work]) {
+        while let [first, rest @ ..] = work {
+            work = rest;
+            let (count, time) = match *first {
+                Work::Dense(layout) => (1, self.dense(layout)),
+                Work::Pass { runs, len } => (runs, Time::new(PASS * len, PASS * padded(len))),
+                Work::Fold { len } => {
+                    (1, Time::new(FOLD * len, FOLD * padded(len) + FOLD_OF_LANES))
+                }
+                Work::Products { runs, len } => {
+                    let in_rows = padded(len) as u64;
+                    (runs, Time { in_lanes: len as u64, in_rows, alone: in_rows })
+                }
+                Work::Lookup { rows, width } => {
+                    (rows, Time::new(LOOKUP_IN_LANES * (width + 2), PASS * padded(width)))
+                }
+                Work::RowLoop { rows, body } => (rows, self.row_loop(rows, body)),
+                Work::Repeat { times: again, body } => {
+                    self.add(times.saturating_mul(again), body);
+                    continue;
+                }
+            };
+            self.time = self.time.plus(times.saturating_mul(count), time);
+        }
+    }
+
+    const fn dense(&mut self, layout: DenseLayout) -> Time {
+        let DenseLayout { outputs, partial_sums, steps, sums, skips_zeros, weights, .. } = layout;
+        self.weights = self.weights.saturating_add(weights);
+        // In lanes, many partial sums leave no registers for reusing what was loaded.
+        let reloads = partial_sums / 8;
+        let in_lanes = steps * sums * (2 + reloads) / 2 + ACTIVATION * outputs;
+
+        let columns = padded(sums);
+        let products = if skips_zeros { steps * columns * 2 / 3 } else { steps * columns };
+        let rounds = partial_sums.ilog2() as usize;
+        let adding_up = if rounds > 0 { columns * 3 / 2 + SHUFFLE_AND_ADD * rounds } else { 0 };
+        Time::new(in_lanes, products + adding_up + ACTIVATION * padded(outputs))
+    }
+
+    /// The time of one row.
+    const fn row_loop(&mut self, rows: usize, body: &Self) -> Time {
+        let strategy = body.loop_strategy(rows);
+        let (alone, in_rows, time) = match strategy {
+            BatchStrategy::InLanes { .. } => (LANE_ROWS, LANE_ROWS, body.time_in_lanes()),
+            BatchStrategy::InRows { max_rows, .. } => {
+                let even = rows.next_multiple_of(SHORT_TILE);
+                (if even < max_rows { even } else { max_rows }, max_rows, body.time.in_rows)
+            }
+            BatchStrategy::Singly => (1, 1, body.time.in_rows),
+        };
+        let allows_lanes = LANE_ROWS * body.slots <= ROW_SLOTS_FOR_MANY;
+        let in_batch = if BATCHES && allows_lanes { LANE_ROWS } else { in_rows };
+        self.row_slots = most(self.row_slots, alone * body.slots);
+        self.batch_row_slots = most(self.batch_row_slots, in_batch * body.slots);
+        self.loops_allow_lanes &= allows_lanes;
+        self.weights = self.weights.saturating_add(body.weights);
+        Time { in_lanes: body.time.in_lanes + body.ends as u64, in_rows: time, alone: time }
+    }
+
+    /// With the transposition of rows into lanes and back.
+    const fn time_in_lanes(&self) -> u64 {
+        self.time.in_lanes + (ROWS_TO_LANES * self.ends) as u64
+    }
+
+    /// Rows win a tie, since they also serve short batches.
+    const fn lanes_beat_rows(&self, lanes_used: usize, rows: usize) -> bool {
+        let (in_lanes, in_rows) = (self.time_in_lanes(), self.time.in_rows);
+        self.weights <= 2 * L1_WEIGHTS
+            && 20 * in_lanes as u128 * (lanes_used as u128) < 19 * in_rows as u128 * rows as u128
+    }
+
+    /// How a batch runs on vectors of `lanes` lanes.
+    pub(super) const fn strategy(&self, lanes: usize, form: Form) -> BatchStrategy {
+        // Whichever strategy does not match the form must transpose.
+        let (row, lanes_win) = match form {
+            Form::Rows => (self.slots, self.lanes_beat_rows(1, 1)),
+            Form::Columns => {
+                let in_rows = self.time.in_rows + COLUMNS_TO_ROWS as u64 * self.ends as u64;
+                (self.slots + self.ends, self.time.in_lanes < in_rows)
+            }
+        };
+        let (tile, memory) = (SHORT_TILE * lanes, self.slots + self.ends);
+        if lanes_win && self.loops_allow_lanes && memory <= BATCH_STACK / tile {
+            let time = tile as u64 * (self.time.in_lanes + (CLEARING * memory) as u64);
+            BatchStrategy::InLanes { min_rows: (time / self.time.alone) as usize + 1 }
+        } else if row <= BATCH_STACK / TALL_TILE {
+            let max_rows = if row <= BATCH_STACK / MANY_ROWS { MANY_ROWS } else { TALL_TILE };
+            match self.weights > L1_WEIGHTS {
+                true => BatchStrategy::InRows { max_rows, step: SHORT_TILE, min_rows: SHORT_TILE },
+                false => {
+                    BatchStrategy::InRows { max_rows, step: TALL_TILE, min_rows: 2 * TALL_TILE }
+                }
+            }
+        } else {
+            BatchStrategy::Singly
+        }
+    }
+
+    /// How a loop runs that has this body, and `rows` rows in each example.
+    pub(super) const fn loop_strategy(&self, rows: usize) -> BatchStrategy {
+        let (step, min_rows) = (SHORT_TILE, 1);
+        let many_fit = self.slots <= ROW_SLOTS_FOR_MANY / LANE_ROWS;
+        if !BATCHES || self.slots > ROW_SLOTS_FOR_FEW / TALL_TILE {
+            BatchStrategy::Singly
+        } else if many_fit && self.lanes_beat_rows(rows.next_multiple_of(LANE_ROWS), rows) {
+            BatchStrategy::InLanes { min_rows }
+        } else if rows < TALL_TILE && self.weights <= LINE * LINE {
+            // So few and so small, the rows become straight-line code.
+            BatchStrategy::Singly
+        } else {
+            let max_rows = if many_fit { MANY_ROWS } else { TALL_TILE };
+            BatchStrategy::InRows { max_rows, step, min_rows }
+        }
+    }
+
+    /// The rows that a batch takes at a time on the widest vectors.
+    #[cfg(feature = "rayon")]
+    pub(super) const fn rows_at_once(&self) -> usize {
+        match self.strategy(LINE, Form::Rows) {
+            BatchStrategy::InLanes { .. } => LANE_ROWS,
+            BatchStrategy::InRows { max_rows, .. } => max_rows,
+            BatchStrategy::Singly => 1,
+        }
+    }
+
+    /// The time of one example in a long batch. It is not zero.
+    #[cfg(feature = "rayon")]
+    pub(super) const fn time(&self) -> usize {
+        least(least(self.time_in_lanes(), self.time.in_rows), u32::MAX as u64) as usize
+    }
+}
+
+const fn padded(len: usize) -> usize {
+    len.next_multiple_of(LINE)
+}
+
+const fn least(a: u64, b: u64) -> u64 {
+    if a < b { a } else { b }
+}
+
+const fn most(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
+}
