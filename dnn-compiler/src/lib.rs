@@ -30,6 +30,8 @@ pub mod schedule;
 pub mod storage;
 pub mod table;
 pub mod tensors;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
 pub mod text;
 pub mod trace;
 

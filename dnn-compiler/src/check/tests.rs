@@ -1,5 +1,6 @@
 use super::*;
 use crate::graph::Unary;
+use crate::testing::network;
 
 fn tensor(name: &str, shape: &[usize], numbers: &[f32]) -> Tensor {
     Tensor { name: name.into(), shape: shape.into(), data: Data::Float(numbers.into()) }
@@ -7,11 +8,10 @@ fn tensor(name: &str, shape: &[usize], numbers: &[f32]) -> Tensor {
 
 /// Checks a network that takes the square roots of `width` numbers.
 fn check(width: usize, tensors: &[Tensor]) -> Result<(), String> {
-    let mut graph = Graph::new(width);
-    graph.output = graph.push(Op::Unary(Unary::Sqrt, Graph::<usize>::INPUT), width);
-    let samples = Samples::new("file", tensors, &graph);
+    let network = network(width, |x| x.apply(Unary::Sqrt));
+    let samples = Samples::new("file", tensors, &network);
     samples
-        .and_then(|samples| samples.compare(&graph, Suspects::default(), 1e-4))
+        .and_then(|samples| samples.compare(&network, Suspects::default(), 1e-4))
         .map_err(|refusal| refusal.cause)
 }
 

@@ -19,7 +19,7 @@ impl Network {
     /// Passes the network on, and in tests checks first what this `pass` has made of it.
     #[track_caller]
     pub fn verified(self, pass: &str) -> Self {
-        if cfg!(test)
+        if cfg!(any(test, feature = "testing"))
             && let Err(fault) = self.verify()
         {
             panic!("after {pass}, {fault}");

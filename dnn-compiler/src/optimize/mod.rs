@@ -13,7 +13,7 @@ mod polynomial;
 mod rewriter;
 mod rounding;
 #[cfg(test)]
-pub mod tests;
+mod tests;
 
 use rewriter::{Rule, rebuild};
 

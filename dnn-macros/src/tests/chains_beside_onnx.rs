@@ -1,30 +1,30 @@
-use std::rc::Rc;
+//! The table of an ONNX model, and the check of a chain that is written beside it.
 
-use super::{table, verify};
-use crate::graph::Unary::{Clip, Elu, Exp, GeluTanh, LeakyRelu, Relu, Tanh};
-use crate::graph::{Graph, Op, Reduction};
-use crate::model::{Count, Row};
-use crate::optimize::tests::optimize;
-use crate::optimize::tests::term::{Term, graph, layer};
-use crate::syntax::{self, Definition};
+use dnn_compiler::declaration::Definition;
+use dnn_compiler::graph::Unary::{Clip, Elu, Exp, GeluTanh, LeakyRelu, Relu, Tanh};
+use dnn_compiler::graph::{Network, Reduction};
+use dnn_compiler::table::Row;
+use dnn_compiler::testing::{Term, Weights, network, optimize, table, verify_chain};
 
-fn model(function: impl Fn(Term) -> Term) -> Graph {
-    optimize(graph(4, function))
+use super::definition;
+
+fn model(function: impl Fn(Term) -> Term) -> Network {
+    optimize(network(4, function))
 }
 
 fn layer_norm(x: Term, epsilon: f32) -> Term {
-    x.then(|input| Op::Normalize { input, epsilon, centered: true }) * [2.0, 3.0] + [0.1, 0.2]
+    x.normalize(epsilon, true) * [2.0, 3.0] + [0.1, 0.2]
 }
 
 fn batch_norm(x: Term) -> Term {
     (x - [0.1, 0.2]) * [2.0, 3.0] + [0.3, 0.4]
 }
 
-fn plain() -> Graph {
-    model(|x| x.dense(8).apply(Relu).dense(6).apply(LeakyRelu(0.2)).dense(3).then(Op::Softmax))
+fn plain() -> Network {
+    model(|x| x.dense(8).apply(Relu).dense(6).apply(LeakyRelu(0.2)).dense(3).softmax())
 }
 
-fn everything() -> Graph {
+fn everything() -> Network {
     model(|x| {
         let x = ((x - [1.0, 2.0]) / [3.0, 4.0]).apply(Clip(-5.0, 5.0)).dense(8);
         let inner = x + layer_norm(x, 1e-3).apply(GeluTanh).dense(8);
@@ -33,27 +33,25 @@ fn everything() -> Graph {
     })
 }
 
-fn rows(graph: &Graph) -> Vec<String> {
-    let row = |row: Row| match [row.inputs, row.outputs, row.params] {
-        [Count::Known(a), Count::Known(b), Count::Known(n)] => format!("{} {a} {b} {n}", row.step),
-        counts => panic!("unknown counts: {counts:?}"),
-    };
-    table(graph).into_iter().map(row).collect()
+fn rows(network: &Network) -> Vec<String> {
+    let row = |row: Row| format!("{} {} {} {}", row.step, row.inputs, row.outputs, row.params);
+    table(network).into_iter().map(row).collect()
 }
 
 /// The number of assertions, or the messages.
-fn verdict(chain: &str, graph: &Graph) -> Result<usize, Vec<String>> {
-    let declaration = syntax::parse(chain.parse().unwrap()).remove(0).unwrap();
-    let Definition::Values(chain) = declaration.definition.unwrap() else { panic!("no chain") };
-    match verify(&chain, graph, "m.onnx") {
+fn verdict(chain: &str, network: &Network) -> Result<usize, Vec<String>> {
+    let Ok(Definition::Values(chain)) = definition(chain) else { panic!("no chain") };
+    match verify_chain(&chain, network, "m.onnx") {
         Ok(assertions) => Ok(assertions.len()),
-        Err(errors) => Err(errors.into_iter().map(|error| error.to_string()).collect()),
+        Err(error) => {
+            Err(error.refusals().iter().map(|(_, refusal)| refusal.to_string()).collect())
+        }
     }
 }
 
 #[track_caller]
-fn causes(chain: &str, graph: &Graph) -> Vec<String> {
-    let messages = verdict(chain, graph).unwrap_err();
+fn causes(chain: &str, network: &Network) -> Vec<String> {
+    let messages = verdict(chain, network).unwrap_err();
     messages.iter().map(|message| message.lines().next().unwrap().to_owned()).collect()
 }
 
@@ -100,19 +98,20 @@ fn other_operations_have_short_names() {
 
 #[test]
 fn a_shared_layer_is_counted_once() {
-    let shared = Rc::new(layer(4, 4));
-    let twice =
-        model(|x| (0..2).fold(x, |x, _| (x.through(Rc::clone(&shared)) + [0.1, 0.2]).apply(Tanh)));
+    let twice = model(|x| {
+        let shared = x.embed(Weights::trained(4, 4));
+        (0..2).fold(x, |x, _| (x.layer(shared) + [0.1, 0.2]).apply(Tanh))
+    });
     assert_eq!(rows(&twice), ["tanh 4 4 20", "tanh 4 4 0"]);
 }
 
 #[test]
 fn the_chain_in_the_help_line_is_accepted() {
     let rescaled = model(|x| (x * 0.5 + 1.0).dense(2).apply(Tanh) * 2.0 + 1.0);
-    for graph in [plain(), everything(), rescaled] {
-        let message = verdict("99 => linear 1", &graph).unwrap_err().remove(0);
+    for network in [plain(), everything(), rescaled] {
+        let message = verdict("99 => linear 1", &network).unwrap_err().remove(0);
         let (_, chain) = message.split_once("help: the file's chain is ").unwrap();
-        assert!(verdict(chain, &graph).is_ok(), "{chain}");
+        assert!(verdict(chain, &network).is_ok(), "{chain}");
     }
 }
 
@@ -131,8 +130,8 @@ fn constant_widths_become_assertions() {
 fn a_batch_norm_may_have_been_folded() {
     let folded = model(|x| batch_norm(x.dense(8)).apply(Relu).dense(2));
     let kept = model(|x| batch_norm(x.dense(8) + 100.0).apply(Relu).dense(2));
-    for graph in [&folded, &kept] {
-        assert_eq!(verdict("4 => linear 8 => batch_norm => relu => linear 2", graph), Ok(0));
+    for network in [&folded, &kept] {
+        assert_eq!(verdict("4 => linear 8 => batch_norm => relu => linear 2", network), Ok(0));
     }
     assert_eq!(verdict("4 => relu 8 => batch_norm => linear 2", &folded), Ok(0));
     assert_eq!(
@@ -189,8 +188,8 @@ fn a_step_too_many_or_too_few_is_one_error() {
 
 #[test]
 fn arguments_and_the_extent_of_residuals_are_compared() {
-    let graph = model(|x| x + layer_norm(x.dense(4), 1e-3).apply(Clip(0.0, 6.0)));
-    let cause = |steps| causes(&format!("4 => {steps}"), &graph).join("; ");
+    let network = model(|x| x + layer_norm(x.dense(4), 1e-3).apply(Clip(0.0, 6.0)));
+    let cause = |steps| causes(&format!("4 => {steps}"), &network).join("; ");
     assert_eq!(
         cause("residual(linear 4 => layer_norm => clip(0, 5))"),
         "the chain has `layer_norm` where m.onnx has `layer_norm(0.001)`; \
@@ -208,7 +207,7 @@ fn arguments_and_the_extent_of_residuals_are_compared() {
 
 #[test]
 fn a_model_that_is_no_chain_says_why() {
-    let reason = |graph| causes("4 => linear 4", &graph).remove(0);
+    let reason = |network| causes("4 => linear 4", &network).remove(0);
     let overlapping = model(|x| {
         let y = x.dense(4);
         (x + y.dense(4)).dense(4) + y
@@ -228,16 +227,15 @@ fn a_model_that_is_no_chain_says_why() {
 
 #[test]
 fn an_rms_norm_and_a_scale_are_steps() {
-    let graph = model(|x| {
-        let normal =
-            x.dense(2).then(|input| Op::Normalize { input, epsilon: 1e-6, centered: false });
+    let network = model(|x| {
+        let normal = x.dense(2).normalize(1e-6, false);
         (normal * [2.0, 3.0]).apply(Tanh) * 2.0
     });
     let chain = |steps| format!("4 => linear 2 => {steps}");
-    assert_eq!(verdict(&chain(r#"rms_norm(1e-6) => tanh => scale("k")"#), &graph), Ok(0));
-    assert_eq!(verdict(&chain("rms_norm(1e-6) => tanh => scale(2)"), &graph), Ok(1));
+    assert_eq!(verdict(&chain(r#"rms_norm(1e-6) => tanh => scale("k")"#), &network), Ok(0));
+    assert_eq!(verdict(&chain("rms_norm(1e-6) => tanh => scale(2)"), &network), Ok(1));
     for norm in ["rms_norm(1e-5) => tanh => scale(2)", "layer_norm(1e-6) => tanh => scale(2)"] {
-        assert!(causes(&chain(norm), &graph)[0].ends_with("m.onnx has `rms_norm(0.000001)`"));
+        assert!(causes(&chain(norm), &network)[0].ends_with("m.onnx has `rms_norm(0.000001)`"));
     }
     let shifted = model(|x| x * 2.0 + 1.0);
     assert_eq!(

@@ -1,6 +1,11 @@
-use super::{Definition, parse};
-use crate::chain::lower;
-use crate::compile::compile;
+use std::rc::Rc;
+
+use dnn_compiler::chain::lower;
+use dnn_compiler::compile;
+use dnn_compiler::declaration::Definition;
+
+use super::definition;
+use crate::syntax::parse;
 
 const DECLARATIONS: [&str; 2] = [
     r#"#[doc="x"] pub (crate) struct A < 3 => standardize (M,S)
@@ -26,13 +31,13 @@ fn every_scrambled_declaration_compiles_or_gets_help() {
             }
         }
         let text = scrambled.join(" ");
-        for declaration in parse(text.parse().unwrap()) {
-            match declaration.and_then(|declaration| compile(declaration.definition?)) {
+        for declaration in parse(text.parse().unwrap(), &Rc::default()) {
+            match declaration.and_then(|declaration| compile(&declaration.definition?)) {
                 Ok(_) => compiled += 1,
-                Err(errors) => {
+                Err(error) => {
                     refused += 1;
                     assert!(
-                        errors.into_iter().all(|e| e.to_string().contains("\nhelp: ")),
+                        error.refusals().iter().all(|(_, refusal)| !refusal.help.is_empty()),
                         "{text}"
                     );
                 }
@@ -44,10 +49,9 @@ fn every_scrambled_declaration_compiles_or_gets_help() {
 
 /// The messages for a chain whose weights are values.
 fn messages(chain: &str) -> String {
-    let definition = parse(chain.parse().unwrap()).remove(0).unwrap().definition;
-    match definition.and_then(compile) {
-        Ok(model) => model.assertions.iter().map(|assertion| assertion.message.clone()).collect(),
-        Err(errors) => errors.into_iter().map(|error| error.to_string()).collect(),
+    match definition(chain).and_then(|definition| compile(&definition)) {
+        Ok(model) => model.parts.assertions.iter().map(|check| check.refusal.to_string()).collect(),
+        Err(error) => error.to_string(),
     }
 }
 
@@ -92,11 +96,9 @@ fn advice_on_a_step_is_its_true_spelling_or_has_blanks() {
 #[test]
 fn numbers_that_are_written_out_can_be_evaluated() {
     let output = |steps: &str| {
-        let definition =
-            parse(format!("2 => {steps}").parse().unwrap()).remove(0).unwrap().definition;
+        let definition = definition(&format!("2 => {steps}"));
         let Ok(Definition::Values(chain)) = definition else { panic!("{steps} is no chain") };
-        let graph = lower(&chain, None).unwrap().graph.map_widths(|width| width.known());
-        graph.evaluate(&[-3.0, 5.0])
+        lower(&chain, None).unwrap().network.evaluate(&[-3.0, 5.0])
     };
     assert_eq!(output("standardize([1.0, -1.0,], [0.5; N])"), Some(vec![-8.0, 12.0]));
     assert_eq!(output("clip(0, f32::INFINITY)"), Some(vec![0.0, 5.0]));

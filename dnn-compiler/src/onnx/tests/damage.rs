@@ -22,7 +22,7 @@ fn assert_sound(model: &[u8]) {
     match lower(model, &[]) {
         Ok(import) => {
             let inputs = import.inputs.iter().map(|port| port.width).sum();
-            let outputs = import.graph.evaluate(&vec![0.5; inputs]).unwrap();
+            let outputs = import.network.evaluate(&vec![0.5; inputs]).unwrap();
             assert_eq!(outputs.len(), import.outputs.iter().map(|port| port.width).sum::<usize>());
         }
         Err(errors) => assert!(errors.iter().all(|error| error.contains("\nhelp: "))),

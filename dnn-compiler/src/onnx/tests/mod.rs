@@ -8,11 +8,11 @@ mod refusals;
 use std::fs;
 use std::path::PathBuf;
 
-use crate::error::Site;
 use prost::Message;
 
 use super::{Import, import, proto};
 use crate::declaration::{Located, Output};
+use crate::error::Site;
 use crate::files::Files;
 
 fn folder() -> PathBuf {
@@ -34,11 +34,12 @@ fn lower_in(
     bytes: &[u8],
     outputs: &[&str],
 ) -> Result<Import, Vec<String>> {
-    let site = Site::call_site();
+    let site = Site::default();
     let output = |&name: &&str| Located { value: Output::Name(name.into()), site };
     let outputs: Vec<_> = outputs.iter().map(output).collect();
     import(files, &path.into(), bytes, (!outputs.is_empty()).then_some(&outputs[..]), site)
-        .map_err(|errors| errors.into_iter().map(|error| error.to_string()).collect())
+        .inspect(|import| import.network.verify().unwrap())
+        .map_err(|error| error.refusals().iter().map(|(_, refusal)| refusal.to_string()).collect())
 }
 
 /// Asserts that there is one error, which has these `words` and a help line.

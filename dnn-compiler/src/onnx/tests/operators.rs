@@ -1,5 +1,3 @@
-use std::rc::Rc;
-
 use super::{declare, edited, fixture, lower, proto};
 use crate::builder::integer::Integer;
 use crate::graph::{Binary, Node, Op};
@@ -14,9 +12,9 @@ pub fn assert_matches(name: &str, model: &[u8]) {
     });
     let (_, inputs) = lines.next().unwrap();
     for (case, expected) in lines {
-        let graph = lower(model, &[case]).unwrap_or_else(|errors| panic!("{errors:#?}")).graph;
-        let rows = inputs.chunks(graph.nodes[0].width);
-        let actual: Vec<f64> = rows.flat_map(|row| graph.evaluate(row).unwrap()).collect();
+        let network = lower(model, &[case]).unwrap_or_else(|errors| panic!("{errors:#?}")).network;
+        let rows = inputs.chunks(network.inputs());
+        let actual: Vec<f64> = rows.flat_map(|row| network.evaluate(row).unwrap()).collect();
         let close = |(&a, &e): (&f64, &f64)| {
             a == e || a.is_nan() && e.is_nan() || (a - e).abs() / e.abs().max(1.0) < 2e-6
         };
@@ -76,8 +74,8 @@ fn an_initializer_listed_as_an_input_is_a_constant() {
 
 #[test]
 fn an_index_outside_its_axis_gives_nan_and_not_a_neighbour() {
-    let graph = lower(&fixture("movement.onnx"), &["embedding_wrapped"]).unwrap().graph;
-    let y = graph.evaluate(&[4.0, 5.0, -11.0, 3e9, f64::NAN, -5.0]).unwrap();
+    let network = lower(&fixture("movement.onnx"), &["embedding_wrapped"]).unwrap().network;
+    let y = network.evaluate(&[4.0, 5.0, -11.0, 3e9, f64::NAN, -5.0]).unwrap();
     assert_eq!(
         y.iter().map(|y| y.is_nan()).collect::<Vec<_>>(),
         [false, true, true, true, true, false]
@@ -90,20 +88,19 @@ fn an_index_outside_its_axis_gives_nan_and_not_a_neighbour() {
             .filter(|node| node.operator == "Clip")
             .for_each(|clip| clip.inputs.truncate(1));
     });
-    let graph = lower(&model, &["gather_elements_runs"]).unwrap().graph;
-    let y = graph.evaluate(&[2.0, 3.0, -4.0, -3.0, 0.0, 0.0]).unwrap();
+    let network = lower(&model, &["gather_elements_runs"]).unwrap().network;
+    let y = network.evaluate(&[2.0, 3.0, -4.0, -3.0, 0.0, 0.0]).unwrap();
     assert_eq!(format!("{y:?}"), "[0.0, NaN, NaN, 3.0, 2.0, 3.0]");
 }
 
 #[test]
 fn the_rows_of_one_example_share_their_layer() {
-    let graph = lower(&fixture("layers.onnx"), &["matmul_rows"]).unwrap().graph;
-    let layer = |node: &Node| match &node.op {
-        Op::Dense(layer, _) => Some(Rc::as_ptr(layer)),
+    let network = lower(&fixture("layers.onnx"), &["matmul_rows"]).unwrap().network;
+    let rows = |node: &Node| match &node.op {
+        Op::Dense(layer, _) => Some(node.len / layer.outputs),
         _ => None,
     };
-    let layers: Vec<_> = graph.nodes.iter().filter_map(layer).collect();
-    assert_eq!(layers, [layers[0]; 3]);
+    assert_eq!(network.graph.nodes.iter().filter_map(rows).collect::<Vec<_>>(), [3]);
 }
 
 #[test]

@@ -45,7 +45,7 @@ const MESSAGES: &[(&str, &str)] = &[
     ("undefined", "`nowhere` is never defined"),
     ("empty", "it is empty"),
     ("sequence", "a sequence of tensors"),
-    ("too_wide", "it has 18000 values, and the limit is 16384"),
+    ("too_wide", "it has the shape [1, 18000000], past the limit of 16777216 values"),
     ("too_large", "the limit of 33554432 numbers"),
 ];
 
@@ -139,7 +139,7 @@ fn an_input_needs_one_known_width() {
         assert_refused(lower(&edited("agent.onnx", |_, graph| edit(graph)), &["probs"]), words);
     };
     refused(|graph| declare(&mut graph.inputs[0], &[1, 0]), "has no fixed size");
-    refused(|graph| declare(&mut graph.inputs[0], &[1, 20_000]), "20001 inputs");
+    refused(|graph| declare(&mut graph.inputs[0], &[1, 1 << 24]), "16777217 inputs");
     refused(|graph| graph.inputs[0].kind = None, "it is not a tensor");
     refused(|graph| graph.inputs[1].name = "obs".into(), "the same name");
     refused(|graph| graph.inputs.clear(), "it has no inputs");

@@ -1,23 +1,21 @@
 //! Constants, identities, divisions and the movement of numbers.
 
-use quote::quote;
-
-use super::optimize;
-use super::term::{Term, graph};
 use super::{becomes, optimized, stays, summary};
 use crate::graph::Binary::{Equal, Max, Min};
 use crate::graph::Unary::{Clip, Exp, Floor, LeakyRelu, Relu, Sin, Sqrt, Tanh};
 use crate::graph::{Op, Reduction, Value};
 use crate::limits;
+use crate::testing::{Term, network, optimize};
 
 #[test]
 fn dead_nodes_go_but_the_input_stays() {
     let graph = optimized(|x| {
         x.dense(3).apply(Tanh);
-        x.number(2.0)
-    });
-    assert!(matches!(graph.nodes[0].op, Op::Input));
-    assert_eq!((graph.nodes.len(), graph.output), (2, Value(1)));
+        x.table(&[2.0, 3.0])
+    })
+    .graph;
+    assert!(matches!(graph.nodes[0].op, Op::Input(0)));
+    assert_eq!((graph.nodes.len(), graph.result()), (2, Value(1)));
 }
 
 #[test]
@@ -28,9 +26,8 @@ fn constants_are_folded() {
 
 #[test]
 fn expressions_are_opaque() {
-    let opaque = |x: Term| x.then(|_| Op::Expression(quote!(STD), None)).value;
-    let before = graph(4, |x| {
-        let [a, b] = [opaque(x), opaque(x)].map(|value| x.then(|_| Op::Unary(Tanh, value)));
+    let before = network(4, |x| {
+        let [a, b] = [0, 1].map(|number| x.expression(number).apply(Tanh));
         x.dense(4) / a - b
     });
     assert_eq!(summary(&optimize(before)), "Tanh Tanh Dense Div Sub");
@@ -50,7 +47,7 @@ fn operations_that_do_nothing_go() {
     becomes("", |x| -(-x).apply(Clip(f32::NEG_INFINITY, f32::INFINITY)));
     becomes("", |x| x.above(1.0).select(x, x));
     becomes("Tanh", |x| x.number(0.0).select(x, x.apply(Tanh)));
-    becomes("Gather", |x| x.gather([1]).splat(1).reduce(Reduction::Sum));
+    becomes("View", |x| x.gather([1]).splat(1).reduce(Reduction::Sum));
 }
 
 #[test]
@@ -94,9 +91,7 @@ fn division_stays_where_terms_may_cancel() {
     stays(|x| (x - x.reduce(Reduction::Sum) / 7.0) * 1e8);
     stays(|x| (x / 7.0 - 3e6).matmul(2));
     stays(|x| (x / 7.0).reduce(Reduction::Sum));
-    stays(|x| {
-        (x / [7.0, 3.0]).then(|input| Op::Normalize { input, epsilon: 1e-12, centered: true })
-    });
+    stays(|x| (x / [7.0, 3.0]).normalize(1e-12, true));
     becomes("Mul Dense Add", |x| x / 7.0 + (x / 7.0).matmul(4));
 }
 
@@ -111,7 +106,7 @@ fn division_stays_without_a_usable_reciprocal() {
 fn gathers_are_composed() {
     becomes("", |x| x.gather(0..4));
     becomes("", |x| x.gather([3, 0, 1, 2]).gather([1, 2, 3, 0]));
-    becomes("Gather", |x| x.gather([3, 0, 1]).gather([2, 0]));
+    becomes("View", |x| x.gather([3, 0, 1]).gather([2, 0]));
     becomes("Reduce Splat", |x| x.reduce(Reduction::Max).gather([0; 5]).gather([1, 3]));
     stays(|x| x.gather([1, 0, 2, 3]));
 }
@@ -119,8 +114,8 @@ fn gathers_are_composed() {
 #[test]
 fn gathers_look_through_concatenations() {
     becomes("Tanh", |x| x.apply(Exp).join(x.apply(Tanh)).gather(4..8));
-    becomes("Tanh Gather", |x| x.apply(Exp).join(x.apply(Tanh)).gather([7, 4]));
-    becomes("Tanh Gather Concat", |x| x.join(x.apply(Tanh)).gather(1..8));
+    becomes("Tanh View", |x| x.apply(Exp).join(x.apply(Tanh)).gather([7, 4]));
+    becomes("Tanh View Concat", |x| x.join(x.apply(Tanh)).gather(1..8));
     stays(|x| x.join(x.apply(Tanh)).gather([0, 4, 1, 5]));
 }
 
@@ -129,7 +124,7 @@ fn concatenations_are_flattened_and_joined() {
     becomes("Tanh Exp Concat", |x| x.join(x.apply(Tanh)).join(x.apply(Exp).join(x)));
     becomes("", |x| x.gather([0]).join(x.gather(1..3)).join(x.gather([3])));
     stays(|x| x.gather(2..4).join(x.gather(0..2)));
-    assert_eq!(optimized(|x| x.join(x.number(1.0)).join(x.number(2.0))).nodes.len(), 3);
+    assert_eq!(optimized(|x| x.join(x.number(1.0)).join(x.number(2.0))).graph.nodes.len(), 3);
 }
 
 /// Each of these would be quadratic, exponential or as deep as the graph, if rules had no bounds.
@@ -143,9 +138,9 @@ fn the_largest_graphs_need_little_stack() {
     ];
     let run = move || {
         for step in steps {
-            let before = graph(4, |x| (0..limits::NODES / 4).fold(x, |x, _| step(x)));
+            let before = network(4, |x| (0..limits::NODES / 4).fold(x, |x, _| step(x)));
             let after = optimize(before.clone());
-            assert!(after.nodes.len() <= before.nodes.len());
+            assert!(after.graph.nodes.len() <= before.graph.nodes.len());
             assert_eq!(super::disagreement(&before, &after, &[0.1, -0.5, 1.0, 0.0]), None);
         }
     };

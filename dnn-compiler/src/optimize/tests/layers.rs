@@ -1,29 +1,39 @@
 //! What is folded into dense layers, and what is not.
 
-use std::rc::Rc;
-
-use super::optimize;
-use super::term::{graph, layer};
 use super::{WIDTH, becomes, optimized, stays};
 use crate::graph::Unary::{Floor, Relu, Tanh};
-use crate::graph::{Graph, Layer, Op};
+use crate::graph::{Layer, Network, Op};
+use crate::testing::{Term, Weights, network, optimize};
 
-fn only_layer(graph: &Graph) -> &Layer {
-    let [_, node] = &graph.nodes[..] else { panic!("more than a layer: {graph:?}") };
-    let Op::Dense(layer, _) = &node.op else { panic!("not a layer: {graph:?}") };
+fn only_layer(Network { graph, .. }: &Network) -> Layer {
+    let [_, node] = &graph.nodes[..] else { panic!("more than a layer:\n{graph}") };
+    let Op::Dense(layer, _) = node.op else { panic!("not a layer:\n{graph}") };
     layer
 }
 
-fn identity(bias: f32) -> Layer {
-    let weights = (0..WIDTH * WIDTH).map(|i| f32::from(i % (WIDTH + 1) == 0)).collect();
-    Layer { inputs: WIDTH, outputs: WIDTH, weights, bias: Some(vec![bias; WIDTH]) }
+fn only_weights(network: &Network) -> Weights {
+    let Layer { outputs, weights, bias, .. } = only_layer(network);
+    let numbers = |id| network.parameters.embedded(id).unwrap().to_vec();
+    Weights { outputs, matrix: numbers(weights), bias: bias.map(numbers) }
+}
+
+fn identity(bias: f32) -> Weights {
+    let matrix = (0..WIDTH * WIDTH).map(|i| f32::from(i % (WIDTH + 1) == 0)).collect();
+    Weights { outputs: WIDTH, matrix, bias: Some(vec![bias; WIDTH]) }
+}
+
+fn sum_times(weight: f32) -> Weights {
+    Weights { outputs: 1, matrix: vec![weight; WIDTH], bias: None }
 }
 
 #[test]
 fn a_bias_joins_its_layer_bit_for_bit() {
     for bias in [[0.1, -3e7], [0.0, 0.0]] {
-        let graph = optimized(|x| x.matmul(2) + bias);
-        assert_eq!(*only_layer(&graph), Layer { bias: Some(bias.to_vec()), ..layer(WIDTH, 2) });
+        let network = optimized(|x| x.matmul(2) + bias);
+        assert_eq!(
+            only_weights(&network),
+            Weights { bias: Some(bias.to_vec()), ..Weights::trained(WIDTH, 2) }
+        );
     }
     becomes("Dense Floor", |x| x.dense(3).apply(Floor));
 }
@@ -37,8 +47,8 @@ fn scales_and_batch_norms_are_folded() {
 
 #[test]
 fn a_gather_of_outputs_is_a_smaller_layer() {
-    let graph = optimized(|x| (x.dense(6).gather([4, 1, 2]) * [2.0, 3.0]).gather(0..2));
-    assert_eq!(only_layer(&graph).weights.len(), 2 * WIDTH);
+    let network = optimized(|x| (x.dense(6).gather([4, 1, 2]) * [2.0, 3.0]).gather(0..2));
+    assert_eq!(only_weights(&network).matrix.len(), 2 * WIDTH);
     stays(|x| x.matmul(2).gather([0, 1, 0, 1]));
 }
 
@@ -61,14 +71,14 @@ fn folded_numbers_stay_in_range() {
     stays(|x| x.matmul(2) * [1.0, 0.0]);
     stays(|x| x.matmul(2) * 1e-6);
     stays(|x| x.matmul(2) * 1e6);
-    stays(|x| x.through(Layer { weights: vec![1e38; WIDTH], ..layer(WIDTH, 1) }) * 100.0);
+    stays(|x| x.through(sum_times(1e38)) * 100.0);
 }
 
 #[test]
 fn exact_layers_stay_exact_before_a_jump() {
     stays(|x| (x.through(identity(0.0)) / 41.0).apply(Floor));
     stays(|x| (x / 41.0).through(identity(0.0)).apply(Floor));
-    stays(|x| x - x.through(Layer { weights: vec![1.0; WIDTH], ..layer(WIDTH, 1) }) / 7.0);
+    stays(|x| x - x.through(sum_times(1.0)) / 7.0);
 }
 
 #[test]
@@ -88,19 +98,21 @@ fn a_result_with_other_readers_is_kept() {
 
 #[test]
 fn a_shared_layer_stays_shared() {
-    let shared = Rc::new(layer(WIDTH, WIDTH));
-    stays(|x| (x.through(Rc::clone(&shared)) * 2.0).through(Rc::clone(&shared)) * 3.0);
+    stays(|x| {
+        let shared = x.embed(Weights::trained(WIDTH, WIDTH));
+        (x.layer(shared) * 2.0).layer(shared) * 3.0
+    });
 }
 
 #[test]
 fn weights_are_not_copied() {
-    let untouched = layer(WIDTH, 3);
-    let address = untouched.weights.as_ptr();
-    let after = optimize(graph(WIDTH, |x| x.through(untouched)));
-    assert_eq!(only_layer(&after).weights.as_ptr(), address);
-
-    let scaled = layer(WIDTH, 3);
-    let address = scaled.weights.as_ptr();
-    let after = optimize(graph(WIDTH, |x| x.through(scaled) * 3.0 + 1.0));
-    assert_eq!(only_layer(&after).weights.as_ptr(), address);
+    let functions: [fn(Term) -> Term; 2] = [|x| x.matmul(3), |x| x.matmul(3) * 3.0 + 1.0];
+    for function in functions {
+        let before = network(WIDTH, function);
+        let Op::Dense(layer, _) = before.graph.nodes[1].op else { panic!("{}", before.graph) };
+        let address = before.parameters.embedded(layer.weights).unwrap().as_ptr();
+        let after = optimize(before);
+        let matrix = after.parameters.embedded(only_layer(&after).weights).unwrap();
+        assert_eq!(matrix.as_ptr(), address);
+    }
 }

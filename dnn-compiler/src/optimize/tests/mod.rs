@@ -5,34 +5,33 @@ mod layers;
 mod patterns;
 mod random;
 mod spellings;
-pub mod term;
 
-use crate::graph::{Graph, Op};
-use crate::model::Storage;
-use term::{Term, graph};
+use crate::graph::{Network, Op, RowFunction};
+use crate::testing::{Term, network, optimize};
 
 const WIDTH: usize = 4;
 
-pub fn optimize(graph: Graph) -> Graph {
-    super::optimize(graph, Storage::F32)
-}
-
 /// The operations in order, without the input and constants.
-fn summary(graph: &Graph) -> String {
+fn summary(Network { graph, .. }: &Network) -> String {
     let name = |op: &Op| match op {
-        Op::Input | Op::Constant(_) | Op::Expression(..) => None,
+        Op::Input(_) => None,
         Op::Unary(function, _) => Some(format!("{function:?}")),
         Op::Binary(function, ..) => Some(format!("{function:?}")),
-        Op::Normalize { epsilon, centered: true, .. } => Some(format!("LayerNorm({epsilon})")),
-        Op::Normalize { epsilon, .. } => Some(format!("RmsNorm({epsilon})")),
+        Op::Rowwise { function, .. } => Some(match function {
+            RowFunction::Normalize { epsilon, centered: true } => format!("LayerNorm({epsilon})"),
+            RowFunction::Normalize { epsilon, .. } => format!("RmsNorm({epsilon})"),
+            _ => format!("{function:?}"),
+        }),
+        Op::View(view, _) if view.is_splat() && view.len() > 1 => Some("Splat".to_owned()),
         _ => format!("{op:?}").split(['(', ' ']).next().map(str::to_owned),
     };
-    graph.nodes.iter().filter_map(|node| name(&node.op)).collect::<Vec<_>>().join(" ")
+    let computed = graph.iter().filter(|&(value, _)| graph.parameter_behind(value).is_none());
+    computed.filter_map(|(_, node)| name(&node.op)).collect::<Vec<_>>().join(" ")
 }
 
 /// The first output on which two graphs disagree by more than rounding, or about NaN.
-fn disagreement(before: &Graph, after: &Graph, input: &[f64]) -> Option<(f64, f64)> {
-    let [before, after] = [before, after].map(|graph| graph.evaluate(input).unwrap());
+fn disagreement(before: &Network, after: &Network, input: &[f64]) -> Option<(f64, f64)> {
+    let [before, after] = [before, after].map(|network| network.evaluate(input).unwrap());
     assert_eq!(before.len(), after.len());
     let size = before.iter().filter(|n| n.is_finite()).fold(1.0, |size, n| n.abs().max(size));
     let agree = |a: f64, b: f64| a == b || (a - b).abs() <= 1e-5 * size || a.is_nan() && b.is_nan();
@@ -41,8 +40,8 @@ fn disagreement(before: &Graph, after: &Graph, input: &[f64]) -> Option<(f64, f6
 
 /// Optimizes a function of `WIDTH` inputs, and holds the result to the original's numbers.
 #[track_caller]
-fn optimized(function: impl Fn(Term) -> Term) -> Graph {
-    let before = graph(WIDTH, function);
+fn optimized(function: impl Fn(Term) -> Term) -> Network {
+    let before = network(WIDTH, function);
     let after = optimize(before.clone());
     for input in [[0.3, -1.7, 2.9, 0.0], [-6.0, 25.0, -0.01, 1.0], [0.5, f64::NAN, -0.5, 2.0]] {
         assert_eq!(disagreement(&before, &after, &input), None, "at {input:?}");
@@ -57,5 +56,5 @@ fn becomes(expected: &str, function: impl Fn(Term) -> Term) {
 
 #[track_caller]
 fn stays(function: impl Fn(Term) -> Term) {
-    becomes(&summary(&graph(WIDTH, &function)), function);
+    becomes(&summary(&network(WIDTH, &function)), function);
 }

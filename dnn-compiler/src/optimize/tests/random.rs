@@ -1,12 +1,19 @@
 //! Random graphs, rich in what the rules look for, give the same numbers after optimization.
 
+use std::env;
+use std::rc::Rc;
+
 use fastrand::Rng;
 
-use super::optimize;
 use super::spellings::{LOOK_ALIKES, SPELLINGS};
-use super::term::{Term, graph};
 use super::{disagreement, summary};
-use crate::graph::{Binary, Graph, Op, Reduction, Unary};
+use crate::graph::{
+    Binary, Graph, Network, Op, Product, Reduction, RowFunction, Scan, Unary, View,
+};
+use crate::testing::{Term, Weights, network, optimize};
+
+/// `DNN_SEEDS=20000` tries more.
+const SEEDS: u64 = 2000;
 
 fn step<'a>(random: &mut Rng, x: Term<'a>, other: Term<'a>) -> Term<'a> {
     use Binary::{Add, Div, Max, Min, Mul, Sub};
@@ -15,7 +22,7 @@ fn step<'a>(random: &mut Rng, x: Term<'a>, other: Term<'a>) -> Term<'a> {
         .map(|_| [0.0, 1.0, 0.5, -1.0, 0.3 + random.f32(), -0.3 - random.f32()][random.usize(..6)])
         .collect();
     let function = [Add, Sub, Mul, Min, Max][random.usize(..5)];
-    match random.usize(..15) {
+    match random.usize(..21) {
         // A vector of one or two numbers leaves a norm too little to be well conditioned.
         0..=2 if width > 2 => {
             let groups = [SPELLINGS, LOOK_ALIKES][random.usize(..3) / 2];
@@ -42,12 +49,65 @@ fn step<'a>(random: &mut Rng, x: Term<'a>, other: Term<'a>) -> Term<'a> {
             let gate = number.apply([Unary::Sigmoid, Unary::Tanh][random.usize(..2)]);
             x + number.splat(width) * gate
         }
-        _ => x.apply([Unary::Relu, Unary::Neg, Unary::Tanh][random.usize(..3)]),
+        14 => x.apply([Unary::Relu, Unary::Neg, Unary::Tanh][random.usize(..3)]),
+        _ => step_along_axes(random, x, other),
     }
 }
 
-fn random_graph(random: &mut Rng) -> Graph {
-    graph(random.usize(1..8), |input| {
+/// Takes `x` for a matrix.
+fn step_along_axes<'a>(random: &mut Rng, x: Term<'a>, other: Term<'a>) -> Term<'a> {
+    let (rows, columns) = (random.usize(1..4), random.usize(1..5));
+    let resized = |x: Term<'a>, len| x.gather((0..len).map(|at| at % x.width()));
+    let x = resized(x, rows * columns);
+    let function = [Binary::Add, Binary::Sub, Binary::Mul][random.usize(..3)];
+    let reduction = [Reduction::Sum, Reduction::Min, Reduction::Max][random.usize(..3)];
+    let each_row = |row: Term<'a>| row.view(View::strided(0, &[rows, row.width()], &[0, 1]));
+    let each_column = |column: Term<'a>| column.view(View::strided(0, &[rows, columns], &[1, 0]));
+    let mut table = |len| x.table(&(0..len).map(|_| random.f32() + 0.3).collect::<Vec<_>>());
+    let (row, entries) = (table(columns), table(rows * columns));
+    match random.usize(..12) {
+        0 => x.view(View::strided(0, &[columns, rows], &[1, columns])),
+        1 => x.with(function, each_row(row)),
+        2 => x.with(function, each_column(x.reduce_axis(reduction, columns, 1))),
+        3 => x.reduce_axis(reduction, rows, columns),
+        4 => x.through(Weights::trained(columns, random.usize(1..5))),
+        5 => {
+            let y = x.through(Weights::trained(columns, columns));
+            y.with(function, if random.bool() { each_row(row) } else { entries })
+        }
+        6 => x.rowwise([RowFunction::Softmax, RowFunction::LogSoftmax][random.usize(..2)], columns),
+        7 => {
+            let lowered = x - each_column(x.reduce_axis(Reduction::Max, columns, 1));
+            let powers = lowered.apply(Unary::Exp);
+            powers / each_column(powers.reduce_axis(Reduction::Sum, columns, 1))
+        }
+        8 => x.join_rows(rows, resized(other, rows * random.usize(1..3))),
+        9 => {
+            let stacks = if random.bool() { rows } else { 1 };
+            let product = Product { stacks, rows: rows / stacks, depth: columns, columns: 2 };
+            let factor = resized(if random.bool() { other } else { entries }, stacks * columns * 2);
+            x.push(Op::MatMul(product, x.value, factor.value), rows * 2)
+        }
+        10 => {
+            // Indices come from the input alone, so that no rounding can move them to another row.
+            let mut input = x;
+            input.value = Graph::INPUT;
+            let indices = if random.bool() { input } else { x.table(&[-1.0, 0.0]) };
+            let table = if random.bool() { x } else { entries }.value;
+            let lookup = Op::Lookup { width: columns, table, indices: indices.value };
+            x.push(lookup, indices.width() * columns)
+        }
+        _ => {
+            let mut body = Graph::new(columns);
+            let next = body.push(Op::Input(1), columns);
+            body.outputs = vec![body.push(Op::Binary(function, Graph::INPUT, next), columns); 2];
+            x.then(|x| Op::Scan(Scan { steps: rows, body: Rc::new(body) }, row.value, x))
+        }
+    }
+}
+
+fn random_network(random: &mut Rng) -> Network {
+    network(random.usize(1..8), |input| {
         let mut terms = vec![input];
         for _ in 0..random.usize(1..12) {
             let other = terms[random.usize(..terms.len())];
@@ -57,47 +117,31 @@ fn random_graph(random: &mut Rng) -> Graph {
     })
 }
 
-fn assert_well_formed(graph: &Graph) {
-    let readers = graph.readers();
-    for (value, node) in graph.iter().skip(1) {
-        assert!(value == graph.output || !readers[value.0].is_empty(), "{value:?} is dead");
-        let operands = node.op.operands();
-        assert!(operands.iter().all(|&operand| operand < value));
-        let widths: Vec<usize> = operands.iter().map(|&operand| graph[operand].width).collect();
-        let fits = match &node.op {
-            Op::Input => false,
-            Op::Constant(numbers) => numbers.len() == node.width,
-            Op::Dense(layer, _) => (layer.inputs, layer.outputs) == (widths[0], node.width),
-            Op::Splat(_) => widths == [1],
-            Op::Gather(positions, _) => positions.len() == node.width,
-            Op::Concat(_) => widths.iter().sum::<usize>() == node.width,
-            Op::Reduce(..) => node.width == 1,
-            _ => widths.iter().all(|&width| width == node.width),
-        };
-        assert!(fits, "{node:?} has operands of widths {widths:?}");
-    }
+/// The verifier has checked the rest.
+fn assert_no_dead_nodes(graph: &Graph) {
+    assert!(graph.needed().iter().all(|&needed| needed), "a node is dead:\n{graph}");
 }
 
 #[test]
 fn optimization_changes_no_result_beyond_rounding_and_keeps_nans() {
     let mut unseen: Vec<&str> = SPELLINGS.iter().map(|group| group.0).collect();
-    // The last one takes a mean from a flat row.
-    for seed in (0..2000).chain([13817]) {
+    unseen.extend(["View", "Concat", "Reduce", "MatMul", "Lookup", "Scan"]);
+    for seed in 0..env::var("DNN_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap()) {
         let random = &mut Rng::with_seed(seed);
-        let before = random_graph(random);
+        let before = random_network(random);
         let after = optimize(before.clone());
-        assert_well_formed(&after);
-        let (written, optimized) = (summary(&before), summary(&after));
+        assert_no_dead_nodes(&after.graph);
+        let optimized = summary(&after);
         unseen.retain(|pattern| !optimized.contains(pattern));
 
-        let width = before.nodes[0].width;
+        let width = before.inputs();
         for with_nan in [false, false, true] {
             let mut input: Vec<f64> = (0..width).map(|_| random.f64() * 4.0 - 2.0).collect();
             if with_nan {
                 input[random.usize(..width)] = f64::NAN;
             }
             let found = disagreement(&before, &after, &input);
-            assert_eq!(found, None, "seed {seed}: {written}\n{optimized}");
+            assert_eq!(found, None, "seed {seed}:\n{}\n\n{}", before.graph, after.graph);
         }
     }
     assert!(unseen.is_empty(), "no graph gave rise to {unseen:?}");

@@ -2,9 +2,9 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, SQRT_2};
 
-use super::term::Term;
 use crate::graph::Unary::{Elu, Erf, Erfc, Exp, Log, Sigmoid, Softplus, Sqrt, Tanh};
-use crate::graph::{Binary, Op, Reduction};
+use crate::graph::{Binary, Reduction};
+use crate::testing::Term;
 
 pub type Spelling = fn(Term) -> Term;
 
@@ -159,7 +159,7 @@ pub const LOOK_ALIKES: &[(&str, &[Spelling])] = &[
             |x| x - lowered(x).apply(Exp).reduce(Reduction::Sum).apply(Log),
         ],
     ),
-    ("LogSoftmax", &[|x| x.then(Op::Softmax).apply(Log)]),
+    ("LogSoftmax", &[|x| x.softmax().apply(Log)]),
 ];
 
 pub fn torch_softplus(x: Term, threshold: f32) -> Term {

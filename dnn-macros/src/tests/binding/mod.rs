@@ -5,9 +5,11 @@ mod names;
 mod order;
 mod search;
 
-use super::{Bound, bind, chain_needed};
-use crate::syntax::{self, Definition};
-use crate::tensors::{Data, Tensor, Writer};
+use dnn_compiler::bind::{Bound, bind, chain_needed};
+use dnn_compiler::declaration::Definition;
+use dnn_compiler::tensors::{Data, Tensor, Writer};
+
+use super::definition;
 
 /// Tensors of ones from a list such as `W1:4x3 b1:4 loss:`, where the last is a scalar.
 fn tensors(list: &str) -> Vec<Tensor> {
@@ -29,13 +31,12 @@ fn numbered(shapes: &str) -> String {
 fn attempt(declaration: &str, tensors: &[Tensor], writer: Writer) -> Result<Bound, String> {
     let (chain, options) = declaration.split_once(';').unwrap_or((declaration, ""));
     let text = format!(r#"{chain} = "file", {options}"#);
-    let definition = syntax::parse(text.parse().unwrap()).remove(0).unwrap().definition;
-    let bound = definition.and_then(|definition| match definition {
+    let bound = definition(&text).and_then(|definition| match definition {
         Definition::File(Some(chain), file) => bind(&chain, &file, tensors, writer),
         Definition::File(None, file) => Err(chain_needed(&file, tensors, writer)),
         Definition::Values(_) => panic!("{text} has no file"),
     });
-    bound.map_err(|errors| errors.into_iter().map(|error| format!("{error}\n")).collect())
+    bound.map_err(|error| error.to_string())
 }
 
 /// The first tensor of each step, with spaces between.

@@ -1,8 +1,9 @@
 //! The search for the one order that fits.
 
+use dnn_compiler::chain::Binding;
+use dnn_compiler::tensors::{Data, Tensor, Writer};
+
 use super::attempt;
-use crate::chain::Binding;
-use crate::tensors::{Data, Tensor, Writer};
 
 /// A dense layer without a bias: its module's name, inputs and outputs.
 type Layer = (String, usize, usize);

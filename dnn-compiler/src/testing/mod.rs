@@ -1,0 +1,14 @@
+//! What the tests of this crate share with those of `dnn-macros`.
+
+mod term;
+
+pub use term::{Term, Weights, network};
+
+#[cfg(feature = "onnx")]
+pub use crate::describe::{table, verify as verify_chain};
+use crate::graph::Network;
+use crate::storage::Storage;
+
+pub fn optimize(network: Network) -> Network {
+    crate::optimize::optimize(network, Storage::F32)
+}
