@@ -1,27 +1,27 @@
 //! Turns one parsed definition into a checked model.
 
 use crate::bind::{self, Bound};
-use crate::chain::{self, ChainParts, Lowered};
+use crate::chain::{self, Lowered};
 use crate::declaration::{Chain, Definition, File, Located, Options};
 use crate::error::{Error, Errors, Refusal, Site, both};
 use crate::files::Files;
-use crate::graph::{Network, Value};
+use crate::graph::Value;
 use crate::model::{Embedding, Model};
 use crate::optimize::optimize;
 use crate::schedule::{Unit, schedule};
 use crate::storage::{self, Storage};
 use crate::table::Ports;
+use crate::tensors::{self, TensorFile};
 use crate::text::printable;
 use crate::trace::Trace;
-use crate::{check, limits, tensors};
+use crate::{check, limits};
 
 const DEFAULT_TOLERANCE: f64 = 1e-4;
 
 /// What a front end made of a declaration.
 struct Imported {
-    /// Optimized.
-    network: Network,
-    parts: ChainParts,
+    /// Its network is optimized.
+    lowered: Lowered,
     ports: Option<Ports>,
     /// What only `check` can confirm.
     doubt: Option<Error>,
@@ -30,11 +30,11 @@ struct Imported {
 pub fn compile(definition: &Definition) -> Result<Model, Error> {
     match definition {
         Definition::Values(chain) => {
-            let Lowered { network, parts } = chain::lower(chain, None)?;
+            let lowered = chain::lower(chain, None)?;
             let site = chain.input.site;
-            let prepared = storage::prepare(optimize(network, Storage::F32), Storage::F32);
+            let prepared = storage::prepare(optimize(lowered.network, Storage::F32), Storage::F32);
             let (network, layer_results) = prepared.map_err(|refusal| refusal.at(site))?;
-            scheduled(network, &layer_results, parts, site)
+            scheduled(Lowered { network, ..lowered }, &layer_results, site)
         }
         Definition::File(chain, file) => embed(chain.as_ref(), file),
     }
@@ -49,16 +49,16 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
         true => from_onnx(chain, file, &bytes, &mut files),
         false => from_tensors(chain, file, bytes),
     };
-    let (Imported { network, parts, ports, doubt }, ()) =
-        both(imported, options_apply(file, is_onnx))?;
+    let (Imported { lowered, ports, doubt }, ()) = both(imported, options_apply(file, is_onnx))?;
     let sources = files.sources().to_vec();
 
     let (storage, site) =
         (storage_of(file), options.storage.as_ref().map_or(path.site, |s| s.site));
-    let unrounded = (storage == Storage::F16 && options.check.is_some()).then(|| network.clone());
+    let unrounded =
+        (storage == Storage::F16 && options.check.is_some()).then(|| lowered.network.clone());
     let (network, layer_results) =
-        storage::prepare(network, storage).map_err(|refusal| refusal.at(site))?;
-    let model = scheduled(network, &layer_results, parts, path.site)?;
+        storage::prepare(lowered.network, storage).map_err(|refusal| refusal.at(site))?;
+    let model = scheduled(Lowered { network, ..lowered }, &layer_results, path.site)?;
     if let Some(Located { value: samples, .. }) = &options.check {
         let tolerance = options.tolerance.as_ref().map_or(DEFAULT_TOLERANCE, |given| given.value);
         let suspects = check::Suspects { unrounded: unrounded.as_ref(), doubt: doubt.as_ref() };
@@ -70,13 +70,9 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
 }
 
 /// The model of a network that is ready to run.
-fn scheduled(
-    network: Network,
-    layer_results: &[Value],
-    parts: ChainParts,
-    site: Site,
-) -> Result<Model, Error> {
-    let unit = if parts.stand_ins.is_empty() { Unit::Cell } else { Unit::Widest };
+fn scheduled(lowered: Lowered, layer_results: &[Value], site: Site) -> Result<Model, Error> {
+    let Lowered { network, fields, table, constants } = lowered;
+    let unit = if constants.stand_ins.is_empty() { Unit::Cell } else { Unit::Widest };
     let forward = schedule(&network, &network.graph.outputs, unit);
     if forward.slots > limits::SCRATCH {
         let largest = network.graph.nodes.iter().map(|node| node.len).max().unwrap_or(0);
@@ -87,7 +83,7 @@ fn scheduled(
         return Err(Refusal::new(cause, "export a smaller model").at(site));
     }
     let trace = Trace::of(&network, layer_results, unit);
-    Ok(Model { network, forward, trace, embedding: None, ports: None, parts })
+    Ok(Model { network, forward, trace, embedding: None, ports: None, fields, table, constants })
 }
 
 fn storage_of(file: &File) -> Storage {
@@ -97,15 +93,15 @@ fn storage_of(file: &File) -> Storage {
 /// Takes the bytes, so that they are freed before the tensors are copied.
 fn from_tensors(chain: Option<&Chain>, file: &File, bytes: Vec<u8>) -> Result<Imported, Error> {
     let path = &file.path;
-    let tensors =
+    let TensorFile { tensors, writer } =
         tensors::read(path.value.shown(), &bytes).map_err(|refusal| refusal.at(path.site))?;
-    let writer = tensors::writer(path.value.shown(), &bytes);
     drop(bytes);
     let chain = chain.ok_or_else(|| bind::chain_needed(file, &tensors, writer))?;
     let Bound { binding, assertions: widths, doubt } = bind::bind(chain, file, &tensors, writer)?;
-    let Lowered { network, mut parts } = chain::lower(chain, Some(binding))?;
-    parts.assertions.extend(widths);
-    Ok(Imported { network: optimize(network, storage_of(file)), parts, ports: None, doubt })
+    let mut lowered = chain::lower(chain, Some(binding))?;
+    lowered.constants.assertions.extend(widths);
+    lowered.network = optimize(lowered.network, storage_of(file));
+    Ok(Imported { lowered, ports: None, doubt })
 }
 
 #[cfg(feature = "onnx")]
@@ -115,6 +111,7 @@ fn from_onnx(
     bytes: &[u8],
     files: &mut Files,
 ) -> Result<Imported, Error> {
+    use crate::constants::UserConstants;
     use crate::{describe, onnx};
 
     let path = &file.path;
@@ -127,9 +124,10 @@ fn from_onnx(
         None => Vec::new(),
     };
     let ports = (inputs.len() > 1 || outputs.len() > 1).then_some(Ports { inputs, outputs });
-    let parts =
-        ChainParts { table: describe::table(&network), assertions, ..ChainParts::default() };
-    Ok(Imported { network, parts, ports, doubt: None })
+    let constants = UserConstants { assertions, ..UserConstants::default() };
+    let lowered =
+        Lowered { table: describe::table(&network), network, fields: Vec::new(), constants };
+    Ok(Imported { lowered, ports, doubt: None })
 }
 
 #[cfg(not(feature = "onnx"))]

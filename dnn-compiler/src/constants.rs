@@ -5,6 +5,15 @@ use std::fmt::{self, Display};
 use crate::error::{Error, Refusal, Site};
 use crate::limits;
 
+/// All that one network leaves to rustc.
+#[derive(Default)]
+pub struct UserConstants {
+    /// What each [`Parameter::Expression`](crate::graph::Parameter::Expression) stands for.
+    pub arrays: Vec<Array>,
+    pub stand_ins: StandIns,
+    pub assertions: Vec<Assertion>,
+}
+
 /// A constant expression in the user's code. The parser numbers them, and keeps their tokens.
 #[derive(Clone, Debug)]
 pub struct Expression {

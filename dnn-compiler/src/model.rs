@@ -1,11 +1,12 @@
 //! A network that has passed every check. Code generation takes one and cannot fail.
 
-use crate::chain::ChainParts;
-use crate::files::{FilePath, Source};
+use crate::chain::Field;
+use crate::constants::UserConstants;
+use crate::files::{FilePath, SourceFile};
 use crate::graph::Network;
 use crate::schedule::Routine;
 use crate::storage::Storage;
-use crate::table::Ports;
+use crate::table::{Ports, TableRow};
 use crate::trace::Trace;
 
 pub struct Model {
@@ -17,7 +18,10 @@ pub struct Model {
     pub embedding: Option<Embedding>,
     /// Present if an ONNX model has several inputs or several outputs.
     pub ports: Option<Ports>,
-    pub parts: ChainParts,
+    /// The layers whose weights are values. Empty if the weights come from a file.
+    pub fields: Vec<Field>,
+    pub table: Vec<TableRow>,
+    pub constants: UserConstants,
 }
 
 /// Where embedded weights come from.
@@ -25,7 +29,7 @@ pub struct Embedding {
     /// The weights are already rounded to it, so each converts exactly.
     pub storage: Storage,
     /// The model's file, and then its side files.
-    pub sources: Vec<Source>,
+    pub sources: Vec<SourceFile>,
     /// The file of `check`.
     pub samples: Option<FilePath>,
 }

@@ -2,7 +2,7 @@
 
 use crate::constants::Count;
 
-pub struct Row {
+pub struct TableRow {
     /// The step as a chain would spell it, without its width: `relu`, `layer_norm(0.001)`.
     pub step: String,
     pub inputs: Count,

@@ -2,8 +2,8 @@
 //!
 //! A bias that was taken for one of them would go missing without an error, so each rule is narrow.
 
-use super::names::{self, Name, Role, SEPARATORS, is_among};
-use crate::tensors::{Data, Tensor};
+use crate::tensors::names::{self, Name, NamedRole, SEPARATORS, is_among};
+use crate::tensors::{StoredData, StoredTensor};
 
 /// Words in the name of what holds an optimizer's state.
 const OPTIMIZERS: &str = "optimizer optimizers optimiser optim adam scheduler schedulers callbacks";
@@ -36,7 +36,7 @@ const OPERANDS: &str = "b bias intercept mean std var scale offset shift tempera
 /// Words in the name of a random generator's state.
 const GENERATORS: &str = "rng rngs seed";
 
-pub fn is_bookkeeping(tensor: &Tensor) -> bool {
+pub fn is_bookkeeping(tensor: &StoredTensor) -> bool {
     let name = tensor.name.to_lowercase();
     // A module may be called `adam`, but no optimizer's state has PyTorch's names.
     !names::has_pytorch_ending(&tensor.name)
@@ -57,17 +57,18 @@ fn is_optimizer_state(name: &str) -> bool {
 }
 
 /// `b_score` is the bias of a layer with one output.
-fn is_counter(name: &str, tensor: &Tensor) -> bool {
+fn is_counter(name: &str, tensor: &StoredTensor) -> bool {
     let last = name.trim_end_matches('_').rsplit(['.', '/', '_']).next();
     tensor.shape.iter().all(|&length| length == 1)
         && last.is_some_and(|word| is_among(word, COUNTERS))
-        && !Name::parse(name).is_some_and(|name| matches!(name.role, Role::Weight | Role::Bias))
+        && !Name::parse(name)
+            .is_some_and(|name| matches!(name.role, NamedRole::Weight | NamedRole::Bias))
 }
 
 /// A scalar, as NumPy gives one for each mean that a training loop takes. `mean_reward` is a
 /// record, but `reward_mean` may undo the scaling of a network's output.
-fn is_record(tensor: &Tensor) -> bool {
-    if !tensor.shape.is_empty() || matches!(tensor.data, Data::Other(_)) {
+fn is_record(tensor: &StoredTensor) -> bool {
+    if !tensor.shape.is_empty() || matches!(tensor.data, StoredData::Other(_)) {
         return false;
     }
     let levels = tensor.name.rsplit(SEPARATORS).filter(|level| level.parse::<u64>().is_err());
@@ -81,17 +82,17 @@ fn is_record(tensor: &Tensor) -> bool {
     };
     let is_measure =
         is_measure || leaf.to_lowercase().split('_').any(|word| is_among(word, "loss f1 r2"));
-    let is_parameter = Name::parse(leaf).is_some_and(|name| name.role != Role::Mean);
+    let is_parameter = Name::parse(leaf).is_some_and(|name| name.role != NamedRole::Mean);
     let is_filed =
         levels.map(names::lowercase_words).any(|words| is_among(&words.concat(), RECORDS));
     last.is_none_or(|last| !is_among(last, OPERANDS)) && (is_filed || is_measure && !is_parameter)
 }
 
 /// With floats in it, `obs_rng` is a range.
-fn is_generator(name: &str, tensor: &Tensor) -> bool {
-    !matches!(tensor.data, Data::Float(_)) && mentions(name, GENERATORS)
+fn is_generator(name: &str, tensor: &StoredTensor) -> bool {
+    !matches!(tensor.data, StoredData::Float(_)) && mentions(name, GENERATORS)
 }
 
 fn mentions(name: &str, list: &str) -> bool {
-    name.split(|c: char| !c.is_alphabetic()).any(|word| is_among(word, list))
+    names::words(name).any(|word| is_among(word, list))
 }

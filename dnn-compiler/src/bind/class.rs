@@ -1,6 +1,7 @@
 //! The kinds of modules, and the names that tell apart those whose tensors look alike.
 
-use super::names::{self, SEPARATORS};
+use crate::chain::LayerKind;
+use crate::tensors::names;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Class {
@@ -50,9 +51,19 @@ const fn spelt(
 }
 
 impl Class {
+    /// The class of the module that a layer of the chain takes.
+    pub fn of(layer: LayerKind) -> Self {
+        match layer {
+            LayerKind::Dense => Self::Dense,
+            LayerKind::LayerNorm { .. } => Self::LayerNorm,
+            LayerKind::RmsNorm { .. } => Self::RmsNorm,
+            LayerKind::BatchNorm => Self::BatchNorm,
+        }
+    }
+
     /// What the name of a module that has only vectors says it is.
     pub fn named(module: &str) -> Self {
-        let mut levels = module.rsplit(|c| SEPARATORS.contains(&c) || c == '[');
+        let mut levels = module.rsplit(names::starts_level);
         let mut is_item = false;
         let mut words = loop {
             let Some(level) = levels.next() else { return Self::Vectors };

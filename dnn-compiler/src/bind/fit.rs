@@ -4,34 +4,26 @@ use std::collections::{BTreeMap, HashSet};
 use std::iter;
 
 use super::class::Class;
-use super::module::{Module, count};
-use super::names::{self, SEPARATORS};
-use super::order::Order;
-use super::search::{GaveUp, Pattern, Search};
+use super::mismatch;
+use super::module::{Module, count, layers_line};
+use super::order::KnownOrder;
+use super::request::{Fit, Request};
+use super::search::GaveUp;
 use super::tensor_index::{self, common_prefix, difference, prefixes};
-use super::{Request, described, listing, mismatch};
-use crate::declaration::{Layout, Options, Width};
+use super::wording::{LAYOUTS, described, listing};
 use crate::error::{Error, Refusal};
-use crate::tensors::{Tensor, Writer};
+use crate::tensors::StoredTensor;
+use crate::tensors::names::{self, SEPARATORS};
 use crate::text::quoted;
-
-pub const LIST_TENSORS: &str =
-    r#"name each step's tensors in order: `layers = [("weight", "bias"), ...]`"#;
-
-pub const LAYOUTS: &str = "`in_out` if the trainer computes `x @ W` (Keras, Flax, Haiku, \
-    scikit-learn's MLP), and `out_in` if it computes `W @ x` or `x @ W.T` (PyTorch, Equinox)";
 
 /// Words in the name of a second copy of a model's weights.
 const COPIES: &str = "ema swa averaged teacher target best old";
-
-/// The module of each slot, with a blank where that is in doubt.
-pub type Fit<'a> = Vec<Option<Module<'a>>>;
 
 /// The module of each slot, with its layout.
 pub fn only<'a>(
     request: &Request,
     groupings: &[Vec<Module<'a>>],
-    available: &[&'a Tensor],
+    available: &[&'a StoredTensor],
 ) -> Result<Vec<Module<'a>>, Error> {
     refuse_reparametrized(request, available)?;
     let unusable = groupings[0].iter().find_map(|module| mismatch::unusable(request, module));
@@ -76,63 +68,7 @@ pub fn only<'a>(
     confirm_bare_norms(request, &modules, available).map(|()| modules)
 }
 
-/// The modules in each layout that is possible: the one given, or else the names' own and one
-/// for all that have none.
-pub fn readings<'a>(
-    modules: &[Module<'a>],
-    options: &Options,
-    writer: Writer,
-) -> Vec<Vec<Module<'a>>> {
-    let given = options.layout.as_ref().map(|layout| layout.value);
-    let known = |module: &Module| given.or_else(|| module.named_layout(writer));
-    let reading = |otherwise| {
-        let layout = |module: &Module| known(module).or(Some(otherwise));
-        modules.iter().map(|module| Module { layout: layout(module), ..*module }).collect()
-    };
-    let is_open =
-        modules.iter().any(|module| module.depends_on_layout() && known(module).is_none());
-    iter::once(Layout::OutIn).chain(is_open.then_some(Layout::InOut)).map(reading).collect()
-}
-
-impl Request<'_> {
-    pub fn readings<'a>(&self, modules: &[Module<'a>]) -> Vec<Vec<Module<'a>>> {
-        readings(modules, self.options, self.writer)
-    }
-
-    /// Constants can have any value here. Their assertions come later.
-    pub fn pattern(&self) -> Pattern {
-        let known = |width: &Width| width.value.known();
-        let slots = self.slots.iter().map(|slot| (Some(slot.class), slot.width.and_then(known)));
-        Pattern { inputs: known(&self.chain.input), slots: slots.collect() }
-    }
-
-    pub fn order(&self, modules: &[Module]) -> Order {
-        match self.options.layers {
-            Some(_) => Order::fixed(modules.len()),
-            None if self.presumes => Order::presumed(modules),
-            None => Order::by_name(modules),
-        }
-    }
-
-    pub fn fit<'a>(
-        &self,
-        modules: &[Module<'a>],
-        known: &Order,
-    ) -> Result<Option<Fit<'a>>, GaveUp> {
-        let pattern = self.pattern();
-        let mut search = Search::new(&pattern, modules, known);
-        let certain = search.any()?.map(|order| search.certain(&order));
-        Ok(certain.map(|order| order.iter().map(|position| Some(modules[(*position)?])).collect()))
-    }
-}
-
-pub fn layers_line<'m, 'a: 'm>(modules: impl Iterator<Item = Option<&'m Module<'a>>>) -> String {
-    let entries: Vec<_> =
-        modules.map(|module| module.map_or("_".to_owned(), Module::entry)).collect();
-    format!("`layers = [{}]`", entries.join(", "))
-}
-
-fn refuse_reparametrized(request: &Request, available: &[&Tensor]) -> Result<(), Error> {
+fn refuse_reparametrized(request: &Request, available: &[&StoredTensor]) -> Result<(), Error> {
     let Some(tensor) = available.iter().find(|tensor| names::is_reparametrized(&tensor.name))
     else {
         return Ok(());
@@ -159,7 +95,7 @@ fn with_bare_norms<'a>(request: &Request, modules: &[Module<'a>]) -> Vec<Module<
 fn confirm_bare_norms(
     request: &Request,
     modules: &[Module],
-    available: &[&Tensor],
+    available: &[&StoredTensor],
 ) -> Result<(), Error> {
     let bare = modules.iter().position(|module| module.anchor().is_none());
     let (Some(bare), None) = (bare, &request.options.layers) else { return Ok(()) };
@@ -180,7 +116,11 @@ fn confirm_bare_norms(
 }
 
 /// The error for a checkpoint with several whole copies, such as a model and its moving average.
-fn several_models(request: &Request, modules: &[Module], available: &[&Tensor]) -> Option<Error> {
+fn several_models(
+    request: &Request,
+    modules: &[Module],
+    available: &[&StoredTensor],
+) -> Option<Error> {
     let shared = common_prefix(modules.iter().filter_map(|module| module.label));
     let mut copies: BTreeMap<&str, Vec<Module>> = BTreeMap::new();
     for module in modules {
@@ -190,14 +130,14 @@ fn several_models(request: &Request, modules: &[Module], available: &[&Tensor]) 
     }
     copies.retain(|_, copy| {
         copy.len() == request.slots.len()
-            && matches!(request.fit(copy, &Order::presumed(copy)), Ok(Some(_)))
+            && matches!(request.fit(copy, &KnownOrder::presumed(copy)), Ok(Some(_)))
     });
     if copies.len() < 2 {
         return None;
     }
     let name = |prefix: &str| quoted(prefix.trim_end_matches(SEPARATORS));
     let choice = |kept: &str| {
-        let is_rival = |tensor: &&Tensor| {
+        let is_rival = |tensor: &&StoredTensor| {
             prefixes(&tensor.name).any(|prefix| prefix != kept && copies.contains_key(prefix))
         };
         let (rivals, rest): (Vec<_>, Vec<_>) = available.iter().copied().partition(is_rival);
@@ -236,7 +176,7 @@ fn several_orders(
     let candidates = entries.filter(|entry| seen.insert(entry.clone()));
     let modules = &groupings[0];
     let has_presumed_order =
-        request.order(modules).families.len() > Order::presumed(modules).families.len();
+        request.order(modules).families.len() > KnownOrder::presumed(modules).families.len();
     let reason = match has_presumed_order {
         true => {
             ": Flax, Haiku and Keras number layers as they are constructed, and numbered lists may take turns"

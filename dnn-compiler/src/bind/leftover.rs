@@ -2,18 +2,20 @@
 
 use super::class::Class;
 use super::module::{self, Module, count, vector_length};
-use super::names::{self, SEPARATORS};
+use super::request::Request;
 use super::tensor_index::{difference, ignore_line, patterns};
-use super::{Request, counted, described, fit, listing, mismatch, widths};
+use super::wording::{LIST_TENSORS, counted, described, listing};
+use super::{mismatch, widths};
 use crate::error::Error;
-use crate::tensors::Tensor;
+use crate::tensors::StoredTensor;
+use crate::tensors::names::{self, SEPARATORS};
 
 /// A tensor that is left over may be a step that the chain forgot.
 pub fn refuse(
     request: &Request,
     bound: &[Module],
     all: &[Module],
-    available: &[&Tensor],
+    available: &[&StoredTensor],
 ) -> Result<(), Error> {
     let used: Vec<_> = bound.iter().flat_map(Module::tensors).collect();
     let left = difference(available, used.iter().copied());
@@ -41,12 +43,13 @@ pub fn refuse(
 }
 
 /// How the chain could use the tensors.
-fn remedy(request: &Request, bound: &[Module], all: &[Module], left: &[&Tensor]) -> String {
-    let is_bias_of = |module: &Module, tensor: &Tensor| {
+fn remedy(request: &Request, bound: &[Module], all: &[Module], left: &[&StoredTensor]) -> String {
+    let is_bias_of = |module: &Module, tensor: &StoredTensor| {
         let lacks_bias = module.class == Class::Dense && module.bias.is_none();
         lacks_bias && module.widths().map(|(_, outputs)| outputs) == vector_length(tensor)
     };
-    let may_be_bias = |tensor: &&Tensor| bound.iter().any(|module| is_bias_of(module, tensor));
+    let may_be_bias =
+        |tensor: &&StoredTensor| bound.iter().any(|module| is_bias_of(module, tensor));
     let unused = module::by_name(left);
     if count(all, Class::Dense) > request.count(Class::Dense) {
         let widths = widths::of_file(request, &request.readings(all));
@@ -56,7 +59,7 @@ fn remedy(request: &Request, bound: &[Module], all: &[Module], left: &[&Tensor])
     } else if count(&unused, Class::Dense) > 0 {
         "add the missing layers to the chain and to `layers`".to_owned()
     } else if unused.is_empty() && left.iter().any(may_be_bias) {
-        format!("if these are biases, {}", fit::LIST_TENSORS)
+        format!("if these are biases, {}", LIST_TENSORS)
     } else {
         mismatch::add_steps(&unused)
     }

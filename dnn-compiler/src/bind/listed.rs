@@ -1,9 +1,11 @@
 //! The modules that the `layers` option names.
 
 use super::class::Class;
+use super::mismatch;
 use super::module::Module;
+use super::request::{LayerSlot, Request};
 use super::tensor_index::TensorIndex;
-use super::{Request, Slot, counted, listing, literal, mismatch};
+use super::wording::{counted, listing, literal};
 use crate::declaration::{Listed, Located};
 use crate::error::{Error, Errors, Refusal};
 use crate::text::quoted;
@@ -12,7 +14,7 @@ use crate::text::quoted;
 pub fn modules<'a>(
     request: &Request,
     layers: &Located<Vec<Listed>>,
-    index: &TensorIndex<'a>,
+    tensor_index: &TensorIndex<'a>,
 ) -> Result<Vec<Module<'a>>, Error> {
     if layers.value.len() != request.slots.len() {
         let cause = format!(
@@ -24,13 +26,13 @@ pub fn modules<'a>(
         let help = format!("name a module for each dense layer and each norm, in order: {steps}");
         return Err(Refusal::new(cause, help).at(layers.site));
     }
-    let named = request.modules(&index.tensors);
+    let named = request.modules(&tensor_index.tensors);
     let mut errors = Errors::default();
     let modules = layers.value.iter().zip(&request.slots).filter_map(|(entry, slot)| {
         errors.keep(match entry {
-            Listed::Module(name) => by_label(request, &name.value, slot, &named, index)
+            Listed::Module(name) => by_label(request, &name.value, slot, &named, tensor_index)
                 .map_err(|refusal| refusal.at(name.site)),
-            Listed::Tensors(names) => by_tensors(names, slot, index),
+            Listed::Tensors(names) => by_tensors(names, slot, tensor_index),
         })
     });
     let modules = modules.collect();
@@ -40,13 +42,13 @@ pub fn modules<'a>(
 fn by_label<'a>(
     request: &Request,
     label: &str,
-    slot: &Slot,
+    slot: &LayerSlot,
     named: &[Module<'a>],
-    index: &TensorIndex<'a>,
+    tensor_index: &TensorIndex<'a>,
 ) -> Result<Module<'a>, Refusal> {
-    let found = index.one(named, |module| module.label.unwrap_or(""), "module", label);
+    let found = tensor_index.one(named, |module| module.label.unwrap_or(""), "module", label);
     let module = *found.map_err(|refusal| {
-        if index.tensors.iter().all(|tensor| tensor.name != label) {
+        if tensor_index.tensors.iter().all(|tensor| tensor.name != label) {
             return refusal;
         }
         let help = format!("list tensors in parentheses: `({}, \"its bias\")`", literal(label));
@@ -74,12 +76,12 @@ fn by_label<'a>(
 
 fn by_tensors<'a>(
     names: &Located<Vec<Option<Located<String>>>>,
-    slot: &Slot,
-    index: &TensorIndex<'a>,
+    slot: &LayerSlot,
+    tensor_index: &TensorIndex<'a>,
 ) -> Result<Module<'a>, Error> {
     let mut errors = Errors::default();
     let find = |name: &Option<Located<String>>| {
-        name.as_ref().and_then(|name| errors.keep(index.tensor(&name.value, name.site)))
+        name.as_ref().and_then(|name| errors.keep(tensor_index.tensor(&name.value, name.site)))
     };
     let parts: Vec<_> = names.value.iter().map(find).collect();
     errors.finish()?;

@@ -2,12 +2,14 @@
 
 use super::class::Class;
 use super::module::{self, Module, count};
-use super::order::Order;
+use super::order::KnownOrder;
+use super::request::{LayerSlot, Request};
 use super::tensor_index::difference;
-use super::{Request, Slot, counted, described, fit, listing, widths};
-use crate::declaration::Layout;
+use super::widths;
+use super::wording::{LAYOUTS, LIST_TENSORS, counted, described, listing};
+use crate::declaration::MatrixLayout;
 use crate::error::{Error, Refusal};
-use crate::tensors::Tensor;
+use crate::tensors::StoredTensor;
 use crate::text::quoted;
 
 const ADD_UNKNOWN_STEP: &str = "add the trainer's step. Vectors alone do not tell whether that is \
@@ -18,7 +20,7 @@ const SAVE_STATISTICS: &str = "save its statistics too: PyTorch's whole `state_d
 const OVERRIDE_NAME: &str = "name the step's tensors in parentheses in `layers`";
 
 /// The likeliest mistake, when none of the `readings` fits.
-pub fn explain(request: &Request, readings: &[Vec<Module>], available: &[&Tensor]) -> Error {
+pub fn explain(request: &Request, readings: &[Vec<Module>], available: &[&StoredTensor]) -> Error {
     let modules = &readings[0];
     contradiction(request, modules)
         .or_else(|| wrong_class(request, modules))
@@ -62,7 +64,7 @@ pub fn unusable(request: &Request, module: &Module) -> Option<Refusal> {
 }
 
 /// The refusal of a norm's step for a module that is neither dense nor of its class.
-pub fn other_class(request: &Request, slot: &Slot, module: &Module) -> Refusal {
+pub fn other_class(request: &Request, slot: &LayerSlot, module: &Module) -> Refusal {
     let step = format!("write `{}` with the trainer's epsilon", module.class.blank_step());
     let (found, help) = match (module.class, slot.class) {
         (Class::Vectors, Class::BatchNorm) => (
@@ -86,8 +88,11 @@ pub fn other_class(request: &Request, slot: &Slot, module: &Module) -> Refusal {
 }
 
 fn flipped<'a>(module: &Module<'a>) -> Module<'a> {
-    let is_in_out = module.layout == Some(Layout::InOut);
-    Module { layout: Some(if is_in_out { Layout::OutIn } else { Layout::InOut }), ..*module }
+    let is_in_out = module.layout == Some(MatrixLayout::InOut);
+    Module {
+        layout: Some(if is_in_out { MatrixLayout::OutIn } else { MatrixLayout::InOut }),
+        ..*module
+    }
 }
 
 /// A module whose own tensors disagree in either layout.
@@ -105,7 +110,7 @@ fn contradiction(request: &Request, modules: &[Module]) -> Option<Error> {
         Class::Dense => "a matrix, and a bias with one number for each output",
         _ => "vectors of one length",
     };
-    Some(request.refuse(cause, format!("it takes {needs}; {}", fit::LIST_TENSORS)))
+    Some(request.refuse(cause, format!("it takes {needs}; {}", LIST_TENSORS)))
 }
 
 /// A norm's step that has no module, beside a module that has no step.
@@ -129,7 +134,7 @@ fn wrong_class(request: &Request, modules: &[Module]) -> Option<Error> {
 fn wrong_count(
     request: &Request,
     readings: &[Vec<Module>],
-    available: &[&Tensor],
+    available: &[&StoredTensor],
 ) -> Option<Error> {
     let modules = &readings[0];
     let is_dense = count(modules, Class::Dense) != request.count(Class::Dense);
@@ -155,7 +160,7 @@ fn wrong_count(
         Some(_) if !unknown.is_empty() => {
             let unknown = listing(unknown.iter().map(|tensor| described(tensor)));
             cause = format!("{cause}; the names of these tensors describe no layer: {unknown}");
-            fit::LIST_TENSORS.to_owned()
+            LIST_TENSORS.to_owned()
         }
         _ if is_dense => widths::advice(request, readings),
         Some(_) => "compare the chain with the trainer's network, and save all of that network's \
@@ -173,7 +178,7 @@ fn wrong_layout(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     let layout = flipped(matrix).layout;
     let turned: Vec<_> = modules.iter().map(|module| Module { layout, ..*module }).collect();
     request.fit(&turned, &request.order(&turned)).ok()??;
-    let name = if layout == Some(Layout::InOut) { "in_out" } else { "out_in" };
+    let name = if layout == Some(MatrixLayout::InOut) { "in_out" } else { "out_in" };
     let (reason, site) = match &request.options.layout {
         Some(given) => ("`layout`".to_owned(), given.site),
         None => (format!("the name {}", quoted(&matrix.anchor()?.name)), request.site),
@@ -187,7 +192,7 @@ fn wrong_layout(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
         true => format!("write `layout = {name}`, which the lengths of the biases bear out"),
         false => format!(
             "compare the widths with the trainer's; if they are right, write `layout = _`, with {}",
-            fit::LAYOUTS
+            LAYOUTS
         ),
     };
     Some(Refusal::new(cause, help).at(site))
@@ -209,7 +214,7 @@ fn wrong_widths(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
 fn wrong_order(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     let fit = readings
         .iter()
-        .find_map(|modules| request.fit(modules, &Order::free(modules.len())).ok()?)?;
+        .find_map(|modules| request.fit(modules, &KnownOrder::free(modules.len())).ok()?)?;
     let (source, site) = match &request.options.layers {
         Some(layers) => ("`layers`", layers.site),
         None => ("their numbers", request.site),
@@ -222,7 +227,7 @@ fn wrong_order(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     let help = format!(
         "compare the chain's order of steps with the trainer's; if it is right, write {}, and fill \
          the blanks in the order that the modules run",
-        fit::layers_line(fit.iter().map(|_| None))
+        module::layers_line(fit.iter().map(|_| None))
     );
     Some(Refusal::new(cause, help).at(site))
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ptr;
 
 use super::class::Class;
-use super::names::{self, Name, Part, Role};
-use super::{described, literal};
-use crate::declaration::Layout;
-use crate::tensors::{Tensor, Writer};
+use super::wording::{described, literal};
+use crate::declaration::MatrixLayout;
+use crate::tensors::names::{self, Name, NamePiece, NamedRole};
+use crate::tensors::{StoredTensor, Writer};
 
 /// The default is a norm without parameters.
 #[derive(Clone, Copy, Default)]
@@ -16,16 +16,16 @@ pub struct Module<'a> {
     /// Its name in `layers`. Without one it is listed tensor by tensor, and keeps its place.
     pub label: Option<&'a str>,
     /// `None` until the module is part of a reading.
-    pub layout: Option<Layout>,
-    pub weight: Option<&'a Tensor>,
-    pub gain: Option<&'a Tensor>,
-    pub bias: Option<&'a Tensor>,
-    pub mean: Option<&'a Tensor>,
-    pub variance: Option<&'a Tensor>,
+    pub layout: Option<MatrixLayout>,
+    pub weight: Option<&'a StoredTensor>,
+    pub gain: Option<&'a StoredTensor>,
+    pub bias: Option<&'a StoredTensor>,
+    pub mean: Option<&'a StoredTensor>,
+    pub variance: Option<&'a StoredTensor>,
 }
 
 /// The length of a tensor that is a vector, a row, a column or a single number.
-pub fn vector_length(tensor: &Tensor) -> Option<usize> {
+pub fn vector_length(tensor: &StoredTensor) -> Option<usize> {
     let mut long = tensor.shape.iter().copied().filter(|&length| length != 1);
     let length = long.next().unwrap_or(1);
     long.next().is_none().then_some(length)
@@ -34,7 +34,7 @@ pub fn vector_length(tensor: &Tensor) -> Option<usize> {
 impl<'a> Module<'a> {
     /// Takes tensors in the order of PyTorch's `state_dict` and Keras's `get_weights`. `None` is a
     /// part that the module lacks.
-    pub fn of(class: Class, parts: &[Option<&'a Tensor>]) -> Option<Self> {
+    pub fn of(class: Class, parts: &[Option<&'a StoredTensor>]) -> Option<Self> {
         let (parameters, mean, variance) = match (class, parts) {
             (Class::Dense, [Some(_)] | [Some(_), _])
             | (Class::LayerNorm | Class::RmsNorm, [] | [_] | [_, _]) => (parts, None, None),
@@ -64,15 +64,15 @@ impl<'a> Module<'a> {
     }
 
     /// A tensor of the module that PyTorch would not have named so.
-    pub fn foreign_tensor(&self, writer: Writer) -> Option<&'a Tensor> {
+    pub fn foreign_tensor(&self, writer: Writer) -> Option<&'a StoredTensor> {
         self.tensors().find(|tensor| !names::is_pytorch(&tensor.name, writer))
     }
 
     /// `kernel` and PyTorch's names tell the layout, but `W` and `layer/weight` are anyone's.
-    pub fn named_layout(&self, writer: Writer) -> Option<Layout> {
+    pub fn named_layout(&self, writer: Writer) -> Option<MatrixLayout> {
         match Name::parse(&self.weight?.name)?.word {
-            "kernel" => Some(Layout::InOut),
-            _ => self.foreign_tensor(writer).is_none().then_some(Layout::OutIn),
+            "kernel" => Some(MatrixLayout::InOut),
+            _ => self.foreign_tensor(writer).is_none().then_some(MatrixLayout::OutIn),
         }
     }
 
@@ -81,12 +81,12 @@ impl<'a> Module<'a> {
         (self.class, self.widths())
     }
 
-    pub fn tensors(&self) -> impl Iterator<Item = &'a Tensor> + use<'a> {
+    pub fn tensors(&self) -> impl Iterator<Item = &'a StoredTensor> + use<'a> {
         [self.weight, self.gain, self.bias, self.mean, self.variance].into_iter().flatten()
     }
 
     /// The tensor that stands for the module in messages.
-    pub fn anchor(&self) -> Option<&'a Tensor> {
+    pub fn anchor(&self) -> Option<&'a StoredTensor> {
         self.tensors().next()
     }
 
@@ -96,7 +96,7 @@ impl<'a> Module<'a> {
 
     /// Whether the numbers would differ with the layout.
     pub fn depends_on_layout(&self) -> bool {
-        let is_matrix = |weight: &Tensor| weight.shape.len() == 2 && weight.shape != [1, 1];
+        let is_matrix = |weight: &StoredTensor| weight.shape.len() == 2 && weight.shape != [1, 1];
         self.class == Class::Dense && self.weight.is_some_and(is_matrix)
     }
 
@@ -110,7 +110,7 @@ impl<'a> Module<'a> {
         }
         let (inputs, outputs) = match (anchor.shape.as_slice(), self.layout) {
             (&[inputs], _) => (inputs, 1),
-            (&[inputs, outputs], Some(Layout::InOut)) => (inputs, outputs),
+            (&[inputs, outputs], Some(MatrixLayout::InOut)) => (inputs, outputs),
             (&[outputs, inputs], _) => (inputs, outputs),
             _ => return None,
         };
@@ -119,11 +119,11 @@ impl<'a> Module<'a> {
     }
 
     /// Its label in pieces, whose numbers order it among the modules that share the rest.
-    pub fn rank(&self) -> Option<Vec<Part>> {
+    pub fn rank(&self) -> Option<Vec<NamePiece>> {
         let label = self.label?;
         Some(match self.has_pytorch_ending() {
-            true => names::parts(label),
-            false => names::parts(&names::with_implied_zeros(label)),
+            true => names::pieces(label),
+            false => names::pieces(&names::with_implied_zeros(label)),
         })
     }
 
@@ -152,9 +152,16 @@ pub fn dense_layers<'a>(modules: &[Module<'a>]) -> Vec<Module<'a>> {
     modules.iter().copied().filter(|module| module.class == Class::Dense).collect()
 }
 
+/// The `layers` option for the user to copy, with a blank for each `None`.
+pub fn layers_line<'m, 'a: 'm>(modules: impl Iterator<Item = Option<&'m Module<'a>>>) -> String {
+    let entries: Vec<_> =
+        modules.map(|module| module.map_or("_".to_owned(), Module::entry)).collect();
+    format!("`layers = [{}]`", entries.join(", "))
+}
+
 /// The modules that the names describe, in natural order. Other tensors are in none of them.
-pub fn by_name<'a>(tensors: &[&'a Tensor]) -> Vec<Module<'a>> {
-    let mut groups: BTreeMap<_, BTreeMap<Role, &Tensor>> = BTreeMap::new();
+pub fn by_name<'a>(tensors: &[&'a StoredTensor]) -> Vec<Module<'a>> {
+    let mut groups: BTreeMap<_, BTreeMap<NamedRole, &StoredTensor>> = BTreeMap::new();
     for tensor in tensors {
         if let Some(name) = Name::parse(&tensor.name) {
             // A second tensor in one role is left over, and so reported.
@@ -172,40 +179,43 @@ pub fn by_name<'a>(tensors: &[&'a Tensor]) -> Vec<Module<'a>> {
     modules
 }
 
-fn dense<'a>(roles: &mut BTreeMap<Role, &'a Tensor>) -> Option<Module<'a>> {
-    let weight = *roles.get(&Role::Weight)?;
-    let has_one_bias = roles.get(&Role::Bias).is_some_and(|bias| vector_length(bias) == Some(1));
+fn dense<'a>(roles: &mut BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>> {
+    let weight = *roles.get(&NamedRole::Weight)?;
+    let has_one_bias =
+        roles.get(&NamedRole::Bias).is_some_and(|bias| vector_length(bias) == Some(1));
     // A layer with one output is often saved as a vector and a number.
     if !(weight.shape.len() == 2
         || matches!(weight.shape[..], [inputs] if inputs > 1) && has_one_bias)
     {
         return None;
     }
-    let parts = [Role::Weight, Role::Bias].map(|role| roles.remove(&role));
-    Some(Module { gain: roles.remove(&Role::Gain), ..Module::of(Class::Dense, &parts)? })
+    let parts = [NamedRole::Weight, NamedRole::Bias].map(|role| roles.remove(&role));
+    Some(Module { gain: roles.remove(&NamedRole::Gain), ..Module::of(Class::Dense, &parts)? })
 }
 
-fn norm<'a>(roles: &BTreeMap<Role, &'a Tensor>) -> Option<Module<'a>> {
+fn norm<'a>(roles: &BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>> {
     let either = |a, b| roles.get(&a).or(roles.get(&b)).copied();
-    let (weight, bias) = (either(Role::Scale, Role::Weight), either(Role::Shift, Role::Bias));
+    let (weight, bias) =
+        (either(NamedRole::Scale, NamedRole::Weight), either(NamedRole::Shift, NamedRole::Bias));
     let module = Module { weight, bias, ..Module::default() };
-    let module = match (roles.get(&Role::Mean).copied(), roles.get(&Role::Variance).copied()) {
-        (None, None) => {
-            let anchor = module.anchor()?;
-            let name = Name::parse(&anchor.name)?;
-            let class = Class::named(&name.owner());
-            // Alone, `class_weights`, `input_scale` or a discount `gamma` is no evidence of a norm.
-            let is_in_module = name.module().is_some() && !anchor.shape.is_empty();
-            let is_evident = weight.is_some() && (is_in_module || bias.is_some());
-            (is_evident || class != Class::Vectors).then_some(Module { class, ..module })?
-        }
-        (mean, variance) => Module {
-            class: Class::BatchNorm,
-            mean: Some(mean?),
-            variance: Some(variance?),
-            ..module
-        },
-    };
+    let module =
+        match (roles.get(&NamedRole::Mean).copied(), roles.get(&NamedRole::Variance).copied()) {
+            (None, None) => {
+                let anchor = module.anchor()?;
+                let name = Name::parse(&anchor.name)?;
+                let class = Class::named(&name.owner());
+                // Alone, `class_weights`, `input_scale` or a discount `gamma` is no evidence of a norm.
+                let is_in_module = name.module().is_some() && !anchor.shape.is_empty();
+                let is_evident = weight.is_some() && (is_in_module || bias.is_some());
+                (is_evident || class != Class::Vectors).then_some(Module { class, ..module })?
+            }
+            (mean, variance) => Module {
+                class: Class::BatchNorm,
+                mean: Some(mean?),
+                variance: Some(variance?),
+                ..module
+            },
+        };
     vector_length(module.anchor()?).map(|_| module)
 }
 

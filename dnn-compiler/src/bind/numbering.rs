@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::module::Module;
-use super::names::{self, Name, SEPARATORS};
 use super::tensor_index::{DEPTH, prefixes};
+use crate::tensors::names::{self, HAIKU_LAYERS, KERAS_LAYERS, Name, SEPARATORS, is_edge};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
@@ -21,7 +21,7 @@ pub enum Origin {
 
 /// A number in a label, with all the text on either side.
 #[derive(Clone, Copy)]
-pub struct Number<'a> {
+pub struct LabelNumber<'a> {
     pub before: &'a str,
     pub value: u64,
     pub after: &'a str,
@@ -29,7 +29,7 @@ pub struct Number<'a> {
 }
 
 /// The numbers in each module's label.
-pub fn numbers<'a>(modules: &[Module<'a>]) -> Vec<Vec<Number<'a>>> {
+pub fn numbers<'a>(modules: &[Module<'a>]) -> Vec<Vec<LabelNumber<'a>>> {
     let labels = modules.iter().map(|module| module.label.unwrap_or(""));
     let mut numbers: Vec<_> = labels.map(split).collect();
     let counters = Counters::new(modules, &numbers);
@@ -49,18 +49,18 @@ pub fn numbers<'a>(modules: &[Module<'a>]) -> Vec<Vec<Number<'a>>> {
 }
 
 /// The numbers of one label, each an index or else taken for a person's.
-fn split(label: &str) -> Vec<Number<'_>> {
+fn split(label: &str) -> Vec<LabelNumber<'_>> {
     let number = |digits: std::ops::Range<usize>| {
         let (before, after) = (&label[..digits.start], &label[digits.end..]);
         let mut neighbours = before.chars().next_back().into_iter().chain(after.chars().next());
         let is_index = neighbours.all(is_edge);
         let origin = if is_index { Origin::Index } else { Origin::Person };
-        Some(Number { before, value: label[digits].parse().ok()?, after, origin })
+        Some(LabelNumber { before, value: label[digits].parse().ok()?, after, origin })
     };
     names::runs(label, |c| c.is_ascii_digit()).into_iter().filter_map(number).take(DEPTH).collect()
 }
 
-impl Number<'_> {
+impl LabelNumber<'_> {
     /// Whether the next number may count the items of what this one names, as in `fc1_0`,
     /// `mlp1_layers.0` and `fc1_block2`, and not the parts of a module, as in `block1_fc2`.
     fn may_name_list(&self) -> bool {
@@ -75,14 +75,9 @@ impl Number<'_> {
     }
 }
 
-/// Whether a level of a name ends at this character.
-fn is_edge(character: char) -> bool {
-    SEPARATORS.contains(&character) || "[]".contains(character)
-}
-
 /// The text before each number that tells apart lists of consecutive modules. A list with gaps
 /// holds activations too, so it is a `Sequential`, and runs as a whole.
-fn list_names<'a>(numbers: &[Vec<Number<'a>>]) -> HashSet<&'a str> {
+fn list_names<'a>(numbers: &[Vec<LabelNumber<'a>>]) -> HashSet<&'a str> {
     let mut lists: HashMap<_, BTreeSet<_>> = HashMap::new();
     for pair in numbers.iter().flat_map(|numbers| numbers.windows(2)) {
         if pair[0].may_name_list() {
@@ -106,7 +101,7 @@ struct Counters<'a> {
 }
 
 impl<'a> Counters<'a> {
-    fn new(modules: &[Module<'a>], numbers: &[Vec<Number<'a>>]) -> Self {
+    fn new(modules: &[Module<'a>], numbers: &[Vec<LabelNumber<'a>>]) -> Self {
         let labels = modules.iter().filter_map(|module| module.label);
         let around =
             labels.clone().flat_map(prefixes).map(|name| name.trim_end_matches(SEPARATORS));
@@ -123,7 +118,7 @@ impl<'a> Counters<'a> {
 
     /// Flax writes `Dense_0`, `Dense_1`, after any class, even `Res_block`. Keras and Haiku write
     /// `dense`, `dense_1`. In all three the first may be in another model.
-    fn made(&self, number: &Number) -> bool {
+    fn made(&self, number: &LabelNumber) -> bool {
         let Some(name) = number.before.strip_suffix('_') else { return false };
         let is_break = |c: char| !c.is_alphanumeric();
         let class = name.rsplit(is_break).next().unwrap_or(name);
@@ -131,8 +126,10 @@ impl<'a> Counters<'a> {
             return false;
         }
         let is_layer = |word: &str| {
-            names::is_among(word, "dense normalization")
-                || self.is_haiku && names::is_among(word, "linear norm")
+            let ends_one = |layers: &str| {
+                layers.split(' ').any(|layer| names::words(layer).last() == Some(word))
+            };
+            ends_one(KERAS_LAYERS) || self.is_haiku && ends_one(HAIKU_LAYERS)
         };
         let has_layer = is_layer(class) || number.after.split(is_break).any(is_layer);
         let level = name.rsplit(is_edge).next().unwrap_or(name);

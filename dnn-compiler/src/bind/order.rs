@@ -3,28 +3,28 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::module::Module;
-use super::names::{Part, SEPARATORS};
-use super::numbering::{self, Number, Origin};
+use super::numbering::{self, LabelNumber, Origin};
+use crate::tensors::names::{NamePiece, SEPARATORS};
 
 /// Modules are known by their positions in one list.
 #[derive(Default)]
-pub struct Order {
+pub struct KnownOrder {
     /// The members of each must be used in turn, from the first.
     pub families: Vec<Vec<usize>>,
     /// Modules that must wait for one of another family, as `fc2.0` does for `fc1.0`.
     prerequisites: BTreeMap<usize, usize>,
     /// For each module, the lists that hold it, from the outermost. Empty if names play no part.
-    places: Vec<Vec<Place>>,
+    places: Vec<Vec<ListPosition>>,
 }
 
 /// An index in a `Sequential` or a `ModuleList`.
 #[derive(PartialEq)]
-struct Place {
+struct ListPosition {
     list: usize,
     index: u64,
 }
 
-impl Order {
+impl KnownOrder {
     pub fn fixed(count: usize) -> Self {
         Self { families: vec![(0..count).collect()], ..Self::default() }
     }
@@ -46,7 +46,7 @@ impl Order {
         let pairs = across_lists.iter().flat_map(|family| family.windows(2));
         // Counters part the families that would have put `blocks_0/…` before `blocks_1/…`.
         let has_counters = numbers.iter().flatten().any(|number| number.origin == Origin::Counter);
-        let is_place = |number: &Number| match number.origin {
+        let is_place = |number: &LabelNumber| match number.origin {
             Origin::Index => true,
             Origin::Person => has_counters && number.after.starts_with(SEPARATORS),
             Origin::ListName | Origin::Counter => false,
@@ -107,13 +107,19 @@ impl Order {
 }
 
 /// The lists get numbers for their names, so that the search compares no text.
-fn places(numbers: &[Vec<Number>], is_place: impl Fn(&Number) -> bool) -> Vec<Vec<Place>> {
+fn places(
+    numbers: &[Vec<LabelNumber>],
+    is_place: impl Fn(&LabelNumber) -> bool,
+) -> Vec<Vec<ListPosition>> {
     let mut lists = HashMap::new();
     let mut places = Vec::new();
     for numbers in numbers {
         let held = numbers.iter().filter(|number| is_place(number)).map(|number| {
             let unused = lists.len();
-            Place { list: *lists.entry(number.before).or_insert(unused), index: number.value }
+            ListPosition {
+                list: *lists.entry(number.before).or_insert(unused),
+                index: number.value,
+            }
         });
         places.push(held.collect());
     }
@@ -121,21 +127,24 @@ fn places(numbers: &[Vec<Number>], is_place: impl Fn(&Number) -> bool) -> Vec<Ve
 }
 
 /// A label in pieces. Numbers of other origins stay in the text.
-fn rank(label: &str, numbers: &[Number], origins: &[Origin]) -> Vec<Part> {
+fn rank(label: &str, numbers: &[LabelNumber], origins: &[Origin]) -> Vec<NamePiece> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for number in numbers.iter().filter(|number| origins.contains(&number.origin)) {
-        parts.extend([Part::Text(number.before[start..].to_owned()), Part::Number(number.value)]);
+        parts.extend([
+            NamePiece::Text(number.before[start..].to_owned()),
+            NamePiece::Number(number.value),
+        ]);
         start = label.len() - number.after.len();
     }
-    parts.push(Part::Text(label[start..].to_owned()));
+    parts.push(NamePiece::Text(label[start..].to_owned()));
     parts
 }
 
 /// The modules whose ranks differ only in their numbers, in the order of those.
-fn families(ranks: impl Iterator<Item = Option<Vec<Part>>>) -> Vec<Vec<usize>> {
+fn families(ranks: impl Iterator<Item = Option<Vec<NamePiece>>>) -> Vec<Vec<usize>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (position, rank) in ranks.enumerate() {
-        let is_text = |part: &&Part| matches!(part, Part::Text(_));
+        let is_text = |part: &&NamePiece| matches!(part, NamePiece::Text(_));
         let texts: Vec<_> =
             rank.iter().flatten().map(|part| Some(part).filter(is_text).cloned()).collect();
         groups.entry(texts).or_default().push((rank, position));

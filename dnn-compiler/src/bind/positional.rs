@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::class::Class;
 use super::module::{self, Module, vector_length};
-use super::{Request, Slot, described, listing};
+use super::request::{LayerSlot, Request};
+use super::wording::{described, listing};
 use crate::error::Error;
-use crate::tensors::{Data, Tensor};
+use crate::tensors::{StoredData, StoredTensor};
 
 /// Every way to gather the tensors into modules, with each weight before its bias.
 pub fn groupings<'a>(
     request: &Request,
-    tensors: &[&'a Tensor],
+    tensors: &[&'a StoredTensor],
 ) -> Result<Vec<Vec<Module<'a>>>, Error> {
     let has_norms = request.count(Class::Dense) < request.slots.len();
     let mut groupings = Vec::new();
@@ -32,7 +33,7 @@ pub fn groupings<'a>(
 }
 
 /// The dense layers among the tensors, as far as they can be told without a chain.
-pub fn layers<'a>(tensors: &[&'a Tensor]) -> Vec<Module<'a>> {
+pub fn layers<'a>(tensors: &[&'a StoredTensor]) -> Vec<Module<'a>> {
     // Such a list may be in the order of the alphabet.
     if tensors.first().is_some_and(|first| first.shape.len() != 2) {
         return Vec::new();
@@ -47,7 +48,7 @@ pub fn layers<'a>(tensors: &[&'a Tensor]) -> Vec<Module<'a>> {
 /// Fails if the tensors that were taken for `modules` could be such a list of the same steps.
 pub fn refuse_sorted(
     request: &Request,
-    tensors: &[&Tensor],
+    tensors: &[&StoredTensor],
     modules: &[Module],
 ) -> Result<(), Error> {
     let mut outputs = HashMap::new();
@@ -79,7 +80,9 @@ pub fn refuse_sorted(
 /// list. Only the numbers tell them apart: a norm's weight starts as ones, and its bias as zeros.
 fn looks_swapped(module: &Module) -> bool {
     let data = [module.weight, module.bias].map(|tensor| tensor.map(|tensor| &tensor.data));
-    let [Some(Data::Float(weight)), Some(Data::Float(bias))] = data else { return false };
+    let [Some(StoredData::Float(weight)), Some(StoredData::Float(bias))] = data else {
+        return false;
+    };
     let is_near = |numbers: &[f32], start: f32| {
         let distance: f32 = numbers.iter().map(|number| (number - start).abs()).sum();
         distance < 0.5 * numbers.len() as f32
@@ -89,8 +92,9 @@ fn looks_swapped(module: &Module) -> bool {
 
 /// The tensors whose names differ from the first matrix's only in a final number, in order. `None`
 /// if their names say more than that.
-pub fn sequence<'a>(tensors: &[&'a Tensor]) -> Option<Vec<&'a Tensor>> {
-    let stem = |tensor: &'a Tensor| tensor.name.trim_end_matches(|c: char| c.is_ascii_digit());
+pub fn sequence<'a>(tensors: &[&'a StoredTensor]) -> Option<Vec<&'a StoredTensor>> {
+    let stem =
+        |tensor: &'a StoredTensor| tensor.name.trim_end_matches(|c: char| c.is_ascii_digit());
     let shared =
         stem(tensors.iter().find(|tensor| vector_length(tensor).is_none()).or(tensors.first())?);
     let members: Vec<_> =
@@ -106,13 +110,13 @@ pub fn sequence<'a>(tensors: &[&'a Tensor]) -> Option<Vec<&'a Tensor>> {
     (!is_named && numbered.len() == members.len()).then(|| numbered.into_values().collect())
 }
 
-fn in_turn<'a>(tensors: &[&'a Tensor]) -> Option<Vec<Module<'a>>> {
+fn in_turn<'a>(tensors: &[&'a StoredTensor]) -> Option<Vec<Module<'a>>> {
     let (whole, []) = tensors.as_chunks() else { return None };
     pairs(whole.iter().copied())
 }
 
-fn pairs<'a>(pairs: impl Iterator<Item = [&'a Tensor; 2]>) -> Option<Vec<Module<'a>>> {
-    let dense = |pair: [&'a Tensor; 2]| {
+fn pairs<'a>(pairs: impl Iterator<Item = [&'a StoredTensor; 2]>) -> Option<Vec<Module<'a>>> {
+    let dense = |pair: [&'a StoredTensor; 2]| {
         let is_dense = pair[0].shape.len() == 2 && vector_length(pair[1]).is_some();
         Module::of(Class::Dense, &pair.map(Some)).filter(|_| is_dense)
     };
@@ -120,9 +124,9 @@ fn pairs<'a>(pairs: impl Iterator<Item = [&'a Tensor; 2]>) -> Option<Vec<Module<
 }
 
 /// Each step's tensors in turn. A bias may be absent only where no other reading exists.
-fn step_by_step<'a>(slots: &[Slot], tensors: &[&'a Tensor]) -> Option<Vec<Module<'a>>> {
-    let is_matrix = |tensor: &Tensor| tensor.shape.len() == 2;
-    let size = |slot: &Slot| slot.class.parts().len();
+fn step_by_step<'a>(slots: &[LayerSlot], tensors: &[&'a StoredTensor]) -> Option<Vec<Module<'a>>> {
+    let is_matrix = |tensor: &StoredTensor| tensor.shape.len() == 2;
+    let size = |slot: &LayerSlot| slot.class.parts().len();
     let slot_runs: Vec<_> = slots.chunk_by(|_, next| next.class != Class::Dense).collect();
     let tensor_runs: Vec<_> = tensors.chunk_by(|_, next| !is_matrix(next)).collect();
     if slot_runs.len() != tensor_runs.len() || has_wandering_bias(tensors) {
@@ -147,20 +151,20 @@ fn step_by_step<'a>(slots: &[Slot], tensors: &[&'a Tensor]) -> Option<Vec<Module
 }
 
 /// Whether all the matrices come before one bias that would suit more than the last of them.
-fn has_wandering_bias(tensors: &[&Tensor]) -> bool {
+fn has_wandering_bias(tensors: &[&StoredTensor]) -> bool {
     let [earlier @ .., last, bias] = tensors else { return false };
     let [length] = bias.shape[..] else { return false };
     earlier.iter().chain([last]).all(|tensor| tensor.shape.len() == 2)
         && earlier.iter().any(|matrix| matrix.shape.contains(&length))
 }
 
-fn unclear(request: &Request, tensors: &[&Tensor]) -> Error {
+fn unclear(request: &Request, tensors: &[&StoredTensor]) -> Error {
     let cause = format!(
         "the tensors in {} are only numbered, and their shapes do not settle their steps: {}",
         request.path,
         listing(tensors.iter().map(|tensor| described(tensor))),
     );
-    let blanks = |slot: &Slot| format!("({})", vec!["_"; slot.class.parts().len()].join(", "));
+    let blanks = |slot: &LayerSlot| format!("({})", vec!["_"; slot.class.parts().len()].join(", "));
     let entries: Vec<_> = request.slots.iter().map(blanks).collect();
     let help = format!(
         "compare the chain with the trainer's layers, and add `layers = [{}]` with each step's \

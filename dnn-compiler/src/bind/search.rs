@@ -2,13 +2,13 @@
 
 use super::class::Class;
 use super::module::Module;
-use super::order::Order;
+use super::order::KnownOrder;
 
 /// The tries in one search. The problem is NP-hard, and `layers` can always settle it.
 const PATIENCE: usize = 1_000_000;
 
 /// What a chain demands. `None` stands for any width or class.
-pub struct Pattern {
+pub struct WantedShapes {
     pub inputs: Option<usize>,
     /// The class and the outputs of each slot.
     pub slots: Vec<(Option<Class>, Option<usize>)>,
@@ -20,16 +20,16 @@ type Avoided<'a> = &'a dyn Fn(usize, usize) -> bool;
 /// The search ran out of tries.
 pub struct GaveUp;
 
-pub struct Search<'a> {
-    pattern: &'a Pattern,
-    known: &'a Order,
+pub struct OrderSearch<'a> {
+    wanted_shapes: &'a WantedShapes,
+    known: &'a KnownOrder,
     modules: &'a [Module<'a>],
-    shapes: Vec<Shape>,
+    shapes: Vec<ModuleWidths>,
     tries: usize,
 }
 
 #[derive(Clone, Copy)]
-enum Shape {
+enum ModuleWidths {
     Sized {
         inputs: usize,
         outputs: usize,
@@ -39,14 +39,24 @@ enum Shape {
     Contradictory,
 }
 
-impl<'a> Search<'a> {
-    pub fn new(pattern: &'a Pattern, modules: &'a [Module], known: &'a Order) -> Self {
+impl<'a> OrderSearch<'a> {
+    pub fn new(
+        wanted_shapes: &'a WantedShapes,
+        modules: &'a [Module],
+        known: &'a KnownOrder,
+    ) -> Self {
         let shape = |module: &Module| match module.widths() {
-            Some((inputs, outputs)) => Shape::Sized { inputs, outputs },
-            None if module.anchor().is_none() => Shape::Bare,
-            None => Shape::Contradictory,
+            Some((inputs, outputs)) => ModuleWidths::Sized { inputs, outputs },
+            None if module.anchor().is_none() => ModuleWidths::Bare,
+            None => ModuleWidths::Contradictory,
         };
-        Self { pattern, known, modules, shapes: modules.iter().map(shape).collect(), tries: 0 }
+        Self {
+            wanted_shapes,
+            known,
+            modules,
+            shapes: modules.iter().map(shape).collect(),
+            tries: 0,
+        }
     }
 
     /// The module of each slot in one order that fits. Modules may be left over.
@@ -60,7 +70,7 @@ impl<'a> Search<'a> {
         if self.known.families.len() == 1 {
             return certain;
         }
-        let mut width = self.pattern.inputs;
+        let mut width = self.wanted_shapes.inputs;
         for (slot, &module) in order.iter().enumerate() {
             let rivals = (0..self.shapes.len()).filter(|&other| other != module);
             let mut rivals = rivals.filter(|&other| self.after(other, slot, width).is_some());
@@ -74,7 +84,7 @@ impl<'a> Search<'a> {
                     Err(GaveUp) => certain[slot] = None,
                 }
             }
-            if let (Some(Class::Dense), outputs) = self.pattern.slots[slot] {
+            if let (Some(Class::Dense), outputs) = self.wanted_shapes.slots[slot] {
                 width = outputs;
             }
         }
@@ -94,7 +104,7 @@ impl<'a> Search<'a> {
 
     fn avoiding(&mut self, avoided: Avoided) -> Result<Option<Vec<usize>>, GaveUp> {
         let (mut order, mut used) = (Vec::new(), vec![0; self.known.families.len()]);
-        Ok(self.extend(&mut order, &mut used, self.pattern.inputs, avoided)?.then_some(order))
+        Ok(self.extend(&mut order, &mut used, self.wanted_shapes.inputs, avoided)?.then_some(order))
     }
 
     /// Completes `order`, which took `used` modules of each family and gives `width` values.
@@ -106,7 +116,7 @@ impl<'a> Search<'a> {
         avoided: Avoided,
     ) -> Result<bool, GaveUp> {
         let slot = order.len();
-        if slot == self.pattern.slots.len() {
+        if slot == self.wanted_shapes.slots.len() {
             return Ok(true);
         }
         for family in 0..used.len() {
@@ -132,18 +142,18 @@ impl<'a> Search<'a> {
 
     /// The width after `module`, if it suits `slot` and takes `width` values.
     fn after(&self, module: usize, slot: usize, width: Option<usize>) -> Option<Option<usize>> {
-        let (wanted, wanted_outputs) = self.pattern.slots[slot];
+        let (wanted, wanted_outputs) = self.wanted_shapes.slots[slot];
         if wanted.is_some_and(|wanted| !self.modules[module].suits(wanted)) {
             return None;
         }
         match self.shapes[module] {
-            Shape::Sized { inputs, outputs } => {
+            ModuleWidths::Sized { inputs, outputs } => {
                 let fits = width.unwrap_or(inputs) == inputs
                     && wanted_outputs.unwrap_or(outputs) == outputs;
                 fits.then_some(Some(outputs))
             }
-            Shape::Bare => Some(width),
-            Shape::Contradictory => None,
+            ModuleWidths::Bare => Some(width),
+            ModuleWidths::Contradictory => None,
         }
     }
 }

@@ -4,27 +4,28 @@ use std::fmt::Write;
 
 use super::class::Class;
 use super::module::{self, Module};
-use super::order::Order;
+use super::order::KnownOrder;
 use super::tensor_index::{TensorIndex, difference};
-use super::{described, fit, positional, widths};
+use super::wording::described;
+use super::{positional, request, widths};
 use crate::declaration::File;
 use crate::error::{Error, Refusal};
-use crate::tensors::{Tensor, Writer};
+use crate::tensors::{StoredTensor, Writer};
 use crate::text::printable;
 
 /// The tensors that are listed, each on a line.
 const MOST: usize = 256;
 
 /// Lists the tensors, and prints a chain to fill in.
-pub fn chain_needed(file: &File, tensors: &[Tensor], writer: Writer) -> Error {
+pub fn chain_needed(file: &File, tensors: &[StoredTensor], writer: Writer) -> Error {
     let path = printable(file.path.value.shown());
-    let index = TensorIndex::new(tensors, &path);
-    let ignored = index.ignored(&file.options).unwrap_or_default();
-    let available = index.without(ignored);
+    let tensor_index = TensorIndex::new(tensors, &path);
+    let ignored = tensor_index.ignored(&file.options).unwrap_or_default();
+    let available = tensor_index.without(ignored);
 
     let mut cause = format!("{path} holds weights, but not the activations between them. It has:");
     // Records of the training come last, and are the first to be left out.
-    let records = difference(&index.tensors, available.iter().copied());
+    let records = difference(&tensor_index.tensors, available.iter().copied());
     for tensor in available.iter().chain(&records).take(MOST) {
         let _ = write!(cause, "\n  {}", described(tensor));
     }
@@ -37,8 +38,8 @@ pub fn chain_needed(file: &File, tensors: &[Tensor], writer: Writer) -> Error {
         None => module::by_name(&available),
     };
     let settled = |modules: &[Module]| {
-        let readings = fit::readings(modules, &file.options, writer);
-        widths::settled(&readings, Order::by_name).map(|order| spelt(&order))
+        let readings = request::readings(modules, &file.options, writer);
+        widths::settled(&readings, KnownOrder::by_name).map(|order| spelt(&order))
     };
     let chain = settled(&modules).or_else(|| settled(&module::dense_layers(&modules)));
     let help = format!(

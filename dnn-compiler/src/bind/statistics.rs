@@ -3,18 +3,19 @@
 use std::rc::Rc;
 
 use super::module::{Module, vector_length};
-use super::names::{self, SEPARATORS};
+use super::reader::Reader;
+use super::request::Request;
 use super::tensor_index::TensorIndex;
-use super::values::Reader;
-use super::{Request, described, literal};
-use crate::declaration::{Divisor, Kind, Located, Purpose, Step, Vector};
+use super::wording::{described, literal};
+use crate::declaration::{Divisor, Located, Purpose, Step, StepKind, Vector};
 use crate::error::{Error, Errors, Refusal};
-use crate::tensors::{Data, Tensor};
+use crate::tensors::names::{self, SEPARATORS};
+use crate::tensors::{StoredData, StoredTensor};
 use crate::text::quoted;
 
 /// A tensor where a step names it.
 pub struct Statistic<'a> {
-    pub tensor: Located<&'a Tensor>,
+    pub tensor: Located<&'a StoredTensor>,
     step: &'a Step,
     purpose: Purpose,
     /// How many dense layers come before the step.
@@ -23,7 +24,7 @@ pub struct Statistic<'a> {
 
 /// What a name can say that a tensor holds.
 #[derive(Clone, Copy, PartialEq)]
-enum Content {
+enum StatisticKind {
     Mean,
     Deviation,
     Variance,
@@ -34,15 +35,15 @@ enum Content {
 /// In the order that the chain names them.
 pub fn find<'a>(
     request: &Request<'a>,
-    index: &TensorIndex<'a>,
+    tensor_index: &TensorIndex<'a>,
 ) -> Result<Vec<Statistic<'a>>, Error> {
     let mut errors = Errors::default();
     let (mut statistics, mut depth) = (Vec::new(), 0);
     for step in request.chain.flattened() {
-        depth += usize::from(matches!(step.kind, Kind::Dense { .. }));
+        depth += usize::from(matches!(step.kind, StepKind::Dense { .. }));
         for (purpose, &Located { ref value, site }) in step.kind.vectors() {
             let Vector::Tensor(name) = value else { continue };
-            let Some(tensor) = errors.keep(index.tensor(name, site)) else { continue };
+            let Some(tensor) = errors.keep(tensor_index.tensor(name, site)) else { continue };
             if !request.presumes
                 && let Some(refusal) = misuse(tensor, purpose, &request.path)
             {
@@ -60,29 +61,31 @@ pub fn find<'a>(
 }
 
 /// The refusal of a tensor whose name says that it is something else than the step takes it for.
-fn misuse(tensor: &Tensor, purpose: Purpose, path: &str) -> Option<Refusal> {
+fn misuse(tensor: &StoredTensor, purpose: Purpose, path: &str) -> Option<Refusal> {
     let name = literal(&tensor.name);
     let epsilon = "with the trainer's epsilon for the blank, or without the sum if it adds none";
     let (wanted, noun) = match purpose {
-        Purpose::Mean => (Content::Mean, "the mean"),
-        Purpose::Divisor(Divisor { inside_root: Some(_), .. }) => (Content::Variance, "a variance"),
-        Purpose::Divisor(_) => (Content::Deviation, "a standard deviation"),
+        Purpose::Mean => (StatisticKind::Mean, "the mean"),
+        Purpose::Divisor(Divisor { inside_root: Some(_), .. }) => {
+            (StatisticKind::Variance, "a variance")
+        }
+        Purpose::Divisor(_) => (StatisticKind::Deviation, "a standard deviation"),
         Purpose::Factor => return None,
     };
     let (found, help) = match (content(&tensor.name).filter(|&found| found != wanted)?, wanted) {
-        (Content::Mean, _) | (_, Content::Mean) => {
+        (StatisticKind::Mean, _) | (_, StatisticKind::Mean) => {
             ("another statistic", "name the mean first, and then what divides".to_owned())
         }
-        (Content::Variance, _) => (
+        (StatisticKind::Variance, _) => (
             "a variance",
             format!(
                 "write `sqrt({name} + _)` or `sqrt({name}) + _`, as the trainer does, {epsilon}"
             ),
         ),
-        (Content::Deviation, _) => {
+        (StatisticKind::Deviation, _) => {
             ("a standard deviation", format!("write `{name} + _` without `sqrt`, {epsilon}"))
         }
-        (Content::Transformed, _) => {
+        (StatisticKind::Transformed, _) => {
             ("a logarithm or a reciprocal", "save what the trainer divides by".to_owned())
         }
     };
@@ -95,11 +98,11 @@ fn misuse(tensor: &Tensor, purpose: Purpose, path: &str) -> Option<Refusal> {
 
 /// What the innermost level that names a statistic says, if it says one thing: `mean_std.var` is a
 /// variance, and `sqrt_var` and `var_scale` may be anything.
-fn content(name: &str) -> Option<Content> {
-    const WORDS: [(Content, &str); 3] = [
-        (Content::Mean, "mean means mu"),
-        (Content::Deviation, "std stds stdev stddev deviation deviations sd scale sqrt"),
-        (Content::Variance, "var vars variance variances"),
+fn content(name: &str) -> Option<StatisticKind> {
+    const WORDS: [(StatisticKind, &str); 3] = [
+        (StatisticKind::Mean, "mean means mu"),
+        (StatisticKind::Deviation, "std stds stdev stddev deviation deviations sd scale sqrt"),
+        (StatisticKind::Variance, "var vars variance variances"),
     ];
     let mut levels = name.rsplit(SEPARATORS).map(names::lowercase_words);
     // NNX keeps an array in `value`, and Haiku a moving average in `average`.
@@ -108,9 +111,9 @@ fn content(name: &str) -> Option<Content> {
     let has = |list: &str| words.iter().any(|word| names::is_among(word, list));
     let mut said = WORDS.iter().filter(|(_, list)| has(list)).map(|(content, _)| *content);
     match (said.next(), said.next()) {
-        _ if has("logvar logstd invstd rstd") => Some(Content::Transformed),
-        (Some(Content::Deviation | Content::Variance), None) if has("inv inverse") => {
-            Some(Content::Transformed)
+        _ if has("logvar logstd invstd rstd") => Some(StatisticKind::Transformed),
+        (Some(StatisticKind::Deviation | StatisticKind::Variance), None) if has("inv inverse") => {
+            Some(StatisticKind::Transformed)
         }
         (only, None) => only,
         _ => None,
@@ -141,7 +144,7 @@ impl Statistic<'_> {
             return Err(Refusal::new(cause, help));
         }
         let mut numbers = match &tensor.data {
-            Data::Integer(numbers) => Rc::clone(numbers),
+            StoredData::Integer(numbers) => Rc::clone(numbers),
             _ => reader.floats(tensor)?,
         };
         if let Purpose::Divisor(divisor) = self.purpose {

@@ -3,14 +3,12 @@
 use std::collections::HashSet;
 use std::iter;
 
-use crate::error::Site;
-
 use super::bookkeeping::is_bookkeeping;
-use super::names::{self, SEPARATORS};
-use super::{listing, literal};
+use super::wording::{listing, literal};
 use crate::declaration::{Located, Options, spelling};
-use crate::error::{Error, Errors, Refusal};
-use crate::tensors::Tensor;
+use crate::error::{Error, Errors, Refusal, Site};
+use crate::tensors::StoredTensor;
+use crate::tensors::names::{self, SEPARATORS};
 use crate::text::quoted;
 
 /// What checkpoints, `DataParallel`, `torch.compile` and Flax put before a model's own names.
@@ -21,19 +19,19 @@ const WRAPPERS: [&str; 7] =
 pub const DEPTH: usize = 32;
 
 pub struct TensorIndex<'a> {
-    pub tensors: Vec<&'a Tensor>,
+    pub tensors: Vec<&'a StoredTensor>,
     /// The tensors that are not bookkeeping.
-    relevant: Vec<&'a Tensor>,
+    relevant: Vec<&'a StoredTensor>,
     /// What all their names start with.
     prefix: &'a str,
     path: &'a str,
 }
 
 impl<'a> TensorIndex<'a> {
-    pub fn new(tensors: &'a [Tensor], path: &'a str) -> Self {
+    pub fn new(tensors: &'a [StoredTensor], path: &'a str) -> Self {
         let mut tensors: Vec<_> = tensors.iter().collect();
         // For messages only: a file's own order of keys means nothing.
-        tensors.sort_by_cached_key(|tensor| names::parts(&tensor.name));
+        tensors.sort_by_cached_key(|tensor| names::pieces(&tensor.name));
         let mut relevant = tensors.clone();
         relevant.retain(|tensor| !is_bookkeeping(tensor));
         let prefix = common_prefix(relevant.iter().map(|tensor| tensor.name.as_str()));
@@ -41,7 +39,10 @@ impl<'a> TensorIndex<'a> {
     }
 
     /// The tensors that the chain's modules must account for.
-    pub fn without(&self, taken: impl IntoIterator<Item = &'a Tensor>) -> Vec<&'a Tensor> {
+    pub fn without(
+        &self,
+        taken: impl IntoIterator<Item = &'a StoredTensor>,
+    ) -> Vec<&'a StoredTensor> {
         difference(&self.relevant, taken)
     }
 
@@ -92,7 +93,7 @@ impl<'a> TensorIndex<'a> {
         }
     }
 
-    pub fn tensor(&self, name: &str, site: Site) -> Result<&'a Tensor, Error> {
+    pub fn tensor(&self, name: &str, site: Site) -> Result<&'a StoredTensor, Error> {
         let found = self.one(&self.tensors, |tensor| &tensor.name, "tensor", name);
         found.copied().map_err(|refusal| refusal.at(site))
     }
@@ -107,7 +108,7 @@ impl<'a> TensorIndex<'a> {
     }
 
     /// The tensors that `ignore` names. A pattern that matches nothing is probably misspelt.
-    pub fn ignored(&self, options: &Options) -> Result<Vec<&'a Tensor>, Error> {
+    pub fn ignored(&self, options: &Options) -> Result<Vec<&'a StoredTensor>, Error> {
         let matching = |pattern: &str| {
             self.select(&self.tensors, |tensor| &tensor.name, |name| glob(pattern, name))
         };
@@ -134,9 +135,9 @@ impl<'a> TensorIndex<'a> {
 }
 
 pub fn difference<'a>(
-    tensors: &[&'a Tensor],
-    taken: impl IntoIterator<Item = &'a Tensor>,
-) -> Vec<&'a Tensor> {
+    tensors: &[&'a StoredTensor],
+    taken: impl IntoIterator<Item = &'a StoredTensor>,
+) -> Vec<&'a StoredTensor> {
     let taken: HashSet<_> = taken.into_iter().map(|tensor| &tensor.name).collect();
     tensors.iter().copied().filter(|tensor| !taken.contains(&tensor.name)).collect()
 }
@@ -156,9 +157,9 @@ pub fn common_prefix<'a>(mut names: impl Iterator<Item = &'a str>) -> &'a str {
 }
 
 /// Patterns that cover `unwanted` and nothing of `kept`, each for as large a module as it can be.
-pub fn patterns(unwanted: &[&Tensor], kept: &[&Tensor]) -> Vec<String> {
+pub fn patterns(unwanted: &[&StoredTensor], kept: &[&StoredTensor]) -> Vec<String> {
     let in_use: HashSet<_> = kept.iter().flat_map(|tensor| prefixes(&tensor.name)).collect();
-    let pattern = |tensor: &&Tensor| {
+    let pattern = |tensor: &&StoredTensor| {
         let unused = prefixes(&tensor.name).find(|prefix| !in_use.contains(prefix));
         unused.map_or_else(|| tensor.name.clone(), |prefix| format!("{prefix}*"))
     };

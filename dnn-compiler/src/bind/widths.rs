@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::class::Class;
 use super::module::{self, Module};
-use super::order::Order;
-use super::search::{Pattern, Search};
-use super::{Request, counted, listing};
-use crate::constants::Assertion;
-use crate::constants::same_width;
+use super::order::KnownOrder;
+use super::request::Request;
+use super::search::{OrderSearch, WantedShapes};
+use super::wording::{counted, listing};
+use crate::constants::{Assertion, same_width};
 use crate::declaration::Width;
 use crate::error::{Error, Errors, Refusal};
 use crate::limits;
@@ -47,14 +47,14 @@ pub fn compare(request: &Request, modules: &[Module], help: &str) -> Result<Vec<
 pub fn chained<'a>(
     classes: impl Iterator<Item = Option<Class>>,
     modules: &[Module<'a>],
-    known: &Order,
+    known: &KnownOrder,
 ) -> Option<Vec<Module<'a>>> {
-    let pattern = any_widths(classes, modules);
-    let order = Search::new(&pattern, modules, known).any().ok()??;
+    let wanted_shapes = any_widths(classes, modules);
+    let order = OrderSearch::new(&wanted_shapes, modules, known).any().ok()??;
     Some(order.into_iter().map(|position| modules[position]).collect())
 }
 
-fn any_widths(classes: impl Iterator<Item = Option<Class>>, modules: &[Module]) -> Pattern {
+fn any_widths(classes: impl Iterator<Item = Option<Class>>, modules: &[Module]) -> WantedShapes {
     // Only the input is taken more often than it is given. Starting there saves most of the search.
     let mut surplus = BTreeMap::new();
     for (inputs, outputs) in modules.iter().filter_map(Module::widths) {
@@ -62,20 +62,20 @@ fn any_widths(classes: impl Iterator<Item = Option<Class>>, modules: &[Module]) 
         *surplus.entry(outputs).or_insert(0) -= 1;
     }
     let inputs = surplus.into_iter().find(|&(_, surplus)| surplus > 0).map(|(width, _)| width);
-    Pattern { inputs, slots: classes.map(|class| (class, None)).collect() }
+    WantedShapes { inputs, slots: classes.map(|class| (class, None)).collect() }
 }
 
 /// All the modules as one chain, if no order and no reading gives it other steps or widths. An
 /// encoder and a decoder alone make two chains.
 pub fn settled<'a>(
     readings: &[Vec<Module<'a>>],
-    known: impl Fn(&[Module]) -> Order,
+    known: impl Fn(&[Module]) -> KnownOrder,
 ) -> Option<Vec<Module<'a>>> {
     let mut chains: Vec<Vec<Module>> = Vec::new();
     for modules in readings.iter().filter(|modules| (1..=limits::STEPS).contains(&modules.len())) {
-        let pattern = any_widths(modules.iter().map(|_| None), modules);
+        let wanted_shapes = any_widths(modules.iter().map(|_| None), modules);
         let known = known(modules).up_to_shapes(modules);
-        let mut search = Search::new(&pattern, modules, &known);
+        let mut search = OrderSearch::new(&wanted_shapes, modules, &known);
         let Some(order) = search.any().ok()? else { continue };
         if !search.has_only_shapes_of(&order) {
             return None;

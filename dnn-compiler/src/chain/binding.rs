@@ -7,12 +7,12 @@ use super::layer::Role;
 pub struct Binding {
     pub inputs: usize,
     /// For each dense layer and norm, in order.
-    pub modules: Vec<Module>,
+    pub layers: Vec<BoundLayer>,
     /// For each tensor that `standardize` or `scale` names, in order: the numbers to apply.
     pub vectors: Vec<Rc<[f32]>>,
 }
 
-pub struct Module {
+pub struct BoundLayer {
     /// Names in the file.
     pub tensors: Vec<String>,
     /// As PyTorch counts them: without running statistics, and a shared layer's once.
@@ -20,5 +20,8 @@ pub struct Module {
     /// Absent for a norm, which keeps the width.
     pub outputs: Option<usize>,
     /// A batch norm's variance is part of its scale. Tied layers share their numbers.
-    pub numbers: Vec<(Role, Rc<[f32]>)>,
+    pub numbers: LayerNumbers,
 }
+
+/// The numbers of each tensor that a layer has.
+pub type LayerNumbers = Vec<(Role, Rc<[f32]>)>;

@@ -4,7 +4,7 @@ use crate::builder::TensorBuilder;
 use crate::builder::fault::Result;
 use crate::builder::tensor::Tensor;
 use crate::constants::Count;
-use crate::declaration::Kind;
+use crate::declaration::StepKind;
 use crate::graph::{Binary, Layer, ParameterId, RowFunction};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,17 +26,17 @@ pub enum Role {
 }
 
 impl LayerKind {
-    pub fn of(step: &Kind) -> Option<Self> {
+    pub fn of(step: &StepKind) -> Option<Self> {
         match *step {
-            Kind::Dense { .. } => Some(Self::Dense),
-            Kind::LayerNorm { epsilon } => Some(Self::LayerNorm { epsilon }),
-            Kind::RmsNorm { epsilon } => Some(Self::RmsNorm { epsilon }),
-            Kind::BatchNorm { .. } => Some(Self::BatchNorm),
-            Kind::Activation(_)
-            | Kind::Standardize { .. }
-            | Kind::Scale(_)
-            | Kind::Clip { .. }
-            | Kind::Residual(_) => None,
+            StepKind::Dense { .. } => Some(Self::Dense),
+            StepKind::LayerNorm { epsilon } => Some(Self::LayerNorm { epsilon }),
+            StepKind::RmsNorm { epsilon } => Some(Self::RmsNorm { epsilon }),
+            StepKind::BatchNorm { .. } => Some(Self::BatchNorm),
+            StepKind::Activation(_)
+            | StepKind::Standardize { .. }
+            | StepKind::Scale(_)
+            | StepKind::Clip { .. }
+            | StepKind::Residual(_) => None,
         }
     }
 

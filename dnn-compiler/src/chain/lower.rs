@@ -4,32 +4,24 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::vec;
 
-use super::binding::{Binding, Module};
+use super::binding::{Binding, BoundLayer};
 use super::layer::{LayerKind, Role};
 use super::requirements;
 use crate::builder::tensor::Tensor;
 use crate::builder::{Batch, TensorBuilder};
-use crate::constants::{Array, Assertion, Count, Number, StandIns, same_width};
-use crate::declaration::{Activation, Chain, Kind, Located, Purpose, Step, Vector};
+use crate::constants::{Array, Assertion, Count, Number, UserConstants, same_width};
+use crate::declaration::{Activation, Chain, Located, Purpose, Step, StepKind, Vector};
 use crate::error::{Error, Errors, Refusal, Site};
 use crate::graph::{Binary, Network, Parameter, ParameterId, RowFunction, Unary};
-use crate::table::Row;
+use crate::table::TableRow;
 
+/// A network, and what the generated code needs beside it.
 pub struct Lowered {
     pub network: Network,
-    pub parts: ChainParts,
-}
-
-/// What a chain says beyond its network.
-#[derive(Default)]
-pub struct ChainParts {
     /// Empty if the weights come from a file.
     pub fields: Vec<Field>,
-    /// What each [`Parameter::Expression`] stands for.
-    pub arrays: Vec<Array>,
-    pub stand_ins: StandIns,
-    pub table: Vec<Row>,
-    pub assertions: Vec<Assertion>,
+    pub table: Vec<TableRow>,
+    pub constants: UserConstants,
 }
 
 /// A layer whose weights are values.
@@ -46,57 +38,61 @@ pub struct Field {
 /// Without a binding, the weights are values.
 pub fn lower(chain: &Chain, binding: Option<Binding>) -> Result<Lowered, Error> {
     let from_file = binding.is_some();
-    let (width, modules, vectors) = match binding {
-        Some(Binding { inputs, modules, vectors }) => (inputs.into(), modules, vectors),
+    let (width, layers, vectors) = match binding {
+        Some(Binding { inputs, layers, vectors }) => (inputs.into(), layers, vectors),
         None => (chain.input.value.clone(), Vec::new(), Vec::new()),
     };
-    let mut parts = ChainParts::default();
-    let builder = TensorBuilder::new(parts.stand_ins.len_of(&width), Batch::Any);
-    let mut lowering = Lowering {
+    let mut constants = UserConstants::default();
+    let builder = TensorBuilder::new(constants.stand_ins.len_of(&width), Batch::Any);
+    let mut lowering = ChainLowering {
         x: builder.input(),
         width,
         builder,
-        parts,
-        modules: modules.into_iter(),
+        fields: Vec::new(),
+        table: Vec::new(),
+        constants,
+        bound_layers: layers.into_iter(),
         vectors: vectors.into_iter(),
         embedded: HashMap::new(),
         errors: Errors::default(),
     };
     lowering.steps(&chain.steps, "", None);
 
-    let Lowering { builder, x, mut parts, mut errors, .. } = lowering;
+    let ChainLowering { builder, x, fields, table, mut constants, mut errors, .. } = lowering;
     if !from_file {
         let mut widths = vec![&chain.input];
         widths.extend(chain.flattened().iter().filter_map(|step| step.kind.width()));
-        let params = parts.table.iter().map(|row| row.params.clone()).collect();
+        let params = table.iter().map(|row| row.params.clone()).collect();
         let limits = errors.keep(requirements::within_limits(&widths, params, chain.input.site));
-        parts.assertions.extend(limits.into_iter().flatten());
+        constants.assertions.extend(limits.into_iter().flatten());
     }
     errors.finish()?;
     let network = builder.finish(&x).map_err(|refusal| refusal.at(chain.input.site))?;
-    Ok(Lowered { network, parts })
+    Ok(Lowered { network, fields, table, constants })
 }
 
-struct Lowering {
+struct ChainLowering {
     builder: TensorBuilder,
     /// The result of the latest step, and its width as the user sees it.
     x: Tensor,
     width: Count,
-    parts: ChainParts,
-    modules: vec::IntoIter<Module>,
+    fields: Vec<Field>,
+    table: Vec<TableRow>,
+    constants: UserConstants,
+    bound_layers: vec::IntoIter<BoundLayer>,
     vectors: vec::IntoIter<Rc<[f32]>>,
     /// By the address of the numbers, so that tied layers name one parameter.
     embedded: HashMap<*const f32, ParameterId>,
     errors: Errors,
 }
 
-impl Lowering {
+impl ChainLowering {
     /// `context` goes before each step in the table. In a residual block, `last_len` is the length
     /// that the block must give: the graph needs one length for two widths that rustc will compare.
     fn steps(&mut self, steps: &[Step], context: &str, last_len: Option<usize>) {
         let last_layer = steps.iter().rposition(|step| step.kind.width().is_some());
         for (position, step) in steps.iter().enumerate() {
-            let mut row = Row {
+            let mut row = TableRow {
                 step: format!("{context}{}", step.text),
                 inputs: self.width.clone(),
                 outputs: self.width.clone(),
@@ -108,30 +104,30 @@ impl Lowering {
             }
             self.step(step, &mut row);
             row.outputs = self.width.clone();
-            self.parts.table.push(row);
+            self.table.push(row);
         }
     }
 
-    /// Applies the step's tensors: the file's next module, or else a new field.
-    fn layer(&mut self, kind: LayerKind, step: &Step, row: &mut Row, len: Option<usize>) {
+    /// Applies the step's tensors: the file's next layer, or else a new field.
+    fn layer(&mut self, kind: LayerKind, step: &Step, row: &mut TableRow, len: Option<usize>) {
         let inputs = self.x.shape.len();
-        let (outputs, tensors) = if let Some(module) = self.modules.next() {
-            let outputs = module.outputs.unwrap_or(inputs);
+        let (outputs, tensors) = if let Some(layer) = self.bound_layers.next() {
+            let outputs = layer.outputs.unwrap_or(inputs);
             (self.width, row.tensors, row.params) =
-                (outputs.into(), module.tensors, module.params.into());
+                (outputs.into(), layer.tensors, layer.params.into());
             let embed = |(role, numbers)| (role, self.embed(numbers));
-            (outputs, module.numbers.into_iter().map(embed).collect())
+            (outputs, layer.numbers.into_iter().map(embed).collect())
         } else if let Some((type_name, roles)) = kind.as_field() {
             let mut outputs = inputs;
             if let Some(width) = step.kind.width() {
                 self.width = width.value.clone();
-                outputs = len.unwrap_or(self.parts.stand_ins.len_of(&self.width));
+                outputs = len.unwrap_or(self.constants.stand_ins.len_of(&self.width));
             }
             let lens = roles.iter().map(|role| role.len(&row.inputs, &self.width));
             row.params = lens.reduce(Count::plus).unwrap_or(0.into());
             let given = |&role: &Role| (role, self.builder.parameter(Parameter::Given));
             let tensors: Vec<_> = roles.iter().map(given).collect();
-            self.parts.fields.push(Field { type_name, inputs, outputs, tensors: tensors.clone() });
+            self.fields.push(Field { type_name, inputs, outputs, tensors: tensors.clone() });
             (outputs, tensors)
         } else {
             let cause = "`batch_norm` needs the running statistics of a weight file";
@@ -141,19 +137,19 @@ impl Lowering {
     }
 
     /// Applies whatever of the step is no layer.
-    fn step(&mut self, step: &Step, row: &mut Row) {
+    fn step(&mut self, step: &Step, row: &mut TableRow) {
         match &step.kind {
-            Kind::Dense { activation, .. } | Kind::Activation(activation) => {
+            StepKind::Dense { activation, .. } | StepKind::Activation(activation) => {
                 self.activate(*activation, step);
             }
-            Kind::LayerNorm { .. } | Kind::RmsNorm { .. } | Kind::BatchNorm { .. } => {}
-            Kind::Standardize { .. } | Kind::Scale(_) => {
+            StepKind::LayerNorm { .. } | StepKind::RmsNorm { .. } | StepKind::BatchNorm { .. } => {}
+            StepKind::Standardize { .. } | StepKind::Scale(_) => {
                 for (purpose, vector) in step.kind.vectors() {
                     self.vector(purpose, vector, step, row);
                 }
             }
-            Kind::Clip { low, high } => self.clip(low, high, step.site),
-            Kind::Residual(steps) => {
+            StepKind::Clip { low, high } => self.clip(low, high, step.site),
+            StepKind::Residual(steps) => {
                 row.step.push_str(": ");
                 self.residual(steps, &row.step, step.site);
                 row.step.push_str("add");
@@ -174,7 +170,13 @@ impl Lowering {
         self.advance(step.site, |builder, x| builder.along(x, &[0], softmax));
     }
 
-    fn vector(&mut self, purpose: Purpose, vector: &Located<Vector>, step: &Step, row: &mut Row) {
+    fn vector(
+        &mut self,
+        purpose: Purpose,
+        vector: &Located<Vector>,
+        step: &Step,
+        row: &mut TableRow,
+    ) {
         let parameter = match &vector.value {
             Vector::Uniform(number) => self.repeated(&Number::Literal(*number)),
             Vector::Constant(constant) => {
@@ -218,7 +220,7 @@ impl Lowering {
         if let (&Number::Literal(low), &Number::Literal(high)) = (low, high) {
             return self.advance(site, |builder, x| builder.unary(Unary::Clip(low, high), x));
         }
-        self.parts.assertions.push(requirements::bounds_in_order(low, high, site));
+        self.constants.assertions.push(requirements::bounds_in_order(low, high, site));
         for (function, bound) in [(Binary::Max, low), (Binary::Min, high)] {
             let bound = self.repeated(bound);
             self.combine(function, bound, site);
@@ -235,7 +237,7 @@ impl Lowering {
         );
         match same_width(&inputs, &self.width, refusal, site) {
             Ok(assertion) => {
-                self.parts.assertions.extend(assertion);
+                self.constants.assertions.extend(assertion);
                 self.advance(site, |builder, x| builder.add(&skipped, x));
             }
             Err(error) => {
@@ -252,18 +254,19 @@ impl Lowering {
     }
 
     fn repeated(&mut self, number: &Number) -> ParameterId {
-        let array = Array::Repeated(number.clone(), self.parts.stand_ins.count(self.x.shape.len()));
+        let array =
+            Array::Repeated(number.clone(), self.constants.stand_ins.count(self.x.shape.len()));
         self.expression(array, number.value().as_ref().map(std::slice::from_ref))
     }
 
     /// A parameter of the present width. A single written number stands for all.
     fn expression(&mut self, array: Array, written: Option<&[f32]>) -> ParameterId {
-        let len = self.parts.stand_ins.count(self.x.shape.len()).known();
+        let len = self.constants.stand_ins.count(self.x.shape.len()).known();
         let cycled =
             |(numbers, len): (&[f32], usize)| numbers.iter().copied().cycle().take(len).collect();
-        self.parts.arrays.push(array);
+        self.constants.arrays.push(array);
         self.builder.parameter(Parameter::Expression(
-            self.parts.arrays.len() - 1,
+            self.constants.arrays.len() - 1,
             written.zip(len).map(cycled),
         ))
     }
@@ -288,7 +291,7 @@ impl Lowering {
 
     /// Notes a requirement that has failed, or that rustc must check.
     fn require(&mut self, requirement: Result<Option<Assertion>, Error>) {
-        self.parts.assertions.extend(self.errors.keep(requirement).flatten());
+        self.constants.assertions.extend(self.errors.keep(requirement).flatten());
     }
 
     fn needs_file(&mut self, cause: &str, otherwise: &str, site: Site) {

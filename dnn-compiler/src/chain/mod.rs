@@ -5,7 +5,7 @@ mod layer;
 mod lower;
 mod requirements;
 
-pub use binding::{Binding, Module};
+pub use binding::{Binding, BoundLayer, LayerNumbers};
 pub use layer::{LayerKind, Role};
-pub use lower::{ChainParts, Field, Lowered, lower};
+pub use lower::{Field, Lowered, lower};
 pub use requirements::too_many_params;

@@ -1,7 +1,7 @@
 //! What a chain's numbers must satisfy. Those that are Rust constants become assertions.
 
 use crate::constants::{Array, Assertion, Condition, Count, Number};
-use crate::declaration::{Constant, Purpose, Width, advice};
+use crate::declaration::{ConstantArray, Purpose, Width, advice};
 use crate::error::{Error, Refusal, Site};
 use crate::limits;
 
@@ -64,7 +64,7 @@ pub fn several_values(width: &Count, step: &str, site: Site) -> Result<Option<As
 
 /// Requires every element of an array to be finite, and a divisor's not to be zero.
 pub fn usable(
-    constant: &Constant,
+    constant: &ConstantArray,
     purpose: Purpose,
     site: Site,
 ) -> Result<Option<Assertion>, Error> {

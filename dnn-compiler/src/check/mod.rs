@@ -9,7 +9,7 @@ use crate::error::{Error, Refusal};
 use crate::files::{FilePath, Files};
 use crate::graph::{Graph, Network, Node, Op};
 use crate::limits;
-use crate::tensors::{self, Data, Tensor};
+use crate::tensors::{self, StoredData, StoredTensor};
 use crate::text::{printable, quoted};
 
 const HOW_TO_SAVE: &str = "save `np.savez(path, inputs=x, outputs=y)`, with one example a row";
@@ -32,7 +32,7 @@ pub fn samples(
     suspects: Suspects,
     tolerance: f64,
 ) -> Result<(), Refusal> {
-    let tensors = tensors::read(path.shown(), &files.read(path)?)?;
+    let tensors = tensors::read(path.shown(), &files.read(path)?)?.tensors;
     Samples::new(&printable(path.shown()), &tensors, network)?.compare(network, suspects, tolerance)
 }
 
@@ -59,7 +59,7 @@ struct Difference {
 }
 
 impl<'a> Samples<'a> {
-    fn new(path: &'a str, tensors: &'a [Tensor], network: &Network) -> Result<Self, Refusal> {
+    fn new(path: &'a str, tensors: &'a [StoredTensor], network: &Network) -> Result<Self, Refusal> {
         let find = |name| tensors.iter().find(|tensor| tensor.name == name);
         let (Some(inputs), Some(outputs)) = (find("inputs"), find("outputs")) else {
             let mut names: Vec<_> = tensors.iter().take(6).map(|t| quoted(&t.name)).collect();
@@ -145,15 +145,15 @@ impl<'a> Samples<'a> {
 impl<'a> Rows<'a> {
     /// Takes as one row the last axes that make up `width`, so that images need no flattening
     /// and one output or one example needs no axis of its own.
-    fn new(path: &str, tensor: &'a Tensor, width: usize) -> Result<Self, Refusal> {
-        let Tensor { name, shape, data } = tensor;
+    fn new(path: &str, tensor: &'a StoredTensor, width: usize) -> Result<Self, Refusal> {
+        let StoredTensor { name, shape, data } = tensor;
         let refuse = |cause: String, help: &str| {
             Err(Refusal::new(format!("`{name}` in {path} {cause}"), help))
         };
         let (numbers, are_integers) = match data {
-            Data::Float(numbers) => (numbers, false),
-            Data::Integer(numbers) => (numbers, true),
-            Data::Other(kind) => {
+            StoredData::Float(numbers) => (numbers, false),
+            StoredData::Integer(numbers) => (numbers, true),
+            StoredData::Other(kind) => {
                 return refuse(format!("holds {kind} values"), "save it as float32");
             }
         };

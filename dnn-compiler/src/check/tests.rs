@@ -2,12 +2,12 @@ use super::*;
 use crate::graph::Unary;
 use crate::testing::network;
 
-fn tensor(name: &str, shape: &[usize], numbers: &[f32]) -> Tensor {
-    Tensor { name: name.into(), shape: shape.into(), data: Data::Float(numbers.into()) }
+fn tensor(name: &str, shape: &[usize], numbers: &[f32]) -> StoredTensor {
+    StoredTensor { name: name.into(), shape: shape.into(), data: StoredData::Float(numbers.into()) }
 }
 
 /// Checks a network that takes the square roots of `width` numbers.
-fn check(width: usize, tensors: &[Tensor]) -> Result<(), String> {
+fn check(width: usize, tensors: &[StoredTensor]) -> Result<(), String> {
     let network = network(width, |x| x.apply(Unary::Sqrt));
     let samples = Samples::new("file", tensors, &network);
     samples
@@ -63,8 +63,10 @@ fn rows_may_have_any_shape_of_the_right_size() {
 #[test]
 fn large_labels_are_not_confused_with_their_neighbours() {
     let check_label = |label| {
-        let outputs =
-            Tensor { data: Data::Integer([label].into()), ..tensor("outputs", &[1], &[]) };
+        let outputs = StoredTensor {
+            data: StoredData::Integer([label].into()),
+            ..tensor("outputs", &[1], &[])
+        };
         check(1, &[tensor("inputs", &[1], &[65536.0 * 65536.0]), outputs]).is_ok()
     };
     assert!(check_label(65536.0) && !check_label(65537.0));

@@ -34,14 +34,14 @@ pub struct Chain {
 }
 
 pub struct Step {
-    pub kind: Kind,
+    pub kind: StepKind,
     /// The step without its width: `relu`, `layer_norm(0.001)`, `residual`.
     pub text: String,
     /// The site of the step's name.
     pub site: Site,
 }
 
-pub enum Kind {
+pub enum StepKind {
     Dense {
         activation: Activation,
         width: Width,
@@ -83,12 +83,12 @@ pub enum Activation {
 pub enum Vector {
     /// The name of a tensor in the weight file.
     Tensor(String),
-    Constant(Constant),
+    Constant(ConstantArray),
     /// One finite number for all values.
     Uniform(f32),
 }
 
-pub struct Constant {
+pub struct ConstantArray {
     /// A constant `[f32; N]` expression.
     pub array: Expression,
     /// Its numbers, if they are written out. A single one stands for all.
@@ -122,8 +122,8 @@ pub struct File {
 pub struct Options {
     pub layers: Option<Located<Vec<Listed>>>,
     pub ignore: Option<Located<Vec<Located<String>>>>,
-    pub layout: Option<Located<Layout>>,
-    pub outputs: Option<Located<Vec<Located<Output>>>>,
+    pub layout: Option<Located<MatrixLayout>>,
+    pub outputs: Option<Located<Vec<Located<OutputChoice>>>>,
     pub check: Option<Located<Located<FilePath>>>,
     pub tolerance: Option<Located<f64>>,
     pub storage: Option<Located<Storage>>,
@@ -137,14 +137,14 @@ pub enum Listed {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Layout {
+pub enum MatrixLayout {
     OutIn,
     InOut,
 }
 
 /// An output of an ONNX model.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Output {
+pub enum OutputChoice {
     Name(String),
     Position(usize),
 }
@@ -156,7 +156,7 @@ impl Chain {
         let mut pending: Vec<&Step> = self.steps.iter().rev().collect();
         while let Some(step) = pending.pop() {
             steps.push(step);
-            if let Kind::Residual(inner) = &step.kind {
+            if let StepKind::Residual(inner) = &step.kind {
                 pending.extend(inner.iter().rev());
             }
         }
@@ -164,7 +164,7 @@ impl Chain {
     }
 }
 
-impl Kind {
+impl StepKind {
     /// The width that the step gives, if it changes it.
     pub fn width(&self) -> Option<&Width> {
         if let Self::Dense { width, .. } = self { Some(width) } else { None }

@@ -7,13 +7,13 @@ mod verify;
 pub use verify::verify;
 
 use crate::graph::{Network, Op};
-use crate::table::Row;
+use crate::table::TableRow;
 
 /// The rows that the graph's chain would have, with short names for what no chain can say.
-pub fn table(network: &Network) -> Vec<Row> {
+pub fn table(network: &Network) -> Vec<TableRow> {
     let (graph, steps) = (&network.graph, steps::of(network));
     let depths = outline::nesting(graph, &steps).unwrap_or_else(|| vec![0; steps.len()]);
-    let row = |(step, depth): (&steps::Step, usize)| Row {
+    let row = |(step, depth): (&steps::Step, usize)| TableRow {
         step: format!("{}{}", "residual: ".repeat(depth), step.kind),
         inputs: match matches!(graph[step.output].op, Op::Concat { .. }) {
             true => graph[step.output].len.into(),

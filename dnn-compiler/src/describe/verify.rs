@@ -37,7 +37,7 @@ pub fn verify(chain: &Chain, network: &Network, path: &str) -> Result<Vec<Assert
     if let Err(parting) = aligned {
         // A step too many or too few makes the later ones differ too, and that is one mistake.
         let first = differences.into_iter().next().unwrap_or(parting);
-        let is_dense = |step: &&&Step| matches!(step.kind, declaration::Kind::Dense { .. });
+        let is_dense = |step: &&&Step| matches!(step.kind, declaration::StepKind::Dense { .. });
         let written = chain.flattened().iter().filter(is_dense).count();
         let found = outline.parts.iter().filter(|part| matches!(part, Part::Dense(_))).count();
         if written == found {
@@ -68,7 +68,7 @@ impl<'a> Comparison<'a> {
     fn steps(&mut self, steps: &[Step]) -> Result<(), Error> {
         for (index, step) in steps.iter().enumerate() {
             self.step(step)?;
-            if let declaration::Kind::Dense { activation, .. } = step.kind {
+            if let declaration::StepKind::Dense { activation, .. } = step.kind {
                 self.layer_activation(step, activation, &steps[index + 1..]);
             }
         }
@@ -76,7 +76,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn step(&mut self, step: &Step) -> Result<(), Error> {
-        use declaration::Kind as Written;
+        use declaration::StepKind as Written;
         match (&step.kind, self.next()) {
             (Written::Dense { width, .. }, Some(Part::Dense(found))) => {
                 self.layers += 1;
@@ -138,7 +138,9 @@ impl<'a> Comparison<'a> {
     fn may_be_folded(&self, step: &Step) -> bool {
         let takes_it_in = match self.parts[..self.position].last() {
             Some(Part::Dense(_)) => true,
-            Some(Part::Step(Kind::Affine(_))) => matches!(step.kind, declaration::Kind::Scale(_)),
+            Some(Part::Step(Kind::Affine(_))) => {
+                matches!(step.kind, declaration::StepKind::Scale(_))
+            }
             _ => false,
         };
         let is_name =
@@ -150,8 +152,8 @@ impl<'a> Comparison<'a> {
         // In `linear 8 => batch_norm => relu`, the file's activation is for a later step.
         let comes_later = rest
             .iter()
-            .find(|step| !matches!(step.kind, declaration::Kind::BatchNorm { .. }))
-            .is_some_and(|step| matches!(step.kind, declaration::Kind::Activation(_)));
+            .find(|step| !matches!(step.kind, declaration::StepKind::BatchNorm { .. }))
+            .is_some_and(|step| matches!(step.kind, declaration::StepKind::Activation(_)));
         let found = match self.next() {
             _ if written == Activation::Linear && comes_later => return,
             Some(Part::Activation(found)) => {

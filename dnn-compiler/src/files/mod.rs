@@ -20,12 +20,12 @@ pub const SAVE_LESS: &str =
 
 pub struct Files {
     root: PathBuf,
-    read: Vec<Source>,
+    read: Vec<SourceFile>,
 }
 
 /// A file that was read.
 #[derive(Clone)]
-pub struct Source {
+pub struct SourceFile {
     pub path: FilePath,
     pub cksum: u32,
     pub length: usize,
@@ -46,7 +46,7 @@ impl Files {
         path.under(&self.root)
     }
 
-    pub fn sources(&self) -> &[Source] {
+    pub fn sources(&self) -> &[SourceFile] {
         &self.read
     }
 
@@ -96,7 +96,7 @@ impl Files {
             );
         }
         if !self.read.iter().any(|earlier| earlier.path == *path) {
-            self.read.push(Source {
+            self.read.push(SourceFile {
                 path: path.clone(),
                 cksum: cksum::cksum(&bytes),
                 length: bytes.len(),

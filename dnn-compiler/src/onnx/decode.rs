@@ -22,7 +22,7 @@ pub fn decode(path: &str, bytes: &[u8]) -> Result<(proto::Model, proto::Graph)> 
         Refusal::new(cause, "copy the file again, or export the model again")
     };
     let garbled = || damaged("it is cut short or garbled");
-    if count_entries(Kind::Model, bytes, 0).ok_or_else(garbled)? > ENTRIES {
+    if count_entries(MessageKind::Model, bytes, 0).ok_or_else(garbled)? > ENTRIES {
         let entries = "nodes, tensors, attributes and names";
         return Err(too_large(format!("{path} has more than the limit of {ENTRIES} {entries}")));
     }
@@ -37,7 +37,7 @@ pub fn decode(path: &str, bytes: &[u8]) -> Result<(proto::Model, proto::Graph)> 
 
 /// The messages of [`proto`] that have a list of messages or strings somewhere inside.
 #[derive(Clone, Copy)]
-enum Kind {
+enum MessageKind {
     Model,
     Graph,
     Function,
@@ -51,9 +51,9 @@ enum Kind {
     Shape,
 }
 
-impl Kind {
+impl MessageKind {
     fn of_field(self, tag: u32) -> Option<Self> {
-        use Kind::*;
+        use MessageKind::*;
         Some(match (self, tag) {
             (Model, 7) | (Attribute, 6) => Graph,
             (Model, 25) => Function,
@@ -71,7 +71,7 @@ impl Kind {
 }
 
 /// The entries in a message, counted no further than past the limit. `None` if it is garbled.
-fn count_entries(kind: Kind, mut bytes: &[u8], depth: usize) -> Option<usize> {
+fn count_entries(kind: MessageKind, mut bytes: &[u8], depth: usize) -> Option<usize> {
     if depth > DEPTH {
         return None;
     }

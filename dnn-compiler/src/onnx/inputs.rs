@@ -1,11 +1,10 @@
 //! The model's inputs, as consecutive parts of one example's flat input.
 
-use crate::onnx::store::decode_type;
 use std::collections::HashSet;
 
-use super::node::Item;
+use super::node::{Item, Values};
 use super::proto;
-use super::walk::Values;
+use super::store::decode_type;
 use crate::builder::fault::{Fault, Outcome, Result, Severity, invalid, too_large, unsupported};
 use crate::builder::integer::EXACT;
 use crate::builder::shape::Shape;

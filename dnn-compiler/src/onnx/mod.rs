@@ -16,8 +16,6 @@ mod walk;
 
 use std::rc::Rc;
 
-use crate::error::Site;
-
 use self::decode::decode;
 use self::inputs::Inputs;
 use self::store::Store;
@@ -25,8 +23,8 @@ use self::walk::Walker;
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{Fault, Outcome, Result, Severity};
 use crate::builder::tensor::Tensor;
-use crate::declaration::{Located, Output};
-use crate::error::{Error, Errors, Refusal};
+use crate::declaration::{Located, OutputChoice};
+use crate::error::{Error, Errors, Refusal, Site};
 use crate::files::{FilePath, Files};
 use crate::graph::Network;
 use crate::table::Port;
@@ -44,7 +42,7 @@ pub fn import(
     files: &mut Files,
     file: &FilePath,
     bytes: &[u8],
-    outputs: Option<&[Located<Output>]>,
+    outputs: Option<&[Located<OutputChoice>]>,
     path_site: Site,
 ) -> std::result::Result<Import, Error> {
     let path = file.shown();

@@ -1,13 +1,14 @@
 //! One use of an operator, as its lowering sees it.
 //!
 //! It remembers which inputs and attributes were asked for. Any other might change the meaning,
-//! so [`Node::finish`] refuses it.
+//! so [`OnnxNode::finish`] refuses it.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::proto::{self, Attribute};
-use crate::builder::fault::{Fault, Result, Severity, invalid, unsupported};
+use crate::builder::fault::{Fault, Outcome, Result, Severity, invalid, unsupported};
 use crate::builder::tensor::Tensor;
 use crate::error::Refusal;
 use crate::text::quoted;
@@ -21,7 +22,10 @@ pub enum Item {
     Absent,
 }
 
-pub struct Node<'a> {
+/// What each name in a graph stands for, or why it cannot be computed.
+pub type Values<'m> = HashMap<&'m str, Outcome<Item>>;
+
+pub struct OnnxNode<'a> {
     /// The version of the operator's domain that the model imports.
     pub opset: i64,
     /// The tensor in the attribute `value`.
@@ -33,7 +37,7 @@ pub struct Node<'a> {
     attributes: Vec<(&'a str, &'a Attribute, Cell<bool>)>,
 }
 
-impl<'a> Node<'a> {
+impl<'a> OnnxNode<'a> {
     pub fn new(
         proto: &'a proto::Node,
         subject: &'a str,

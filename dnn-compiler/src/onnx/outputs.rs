@@ -1,24 +1,22 @@
 //! Which outputs the user wants, and whether a network can give them.
 
-use crate::error::Site;
-
 use super::node::Item;
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{
     Fault, Outcome, Result, Severity, inexact_integers, mixes_rows, unsupported,
 };
 use crate::builder::tensor::{Data, Tensor};
-use crate::declaration::{Located, Output};
-use crate::error::{Errors, Refusal};
+use crate::declaration::{Located, OutputChoice};
+use crate::error::{Error, Errors, Refusal, Site};
 use crate::text::{printable, quoted};
 
 /// The position of each chosen output among `names`, and the token to blame for it.
 pub fn choose(
     names: &[&str],
-    outputs: Option<&[Located<Output>]>,
+    outputs: Option<&[Located<OutputChoice>]>,
     path: &str,
     path_site: Site,
-) -> std::result::Result<Vec<(usize, Site)>, crate::error::Error> {
+) -> std::result::Result<Vec<(usize, Site)>, Error> {
     let Some(outputs) = outputs else {
         return Ok((0..names.len()).map(|position| (position, path_site)).collect());
     };
@@ -29,8 +27,8 @@ pub fn choose(
     let (mut chosen, mut errors) = (Vec::new(), Errors::default());
     for Located { value: output, site } in outputs {
         let (position, shown) = match output {
-            Output::Name(name) => (names.iter().position(|own| own == name), quoted(name)),
-            Output::Position(at) => ((*at < names.len()).then_some(*at), at.to_string()),
+            OutputChoice::Name(name) => (names.iter().position(|own| own == name), quoted(name)),
+            OutputChoice::Position(at) => ((*at < names.len()).then_some(*at), at.to_string()),
         };
         match position {
             None => {

@@ -1,9 +1,12 @@
 //! The fields of `onnx.proto` that affect a model's results, under their numbers there.
 //!
 //! Doc strings and metadata often hold the exporter's file paths. They are not declared, so they
-//! are never decoded. A new field that holds a message also belongs in `decode::Kind`.
+//! are never decoded. A new field that holds a message also belongs in `decode::MessageKind`.
 
 use prost::Message;
+
+/// The domain of the operators for classical machine learning.
+pub const ML: &str = "ai.onnx.ml";
 
 #[derive(Message)]
 pub struct Model {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use prost::Message;
 
-use super::node::{Item, Node, required};
+use super::node::{Item, OnnxNode, Values, required};
 use super::ops;
 use super::proto::{self, Attribute};
 use super::store::Store;
@@ -24,7 +24,6 @@ const VISITS: usize = 8 * limits::NODES;
 /// Bytes of functions that calls may go through again, after the first call of each.
 const REPEATED_BYTES: usize = 1 << 23;
 
-pub type Values<'m> = HashMap<&'m str, Outcome<Item>>;
 type Attributes<'m> = Vec<(&'m str, &'m Attribute)>;
 
 pub struct Walker<'m, 'a, 'f> {
@@ -39,17 +38,17 @@ pub struct Walker<'m, 'a, 'f> {
 }
 
 /// The main graph, a branch or one call of a function.
-struct Scope<'m, 's> {
+struct NameScope<'m, 's> {
     values: Values<'m>,
     /// A branch sees the names around it.
-    outer: Option<&'s Scope<'m, 's>>,
+    outer: Option<&'s NameScope<'m, 's>>,
     opsets: &'m [proto::Opset],
     /// The attributes of the call that this is in.
     arguments: &'s HashMap<&'m str, &'m Attribute>,
     depth: usize,
 }
 
-impl<'m> Scope<'m, '_> {
+impl<'m> NameScope<'m, '_> {
     fn get(&self, name: &str) -> Option<&Outcome<Item>> {
         self.values.get(name).or_else(|| self.outer?.get(name))
     }
@@ -94,7 +93,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         values: Values<'m>,
         wanted: &[&'m str],
     ) -> Vec<Outcome<Item>> {
-        let scope = Scope { values, outer: None, opsets, arguments: &HashMap::new(), depth: 0 };
+        let scope = NameScope { values, outer: None, opsets, arguments: &HashMap::new(), depth: 0 };
         self.body(&graph.nodes, &graph.initializers, scope, wanted)
     }
 
@@ -102,7 +101,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         &mut self,
         nodes: &'m [proto::Node],
         initializers: &'m [proto::Tensor],
-        mut scope: Scope<'m, '_>,
+        mut scope: NameScope<'m, '_>,
         wanted: &[&'m str],
     ) -> Vec<Outcome<Item>> {
         self.visits += 1 + nodes.len() + initializers.len();
@@ -146,7 +145,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         wanted.iter().map(|name| self.find(name, &scope)).collect()
     }
 
-    fn find(&self, name: &str, scope: &Scope) -> Outcome<Item> {
+    fn find(&self, name: &str, scope: &NameScope) -> Outcome<Item> {
         match scope.get(name) {
             _ if name.is_empty() => Ok(Item::Absent),
             Some(outcome) => outcome.clone(),
@@ -166,7 +165,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
     }
 
     /// One outcome for each of the node's outputs.
-    fn node(&mut self, node: &'m proto::Node, scope: &Scope<'m, '_>) -> Vec<Outcome<Item>> {
+    fn node(&mut self, node: &'m proto::Node, scope: &NameScope<'m, '_>) -> Vec<Outcome<Item>> {
         let inputs: Vec<_> = node.inputs.iter().map(|name| self.find(name, scope)).collect();
         let result = node.outputs.iter().find(|name| !name.is_empty()).map_or("", String::as_str);
         let (operator, result) = (printable(&node.operator), quoted(result));
@@ -207,7 +206,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         let arguments = &defaults.chain(arguments).collect();
         let values = function.inputs.iter().map(String::as_str).zip(inputs).collect();
         let opsets = &function.opsets;
-        let scope = Scope { values, outer: None, opsets, arguments, depth: depth + 1 };
+        let scope = NameScope { values, outer: None, opsets, arguments, depth: depth + 1 };
         let wanted: Vec<&str> = function.outputs.iter().map(String::as_str).collect();
         Ok(self.body(&function.nodes, &[], scope, &wanted))
     }
@@ -217,7 +216,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         proto: &'m proto::Node,
         subject: &str,
         inputs: Vec<Outcome<Item>>,
-        scope: &Scope<'m, '_>,
+        scope: &NameScope<'m, '_>,
     ) -> Outcome<Vec<Outcome<Item>>> {
         let lowering =
             ops::find(proto).map_err(|(reason, severity)| Fault::new(subject, reason, severity));
@@ -228,7 +227,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         let (lowering, attributes) = (lowering?, scope.attributes(proto));
         let opset = ops::opset(proto, scope.opsets).map_err(|reason| self.fault(reason))?;
         let inputs = inputs.into_iter().collect::<Outcome<_>>()?;
-        let mut node = Node::new(proto, subject, opset, inputs, &attributes);
+        let mut node = OnnxNode::new(proto, subject, opset, inputs, &attributes);
         let misused = |reason| Fault::new(subject, reason, Severity::Usage);
 
         let value = attributes.iter().find(|(name, _)| *name == "value");
@@ -244,13 +243,17 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         let branch = branch.and_then(|(_, attribute)| attribute.graph.as_deref());
         let branch = required(name, branch).map_err(misused)?;
         let wanted: Vec<&str> = branch.outputs.iter().map(|output| output.name.as_str()).collect();
-        let inner =
-            Scope { values: Values::new(), outer: Some(scope), depth: scope.depth + 1, ..*scope };
+        let inner = NameScope {
+            values: Values::new(),
+            outer: Some(scope),
+            depth: scope.depth + 1,
+            ..*scope
+        };
         Ok(self.body(&branch.nodes, &branch.initializers, inner, &wanted))
     }
 }
 
-fn condition(node: &Node) -> Result<bool, Refusal> {
+fn condition(node: &OnnxNode) -> Result<bool, Refusal> {
     let condition = node.input(0)?;
     node.ignore(&["then_branch", "else_branch"]);
     node.finish()?;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use miniz_oxide::inflate::decompress_to_vec_with_limit;
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveEntryWayfinder, ZipSliceArchive};
 
-use super::{damaged, too_large, truncated};
+use super::refusals::{damaged, too_large, truncated};
 use crate::error::Refusal;
 use crate::limits;
 use crate::text::quoted;

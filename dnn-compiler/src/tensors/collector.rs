@@ -1,14 +1,15 @@
 //! Decodes the tensors that a reader finds, and holds every format to the same limits.
 
-use super::view::View;
-use super::{Data, Tensor, damaged, indices, named_twice, too_large};
+use super::refusals::{damaged, named_twice, too_large};
+use super::stored::{StoredData, StoredTensor, TensorFile, Writer, indices};
+use super::view::ByteView;
 use crate::error::Refusal;
 use crate::limits::{NUMBERS, PARAMS, RANK, TENSORS};
 use crate::numbers::Overflow;
 use crate::text::{printable, quoted};
 
 pub struct Collector {
-    tensors: Vec<Tensor>,
+    tensors: Vec<StoredTensor>,
     numbers: usize,
     most_numbers: usize,
 }
@@ -21,7 +22,7 @@ impl Collector {
         Self { tensors: Vec::new(), numbers: 0, most_numbers }
     }
 
-    pub fn add(&mut self, name: String, view: View, bytes: &[u8]) -> Result<(), Refusal> {
+    pub fn add(&mut self, name: String, view: ByteView, bytes: &[u8]) -> Result<(), Refusal> {
         let shown = quoted(&name);
         if view.extent() > bytes.len() {
             return Err(damaged(format!(
@@ -33,8 +34,8 @@ impl Collector {
         self.admit(&shown, &view.shape)?;
         let numbers = view.element.floats(&view.pack(bytes));
         let numbers = numbers.map_err(|overflow| beyond_range(&shown, &view.shape, overflow))?;
-        let data = if view.element.is_float() { Data::Float } else { Data::Integer };
-        self.tensors.push(Tensor { name, shape: view.shape, data: data(numbers.into()) });
+        let data = if view.element.is_float() { StoredData::Float } else { StoredData::Integer };
+        self.tensors.push(StoredTensor { name, shape: view.shape, data: data(numbers.into()) });
         Ok(())
     }
 
@@ -45,17 +46,17 @@ impl Collector {
         shape: Vec<usize>,
         kind: &'static str,
     ) -> Result<(), Refusal> {
-        self.add_decoded(name, shape, Data::Other(kind))
+        self.add_decoded(name, shape, StoredData::Other(kind))
     }
 
     pub fn add_decoded(
         &mut self,
         name: String,
         shape: Vec<usize>,
-        data: Data,
+        data: StoredData,
     ) -> Result<(), Refusal> {
         self.admit(&quoted(&name), &shape)?;
-        self.tensors.push(Tensor { name, shape, data });
+        self.tensors.push(StoredTensor { name, shape, data });
         Ok(())
     }
 
@@ -78,7 +79,7 @@ impl Collector {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Vec<Tensor>, Refusal> {
+    pub fn finish(mut self, writer: Writer) -> Result<TensorFile, Refusal> {
         self.tensors.sort_by(|a, b| a.name.cmp(&b.name));
         if let Some(pair) = self.tensors.windows(2).find(|pair| pair[0].name == pair[1].name) {
             return Err(named_twice(&pair[0].name));
@@ -89,7 +90,7 @@ impl Collector {
                 "save the network's weights in it, each as a tensor or array with a name",
             ));
         }
-        Ok(self.tensors)
+        Ok(TensorFile { tensors: self.tensors, writer })
     }
 }
 

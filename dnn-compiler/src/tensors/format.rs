@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::CHECK_THE_REST;
+use super::refusals::CHECK_THE_REST;
 use crate::error::Refusal;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,12 +6,13 @@
 use super::archive::Archive;
 use super::collector::Collector;
 use super::dtype::Dtype;
-use super::view::{View, packed_strides};
-use super::{Tensor, damaged};
+use super::refusals::damaged;
+use super::stored::{TensorFile, Writer};
+use super::view::{ByteView, packed_strides};
 use crate::error::Refusal;
 use crate::text::quoted;
 
-pub fn read(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
+pub fn read(bytes: &[u8]) -> Result<TensorFile, Refusal> {
     let archive = Archive::open(bytes)?;
     let mut tensors = Collector::new(archive.inflated_bytes);
     for member in &archive.members {
@@ -26,11 +27,11 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
             None => return Err(damaged(format!("{} has no valid .npy header", quoted(&name)))),
         }
     }
-    tensors.finish()
+    tensors.finish(Writer::Numpy)
 }
 
 enum Header {
-    Numbers(View),
+    Numbers(ByteView),
     Pickle,
     Other(Vec<usize>, &'static str),
 }
@@ -68,7 +69,7 @@ fn parse(header: &[u8]) -> Option<Header> {
         Dtype::Object => return Some(Header::Pickle),
     };
 
-    let mut view = View::row_major(element, shape);
+    let mut view = ByteView::row_major(element, shape);
     view.big_endian = descr.starts_with('>');
     match value("fortran_order")?.split([',', '}']).next()? {
         "True" => view.strides = packed_strides(&view.shape),

@@ -8,8 +8,9 @@ use safetensors::tensor::Metadata;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
 use super::collector::Collector;
-use super::view::View;
-use super::{Tensor, damaged, named_twice, too_large, truncated};
+use super::refusals::{damaged, named_twice, too_large, truncated};
+use super::stored::{TensorFile, Writer};
+use super::view::ByteView;
 use crate::error::Refusal;
 use crate::limits::HEADER_BYTES;
 use crate::numbers::Element;
@@ -17,7 +18,7 @@ use crate::text::printable;
 
 // `SafeTensors::deserialize` would not say how much is missing, and in an unoptimized build it
 // panics on offsets near 2^64. Its `Metadata` still checks the header.
-pub fn read(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
+pub fn read(bytes: &[u8]) -> Result<TensorFile, Refusal> {
     let (length, rest) = bytes.split_first_chunk().ok_or_else(|| truncated("it has no header"))?;
     let length = u64::from_le_bytes(*length);
     let parts = usize::try_from(length).ok().and_then(|length| rest.split_at_checked(length));
@@ -54,13 +55,13 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
         match element(info.dtype) {
             Ok(element) => tensors.add(
                 name,
-                View::row_major(element, info.shape.clone()),
+                ByteView::row_major(element, info.shape.clone()),
                 &data[start..end],
             )?,
             Err(kind) => tensors.add_other(name, info.shape.clone(), kind)?,
         }
     }
-    tensors.finish()
+    tensors.finish(Writer::Unknown)
 }
 
 /// Finds a key that an object has twice, of which `Metadata` would keep the last in silence.

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Data, Tensor, Writer, is_onnx, read, writer};
+use super::{StoredData, StoredTensor, Writer, is_onnx};
+use crate::error::Refusal;
 
 fn folder() -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "..", "tests", "fixtures", "files"].iter().collect()
@@ -13,12 +14,20 @@ fn fixture(name: &str) -> Vec<u8> {
     fs::read(folder().join(name)).unwrap()
 }
 
+fn read(path: &str, bytes: &[u8]) -> Result<Vec<StoredTensor>, Refusal> {
+    super::read(path, bytes).map(|file| file.tensors)
+}
+
+fn writer(name: &str) -> Writer {
+    super::read("file", &fixture(name)).unwrap().writer
+}
+
 /// Reads under a name that says nothing about the format.
-fn tensors(name: &str) -> Vec<Tensor> {
+fn tensors(name: &str) -> Vec<StoredTensor> {
     read("file", &fixture(name)).unwrap_or_else(|refusal| panic!("{name}: {refusal}"))
 }
 
-fn names(tensors: &[Tensor]) -> Vec<&str> {
+fn names(tensors: &[StoredTensor]) -> Vec<&str> {
     tensors.iter().map(|tensor| tensor.name.as_str()).collect()
 }
 
@@ -39,15 +48,15 @@ fn every_type_is_read_from_every_variant_of_every_format() {
     for (file, count) in numpy.into_iter().chain(torch) {
         let tensors = tensors(&file);
         assert_eq!(tensors.len(), count, "{file}");
-        for Tensor { name, shape, data } in tensors {
+        for StoredTensor { name, shape, data } in tensors {
             let expected = match name.as_str() {
-                "bool" => (vec![2], Data::Integer([1.0, 0.0].into())),
-                "complex" => (vec![1], Data::Other("complex")),
-                "scalar" => (vec![], Data::Float([7.0].into())),
-                "empty" => (vec![0, 3], Data::Float([].into())),
-                _ if name.starts_with("uint") => (vec![2, 3], Data::Integer(matrix(1.0))),
-                _ if name.starts_with("int") => (vec![2, 3], Data::Integer(matrix(-1.0))),
-                _ => (vec![2, 3], Data::Float(matrix(-0.25))),
+                "bool" => (vec![2], StoredData::Integer([1.0, 0.0].into())),
+                "complex" => (vec![1], StoredData::Other("complex")),
+                "scalar" => (vec![], StoredData::Float([7.0].into())),
+                "empty" => (vec![0, 3], StoredData::Float([].into())),
+                _ if name.starts_with("uint") => (vec![2, 3], StoredData::Integer(matrix(1.0))),
+                _ if name.starts_with("int") => (vec![2, 3], StoredData::Integer(matrix(-1.0))),
+                _ => (vec![2, 3], StoredData::Float(matrix(-0.25))),
             };
             assert_eq!((shape, data), expected, "{name} in {file}");
         }
@@ -78,10 +87,10 @@ fn checkpoints_are_flattened_under_every_protocol() {
             "statistics.2",
         ];
         assert_eq!(names(&tensors), expected, "{variant}");
-        assert_eq!(tensors[3].data, Data::Float([3.0].into()), "{variant}");
-        assert_eq!(tensors[4].data, Data::Float([1.0, 2.0].into()), "{variant}");
-        assert_eq!(tensors[7].data, Data::Float([1.0, 2.0, 3.0, -4.0].into()), "{variant}");
-        assert_eq!(tensors[8].data, Data::Float([0.0, 2.0].into()), "{variant}");
+        assert_eq!(tensors[3].data, StoredData::Float([3.0].into()), "{variant}");
+        assert_eq!(tensors[4].data, StoredData::Float([1.0, 2.0].into()), "{variant}");
+        assert_eq!(tensors[7].data, StoredData::Float([1.0, 2.0, 3.0, -4.0].into()), "{variant}");
+        assert_eq!(tensors[8].data, StoredData::Float([0.0, 2.0].into()), "{variant}");
     }
 }
 
@@ -96,13 +105,15 @@ fn a_bias_of_any_kind_is_read_or_listed() {
     for file in ["biases_2.pt", "biases_5.pt"] {
         let tensors = tensors(file);
         assert_eq!(tensors.len(), 2 * 31, "{:?}", names(&tensors));
-        for Tensor { name, data, .. } in tensors.iter().filter(|t| t.name.ends_with(".b")) {
+        for StoredTensor { name, data, .. } in tensors.iter().filter(|t| t.name.ends_with(".b")) {
             match data {
-                Data::Float(bias) => {
+                StoredData::Float(bias) => {
                     assert!(name.starts_with("float") && **bias == [3.0], "{name}")
                 }
-                Data::Integer(bias) => assert!(name.contains("int") && **bias == [3.0], "{name}"),
-                Data::Other(_) => assert!(name.starts_with("other"), "{name}"),
+                StoredData::Integer(bias) => {
+                    assert!(name.contains("int") && **bias == [3.0], "{name}")
+                }
+                StoredData::Other(_) => assert!(name.starts_with("other"), "{name}"),
             }
         }
     }
@@ -131,10 +142,10 @@ fn the_records_of_a_training_are_no_tensors() {
 fn arrays_under_the_key_weight_are_not_pytorchs() {
     for file in ["own_arrays.pt", "own_lists_legacy.pt"] {
         assert_eq!(names(&tensors(file)), ["layer1.weight"]);
-        assert_eq!(writer("file", &fixture(file)), Writer::Handwritten, "{file}");
+        assert_eq!(writer(file), Writer::Handwritten, "{file}");
     }
     for file in ["state_dict_as_arrays.pt", "checkpoint_2.pt", "checkpoint_legacy_2.pt"] {
-        assert_eq!(writer("file", &fixture(file)), Writer::Pytorch, "{file}");
+        assert_eq!(writer(file), Writer::Pytorch, "{file}");
     }
 }
 
@@ -147,7 +158,7 @@ fn unusual_tensors_are_listed_without_numbers() {
         (vec![1], "lazily negated"),
         (vec![2, 2], "sparse"),
     ];
-    assert_eq!(found, expected.map(|(shape, kind)| (shape, Data::Other(kind))));
+    assert_eq!(found, expected.map(|(shape, kind)| (shape, StoredData::Other(kind))));
 }
 
 /// A legacy PyTorch file around this pickle, with a storage `0` of these numbers.
@@ -169,8 +180,11 @@ fn vector(offset: i64, length: i64, stride: i64) -> Vec<u8> {
 #[test]
 fn python_2_ordered_dicts_are_read() {
     let pickle = [b"ccollections\nOrderedDict\n(((U\x01w", &*vector(1, 2, 1), b"lltR"].concat();
-    let expected =
-        Tensor { name: "w".into(), shape: vec![2], data: Data::Float([2.0, 3.0].into()) };
+    let expected = StoredTensor {
+        name: "w".into(),
+        shape: vec![2],
+        data: StoredData::Float([2.0, 3.0].into()),
+    };
     assert_eq!(read("file", &legacy(&pickle, &[1.0, 2.0, 3.0])), Ok(vec![expected]));
 }
 
@@ -321,8 +335,8 @@ fn damaged_files_never_panic() {
                 }
             }
             let Ok(tensors) = read("file", &file).inspect_err(|_| refused += 1) else { continue };
-            for Tensor { shape, data, .. } in tensors {
-                if let Data::Float(numbers) | Data::Integer(numbers) = data {
+            for StoredTensor { shape, data, .. } in tensors {
+                if let StoredData::Float(numbers) | StoredData::Integer(numbers) = data {
                     assert_eq!(numbers.len(), shape.iter().product::<usize>(), "{name}");
                 }
             }

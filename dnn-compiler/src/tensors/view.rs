@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::numbers::{Element, swap_bytes};
 
 #[derive(Debug)]
-pub struct View {
+pub struct ByteView {
     pub element: Element,
     pub big_endian: bool,
     pub shape: Vec<usize>,
@@ -15,7 +15,7 @@ pub struct View {
     pub offset: usize,
 }
 
-impl View {
+impl ByteView {
     /// Little-endian numbers from the first byte on.
     pub fn row_major(element: Element, shape: Vec<usize>) -> Self {
         let mut strides = packed_strides(shape.iter().rev());

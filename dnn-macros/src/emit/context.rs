@@ -25,7 +25,7 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// A length in the graph, as a const generic argument or the length of an array.
     pub fn len(&self, len: usize) -> TokenStream {
-        self.count(&self.model.parts.stand_ins.count(len))
+        self.count(&self.model.constants.stand_ins.count(len))
     }
 
     pub fn count(&self, count: &Count) -> TokenStream {

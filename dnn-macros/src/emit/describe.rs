@@ -4,8 +4,8 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use dnn_compiler::constants::Count;
-use dnn_compiler::files::Source;
-use dnn_compiler::table::Row;
+use dnn_compiler::files::SourceFile;
+use dnn_compiler::table::TableRow;
 use dnn_compiler::text::printable;
 
 use super::context::Context;
@@ -23,7 +23,7 @@ pub fn documentation(cx: &Context) -> TokenStream {
         "|---|--:|--:|--:|---|".to_owned(),
     ];
     let count = |count: &Count| markdown(&count.to_string());
-    for Row { step, inputs, outputs, params, tensors } in &cx.model.parts.table {
+    for TableRow { step, inputs, outputs, params, tensors } in &cx.model.table {
         let tensors: Vec<_> = tensors.iter().map(|name| markdown(name)).collect();
         let cells =
             [markdown(step), count(inputs), count(outputs), count(params), tensors.join(", ")];
@@ -36,11 +36,11 @@ pub fn documentation(cx: &Context) -> TokenStream {
 
 pub fn display(cx: &Context) -> TokenStream {
     let Context { rt, name, model, .. } = cx;
-    let rows = model.parts.table.iter().map(|Row { step, inputs, outputs, params, tensors }| {
+    let rows = model.table.iter().map(|TableRow { step, inputs, outputs, params, tensors }| {
         let tensors = tensors.iter().map(|name| printable(name)).collect::<Vec<_>>().join(", ");
         let [inputs, outputs, params] = [inputs, outputs, params].map(|count| cx.count(count));
         quote! {
-            #rt::Row { step: #step, inputs: #inputs, outputs: #outputs, params: #params, tensors: #tensors }
+            #rt::TableRow { step: #step, inputs: #inputs, outputs: #outputs, params: #params, tensors: #tensors }
         }
     });
     let sources = model.embedding.iter().flat_map(|embedding| &embedding.sources);
@@ -56,7 +56,7 @@ pub fn display(cx: &Context) -> TokenStream {
 }
 
 /// What `cksum` prints in the file's folder.
-fn checksum_line(Source { path, cksum, length }: &Source) -> String {
+fn checksum_line(SourceFile { path, cksum, length }: &SourceFile) -> String {
     format!("\ncksum: {cksum} {length} {}", printable(path.file_name()))
 }
 

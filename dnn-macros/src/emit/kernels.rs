@@ -13,7 +13,7 @@ use super::parameters::{Homes, cast};
 /// So many cells of working memory. Beside constant widths, the schedule counts in whole slots.
 pub fn slot_cells(cx: &Context, count: usize) -> TokenStream {
     let count = integer(count);
-    if cx.model.parts.stand_ins.is_empty() { count } else { quote!(#count * __SLOT) }
+    if cx.model.constants.stand_ins.is_empty() { count } else { quote!(#count * __SLOT) }
 }
 
 pub fn place(cx: &Context, place: &Place) -> TokenStream {

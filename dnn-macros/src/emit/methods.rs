@@ -15,7 +15,7 @@ const SMALL: usize = 1 << 17;
 /// clause where it is written.
 pub fn stack_bound(cx: &Context, routine: &Routine, cost: &TokenStream) -> Option<TokenStream> {
     let rt = &cx.rt;
-    let surely_fits = cx.model.parts.stand_ins.is_empty() && routine.most_memory() <= SMALL;
+    let surely_fits = cx.model.constants.stand_ins.is_empty() && routine.most_memory() <= SMALL;
     (!surely_fits).then(|| {
         quote!(where for<'__a> #rt::OnStack<{ #rt::OnStack::fits(#cost.slots + #cost.row_slots) }>: #rt::FitsTheStack)
     })
@@ -24,7 +24,7 @@ pub fn stack_bound(cx: &Context, routine: &Routine, cost: &TokenStream) -> Optio
 pub fn methods(cx: &Context) -> TokenStream {
     let Context { rt, runtime, name, model, .. } = cx;
     let ([inputs, outputs], bound) = (cx.ends(), stack_bound(cx, &model.forward, &quote!(__COST)));
-    let params = model.parts.table.iter().map(|row| cx.count(&row.params));
+    let params = model.table.iter().map(|row| cx.count(&row.params));
     let rows =
         quote!(&self, __inputs: &[[#rt::f32; #inputs]], __outputs: &mut [[#rt::f32; #outputs]]);
     let unequal = " # Panics\n\n Before writing anything, if the slices differ in length.";

@@ -82,8 +82,11 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
     let (shared, derives, documentation) =
         (attributes.shared(), derives(cx), describe::documentation(cx));
     let (trace_type, port_types) = (trace::definition(cx), named::definitions(cx));
-    let assertions =
-        model.parts.assertions.iter().map(|assertion| constants::assertion(rt, origins, assertion));
+    let assertions = model
+        .constants
+        .assertions
+        .iter()
+        .map(|assertion| constants::assertion(rt, origins, assertion));
 
     let mut blocks = Blocks::new(cx, Homes::new(cx));
     blocks.forward();

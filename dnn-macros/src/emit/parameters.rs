@@ -28,7 +28,7 @@ pub fn fields(cx: &Context) -> TokenStream {
     let dense = nodes
         .filter_map(|node| if let Op::Dense(layer, _) = &node.op { Some(layer) } else { None });
     let layers: HashMap<_, _> = dense.map(|layer| (layer.weights, layer)).collect();
-    let fields = cx.model.parts.fields.iter().enumerate().map(|(position, field)| {
+    let fields = cx.model.fields.iter().enumerate().map(|(position, field)| {
         let (name, kind, width) =
             (field_name(position), field_type(cx, field), cx.len(field.outputs));
         let layer = layers.get(&field.tensors[0].1);
@@ -71,7 +71,7 @@ pub struct Homes<'a> {
 impl<'a> Homes<'a> {
     pub fn new(cx: &'a Context) -> Self {
         let (mut vectors, mut given_layers) = (HashMap::new(), HashMap::new());
-        for (position, field) in cx.model.parts.fields.iter().enumerate() {
+        for (position, field) in cx.model.fields.iter().enumerate() {
             let name = field_name(position);
             for &(role, id) in &field.tensors {
                 match role {
@@ -103,7 +103,7 @@ impl<'a> Homes<'a> {
             let (len, numbers) = match &model.network.parameters[id] {
                 Parameter::Embedded(numbers) => (numbers.len(), cast(rt, &pack::bytes(numbers))),
                 Parameter::Expression(array, _) => {
-                    (self.lens[&id], constants::array(origins, &model.parts.arrays[*array]))
+                    (self.lens[&id], constants::array(origins, &model.constants.arrays[*array]))
                 }
                 Parameter::Given => unreachable!("every given parameter is in a field"),
             };

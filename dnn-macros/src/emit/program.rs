@@ -204,7 +204,7 @@ impl<'a> Blocks<'a> {
 
 /// The length of every slot, where some widths are constants.
 fn widest_slot(cx: &Context) -> Option<TokenStream> {
-    let (rt, constants) = (&cx.rt, cx.model.parts.stand_ins.widths());
+    let (rt, constants) = (&cx.rt, cx.model.constants.stand_ins.widths());
     let lens = cx.model.network.graph.nodes.iter().map(|node| node.len);
     let known = integer(lens.filter(|&len| len <= limits::WIDTH).max().unwrap_or(1));
     let widths = constants.iter().map(|width| cx.count(width));

@@ -36,7 +36,7 @@ fn allow_arguments(count: usize) -> Option<TokenStream> {
 }
 
 pub fn constructors(cx: &Context) -> TokenStream {
-    let (Context { rt, runtime, name, .. }, fields) = (cx, &cx.model.parts.fields);
+    let (Context { rt, runtime, name, .. }, fields) = (cx, &cx.model.fields);
     let (names, arguments, layers) = (names(fields), arguments(fields), layers(cx, fields));
     let kinds: Vec<_> = fields.iter().map(|field| field_type(cx, field)).collect();
     let many = allow_arguments(fields.len());
@@ -157,7 +157,7 @@ pub fn placeholder(cx: &Context) -> Option<TokenStream> {
 /// The value of the expression form: a shape that waits for its weights.
 pub fn blueprint(cx: &Context) -> TokenStream {
     let (Context { rt, runtime, name, .. }, fields, [_, outputs]) =
-        (cx, &cx.model.parts.fields, cx.ends());
+        (cx, &cx.model.fields, cx.ends());
     let (arguments, layers) = (arguments(fields), layers(cx, fields));
     let many = allow_arguments(fields.len() + 1);
     quote! {

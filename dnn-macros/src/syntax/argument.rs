@@ -2,16 +2,13 @@
 
 use std::rc::Rc;
 
+use dnn_compiler::constants::Number;
+use dnn_compiler::declaration::{ConstantArray, Divisor, Located, Vector};
+use dnn_compiler::error::{Error, Refusal};
 use proc_macro2::Delimiter;
 use syn::{BinOp, Expr, Lit, UnOp};
 
 use super::tokens::Tokens;
-use dnn_compiler::constants::Number;
-use dnn_compiler::declaration::Constant;
-use dnn_compiler::declaration::Divisor;
-use dnn_compiler::declaration::Located;
-use dnn_compiler::declaration::Vector;
-use dnn_compiler::error::{Error, Refusal};
 
 const DIVISOR_HELP: &str = r#"write `"std"`, `"std" + EPSILON`, `sqrt("var" + EPSILON)` or `sqrt("var") + EPSILON`, with the tensor's name in the quotes"#;
 
@@ -64,7 +61,7 @@ pub fn vector(tokens: &Tokens) -> Result<Located<Vector>, Error> {
             );
             return Err(tokens.clone().expected("one number for each value", &help));
         }
-        _ => Vector::Constant(Constant {
+        _ => Vector::Constant(ConstantArray {
             array: tokens.to_constant(),
             numbers: written_array(tokens),
         }),

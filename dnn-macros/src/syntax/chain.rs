@@ -1,20 +1,14 @@
 //! Chains: an input width, then steps joined by `=>`.
 
+use dnn_compiler::constants::Count;
+use dnn_compiler::declaration::advice::width_range;
+use dnn_compiler::declaration::{Activation, Chain, Located, Step, StepKind, Width};
+use dnn_compiler::error::{Error, Errors, Refusal, Site, both};
+use dnn_compiler::limits;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use super::step::{self, Head};
 use super::tokens::Tokens;
-use dnn_compiler::constants::Count;
-use dnn_compiler::declaration::Activation;
-use dnn_compiler::declaration::Chain;
-use dnn_compiler::declaration::Kind;
-use dnn_compiler::declaration::Located;
-use dnn_compiler::declaration::Step;
-use dnn_compiler::declaration::Width;
-use dnn_compiler::declaration::advice::width_range;
-use dnn_compiler::error::both;
-use dnn_compiler::error::{Error, Errors, Refusal, Site};
-use dnn_compiler::limits;
 
 const WIDTH_HELP: &str = "a width is a number, a constant's name or a `{ const expression }`";
 const ARROW_HELP: &str = "join the steps with `=>`, as in `3 => relu 4 => linear 2`";
@@ -71,8 +65,8 @@ impl Parser {
             }
             let step = errors.keep(self.step(part, depth));
             self.previous = match step.as_ref().map(|step| &step.kind) {
-                Some(Kind::Dense { activation: Activation::Linear, .. }) => Previous::Other,
-                Some(Kind::Dense { .. } | Kind::Activation(_)) => Previous::Activation,
+                Some(StepKind::Dense { activation: Activation::Linear, .. }) => Previous::Other,
+                Some(StepKind::Dense { .. } | StepKind::Activation(_)) => Previous::Activation,
                 _ => Previous::Other,
             };
             steps.extend(step);
@@ -93,10 +87,10 @@ impl Parser {
         let kind = match head {
             Head::Activation(activation) if tokens.is_empty() => {
                 self.allow_alone(activation, &text, site)?;
-                Kind::Activation(activation)
+                StepKind::Activation(activation)
             }
             Head::Activation(activation) if !starts_step(&tokens) => {
-                let kind = Kind::Dense { activation, width: width(tokens)? };
+                let kind = StepKind::Dense { activation, width: width(tokens)? };
                 return Ok(Step { kind, text, site });
             }
             Head::Activation(_) => return Err(tokens.expected("a width or `=>`", ARROW_HELP)),
@@ -104,7 +98,7 @@ impl Parser {
                 let cause = format!("`residual` is nested past the limit of {depth} levels");
                 return Err(Refusal::new(cause, "put the blocks one after another").at(site));
             }
-            Head::Residual(inner) => Kind::Residual(self.steps(inner, depth + 1)?),
+            Head::Residual(inner) => StepKind::Residual(self.steps(inner, depth + 1)?),
             Head::Complete(kind) => kind,
         };
         if tokens.lookahead().integer().is_some() {

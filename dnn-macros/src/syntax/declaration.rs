@@ -1,21 +1,17 @@
 //! The outer syntax: an expression, or any number of `struct` items.
 
-use crate::origins::Origins;
+use std::rc::Rc;
+
+use dnn_compiler::declaration::{Chain, Definition, File};
+use dnn_compiler::error::{Error, Refusal, both};
 use proc_macro2::{Delimiter, TokenStream};
 use quote::ToTokens;
-use std::rc::Rc;
 use syn::parse::Parser;
 use syn::{Attribute, Ident, Visibility};
 
-use super::chain;
-use super::options;
-use super::path;
 use super::tokens::Tokens;
-use dnn_compiler::declaration::Chain;
-use dnn_compiler::declaration::Definition;
-use dnn_compiler::declaration::File;
-use dnn_compiler::error::both;
-use dnn_compiler::error::{Error, Refusal};
+use super::{chain, options, path};
+use crate::origins::Origins;
 
 const ITEM_HELP: &str =
     "write `struct Name<3 => relu 4 => linear 2>;` or `struct Name = \"model.onnx\";`";

@@ -1,17 +1,12 @@
 //! The options that follow a file's path.
 
+use dnn_compiler::declaration::{Listed, Located, MatrixLayout, Options, OutputChoice, spelling};
+use dnn_compiler::error::{Error, Refusal};
+use dnn_compiler::storage::Storage;
 use proc_macro2::Delimiter;
 
 use super::path;
 use super::tokens::Tokens;
-use dnn_compiler::declaration::Layout;
-use dnn_compiler::declaration::Listed;
-use dnn_compiler::declaration::Located;
-use dnn_compiler::declaration::Options;
-use dnn_compiler::declaration::Output;
-use dnn_compiler::declaration::spelling;
-use dnn_compiler::error::{Error, Refusal};
-use dnn_compiler::storage::Storage;
 
 const NAMES: [&str; 7] = ["layers", "ignore", "layout", "outputs", "check", "tolerance", "storage"];
 
@@ -44,7 +39,7 @@ fn option(tokens: &mut Tokens, options: &mut Options) -> Result<(), Error> {
             set(&mut options.ignore, &name, names(array(tokens, IGNORE_HELP)?, IGNORE_HELP)?)
         }
         "layout" => {
-            let choices = [("out_in", Layout::OutIn), ("in_out", Layout::InOut)];
+            let choices = [("out_in", MatrixLayout::OutIn), ("in_out", MatrixLayout::InOut)];
             let help = "write `out_in` if a matrix has a row for each output, and else `in_out`";
             set(&mut options.layout, &name, choice(tokens, choices, help)?)
         }
@@ -113,12 +108,12 @@ fn layers(tokens: &mut Tokens) -> Result<Vec<Listed>, Error> {
     Ok(entries)
 }
 
-fn outputs(tokens: &mut Tokens) -> Result<Vec<Located<Output>>, Error> {
+fn outputs(tokens: &mut Tokens) -> Result<Vec<Located<OutputChoice>>, Error> {
     let site = tokens.site();
     let outputs = array(tokens, OUTPUTS_HELP)?.list(|item| {
         let site = item.site();
-        let name = item.string().map(|name| Output::Name(name.value));
-        let output = name.or_else(|| Some(Output::Position(item.integer()?.value)));
+        let name = item.string().map(|name| OutputChoice::Name(name.value));
+        let output = name.or_else(|| Some(OutputChoice::Position(item.integer()?.value)));
         let expected = || item.expected("a name in quotes or a position", OUTPUTS_HELP);
         Ok(Located { value: output.ok_or_else(expected)?, site })
     })?;

@@ -4,13 +4,13 @@
 
 use std::env::{self, VarError};
 
-use proc_macro2::Delimiter;
-
-use super::tokens::Tokens;
 use dnn_compiler::declaration::Located;
 use dnn_compiler::error::{Error, Refusal};
 use dnn_compiler::files::FilePath;
 use dnn_compiler::text::quoted;
+use proc_macro2::Delimiter;
+
+use super::tokens::Tokens;
 
 const HELP: &str = "write a string literal, relative to the folder that holds this crate's \
                     Cargo.toml, or `concat!(env!(\"OUT_DIR\"), \"/model.onnx\")`";

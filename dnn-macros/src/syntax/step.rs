@@ -1,18 +1,13 @@
 //! The name and the arguments of one step.
 
-use super::argument::{self, epsilon, literal, number, vector};
-use super::tokens::Tokens;
 use dnn_compiler::constants::Number;
-use dnn_compiler::declaration::Activation;
-use dnn_compiler::declaration::Kind;
-use dnn_compiler::declaration::Located;
-use dnn_compiler::declaration::Vector;
-use dnn_compiler::declaration::advice;
-use dnn_compiler::declaration::spelling;
-use dnn_compiler::error::both;
-use dnn_compiler::error::{Error, Refusal, Site};
+use dnn_compiler::declaration::{Activation, Located, StepKind, Vector, advice, spelling};
+use dnn_compiler::error::{Error, Refusal, Site, both};
 use dnn_compiler::graph::Unary;
 use dnn_compiler::limits;
+
+use super::argument::{self, epsilon, literal, number, vector};
+use super::tokens::Tokens;
 
 /// Every step but the compiler's activations, with PyTorch's meaning.
 const STEPS: [(&str, Signature); 11] = [
@@ -20,9 +15,9 @@ const STEPS: [(&str, Signature); 11] = [
     ("gelu_exact", Signature::Plain(Activation::Unary(Unary::Gelu))),
     ("softmax", Signature::Plain(Activation::Softmax)),
     ("log_softmax", Signature::Plain(Activation::LogSoftmax)),
-    ("layer_norm", Signature::Norm(|epsilon| Kind::LayerNorm { epsilon })),
+    ("layer_norm", Signature::Norm(|epsilon| StepKind::LayerNorm { epsilon })),
     ("rms_norm", Signature::RmsNorm),
-    ("batch_norm", Signature::Norm(|epsilon| Kind::BatchNorm { epsilon })),
+    ("batch_norm", Signature::Norm(|epsilon| StepKind::BatchNorm { epsilon })),
     ("standardize", Signature::Standardize),
     ("scale", Signature::Scale),
     ("clip", Signature::Clip),
@@ -36,7 +31,7 @@ enum Signature {
     Plain(Activation),
     /// A function of one number more, which has its default.
     Parameter(Unary),
-    Norm(fn(f32) -> Kind),
+    Norm(fn(f32) -> StepKind),
     RmsNorm,
     Standardize,
     Scale,
@@ -50,7 +45,7 @@ pub enum Head {
     Activation(Activation),
     /// The inner steps, not yet parsed.
     Residual(Tokens),
-    Complete(Kind),
+    Complete(StepKind),
 }
 
 fn steps() -> impl Iterator<Item = (&'static str, Signature)> {
@@ -109,14 +104,14 @@ pub fn parse(
         }
         (Signature::RmsNorm, [argument]) => {
             let epsilon = epsilon(argument)?;
-            (Head::Complete(Kind::RmsNorm { epsilon }), with_number(epsilon))
+            (Head::Complete(StepKind::RmsNorm { epsilon }), with_number(epsilon))
         }
         (Signature::Norm(_) | Signature::RmsNorm, _) => {
             return misuse("one number at most, its epsilon", "(EPSILON)");
         }
         (Signature::Standardize, [mean, std]) if !mean.is_empty() && !std.is_empty() => {
             let (mean, (std, divisor)) = both(vector(mean), argument::divisor(std))?;
-            (Head::Complete(Kind::Standardize { mean, std, divisor }), name)
+            (Head::Complete(StepKind::Standardize { mean, std, divisor }), name)
         }
         (Signature::Standardize, _) => {
             return misuse("a mean and a standard deviation", "(MEAN, STD)");
@@ -127,7 +122,7 @@ pub fn parse(
                 Vector::Uniform(number) => with_number(number),
                 _ => name,
             };
-            (Head::Complete(Kind::Scale(factor)), text)
+            (Head::Complete(StepKind::Scale(factor)), text)
         }
         (Signature::Scale, _) => return misuse("a number, an array or a tensor", "(FACTOR)"),
         (Signature::Clip, [low, high]) if !low.is_empty() && !high.is_empty() => {
@@ -170,5 +165,5 @@ fn clip(low: Number, high: Number, site: Site) -> Result<(Head, String), Error> 
         return Err(Refusal::new(cause, "write the trainer's bounds as `clip(LOW, HIGH)`").at(site));
     }
     let text = format!("clip({low}, {high})");
-    Ok((Head::Complete(Kind::Clip { low, high }), text))
+    Ok((Head::Complete(StepKind::Clip { low, high }), text))
 }

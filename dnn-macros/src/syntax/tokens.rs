@@ -6,13 +6,12 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
-use syn::{Expr, Lit};
-
 use dnn_compiler::constants::Expression;
 use dnn_compiler::declaration::Located;
 use dnn_compiler::error::{Error, Errors, Refusal, Site};
 use dnn_compiler::text::quoted;
+use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use syn::{Expr, Lit};
 
 use crate::origins::Origins;
 

@@ -3,7 +3,7 @@
 use dnn_compiler::declaration::Definition;
 use dnn_compiler::graph::Unary::{Clip, Elu, Exp, GeluTanh, LeakyRelu, Relu, Tanh};
 use dnn_compiler::graph::{Network, Reduction};
-use dnn_compiler::table::Row;
+use dnn_compiler::table::TableRow;
 use dnn_compiler::testing::{Term, Weights, network, optimize, table, verify_chain};
 
 use super::definition;
@@ -34,7 +34,7 @@ fn everything() -> Network {
 }
 
 fn rows(network: &Network) -> Vec<String> {
-    let row = |row: Row| format!("{} {} {} {}", row.step, row.inputs, row.outputs, row.params);
+    let row = |row: TableRow| format!("{} {} {} {}", row.step, row.inputs, row.outputs, row.params);
     table(network).into_iter().map(row).collect()
 }
 

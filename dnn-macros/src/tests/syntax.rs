@@ -50,7 +50,9 @@ fn every_scrambled_declaration_compiles_or_gets_help() {
 /// The messages for a chain whose weights are values.
 fn messages(chain: &str) -> String {
     match definition(chain).and_then(|definition| compile(&definition)) {
-        Ok(model) => model.parts.assertions.iter().map(|check| check.refusal.to_string()).collect(),
+        Ok(model) => {
+            model.constants.assertions.iter().map(|check| check.refusal.to_string()).collect()
+        }
         Err(error) => error.to_string(),
     }
 }

@@ -1,15 +1,15 @@
 //! Activations that are more than one of the graph's functions.
 
 use super::norm::per_channel;
+use super::refused::training_mode;
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, unsupported};
 use crate::builder::shape::Shape;
 use crate::builder::tensor::{Tensor, Type};
-use crate::error::Refusal;
 use crate::graph::{Binary, Reduction, RowFunction, Unary};
-use crate::onnx::node::Node;
+use crate::onnx::node::OnnxNode;
 
-pub fn celu(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn celu(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let alpha = node.float("alpha", 1.0)?;
     if alpha <= 0.0 {
         return Err(unsupported("its `alpha` is not positive"));
@@ -17,7 +17,7 @@ pub fn celu(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     scale(b, &b.unary(Unary::Elu(1.0), &scale(b, node.input(0)?, alpha.recip())?)?, alpha)
 }
 
-pub fn selu(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn selu(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let usual = (Unary::SELU_ALPHA as f32, Unary::SELU_SCALE as f32);
     let (alpha, gamma) = (node.float("alpha", usual.0)?, node.float("gamma", usual.1)?);
     if (alpha, gamma) == usual {
@@ -26,13 +26,13 @@ pub fn selu(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     scale(b, &b.unary(Unary::Elu(alpha), node.input(0)?)?, gamma)
 }
 
-pub fn gelu(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn gelu(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let function =
         node.choice("approximate", &[("none", Unary::Gelu), ("tanh", Unary::GeluTanh)])?;
     b.unary(function, node.input(0)?)
 }
 
-pub fn swish(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn swish(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     match node.float("alpha", 1.0)? {
         1.0 => b.unary(Unary::Silu, x),
@@ -40,11 +40,11 @@ pub fn swish(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     }
 }
 
-pub fn hard_sigmoid(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn hard_sigmoid(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     ramp(b, node.input(0)?, node.float("alpha", 0.2)?, node.float("beta", 0.5)?)
 }
 
-pub fn hard_swish(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn hard_swish(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     b.mul(node.input(0)?, &ramp(b, node.input(0)?, 1.0 / 6.0, 0.5)?)
 }
 
@@ -52,17 +52,17 @@ fn ramp(b: &TensorBuilder, x: &Tensor, slope: f32, at_zero: f32) -> Result<Tenso
     b.unary(Unary::Clip(0.0, 1.0), &b.add(&scale(b, x, slope)?, &Tensor::float(at_zero))?)
 }
 
-pub fn softsign(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn softsign(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     b.div(x, &b.add(&b.unary(Unary::Abs, x)?, &Tensor::float(1.0))?)
 }
 
-pub fn thresholded_relu(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn thresholded_relu(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, alpha) = (node.input(0)?, Tensor::float(node.float("alpha", 1.0)?));
     b.select(&b.binary(Binary::LessOrEqual, x, &alpha)?, &x.like(0), x)
 }
 
-pub fn shrink(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn shrink(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, threshold) = (node.input(0)?, node.float("lambd", 0.5)?);
     let bias = Tensor::float(node.float("bias", 0.0)?);
     if x.kind.is_whole() {
@@ -73,7 +73,7 @@ pub fn shrink(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.select(&below, &b.add(x, &bias)?, &b.select(&not_above, &x.like(0), &b.sub(x, &bias)?)?)
 }
 
-pub fn prelu(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn prelu(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, mut slope) = (node.input(0)?, node.weight(1)?.clone());
     if node.opset < 7 && slope.shape.rank() == 1 {
         // There was no broadcasting yet: each channel has a slope.
@@ -85,7 +85,7 @@ pub fn prelu(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     }
 }
 
-pub fn clip(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn clip(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     let bound = |name, position| -> Result<Option<Tensor>> {
         if node.opset < 11 {
@@ -109,19 +109,19 @@ pub fn clip(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
 }
 
 /// Before opset 13 these operators took `axis` and all later axes as one.
-fn softmax_axes(node: &Node, shape: &Shape) -> Result<Vec<usize>> {
+fn softmax_axes(node: &OnnxNode, shape: &Shape) -> Result<Vec<usize>> {
     if node.opset < 13 {
         return Ok((shape.axis(node.int("axis", 1)?)?..shape.rank()).collect());
     }
     shape.axes(&[node.int("axis", -1)?])
 }
 
-pub fn softmax(b: &TensorBuilder, node: &Node, function: RowFunction) -> Result<Tensor> {
+pub fn softmax(b: &TensorBuilder, node: &OnnxNode, function: RowFunction) -> Result<Tensor> {
     let x = node.input(0)?;
     b.along(x, &softmax_axes(node, &x.shape)?, function)
 }
 
-pub fn hardmax(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn hardmax(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     let axes = softmax_axes(node, &x.shape)?;
     let winners = b.reduce(Reduction::ArgMax, x, &axes)?;
@@ -132,7 +132,7 @@ pub fn hardmax(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.cast(&b.equal(&winners, &positions)?, x.kind)
 }
 
-pub fn dropout(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
+pub fn dropout(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
     node.ignore(&["seed"]);
     let x = node.input(0)?;
     let drops = match node.opset {
@@ -153,10 +153,6 @@ pub fn dropout(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
         results.push(b.fill(&kept, x.shape.clone())?);
     }
     Ok(results)
-}
-
-pub fn training_mode() -> Refusal {
-    Refusal::new("it is in training mode", "call `model.eval()` before exporting the model")
 }
 
 /// `x * factor`, which is `x` itself for a factor of 1.

@@ -4,11 +4,11 @@ use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, inexact_integers, invalid, unsupported};
 use crate::builder::tensor::{Tensor, Type};
 use crate::graph::{Binary, Unary};
-use crate::onnx::node::{Node, required};
+use crate::onnx::node::{OnnxNode, required};
 use crate::onnx::store::decode_type;
 
 /// Before opset 7, `axis` said where the second operand's axes begin among the first's.
-fn operands(node: &Node) -> Result<(Tensor, Tensor)> {
+fn operands(node: &OnnxNode) -> Result<(Tensor, Tensor)> {
     let (x, mut y) = (node.input(0)?.clone(), node.input(1)?.clone());
     if node.opset < 7
         && let (true, Some(axis)) = (node.flag("broadcast", false)?, node.optional_int("axis")?)
@@ -20,7 +20,7 @@ fn operands(node: &Node) -> Result<(Tensor, Tensor)> {
     Ok((x, y))
 }
 
-pub fn binary(b: &TensorBuilder, node: &Node, function: Binary) -> Result<Tensor> {
+pub fn binary(b: &TensorBuilder, node: &OnnxNode, function: Binary) -> Result<Tensor> {
     let (x, y) = operands(node)?;
     for (position, other, own) in [(0, &y, &x), (1, &x, &y)] {
         let is_bias = function == Binary::Add && b.awaits_bias(other);
@@ -34,21 +34,21 @@ pub fn binary(b: &TensorBuilder, node: &Node, function: Binary) -> Result<Tensor
     b.binary(function, &x, &y)
 }
 
-pub fn swapped(b: &TensorBuilder, node: &Node, function: Binary) -> Result<Tensor> {
+pub fn swapped(b: &TensorBuilder, node: &OnnxNode, function: Binary) -> Result<Tensor> {
     let (x, y) = operands(node)?;
     b.binary(function, &y, &x)
 }
 
-pub fn variadic(b: &TensorBuilder, node: &Node, function: Binary) -> Result<Tensor> {
+pub fn variadic(b: &TensorBuilder, node: &OnnxNode, function: Binary) -> Result<Tensor> {
     let terms = node.inputs()?;
     terms[1..].iter().try_fold(terms[0].clone(), |so_far, term| b.binary(function, &so_far, term))
 }
 
-pub fn mean(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn mean(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     b.div(&variadic(b, node, Binary::Add)?, &Tensor::float(node.inputs()?.len() as f32))
 }
 
-pub fn pow(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn pow(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, y) = operands(node)?;
     let exponent = b.cast(&y, Type::Float)?;
     let one = Tensor::float(1.0);
@@ -70,7 +70,7 @@ pub fn pow(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     }
 }
 
-pub fn modulo(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn modulo(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, y, truncated) = (node.input(0)?, node.input(1)?, node.flag("fmod", false)?);
     if !(x.kind.is_whole() && y.kind.is_whole()) {
         return Err(unsupported("it takes the remainder of floats"));
@@ -84,18 +84,18 @@ pub fn modulo(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.add(&remainder, &b.select(&b.less(&signs, &Tensor::float(0.0))?, y, &y.like(0))?)
 }
 
-pub fn sign(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn sign(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     let not_positive = b.select(&b.less(x, &x.like(0))?, &x.like(-1), x)?;
     let sign = b.select(&b.less(&x.like(0), x)?, &x.like(1), &not_positive)?;
     if x.kind.is_whole() { b.truncate(&sign, x.kind, (-1.0, 1.0)) } else { Ok(sign) }
 }
 
-pub fn tan(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn tan(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     b.div(&b.unary(Unary::Sin, node.input(0)?)?, &b.unary(Unary::Cos, node.input(0)?)?)
 }
 
-pub fn cosh(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn cosh(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     // Halving the exponent keeps every step finite for as long as the result is.
     let half = |factor| {
         let root = b.unary(Unary::Exp, &b.mul(node.input(0)?, &Tensor::float(factor))?)?;
@@ -104,12 +104,12 @@ pub fn cosh(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.add(&half(0.5)?, &half(-0.5)?)
 }
 
-pub fn sinh(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn sinh(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     b.mul(&b.unary(Unary::Tanh, node.input(0)?)?, &cosh(b, node)?)
 }
 
 /// ELU is `exp(x) - 1` below zero, and above it `exp(x) - 1 = -exp(x) * (exp(-x) - 1)`.
-pub fn expm1(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn expm1(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     let mirrored = b.unary(Unary::Elu(-1.0), &b.unary(Unary::Neg, x)?)?;
     let above = b.mul(&b.unary(Unary::Exp, x)?, &mirrored)?;
@@ -117,7 +117,7 @@ pub fn expm1(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
 }
 
 /// Near zero, where `1 + x` loses digits, this sums `2 atanh(s)` with `s = x / (2 + x)`.
-pub fn log1p(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn log1p(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     let s = b.div(x, &b.add(x, &x.like(2))?)?;
     let square = b.mul(&s, &s)?;
@@ -129,7 +129,7 @@ pub fn log1p(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.select(&near_zero, &b.mul(&s, &series)?, &b.unary(Unary::Log, &b.add(x, &x.like(1))?)?)
 }
 
-pub fn is_inf(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn is_inf(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     // Nothing equals NaN.
     let detect = |name, infinity| {
         let sought = if node.flag(name, true)? { infinity } else { f32::NAN };
@@ -142,12 +142,12 @@ pub fn is_inf(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
 /// These concern only 8-bit floats, which are refused.
 const FLOAT8_ATTRIBUTES: &[&str] = &["round_mode", "saturate"];
 
-pub fn cast_to(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn cast_to(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     node.ignore(FLOAT8_ATTRIBUTES);
     b.cast(node.input(0)?, decode_type(required("to", node.optional_int("to")?)?)?.0)
 }
 
-pub fn cast_like(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn cast_like(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     node.ignore(FLOAT8_ATTRIBUTES);
     b.cast(node.input(0)?, node.input(1)?.kind)
 }

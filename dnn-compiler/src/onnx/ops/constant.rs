@@ -5,14 +5,14 @@ use crate::builder::fault::{Result, invalid, mixes_rows, unsupported};
 use crate::builder::integer::Integer;
 use crate::builder::shape::Shape;
 use crate::builder::tensor::{Data, Tensor, Type};
-use crate::onnx::node::{Node, required};
+use crate::onnx::node::{OnnxNode, required};
 use crate::onnx::proto::Attribute;
 
-fn value(node: &Node) -> Result<Option<Tensor>> {
+fn value(node: &OnnxNode) -> Result<Option<Tensor>> {
     Ok(node.attribute("value", Attribute::TENSOR)?.and(node.value.clone()))
 }
 
-pub fn constant(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn constant(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let forms = [
         value(node)?,
         node.optional_float("value_float")?.map(Tensor::float),
@@ -28,7 +28,7 @@ pub fn constant(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     Ok(constant)
 }
 
-pub fn of_shape(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn of_shape(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let value = value(node)?.unwrap_or_else(|| Tensor::float(0.0));
     if value.shape.len() != 1 {
         return Err(invalid("its `value` is not one number"));
@@ -36,7 +36,7 @@ pub fn of_shape(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.fill(&value, b.shape_from(node.input(0)?.sizes()?)?)
 }
 
-pub fn shape(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn shape(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let sizes = b.sizes(&node.input(0)?.shape);
     let rank = sizes.len() as i64;
     let bound = |name, default| {
@@ -47,13 +47,13 @@ pub fn shape(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     Ok(Tensor::integers(part.iter().copied()))
 }
 
-pub fn size(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn size(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let count = Integer::product(&b.sizes(&node.input(0)?.shape)).ok_or_else(mixes_rows)?;
     Ok(Tensor::integers([count]).with_shape(Shape::of([])))
 }
 
 /// Before opset 11 brought `Range`, PyTorch wrote `arange` with this.
-pub fn non_zero(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn non_zero(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     if !x.is_constant() {
         return Err(unsupported("the shape of its result depends on the input"));
@@ -67,7 +67,7 @@ pub fn non_zero(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     Ok(Tensor::integers((0..x.shape.rank()).flat_map(along)).with_shape(shape))
 }
 
-pub fn range(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn range(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     // It concerns only 16-bit floats, which are refused.
     node.ignore(&["stash_type"]);
     let (start, limit, step) = (node.input(0)?, node.input(1)?, node.input(2)?);

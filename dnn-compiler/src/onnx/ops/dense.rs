@@ -7,7 +7,7 @@ use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::tensor::Tensor;
 use crate::builder::{Operand, TensorBuilder};
 use crate::error::Refusal;
-use crate::onnx::node::{Node, required};
+use crate::onnx::node::{OnnxNode, required};
 use crate::onnx::proto::Attribute;
 use crate::text::quoted;
 
@@ -34,7 +34,7 @@ pub fn product(b: &TensorBuilder, x: (&Tensor, bool), y: (&Tensor, bool)) -> Res
     b.contract(operand(x, x_rank, [stacks, sum]), operand(y, y_rank, [sum, columns]), sum + 1, sum)
 }
 
-pub fn gemm(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn gemm(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     // Opset 6 had to ask for the broadcasting that came to be the rule.
     node.ignore(&["broadcast"]);
     let x = (node.weight(0)?, node.flag("transA", false)?);
@@ -50,7 +50,7 @@ pub fn gemm(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
 }
 
 /// A convolution is a dense layer if, along each axis, its kernel spans the input or is a point.
-pub fn conv(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn conv(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, kernel) = (node.input(0)?, node.weight(1)?);
     let rank = x.shape.rank();
     if rank < 3 || kernel.shape.rank() != rank {
@@ -91,7 +91,7 @@ pub fn conv(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     node.optional_bias(2)?.map_or(Ok(result.clone()), |bias| b.add(&result, &per_channel(bias, x)))
 }
 
-pub fn einsum(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn einsum(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let equation = &required("equation", node.attribute("equation", Attribute::STRING)?)?.string;
     let equation = String::from_utf8_lossy(equation).replace(' ', "");
     let refuse = || {

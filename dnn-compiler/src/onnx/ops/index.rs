@@ -5,7 +5,7 @@ use crate::builder::fault::{Result, invalid, mixes_rows, unsupported};
 use crate::builder::shape::{Shape, position, positions, size};
 use crate::builder::tensor::{Tensor, Type};
 use crate::graph::Binary;
-use crate::onnx::node::Node;
+use crate::onnx::node::OnnxNode;
 
 pub fn gather(b: &TensorBuilder, x: &Tensor, axis: i64, indices: &Tensor) -> Result<Tensor> {
     let axis = x.shape.axis(axis)?;
@@ -38,7 +38,7 @@ fn elements(b: &TensorBuilder, x: &Tensor, axis: usize, indices: &Tensor) -> Res
 }
 
 /// The axis, and the first `count` inputs.
-fn element_operands(node: &Node, count: usize) -> Result<(usize, Vec<Tensor>)> {
+fn element_operands(node: &OnnxNode, count: usize) -> Result<(usize, Vec<Tensor>)> {
     let inputs = (0..count).map(|at| node.input(at).cloned()).collect::<Result<Vec<_>>>()?;
     if inputs.iter().any(|x| x.shape.rank() != inputs[0].shape.rank()) {
         return Err(invalid("its inputs differ in rank"));
@@ -48,7 +48,7 @@ fn element_operands(node: &Node, count: usize) -> Result<(usize, Vec<Tensor>)> {
     Ok((axis, inputs))
 }
 
-pub fn gather_elements(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn gather_elements(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (axis, mut inputs) = element_operands(node, 2)?;
     // Indices that list rows of a table need no batch axis in that table.
     if inputs[1].shape.batch != Some(axis) || inputs[0].shape.batch.is_some() {
@@ -57,7 +57,7 @@ pub fn gather_elements(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     elements(b, &inputs[0], axis, &inputs[1])
 }
 
-pub fn scatter_elements(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn scatter_elements(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (axis, inputs) = element_operands(node, 3)?;
     let inputs = in_step(b, inputs)?;
     let (x, indices, updates) = (&inputs[0], constant(&inputs[1])?, &inputs[2]);
@@ -71,7 +71,7 @@ pub fn scatter_elements(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
 /// `x` with `updates` written to `targets`, which have this shape.
 fn scatter(
     b: &TensorBuilder,
-    node: &Node,
+    node: &OnnxNode,
     x: &Tensor,
     (shape, targets): (&Shape, impl Iterator<Item = usize>),
     updates: &Tensor,
@@ -116,7 +116,7 @@ fn slices(b: &TensorBuilder, x: &Tensor, indices: &Tensor) -> Result<(Shape, Vec
     Ok((shape, found))
 }
 
-pub fn gather_nd(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn gather_nd(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if node.int("batch_dims", 0)? != 0 {
         return Err(unsupported("its `batch_dims` is not 0"));
     }
@@ -131,7 +131,7 @@ pub fn gather_nd(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.gather(x, shape, positions)
 }
 
-pub fn scatter_nd(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn scatter_nd(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, mut updates) = (node.input(0)?, node.input(2)?.clone());
     let (shape, targets) = slices(b, x, node.input(1)?)?;
     match shape.batch {
@@ -144,7 +144,7 @@ pub fn scatter_nd(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     scatter(b, node, x, (&shape, targets.into_iter()), &updates)
 }
 
-pub fn one_hot(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn one_hot(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let indices = b.cast(node.input(0)?, Type::INT64)?;
     let depth = b.cast(node.input(1)?, Type::INT64)?.int()?;
     let values = node.input(2)?;

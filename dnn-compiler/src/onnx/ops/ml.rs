@@ -14,16 +14,16 @@ use crate::builder::shape::{Shape, size};
 use crate::builder::tensor::{Tensor, Type};
 use crate::graph::{Reduction, RowFunction, Unary};
 use crate::limits;
-use crate::onnx::node::{Node, required};
+use crate::onnx::node::{OnnxNode, required};
 use crate::onnx::proto::Attribute;
 
 /// A list of finite numbers in an attribute.
-fn parameter(b: &TensorBuilder, node: &Node, name: &str) -> Result<Option<Tensor>> {
+fn parameter(b: &TensorBuilder, node: &OnnxNode, name: &str) -> Result<Option<Tensor>> {
     let numbers = node.floats(name)?.filter(|numbers| !numbers.is_empty()).map(Tensor::floats);
     numbers.inspect(|x| b.allow_for(x)).map(|x| x.finite(name).cloned()).transpose()
 }
 
-fn floats(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+fn floats(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     b.cast(node.input(0)?, Type::Float)
 }
 
@@ -35,7 +35,7 @@ fn table(b: &TensorBuilder, x: &Tensor) -> Result<Tensor> {
     }
 }
 
-pub fn scaler(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn scaler(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = floats(b, node)?;
     let offset = required("offset", parameter(b, node, "offset")?)?;
     let scale = required("scale", parameter(b, node, "scale")?)?;
@@ -46,7 +46,7 @@ pub fn scaler(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.mul(&b.sub(&x, &offset)?, &scale)
 }
 
-pub fn normalizer(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn normalizer(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let norm = node.choice(
         "norm",
         &[("MAX", reduce::max as Reduce), ("L1", reduce::l1), ("L2", reduce::l2)],
@@ -55,12 +55,12 @@ pub fn normalizer(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     Ok(divide_unless_zero(b, &x, &norm(b, &x, &[1])?)?.with_shape(node.input(0)?.shape.clone()))
 }
 
-pub fn binarizer(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn binarizer(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let above = b.less(&Tensor::float(node.float("threshold", 0.0)?), node.input(0)?)?;
     b.cast(&above, node.input(0)?.kind)
 }
 
-pub fn imputer(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn imputer(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     let (float, int) =
         (node.optional_float("replaced_value_float")?, node.int("replaced_value_int64", 0)?);
@@ -74,7 +74,7 @@ pub fn imputer(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     replace(b, x, &missing, &imputed, x)
 }
 
-pub fn label_encoder(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn label_encoder(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     node.ignore(&["default_float", "default_int64", "default_string"]);
     let list = |part: &str| -> Result<Tensor> {
         if node.opset < 2
@@ -121,7 +121,7 @@ fn replace(
     b.select(&b.equal(x, key)?, with, otherwise)
 }
 
-pub fn one_hot_encoder(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn one_hot_encoder(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if node.attribute("cats_strings", Attribute::STRINGS)?.is_some() {
         return Err(strings());
     }
@@ -140,7 +140,7 @@ pub fn one_hot_encoder(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.div(&hot, &b.reduce(Reduction::Max, &hot, &[rank])?)
 }
 
-pub fn feature_vectorizer(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn feature_vectorizer(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let flat = |x: &Tensor| if x.shape.rank() > 2 { flatten_at(b, x, 1) } else { Ok(x.clone()) };
     let parts = node.inputs()?.iter().map(|x| table(b, &flat(x)?)).collect::<Result<Vec<_>>>()?;
     let widths: Vec<i64> = parts.iter().map(|part| part.shape.dims[1] as i64).collect();
@@ -150,20 +150,20 @@ pub fn feature_vectorizer(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.concat(&parts, 1)
 }
 
-pub fn array_feature_extractor(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn array_feature_extractor(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, indices) = (node.input(0)?, node.input(1)?);
     let count = Integer::product(&b.sizes(&indices.shape)).ok_or_else(mixes_rows)?;
     gather(b, &x.with_shape(x.shape.with_rank(2)), -1, &b.reshape(indices, &[count])?)
 }
 
 /// The map's values stay a row, in the order of its labels.
-pub fn zip_map(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn zip_map(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     node.ignore(&["classlabels_int64s", "classlabels_strings"]);
     table(b, node.input(0)?)
 }
 
 /// The scores before and after `post_transform`.
-fn linear(b: &TensorBuilder, node: &Node) -> Result<(Tensor, Tensor)> {
+fn linear(b: &TensorBuilder, node: &OnnxNode) -> Result<(Tensor, Tensor)> {
     let x = table(b, node.input(0)?)?;
     let coefficients = required("coefficients", parameter(b, node, "coefficients")?)?;
     let (count, features) = (coefficients.shape.len(), x.shape.dims[1]);
@@ -188,7 +188,7 @@ fn linear(b: &TensorBuilder, node: &Node) -> Result<(Tensor, Tensor)> {
     Ok((scores, transformed))
 }
 
-pub fn linear_regressor(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn linear_regressor(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (scores, transformed) = linear(b, node)?;
     if size(node.int("targets", 1)?)? != scores.shape.dims[1] {
         return Err(invalid("its coefficients do not match its `targets`"));
@@ -200,7 +200,7 @@ pub fn linear_regressor(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     Ok(transformed)
 }
 
-pub fn linear_classifier(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
+pub fn linear_classifier(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
     // It tells how the model was trained.
     node.ignore(&["multi_class"]);
     let (scores, transformed) = linear(b, node)?;

@@ -14,15 +14,13 @@ mod slice;
 
 use std::ops::RangeInclusive;
 
-use super::node::{Item, Node};
-use super::proto;
+use super::node::{Item, OnnxNode};
+use super::proto::{self, ML};
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{Outcome, Result, Severity, invalid};
 use crate::builder::tensor::Tensor;
 use crate::error::Refusal;
 use crate::graph::{Binary, Reduction, RowFunction, Unary};
-
-const ML: &str = "ai.onnx.ml";
 
 /// The opsets whose definitions the lowerings follow. A later one may redefine any operator.
 const STANDARD_OPSETS: RangeInclusive<i64> = 6..=29;
@@ -32,19 +30,19 @@ const ML_OPSETS: RangeInclusive<i64> = 1..=5;
 pub enum Lowering {
     Unary(Unary),
     Binary(Binary),
-    One(fn(&TensorBuilder, &Node) -> Result<Tensor>),
-    Many(fn(&TensorBuilder, &Node) -> Result<Vec<Tensor>>),
-    Sequence(fn(&TensorBuilder, &Node) -> Result<Vec<Tensor>>),
+    One(fn(&TensorBuilder, &OnnxNode) -> Result<Tensor>),
+    Many(fn(&TensorBuilder, &OnnxNode) -> Result<Vec<Tensor>>),
+    Sequence(fn(&TensorBuilder, &OnnxNode) -> Result<Vec<Tensor>>),
     /// `If`, which is for the walker to follow.
     Branch,
 }
 
 impl Lowering {
-    pub fn run(self, b: &TensorBuilder, node: &Node) -> Outcome<Vec<Item>> {
+    pub fn run(self, b: &TensorBuilder, node: &OnnxNode) -> Outcome<Vec<Item>> {
         self.lower(b, node).map_err(|reason| node.fault(reason, refused::severity(node.operator())))
     }
 
-    fn lower(self, b: &TensorBuilder, node: &Node) -> Result<Vec<Item>> {
+    fn lower(self, b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Item>> {
         node.tensors().try_for_each(|input| b.pay_to_read(input))?;
         let tensors = match self {
             Self::Unary(function) => vec![b.unary(function, node.input(0)?)?],

@@ -1,13 +1,13 @@
 //! Normalisation layers.
 
-use super::activation::training_mode;
 use super::reduce;
+use super::refused::training_mode;
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::shape::size;
 use crate::builder::tensor::Tensor;
 use crate::graph::{RowFunction, Unary};
-use crate::onnx::node::{Node, required};
+use crate::onnx::node::{OnnxNode, required};
 use crate::onnx::store::decode_type;
 
 /// `parameter`, shaped to broadcast from axis 1 of `x`.
@@ -16,7 +16,7 @@ pub fn per_channel(parameter: &Tensor, x: &Tensor) -> Tensor {
     parameter.with_shape(parameter.shape.with_ones(rank, x.shape.rank().saturating_sub(1 + rank)))
 }
 
-fn epsilon(node: &Node) -> Result<f32> {
+fn epsilon(node: &OnnxNode) -> Result<f32> {
     decode_type(node.int("stash_type", 1)?)?.0.computable()?;
     match node.float("epsilon", 1e-5)? {
         ..0.0 => Err(invalid("its `epsilon` is negative")),
@@ -24,7 +24,7 @@ fn epsilon(node: &Node) -> Result<f32> {
     }
 }
 
-pub fn batch(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn batch(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     // Without `spatial`, the parameters have a channel's whole shape, and broadcast as they are.
     node.ignore(&["momentum", "spatial"]);
     let training = match node.opset {
@@ -47,7 +47,7 @@ pub fn batch(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
 
 fn normalize(
     b: &TensorBuilder,
-    node: &Node,
+    node: &OnnxNode,
     x: &Tensor,
     axes: &[usize],
     centered: bool,
@@ -56,11 +56,11 @@ fn normalize(
     b.along(x, axes, RowFunction::Normalize { epsilon, centered })
 }
 
-fn trailing_axes(node: &Node, x: &Tensor) -> Result<Vec<usize>> {
+fn trailing_axes(node: &OnnxNode, x: &Tensor) -> Result<Vec<usize>> {
     Ok((x.shape.axis(node.int("axis", -1)?)?..x.shape.rank()).collect())
 }
 
-pub fn layer(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
+pub fn layer(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
     let x = node.input(0)?;
     let axes = trailing_axes(node, x)?;
     let scaled = b.mul(&normalize(b, node, x, &axes, true)?, node.weight(1)?)?;
@@ -75,24 +75,24 @@ pub fn layer(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
     Ok(vec![y, mean, b.div(&Tensor::float(1.0), &spread)?])
 }
 
-pub fn rms(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn rms(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     b.mul(&normalize(b, node, x, &trailing_axes(node, x)?, false)?, node.weight(1)?)
 }
 
-pub fn instance(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn instance(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let shape = &node.input(0)?.shape;
     grouped(b, node, shape.dims[shape.axis(1)?])
 }
 
-pub fn group(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn group(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if node.opset < 21 {
         return Err(unsupported("its definition before opset 21 was withdrawn"));
     }
     grouped(b, node, size(required("num_groups", node.optional_int("num_groups")?)?)?)
 }
 
-fn grouped(b: &TensorBuilder, node: &Node, groups: usize) -> Result<Tensor> {
+fn grouped(b: &TensorBuilder, node: &OnnxNode, groups: usize) -> Result<Tensor> {
     let x = node.input(0)?;
     let channels = x.shape.dims[x.shape.axis(1)?];
     if groups == 0 || channels == 0 || !channels.is_multiple_of(groups) {
@@ -104,7 +104,7 @@ fn grouped(b: &TensorBuilder, node: &Node, groups: usize) -> Result<Tensor> {
     b.add(&b.mul(&y, &per_channel(node.weight(1)?, x))?, &per_channel(node.weight(2)?, x))
 }
 
-pub fn lp(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn lp(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     let axes = x.shape.axes(&[node.int("axis", -1)?])?;
     match node.int("p", 2)? {

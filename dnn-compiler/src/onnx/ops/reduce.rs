@@ -4,17 +4,17 @@ use crate::builder::TensorBuilder;
 use crate::builder::fault::Result;
 use crate::builder::tensor::Tensor;
 use crate::graph::{Reduction, Unary};
-use crate::onnx::node::Node;
+use crate::onnx::node::OnnxNode;
 
 pub type Reduce = fn(&TensorBuilder, &Tensor, &[usize]) -> Result<Tensor>;
 
-pub fn by(b: &TensorBuilder, node: &Node, reduction: Reduction) -> Result<Tensor> {
+pub fn by(b: &TensorBuilder, node: &OnnxNode, reduction: Reduction) -> Result<Tensor> {
     with(b, node, |b, x, axes| b.reduce(reduction, x, axes))
 }
 
 pub fn with(
     b: &TensorBuilder,
-    node: &Node,
+    node: &OnnxNode,
     reduce: impl Fn(&TensorBuilder, &Tensor, &[usize]) -> Result<Tensor>,
 ) -> Result<Tensor> {
     let x = node.input(0)?;
@@ -28,14 +28,14 @@ pub fn with(
     keep_or_drop(node, reduce(b, x, &axes)?, &axes)
 }
 
-fn keep_or_drop(node: &Node, reduced: Tensor, axes: &[usize]) -> Result<Tensor> {
+fn keep_or_drop(node: &OnnxNode, reduced: Tensor, axes: &[usize]) -> Result<Tensor> {
     if node.flag("keepdims", true)? {
         return Ok(reduced);
     }
     Ok(reduced.with_shape(reduced.shape.select(&reduced.shape.other_axes(axes))))
 }
 
-pub fn arg_max(b: &TensorBuilder, node: &Node, x: &Tensor) -> Result<Tensor> {
+pub fn arg_max(b: &TensorBuilder, node: &OnnxNode, x: &Tensor) -> Result<Tensor> {
     let axis = x.shape.axis(node.int("axis", 0)?)?;
     let size = x.shape.dims[axis];
     let position = if node.flag("select_last_index", false)? {
@@ -47,12 +47,12 @@ pub fn arg_max(b: &TensorBuilder, node: &Node, x: &Tensor) -> Result<Tensor> {
     keep_or_drop(node, position, &[axis])
 }
 
-pub fn global(b: &TensorBuilder, node: &Node, reduce: Reduce) -> Result<Tensor> {
+pub fn global(b: &TensorBuilder, node: &OnnxNode, reduce: Reduce) -> Result<Tensor> {
     let x = node.input(0)?;
     reduce(b, x, &x.shape.other_axes(&[0, 1]))
 }
 
-pub fn cumulative_sum(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn cumulative_sum(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (exclusive, reverse) = (node.flag("exclusive", false)?, node.flag("reverse", false)?);
     let x = node.input(0)?;
     let axis = x.shape.axis(node.input(1)?.int()?)?;

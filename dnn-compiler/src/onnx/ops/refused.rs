@@ -4,7 +4,8 @@ use crate::builder::TensorBuilder;
 use crate::builder::fault::{LEAVE_OUT, Result, Severity};
 use crate::builder::tensor::{Tensor, Type};
 use crate::error::Refusal;
-use crate::onnx::node::Node;
+use crate::onnx::node::OnnxNode;
+use crate::onnx::proto::ML;
 use crate::text::quoted;
 
 pub const INTERPRET: &str = "only dense networks compile: run this model in an ONNX interpreter";
@@ -47,7 +48,7 @@ pub fn explain(operator: &str, domain: &str) -> (Refusal, Severity) {
         return (Refusal::new(format!("it is {what}"), help), Severity::Architecture);
     }
     let reason = match domain {
-        "" | super::ML => Refusal::new("this operator is not supported", LEAVE_OUT),
+        "" | ML => Refusal::new("this operator is not supported", LEAVE_OUT),
         _ => Refusal::new(
             format!("it is from the domain {}, which is not part of ONNX", quoted(domain)),
             "use the exporter's own file, before any runtime has optimized it",
@@ -64,8 +65,12 @@ pub fn keeps_shape(operator: &str) -> bool {
 }
 
 /// A result that serves whatever needs only its shape.
-pub fn shape_alone(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn shape_alone(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     node.ignore(&["dtype", "high", "low", "mean", "scale", "seed"]);
     let (reason, severity) = explain(node.operator(), "");
     b.refused(Type::Float, node.input(0)?.shape.clone(), node.fault(reason, severity))
+}
+
+pub fn training_mode() -> Refusal {
+    Refusal::new("it is in training mode", "call `model.eval()` before exporting the model")
 }

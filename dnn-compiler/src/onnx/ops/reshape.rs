@@ -6,13 +6,13 @@ use crate::builder::integer::Integer;
 use crate::builder::shape::size;
 use crate::builder::tensor::Tensor;
 use crate::graph::Binary;
-use crate::onnx::node::{Node, required};
+use crate::onnx::node::{OnnxNode, required};
 
 fn product(sizes: &[Integer]) -> Result<Integer> {
     Integer::product(sizes).ok_or_else(|| invalid("its shape is too large, or has the batch twice"))
 }
 
-pub fn reshape(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn reshape(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     let (old, mut new) = (b.sizes(&x.shape), node.input(1)?.sizes()?.to_vec());
     if !node.flag("allowzero", false)? {
@@ -33,7 +33,7 @@ pub fn reshape(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.reshape(x, &new)
 }
 
-pub fn flatten(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn flatten(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, axis) = (node.input(0)?, node.int("axis", 1)?);
     let axis = if axis == x.shape.rank() as i64 { x.shape.rank() } else { x.shape.axis(axis)? };
     flatten_at(b, x, axis)
@@ -44,7 +44,7 @@ pub fn flatten_at(b: &TensorBuilder, x: &Tensor, axis: usize) -> Result<Tensor> 
     b.reshape(x, &[product(&sizes[..axis])?, product(&sizes[axis..])?])
 }
 
-pub fn squeeze(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn squeeze(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     let sizes = b.sizes(&x.shape);
     let axes = match node.list("axes", 1, 13)? {
@@ -58,7 +58,7 @@ pub fn squeeze(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     Ok(x.with_shape(x.shape.select(&x.shape.other_axes(&axes))))
 }
 
-pub fn unsqueeze(_: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn unsqueeze(_: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, axes) = (node.input(0)?, required("axes", node.list("axes", 1, 13)?)?);
     let grown = x.shape.with_ones(0, axes.len());
     grown.checked_volume()?;
@@ -67,7 +67,7 @@ pub fn unsqueeze(_: &TensorBuilder, node: &Node) -> Result<Tensor> {
     Ok(x.with_shape(axes.iter().fold(x.shape.clone(), |shape, &axis| shape.with_ones(axis, 1))))
 }
 
-pub fn transpose(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn transpose(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     let order = match node.ints("perm")? {
         Some(order) => x.shape.axes(order)?,
@@ -79,11 +79,11 @@ pub fn transpose(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.transpose(x, &order)
 }
 
-pub fn expand(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn expand(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     b.expand(node.input(0)?, b.shape_from(node.input(1)?.sizes()?)?)
 }
 
-pub fn tile(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn tile(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (mut x, repeats) = (node.input(0)?.clone(), node.input(1)?.sizes()?);
     if repeats.len() != x.shape.rank() {
         return Err(invalid("it has not one count for each axis"));

@@ -8,9 +8,9 @@ use crate::builder::integer::Integer;
 use crate::builder::shape::{position, size};
 use crate::builder::tensor::Tensor;
 use crate::limits;
-use crate::onnx::node::{Node, required};
+use crate::onnx::node::{OnnxNode, required};
 
-pub fn concat(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn concat(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let mut parts = node.inputs()?;
     if parts.iter().any(|part| part.shape.rank() > 1) {
         // PyTorch lets `torch.tensor([])` join tensors of any rank.
@@ -19,7 +19,7 @@ pub fn concat(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     b.concat(&parts, parts[0].shape.axis(required("axis", node.optional_int("axis")?)?)?)
 }
 
-pub fn slice(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn slice(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let mut x = node.input(0)?.clone();
     let starts = required("starts", node.list("starts", 1, 10)?)?;
     let ends: Vec<Integer> = match node.opset {
@@ -70,7 +70,7 @@ fn stepped(start: i64, end: i64, step: i64, size: i64) -> (usize, usize) {
     (first as usize, count)
 }
 
-pub fn split(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
+pub fn split(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
     let x = node.input(0)?;
     let (axis, count) = (x.shape.axis(node.int("axis", 0)?)?, node.output_count());
     if count > 1 {
@@ -96,7 +96,7 @@ pub fn split(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
     cut(b, x, axis, &lengths)
 }
 
-pub fn split_to_sequence(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
+pub fn split_to_sequence(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
     let x = node.input(0)?;
     let (axis, keep) = (x.shape.axis(node.int("axis", 0)?)?, node.flag("keepdims", true)?);
     let total = x.shape.dims[axis];
@@ -113,7 +113,7 @@ pub fn split_to_sequence(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> 
     Ok(parts.iter().map(|part| part.with_shape(part.shape.select(&others))).collect())
 }
 
-pub fn sequence_at(_: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn sequence_at(_: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let tensors = node.sequence(0)?;
     Ok(tensors[position("item", node.input(1)?.int()?, tensors.len())?].clone())
 }
@@ -151,7 +151,7 @@ enum Padding {
     Wrap,
 }
 
-pub fn pad(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
+pub fn pad(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     use Padding::*;
     let mut x = node.input(0)?.clone();
     let modes = [("constant", Constant), ("reflect", Reflect), ("edge", Edge), ("wrap", Wrap)];

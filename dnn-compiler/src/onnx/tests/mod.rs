@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use prost::Message;
 
 use super::{Import, import, proto};
-use crate::declaration::{Located, Output};
+use crate::declaration::{Located, OutputChoice};
 use crate::error::Site;
 use crate::files::Files;
 
@@ -35,7 +35,7 @@ fn lower_in(
     outputs: &[&str],
 ) -> Result<Import, Vec<String>> {
     let site = Site::default();
-    let output = |&name: &&str| Located { value: Output::Name(name.into()), site };
+    let output = |&name: &&str| Located { value: OutputChoice::Name(name.into()), site };
     let outputs: Vec<_> = outputs.iter().map(output).collect();
     import(files, &path.into(), bytes, (!outputs.is_empty()).then_some(&outputs[..]), site)
         .inspect(|import| import.network.verify().unwrap())

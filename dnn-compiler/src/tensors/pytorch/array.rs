@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use super::pickle::{Call, Id, Object, Pickle};
 use crate::numbers::Element;
 use crate::tensors::dtype::Dtype;
-use crate::tensors::view::{View, packed_strides};
+use crate::tensors::view::{ByteView, packed_strides};
 
-pub struct Array {
+pub struct NumpyArray {
     pub shape: Vec<usize>,
     pub dtype: Dtype,
     /// Bytes, or for `Dtype::Object` a list.
@@ -18,7 +18,7 @@ pub struct Array {
     is_fortran: bool,
 }
 
-impl Array {
+impl NumpyArray {
     /// `None` for any other object.
     pub fn of(pickle: &Pickle, call: &Call) -> Option<Self> {
         let (module, function) = pickle.global(call.callee)?;
@@ -81,9 +81,12 @@ impl Array {
     }
 
     /// Where its numbers lie and their bytes, or the name of a type that is not read.
-    pub fn numbers<'a>(&self, pickle: &Pickle<'a>) -> Result<(View, Cow<'a, [u8]>), &'static str> {
+    pub fn numbers<'a>(
+        &self,
+        pickle: &Pickle<'a>,
+    ) -> Result<(ByteView, Cow<'a, [u8]>), &'static str> {
         let mut view = match self.dtype {
-            Dtype::Number(element) => View::row_major(element, self.shape.clone()),
+            Dtype::Number(element) => ByteView::row_major(element, self.shape.clone()),
             Dtype::Unread(kind) | Dtype::Label(kind) => return Err(kind),
             Dtype::Object => return Err("object"),
         };

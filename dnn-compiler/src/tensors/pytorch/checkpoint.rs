@@ -3,17 +3,18 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use super::array::Array;
+use super::array::NumpyArray;
+use super::budget::Budget;
 use super::foreign::{self, Identity};
-use super::loose::{self, Content, Loose, Place};
+use super::loose::{self, Loose, LooseValue, Surroundings};
 use super::pickle::{Call, Id, Object, Pickle};
-use super::tensor::{Rebuilt, rebuild};
-use super::{Storages, needs_python};
+use super::tensor::{Rebuilt, Storages, rebuild};
 use crate::error::Refusal;
-use crate::limits::pickle::{NAME_BYTES, NESTING, OPCODES};
+use crate::limits::pickle::{NAME_BYTES, NESTING};
 use crate::tensors::collector::Collector;
 use crate::tensors::dtype::Dtype;
-use crate::tensors::{Data, Tensor, damaged, too_large};
+use crate::tensors::refusals::{CHECK_THE_REST, damaged, too_large};
+use crate::tensors::stored::{StoredData, TensorFile, Writer};
 use crate::text::quoted;
 
 const UNKNOWN: &str = "Python object";
@@ -22,44 +23,56 @@ pub fn tensors(
     pickle: &Pickle,
     storages: &Storages,
     tensors: Collector,
-) -> Result<Vec<Tensor>, Refusal> {
-    let mut search = Search {
+) -> Result<TensorFile, Refusal> {
+    let mut traversal = Traversal {
         pickle,
         storages,
         tensors,
         keys: Vec::new(),
         ancestors: Vec::new(),
-        budget: Budget(0),
+        budget: Budget::default(),
         widths: HashSet::new(),
         named: HashSet::new(),
         foreign: Vec::new(),
         has_weights: false,
         has_module: false,
     };
-    search.visit(pickle.root)?;
+    traversal.visit(pickle.root)?;
     // A module beside a state dict is one more foreign object.
-    if search.has_module && !search.has_weights {
+    if traversal.has_module && !traversal.has_weights {
         return Err(needs_python("holds a whole pickled module, which only Python can load"));
     }
-    for (keys, id) in std::mem::take(&mut search.foreign) {
-        search.keys = keys;
-        search.note_hidden_weights(id)?;
+    for (keys, id) in std::mem::take(&mut traversal.foreign) {
+        traversal.keys = keys;
+        traversal.note_hidden_weights(id)?;
     }
-    search.tensors.finish()
+    traversal.tensors.finish(writer(pickle))
 }
 
-/// Counts steps, since containers that share containers can have exponentially many ways through
-/// them.
-pub struct Budget(usize);
-
-impl Budget {
-    pub fn spend(&mut self, steps: usize) -> Result<(), Refusal> {
-        self.0 += steps;
-        if self.0 > OPCODES {
-            return Err(too_large(format!("expands to more than the limit of {OPCODES} objects")));
-        }
-        Ok(())
+/// A `state_dict` holds tensors, so an array or a list under the key `weight` is someone's own
+/// matrix, in either layout.
+fn writer(pickle: &Pickle) -> Writer {
+    let is_own_matrix = |&[key, value]: &[Id; 2]| {
+        let shape = || match pickle.call(value).and_then(|call| NumpyArray::of(pickle, call)) {
+            Some(array) => array.shape,
+            None => loose::shape_of_lists(pickle, value),
+        };
+        pickle.text(key) == Some("weight") && shape().len() == 2
+    };
+    match pickle.objects.iter().flat_map(Object::items).any(is_own_matrix) {
+        true => Writer::Handwritten,
+        false => Writer::Pytorch,
     }
+}
+
+pub fn needs_python(cause: impl Into<String>) -> Refusal {
+    Refusal::new(
+        cause,
+        format!(
+            "export to ONNX, or save the weights with `torch.save(model.state_dict(), path)`; \
+             {CHECK_THE_REST}"
+        ),
+    )
 }
 
 #[derive(Clone, Copy)]
@@ -78,7 +91,7 @@ enum Found {
     Weight,
 }
 
-struct Search<'a> {
+struct Traversal<'a> {
     pickle: &'a Pickle<'a>,
     storages: &'a Storages<'a>,
     tensors: Collector,
@@ -95,7 +108,7 @@ struct Search<'a> {
     has_module: bool,
 }
 
-impl Search<'_> {
+impl Traversal<'_> {
     fn visit(&mut self, id: Id) -> Result<Found, Refusal> {
         self.budget.spend(1)?;
         let object = &self.pickle[id];
@@ -119,13 +132,13 @@ impl Search<'_> {
     fn visit_container(&mut self, id: Id) -> Result<Found, Refusal> {
         // A matrix of plain numbers may be the only weight around.
         let is_nested = loose::shape_of_lists(self.pickle, id).len() > 1;
-        if is_nested && !self.keys.is_empty() && self.add_if_weight(id, Place::Apart)? {
+        if is_nested && !self.keys.is_empty() && self.add_if_weight(id, Surroundings::Apart)? {
             return Ok(Found::Weight);
         }
         let (mut most, mut others, mut lengths) = (Found::Nothing, Vec::new(), HashSet::new());
         let length = |id| self.pickle.sequence(id).map(<[Id]>::len);
         for (key, child) in self.children(id) {
-            let found = self.under(key, |search| search.visit(child))?;
+            let found = self.under(key, |traversal| traversal.visit(child))?;
             most = most.max(found);
             match found {
                 Found::Nothing => others.push((key, child)),
@@ -138,15 +151,15 @@ impl Search<'_> {
         }
         for (key, child) in others {
             let place = match (most, key) {
-                (Found::Weight, Key::Position(_)) => Place::ListedWithWeights,
+                (Found::Weight, Key::Position(_)) => Surroundings::ListedWithWeights,
                 // As the biases in `(weights, biases)`.
                 (_, Key::Position(_)) if length(child).is_some_and(|n| lengths.contains(&n)) => {
-                    Place::ListedWithWeights
+                    Surroundings::ListedWithWeights
                 }
-                (Found::Weight, Key::Object(_)) => Place::BesideWeights,
-                _ => Place::AboveWeights,
+                (Found::Weight, Key::Object(_)) => Surroundings::BesideWeights,
+                _ => Surroundings::AboveWeights,
             };
-            self.under(key, |search| search.visit_loose(child, place))?;
+            self.under(key, |traversal| traversal.visit_loose(child, place))?;
         }
         Ok(Found::ContainerOfWeights)
     }
@@ -182,7 +195,7 @@ impl Search<'_> {
     }
 
     fn visit_call(&mut self, id: Id, call: &Call) -> Result<Found, Refusal> {
-        if let Some(array) = Array::of(self.pickle, call) {
+        if let Some(array) = NumpyArray::of(self.pickle, call) {
             return match array.dtype {
                 Dtype::Object => self.visit(array.data),
                 _ if array.is_scalar || !array.has_fractions() => Ok(Found::Nothing),
@@ -231,21 +244,22 @@ impl Search<'_> {
     }
 
     /// Looks again at what holds no tensor, now that weights have been found around it.
-    fn visit_loose(&mut self, id: Id, place: Place) -> Result<(), Refusal> {
+    fn visit_loose(&mut self, id: Id, place: Surroundings) -> Result<(), Refusal> {
         if self.ancestors.contains(&id) || self.add_if_weight(id, place)? {
             return Ok(());
         }
         let is_list = self.pickle.sequence(id).is_some();
-        if is_list && place == Place::ListedWithWeights || loose::names_biases(&self.name()?) {
-            let place = place.max(Place::BesideWeights);
+        if is_list && place == Surroundings::ListedWithWeights || loose::names_biases(&self.name()?)
+        {
+            let place = place.max(Surroundings::BesideWeights);
             for (key, child) in self.children(id) {
-                self.under(key, |search| search.add_if_weight(child, place))?;
+                self.under(key, |traversal| traversal.add_if_weight(child, place))?;
             }
         }
         Ok(())
     }
 
-    fn add_if_weight(&mut self, id: Id, place: Place) -> Result<bool, Refusal> {
+    fn add_if_weight(&mut self, id: Id, place: Surroundings) -> Result<bool, Refusal> {
         let Some(loose) = Loose::of(self.pickle, id, &mut self.budget)? else { return Ok(false) };
         let name = self.name()?;
         if !loose.may_be_weight(&name, place, &self.widths) {
@@ -253,17 +267,17 @@ impl Search<'_> {
         }
         self.widths.extend(&loose.shape);
         let data = match &loose.content {
-            Content::Array(array) => return self.add_array(id, array).map(|()| true),
-            Content::Plain(plain) => plain.data(),
-            Content::Unknown => {
+            LooseValue::Array(array) => return self.add_array(id, array).map(|()| true),
+            LooseValue::Plain(plain) => plain.data(),
+            LooseValue::Unknown => {
                 self.named.insert(Identity::Object(id));
-                Data::Other(UNKNOWN)
+                StoredData::Other(UNKNOWN)
             }
         };
         self.tensors.add_decoded(name, loose.shape, data).map(|()| true)
     }
 
-    fn add_array(&mut self, id: Id, array: &Array) -> Result<(), Refusal> {
+    fn add_array(&mut self, id: Id, array: &NumpyArray) -> Result<(), Refusal> {
         self.named.insert(Identity::Object(id));
         let (name, shape) = (self.name()?, array.shape.clone());
         match array.numbers(self.pickle) {

@@ -3,13 +3,13 @@
 
 use std::collections::HashSet;
 
-use super::array::Array;
-use super::checkpoint::Budget;
+use super::array::NumpyArray;
+use super::budget::Budget;
 use super::pickle::{Call, Id, Object, Pickle};
 use super::tensor::{Rebuilt, rebuild};
-use crate::bind::names::{Name, Role};
 use crate::error::Refusal;
 use crate::limits::pickle::NAME_BYTES;
+use crate::tensors::names::{Name, NamedRole};
 
 /// The modules whose objects serve training alone.
 const TRAINING: [&str; 4] =
@@ -49,8 +49,8 @@ pub fn hides_weights(
         let Some(call) = pickle.call(id) else { continue };
 
         // A single number is a metric, unless it is called a bias.
-        let counts = |shape: &[usize]| !shape.is_empty() || role == Some(Role::Bias);
-        let array = Array::of(pickle, call);
+        let counts = |shape: &[usize]| !shape.is_empty() || role == Some(NamedRole::Bias);
+        let array = NumpyArray::of(pickle, call);
         let is_weight = match (&array, rebuild(pickle, call)) {
             (Some(array), _) => array.has_fractions() && counts(&array.shape),
             (_, Some(Rebuilt::Tensor(key, view))) => {
@@ -77,7 +77,10 @@ pub fn hides_weights(
 }
 
 /// The values of a dict, each with the role that its key names.
-fn with_roles<'a>(pickle: &'a Pickle, dict: Id) -> impl Iterator<Item = (Id, Option<Role>)> + 'a {
+fn with_roles<'a>(
+    pickle: &'a Pickle,
+    dict: Id,
+) -> impl Iterator<Item = (Id, Option<NamedRole>)> + 'a {
     let role = |key| {
         let key = pickle.text(key).filter(|key| key.len() <= NAME_BYTES)?;
         Some(Name::parse(key)?.role)

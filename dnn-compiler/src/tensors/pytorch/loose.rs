@@ -6,25 +6,25 @@
 
 use std::collections::HashSet;
 
-use super::array::Array;
-use super::checkpoint::Budget;
+use super::array::NumpyArray;
+use super::budget::Budget;
 use super::pickle::{Id, Object, Pickle};
-use crate::bind::names::{Name, Role, SEPARATORS};
 use crate::error::Refusal;
 use crate::limits::RANK;
 use crate::numbers::narrow;
-use crate::tensors::Data;
 use crate::tensors::dtype::Dtype;
+use crate::tensors::names::{self, Name, NamedRole, SEPARATORS};
+use crate::tensors::stored::StoredData;
 
 pub struct Loose {
     pub shape: Vec<usize>,
-    pub content: Content,
+    pub content: LooseValue,
 }
 
-pub enum Content {
+pub enum LooseValue {
     /// A number, or lists of numbers with equal lengths.
     Plain(Plain),
-    Array(Array),
+    Array(NumpyArray),
     Unknown,
 }
 
@@ -36,7 +36,7 @@ pub struct Plain {
 
 /// What stands around a value, from least to most telling.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
+pub enum Surroundings {
     /// No weights at all, as in a configuration.
     Apart,
     /// Containers of weights, as at the top of a checkpoint.
@@ -50,33 +50,36 @@ impl Loose {
     /// `None` for text, booleans, `None`, dicts and lists of anything but numbers.
     pub fn of(pickle: &Pickle, id: Id, budget: &mut Budget) -> Result<Option<Self>, Refusal> {
         if let Some(call) = pickle.call(id) {
-            return Ok(Some(match Array::of(pickle, call) {
-                Some(array) => Self { shape: array.shape.clone(), content: Content::Array(array) },
+            return Ok(Some(match NumpyArray::of(pickle, call) {
+                Some(array) => {
+                    Self { shape: array.shape.clone(), content: LooseValue::Array(array) }
+                }
                 None if call.items.is_empty() => {
-                    Self { shape: Vec::new(), content: Content::Unknown }
+                    Self { shape: Vec::new(), content: LooseValue::Unknown }
                 }
                 None => return Ok(None),
             }));
         }
         let (shape, mut plain) = (shape_of_lists(pickle, id), Plain::default());
         let is_plain = plain.extend(pickle, id, &shape, budget)? && !plain.numbers.is_empty();
-        Ok(is_plain.then_some(Self { shape, content: Content::Plain(plain) }))
+        Ok(is_plain.then_some(Self { shape, content: LooseValue::Plain(plain) }))
     }
 
     /// `widths` are the lengths of the axes of the weights around it.
-    pub fn may_be_weight(&self, name: &str, place: Place, widths: &HashSet<usize>) -> bool {
+    pub fn may_be_weight(&self, name: &str, place: Surroundings, widths: &HashSet<usize>) -> bool {
         let (is_number, has_fractions, is_numpy) = match &self.content {
-            Content::Plain(plain) => (true, plain.has_fractions, false),
-            Content::Array(array) => (
+            LooseValue::Plain(plain) => (true, plain.has_fractions, false),
+            LooseValue::Array(array) => (
                 matches!(array.dtype, Dtype::Number(_) | Dtype::Unread(_)),
                 array.has_fractions(),
                 true,
             ),
-            Content::Unknown => (false, false, false),
+            LooseValue::Unknown => (false, false, false),
         };
-        let is_beside = place >= Place::BesideWeights;
+        let is_beside = place >= Surroundings::BesideWeights;
         // Settings are typed in Python. What NumPy computed among the weights may well be one.
-        if is_number && place == Place::ListedWithWeights || is_numpy && has_fractions && is_beside
+        if is_number && place == Surroundings::ListedWithWeights
+            || is_numpy && has_fractions && is_beside
         {
             return true;
         }
@@ -87,11 +90,15 @@ impl Loose {
         // `bias_init` and `mean_reward` are not what their first words say.
         let last_role = Name::parse(last_word).map(|name| name.role);
         match (role, place) {
-            (Some(Role::Weight), _) if rank > 1 && (has_fractions || is_numpy || is_beside) => true,
-            (_, Place::Apart) => false,
-            (Some(Role::Bias), _) => is_beside || has_fractions && last_role == role,
+            (Some(NamedRole::Weight), _)
+                if rank > 1 && (has_fractions || is_numpy || is_beside) =>
+            {
+                true
+            }
+            (_, Surroundings::Apart) => false,
+            (Some(NamedRole::Bias), _) => is_beside || has_fractions && last_role == role,
             // Not `weight_decay` or `ent_coef`, nor `class_weights` at the top of a checkpoint.
-            (Some(Role::Weight), _) => match (last_role == role && leaf.len() == 1, rank) {
+            (Some(NamedRole::Weight), _) => match (last_role == role && leaf.len() == 1, rank) {
                 (true, 0) | (false, 1..) => is_beside,
                 (true, 1..) => is_beside || has_fractions,
                 (false, 0) => false,
@@ -131,7 +138,7 @@ impl Plain {
             (&Object::Float(float), []) => self.push_float(float),
             // `list(array)` gives NumPy's scalars.
             (Object::Call(call), []) => {
-                match Array::of(pickle, call).and_then(|array| scalar(pickle, &array)) {
+                match NumpyArray::of(pickle, call).and_then(|array| scalar(pickle, &array)) {
                     Some(float) => self.push_float(float.into()),
                     None => return Ok(false),
                 }
@@ -146,11 +153,11 @@ impl Plain {
         self.has_fractions = true;
     }
 
-    pub fn data(&self) -> Data {
+    pub fn data(&self) -> StoredData {
         match narrow(&self.numbers) {
-            Ok(numbers) if self.has_fractions => Data::Float(numbers.into()),
-            Ok(numbers) => Data::Integer(numbers.into()),
-            Err(_) => Data::Other(BEYOND_RANGE),
+            Ok(numbers) if self.has_fractions => StoredData::Float(numbers.into()),
+            Ok(numbers) => StoredData::Integer(numbers.into()),
+            Err(_) => StoredData::Other(BEYOND_RANGE),
         }
     }
 }
@@ -159,7 +166,7 @@ impl Plain {
 pub const BEYOND_RANGE: &str = "float64 beyond the range of f32";
 
 /// The value of one of NumPy's scalars, if `f32` holds it.
-pub fn scalar(pickle: &Pickle, array: &Array) -> Option<f32> {
+pub fn scalar(pickle: &Pickle, array: &NumpyArray) -> Option<f32> {
     let (view, bytes) = array.numbers(pickle).ok().filter(|_| array.is_scalar)?;
     let packed = (view.extent() <= bytes.len()).then(|| view.pack(&bytes))?;
     view.element.floats(&packed).ok()?.pop()
@@ -174,13 +181,10 @@ pub fn shape_of_lists(pickle: &Pickle, id: Id) -> Vec<usize> {
 /// The words in the last part of a name that has any: `biases.0` has `biases`.
 fn leaf_words(name: &str) -> Vec<&str> {
     let leaf = name.rsplit(SEPARATORS).find(|part| part.contains(char::is_alphabetic));
-    leaf.unwrap_or_default()
-        .split(|c: char| !c.is_alphabetic())
-        .filter(|word| !word.is_empty())
-        .collect()
+    names::words(leaf.unwrap_or_default()).collect()
 }
 
 /// Whether all that is under this name is biases, as under `biases` or `intercepts_`.
 pub fn names_biases(name: &str) -> bool {
-    matches!(leaf_words(name)[..], [word] if Name::parse(word).is_some_and(|name| name.role == Role::Bias))
+    matches!(leaf_words(name)[..], [word] if Name::parse(word).is_some_and(|name| name.role == NamedRole::Bias))
 }

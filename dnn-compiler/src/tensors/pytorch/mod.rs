@@ -1,6 +1,7 @@
 //! The files of `torch.save`: a pickle that describes the tensors, and the storages they view.
 
 mod array;
+mod budget;
 mod checkpoint;
 mod foreign;
 mod loose;
@@ -8,27 +9,21 @@ mod opcode;
 mod pickle;
 mod tensor;
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
-use self::array::Array;
-use self::pickle::{Id, Object, Pickle};
-use self::tensor::Storage;
+use self::checkpoint::needs_python;
+use self::pickle::Pickle;
+use self::tensor::{StorageRef, Storages};
 use super::archive::Archive;
 use super::collector::Collector;
 use super::format::other_zip;
-use super::{CHECK_THE_REST, Tensor, Writer, damaged, truncated};
+use super::refusals::{damaged, truncated};
+use super::stored::TensorFile;
 use crate::error::Refusal;
 use crate::text::quoted;
 
-/// The bytes of each storage, by its key.
-struct Storages<'a> {
-    bytes: HashMap<&'a str, Cow<'a, [u8]>>,
-    big_endian: bool,
-}
-
 /// Reads a zip archive of `NAME/data.pkl`, `NAME/byteorder` and `NAME/data/KEY`.
-pub fn read_archive(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
+pub fn read_archive(bytes: &[u8]) -> Result<TensorFile, Refusal> {
     let archive = Archive::open(bytes)?;
     let mut records = HashMap::new();
     for member in &archive.members {
@@ -53,7 +48,7 @@ pub fn read_archive(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
         Some(_) => return Err(damaged("its byte order is neither `little` nor `big`")),
     };
     let mut storages = Storages { bytes: HashMap::new(), big_endian };
-    for Storage { key, .. } in Storage::all(&pickle) {
+    for StorageRef { key, .. } in StorageRef::all(&pickle) {
         if let Some(record) = records.get(format!("data/{key}").as_str())
             && !storages.bytes.contains_key(key)
         {
@@ -64,13 +59,16 @@ pub fn read_archive(bytes: &[u8]) -> Result<Vec<Tensor>, Refusal> {
 }
 
 /// Reads five pickles in a row and then the storages, which are little-endian on every machine.
-pub fn read_legacy(file: &[u8]) -> Result<Vec<Tensor>, Refusal> {
+pub fn read_legacy(file: &[u8]) -> Result<TensorFile, Refusal> {
     let mut bytes = file;
-    let pickle = legacy_pickle(&mut bytes)?;
+    for _magic_version_and_system in 0..3 {
+        Pickle::load(&mut bytes)?;
+    }
+    let pickle = Pickle::load(&mut bytes)?;
     let keys = Pickle::load(&mut bytes)?;
 
     let sizes: HashMap<_, _> =
-        Storage::all(&pickle).map(|storage| (storage.key, storage.element_size())).collect();
+        StorageRef::all(&pickle).map(|storage| (storage.key, storage.element_size())).collect();
     let mut storages = Storages { bytes: HashMap::new(), big_endian: false };
     for &key in keys.sequence(keys.root).unwrap_or_default() {
         let stored = keys.text(key).and_then(|key| sizes.get_key_value(key));
@@ -86,53 +84,6 @@ pub fn read_legacy(file: &[u8]) -> Result<Vec<Tensor>, Refusal> {
     checkpoint::tensors(&pickle, &storages, Collector::new(file.len()))
 }
 
-fn legacy_pickle<'a>(bytes: &mut &'a [u8]) -> Result<Pickle<'a>, Refusal> {
-    for _magic_version_and_system in 0..3 {
-        Pickle::load(bytes)?;
-    }
-    Pickle::load(bytes)
-}
-
-pub fn archive_writer(bytes: &[u8]) -> Writer {
-    let archive = Archive::open(bytes).ok();
-    let pickle = archive.as_ref().and_then(|archive| {
-        let member = archive.members.iter().find(|member| member.name.ends_with("/data.pkl"))?;
-        archive.read(member).ok()
-    });
-    writer(Pickle::load(&mut pickle.as_deref().unwrap_or_default()))
-}
-
-pub fn legacy_writer(mut bytes: &[u8]) -> Writer {
-    writer(legacy_pickle(&mut bytes))
-}
-
-/// A `state_dict` holds tensors, so an array or a list under the key `weight` is someone's own
-/// matrix, in either layout. A pickle that does not load is the readers' to refuse.
-fn writer(pickle: Result<Pickle, Refusal>) -> Writer {
-    let Ok(pickle) = &pickle else { return Writer::Pytorch };
-    let is_own_matrix = |&[key, value]: &[Id; 2]| {
-        let shape = || match pickle.call(value).and_then(|call| Array::of(pickle, call)) {
-            Some(array) => array.shape,
-            None => loose::shape_of_lists(pickle, value),
-        };
-        pickle.text(key) == Some("weight") && shape().len() == 2
-    };
-    match pickle.objects.iter().flat_map(Object::items).any(is_own_matrix) {
-        true => Writer::Handwritten,
-        false => Writer::Pytorch,
-    }
-}
-
 fn program(kind: &str) -> Refusal {
     needs_python(format!("is {kind}, which holds a program that only PyTorch can run"))
-}
-
-fn needs_python(cause: impl Into<String>) -> Refusal {
-    Refusal::new(
-        cause,
-        format!(
-            "export to ONNX, or save the weights with `torch.save(model.state_dict(), path)`; \
-             {CHECK_THE_REST}"
-        ),
-    )
 }

@@ -10,7 +10,7 @@ use super::opcode::*;
 use crate::error::Refusal;
 use crate::limits::RANK;
 use crate::limits::pickle::OPCODES;
-use crate::tensors::{damaged, too_large, truncated};
+use crate::tensors::refusals::{damaged, too_large, truncated};
 
 /// Objects refer to each other by position, so neither sharing, cycles nor depth cost anything,
 /// and nothing is dropped recursively.

@@ -1,19 +1,28 @@
 //! Recognizes the calls by which PyTorch would rebuild a tensor from its storage.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
+
 use super::pickle::{Call, Id, Object, Pickle};
 use crate::numbers::Element;
-use crate::tensors::view::View;
+use crate::tensors::view::ByteView;
 
 /// Keys are decimal numbers. Each is hashed once for every reference to it.
 const KEY_BYTES: usize = 64;
 
+/// The bytes of each storage, by its key.
+pub struct Storages<'a> {
+    pub bytes: HashMap<&'a str, Cow<'a, [u8]>>,
+    pub big_endian: bool,
+}
+
 /// A reference to numbers that are kept outside the pickle.
-pub struct Storage<'a> {
+pub struct StorageRef<'a> {
     pub key: &'a str,
     class: &'a str,
 }
 
-impl<'a> Storage<'a> {
+impl<'a> StorageRef<'a> {
     /// Every reference in the pickle, even those within foreign objects.
     pub fn all(pickle: &Pickle<'a>) -> impl Iterator<Item = Self> {
         pickle.objects.iter().filter_map(|object| Self::of(pickle, object))
@@ -61,7 +70,7 @@ impl<'a> Storage<'a> {
 /// What a call makes.
 pub enum Rebuilt<'a> {
     /// A view of the storage with this key.
-    Tensor(&'a str, View),
+    Tensor(&'a str, ByteView),
     /// The same numbers as this object has.
     Wrapper(Id),
     /// The shape, where known, of a kind of tensor that no network uses.
@@ -121,7 +130,7 @@ fn view<'a>(
     flags: Option<&Id>,
 ) -> Option<Rebuilt<'a>> {
     let &[storage, offset, shape, strides] = arguments.first_chunk()?;
-    let storage = Storage::of(pickle, &pickle[storage])?;
+    let storage = StorageRef::of(pickle, &pickle[storage])?;
     let (shape, strides, offset) =
         (pickle.sizes(shape)?, pickle.sizes(strides)?, pickle.size(offset)?);
     let element = match dtype {
@@ -141,7 +150,7 @@ fn view<'a>(
         Ok(element) => element,
     };
 
-    let view = View { element, big_endian: false, shape, strides, offset };
+    let view = ByteView { element, big_endian: false, shape, strides, offset };
     (view.shape.len() == view.strides.len()).then_some(Rebuilt::Tensor(storage.key, view))
 }
 

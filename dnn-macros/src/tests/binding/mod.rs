@@ -7,17 +7,17 @@ mod search;
 
 use dnn_compiler::bind::{Bound, bind, chain_needed};
 use dnn_compiler::declaration::Definition;
-use dnn_compiler::tensors::{Data, Tensor, Writer};
+use dnn_compiler::tensors::{StoredData, StoredTensor, Writer};
 
 use super::definition;
 
 /// Tensors of ones from a list such as `W1:4x3 b1:4 loss:`, where the last is a scalar.
-fn tensors(list: &str) -> Vec<Tensor> {
+fn tensors(list: &str) -> Vec<StoredTensor> {
     let tensor = |item: &str| {
         let (name, shape) = item.rsplit_once(':').unwrap();
         let shape: Vec<usize> = shape.split_terminator('x').map(|n| n.parse().unwrap()).collect();
-        let data = Data::Float(vec![1.0; shape.iter().product()].into());
-        Tensor { name: name.to_owned(), shape, data }
+        let data = StoredData::Float(vec![1.0; shape.iter().product()].into());
+        StoredTensor { name: name.to_owned(), shape, data }
     };
     list.split_whitespace().map(tensor).collect()
 }
@@ -28,7 +28,7 @@ fn numbered(shapes: &str) -> String {
 }
 
 /// `declaration` is a chain, and perhaps options after a `;`. An error is all its messages.
-fn attempt(declaration: &str, tensors: &[Tensor], writer: Writer) -> Result<Bound, String> {
+fn attempt(declaration: &str, tensors: &[StoredTensor], writer: Writer) -> Result<Bound, String> {
     let (chain, options) = declaration.split_once(';').unwrap_or((declaration, ""));
     let text = format!(r#"{chain} = "file", {options}"#);
     let bound = definition(&text).and_then(|definition| match definition {
@@ -43,7 +43,7 @@ fn attempt(declaration: &str, tensors: &[Tensor], writer: Writer) -> Result<Boun
 #[track_caller]
 fn order(declaration: &str, list: &str) -> String {
     let bound = attempt(declaration, &tensors(list), Writer::Numpy);
-    let modules = bound.unwrap_or_else(|error| panic!("{list}: {error}")).binding.modules;
+    let modules = bound.unwrap_or_else(|error| panic!("{list}: {error}")).binding.layers;
     modules.iter().map(|module| module.tensors[0].as_str()).collect::<Vec<_>>().join(" ")
 }
 

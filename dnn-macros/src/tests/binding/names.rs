@@ -120,7 +120,7 @@ fn a_statistic_is_what_its_name_says() {
 fn an_epsilon_is_added_where_it_is_written() {
     let divisor = |argument: &str, number: f32| {
         let mut file = tensors("m: s:");
-        file[1].data = Data::Float([number].into());
+        file[1].data = StoredData::Float([number].into());
         let chain = format!(r#"1 => standardize("m", {argument})"#);
         attempt(&chain, &file, Writer::Numpy).map(|bound| bound.binding.vectors[1][0])
     };
@@ -138,7 +138,7 @@ fn a_scalar_is_a_bias_a_record_or_left_over() {
     for last in ["W2:1x3", "W2:3"] {
         let file = tensors(&format!("W1:3x2 b1:3 {last} b2:"));
         let bound = attempt(chain, &file, Writer::Pytorch).unwrap();
-        assert_eq!(bound.binding.modules[1].tensors, ["W2", "b2"]);
+        assert_eq!(bound.binding.layers[1].tensors, ["W2", "b2"]);
     }
     let file = |name| format!("model.0.weight:3x2 model.2.weight:1x3 {name}:");
     let records = "best_loss val_acc epoch best_reward mean_reward valid_loss_min best_acc1 val_f1 \

@@ -125,7 +125,8 @@ fn numbered_tensors_that_could_have_their_biases_first_are_refused() {
 fn a_numbered_norm_whose_numbers_look_swapped_is_refused() {
     let outcome = |first: [f32; 2], second: [f32; 2]| {
         let mut file = tensors(&numbered("3x2 2 2 2"));
-        (file[2].data, file[3].data) = (Data::Float(first.into()), Data::Float(second.into()));
+        (file[2].data, file[3].data) =
+            (StoredData::Float(first.into()), StoredData::Float(second.into()));
         attempt("3 => linear 2 => layer_norm(1e-5)", &file, Writer::Numpy).err()
     };
     let (gamma, beta) = ([0.9, 1.2], [0.1, -0.2]);

@@ -1,7 +1,7 @@
 //! The search for the one order that fits.
 
 use dnn_compiler::chain::Binding;
-use dnn_compiler::tensors::{Data, Tensor, Writer};
+use dnn_compiler::tensors::{StoredData, StoredTensor, Writer};
 
 use super::attempt;
 
@@ -10,10 +10,10 @@ type Layer = (String, usize, usize);
 
 fn bind_layers(widths: &[usize], layers: &[Layer]) -> Result<Binding, String> {
     let widths: Vec<_> = widths.iter().map(usize::to_string).collect();
-    let tensor = |(name, inputs, outputs): &Layer| Tensor {
+    let tensor = |(name, inputs, outputs): &Layer| StoredTensor {
         name: format!("{name}.weight"),
         shape: vec![*outputs, *inputs],
-        data: Data::Float(vec![1.0; inputs * outputs].into()),
+        data: StoredData::Float(vec![1.0; inputs * outputs].into()),
     };
     let tensors: Vec<_> = layers.iter().map(tensor).collect();
     Ok(attempt(&widths.join(" => relu "), &tensors, Writer::Pytorch)?.binding)
@@ -57,7 +57,7 @@ fn the_search_agrees_with_trying_every_order() {
         outcomes[orders.len().min(2)] += 1;
         match (&orders[..], bind_layers(&widths, &layers)) {
             ([only], Ok(binding)) => {
-                let bound = binding.modules.iter().map(|module| &module.tensors[0][..2]);
+                let bound = binding.layers.iter().map(|module| &module.tensors[0][..2]);
                 assert!(bound.eq(only), "{layers:?}");
             }
             ([], Err(_)) => {}
@@ -80,7 +80,7 @@ fn the_search_agrees_with_trying_every_order() {
 fn indices_order_only_the_items_of_one_list() {
     let binds = |names: [&str; 2]| {
         let binding = bind_layers(&[2; 3], &names.map(|name| (name.to_owned(), 2, 2)));
-        binding.is_ok_and(|binding| binding.modules[0].tensors == [format!("{}.weight", names[0])])
+        binding.is_ok_and(|binding| binding.layers[0].tensors == [format!("{}.weight", names[0])])
     };
     for ordered in [["0.0", "1"], ["2", "10.fc"], ["net.0.up", "net.1.down"], ["0.1.b", "0.2"]] {
         assert!(binds(ordered), "{ordered:?}");
@@ -94,7 +94,7 @@ fn indices_order_only_the_items_of_one_list() {
 fn a_thousand_equal_layers_bind_if_numbered_and_are_refused_if_not() {
     let widths = [2; 1_001];
     let numbered: Vec<_> = (0..1_000).map(|number| (format!("fc{number}"), 2, 2)).collect();
-    assert_eq!(bind_layers(&widths, &numbered).unwrap().modules[999].tensors, ["fc999.weight"]);
+    assert_eq!(bind_layers(&widths, &numbered).unwrap().layers[999].tensors, ["fc999.weight"]);
 
     let letter = |digit: u8| char::from(digit - b'0' + b'a');
     let in_letters = |number: usize| number.to_string().bytes().map(letter).collect();

@@ -2,13 +2,18 @@
 
 use std::ops::Range;
 
-use crate::tensors::Writer;
+use super::stored::Writer;
 
 /// What stands between a module's name and the names inside it.
 pub const SEPARATORS: [char; 2] = ['.', '/'];
 
+/// What Keras calls the layers that the user does not name.
+pub const KERAS_LAYERS: &str = "dense batch_normalization layer_normalization rms_normalization";
+/// What Haiku calls them.
+pub const HAIKU_LAYERS: &str = "linear layer_norm rms_norm";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Role {
+pub enum NamedRole {
     /// Of a dense layer or of a norm, as the shape tells.
     Weight,
     Bias,
@@ -23,25 +28,25 @@ pub enum Role {
 }
 
 /// PyTorch's names, which always end a tensor's name. One that ends in another comes before it.
-const PYTORCH: [(&str, Role); 8] = [
-    ("parametrizations.weight.original0", Role::Gain),
-    ("parametrizations.weight.original1", Role::Weight),
-    ("weight_g", Role::Gain),
-    ("weight_v", Role::Weight),
-    ("weight", Role::Weight),
-    ("bias", Role::Bias),
-    ("running_mean", Role::Mean),
-    ("running_var", Role::Variance),
+const PYTORCH: [(&str, NamedRole); 8] = [
+    ("parametrizations.weight.original0", NamedRole::Gain),
+    ("parametrizations.weight.original1", NamedRole::Weight),
+    ("weight_g", NamedRole::Gain),
+    ("weight_v", NamedRole::Weight),
+    ("weight", NamedRole::Weight),
+    ("bias", NamedRole::Bias),
+    ("running_mean", NamedRole::Mean),
+    ("running_var", NamedRole::Variance),
 ];
 
-pub fn role_of_word(word: &str) -> Option<Role> {
+pub fn role_of_word(word: &str) -> Option<NamedRole> {
     Some(match word.to_lowercase().as_str() {
-        "w" | "weight" | "weights" | "kernel" | "kernels" | "coef" | "coefs" => Role::Weight,
-        "b" | "bias" | "biases" | "intercept" | "intercepts" => Role::Bias,
-        "gamma" | "scale" => Role::Scale,
-        "beta" | "offset" => Role::Shift,
-        "mean" => Role::Mean,
-        "var" | "variance" => Role::Variance,
+        "w" | "weight" | "weights" | "kernel" | "kernels" | "coef" | "coefs" => NamedRole::Weight,
+        "b" | "bias" | "biases" | "intercept" | "intercepts" => NamedRole::Bias,
+        "gamma" | "scale" => NamedRole::Scale,
+        "beta" | "offset" => NamedRole::Shift,
+        "mean" => NamedRole::Mean,
+        "var" | "variance" => NamedRole::Variance,
         _ => return None,
     })
 }
@@ -51,7 +56,7 @@ pub struct Name<'a> {
     before: &'a str,
     pub word: &'a str,
     after: &'a str,
-    pub role: Role,
+    pub role: NamedRole,
 }
 
 impl<'a> Name<'a> {
@@ -152,36 +157,54 @@ pub fn runs(name: &str, belongs: impl Fn(char) -> bool) -> Vec<Range<usize>> {
     runs
 }
 
-/// The runs of letters, also cut where a capital follows a small letter.
+/// The runs of letters.
+pub fn words(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty())
+}
+
+/// The [`words`] in lower case, with `LayerNorm` cut in two.
 pub fn lowercase_words(name: &str) -> Vec<String> {
-    let letters: Vec<char> = name.chars().collect();
-    let is_one_word = |a: &char, b: &char| {
-        a.is_alphabetic() && b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase())
-    };
-    let words = letters.chunk_by(is_one_word).filter(|word| word[0].is_alphabetic());
-    words.map(|word| word.iter().flat_map(|letter| letter.to_lowercase()).collect()).collect()
+    let mut lowercase = Vec::new();
+    for word in words(name) {
+        let letters: Vec<char> = word.chars().collect();
+        for hump in letters.chunk_by(|a, b| !(a.is_lowercase() && b.is_uppercase())) {
+            lowercase.push(hump.iter().flat_map(|letter| letter.to_lowercase()).collect());
+        }
+    }
+    lowercase
+}
+
+/// Whether a new level of a name follows this character, as in `a.b`, `a/b` and `a[0]`.
+pub fn starts_level(character: char) -> bool {
+    SEPARATORS.contains(&character) || character == '['
+}
+
+/// Whether a level of a name starts or ends at this character.
+pub fn is_edge(character: char) -> bool {
+    starts_level(character) || character == ']'
 }
 
 /// A run of digits, or of anything else.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Part {
+pub enum NamePiece {
     Number(u64),
     Text(String),
 }
 
 /// A name in pieces, which sort `fc2` before `fc10`.
-pub fn parts(name: &str) -> Vec<Part> {
-    let part = |run| {
+pub fn pieces(name: &str) -> Vec<NamePiece> {
+    let piece = |run| {
         let run = String::from_utf8_lossy(run);
-        run.parse().map_or_else(|_| Part::Text(run.into_owned()), Part::Number)
+        run.parse().map_or_else(|_| NamePiece::Text(run.into_owned()), NamePiece::Number)
     };
-    name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(part).collect()
+    name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(piece).collect()
 }
 
 /// Keras and Haiku number their second layer of a kind 1, and leave the first without its 0.
 pub fn with_implied_zeros(module: &str) -> String {
-    const KINDS: &str = "dense batch_normalization layer_normalization rms_normalization \
-        linear layer_norm rms_norm";
-    let numbered = |part| if is_among(part, KINDS) { format!("{part}_0") } else { part.to_owned() };
+    let numbered = |level| match is_among(level, KERAS_LAYERS) || is_among(level, HAIKU_LAYERS) {
+        true => format!("{level}_0"),
+        false => level.to_owned(),
+    };
     module.split('/').map(numbered).collect::<Vec<_>>().join("/")
 }

@@ -1,0 +1,159 @@
+//! Takes the numbers out of a module's tensors, and checks each of them.
+//!
+//! Macros are built unoptimized, so the loops over matrices use plain indices.
+
+use std::rc::Rc;
+
+use super::module::Module;
+use super::request::LayerSlot;
+use super::wording::described;
+use crate::chain::{LayerNumbers, Role};
+use crate::declaration::{MatrixLayout, StepKind};
+use crate::error::Refusal;
+use crate::tensors::{self, StoredData, StoredTensor};
+use crate::text::quoted;
+
+pub struct Reader<'a> {
+    pub path: &'a str,
+}
+
+impl Reader<'_> {
+    /// The numbers in the form that the layer computes with.
+    pub fn module(&self, slot: &LayerSlot, module: &Module) -> Result<LayerNumbers, Refusal> {
+        let read =
+            |tensor: Option<&StoredTensor>| tensor.map(|tensor| self.floats(tensor)).transpose();
+        let (weight, bias) = (read(module.weight)?, read(module.bias)?);
+        let mut numbers = vec![(Role::Mean, read(module.mean)?), (Role::Bias, bias)];
+        if let (Some(matrix), Some(stored), Some(_)) = (module.weight, &weight, slot.width) {
+            let mut weights = match module.gain {
+                Some(gain) => self.weight_norm(matrix, stored, gain)?.into(),
+                None => Rc::clone(stored),
+            };
+            if let (Some(MatrixLayout::InOut), Some((inputs, outputs))) =
+                (module.layout, module.widths())
+            {
+                weights = transposed(&weights, inputs, outputs).into();
+            }
+            numbers.push((Role::Matrix, Some(weights)));
+        } else if let (StepKind::BatchNorm { epsilon }, Some(variance)) =
+            (&slot.step.kind, module.variance)
+        {
+            numbers.push((
+                Role::Scale,
+                Some(self.batch_scale(weight.as_deref(), variance, *epsilon)?),
+            ));
+        } else {
+            numbers.push((Role::Scale, weight));
+        }
+        Ok(numbers.into_iter().filter_map(|(role, numbers)| Some((role, numbers?))).collect())
+    }
+
+    /// Scales the rows, the columns or the whole of a matrix to the lengths in `gain`, whose shape
+    /// tells which.
+    fn weight_norm(
+        &self,
+        matrix: &StoredTensor,
+        stored: &[f32],
+        gain: &StoredTensor,
+    ) -> Result<Vec<f32>, Refusal> {
+        let (columns, row_step, column_step) = match (&matrix.shape[..], &gain.shape[..]) {
+            (&[rows, columns], &[lengths, 1]) if lengths == rows => (columns, 1, 0),
+            (&[_, columns], &[1, lengths]) if lengths == columns => (columns, 0, 1),
+            (&[_, columns], []) => (columns, 0, 0),
+            _ => {
+                let (gain, matrix) = (described(gain), described(matrix));
+                let cause = format!("{gain} in {} is no weight norm of {matrix}", self.path);
+                return Err(Refusal::new(cause, "remove the weight norm before saving"));
+            }
+        };
+        let lengths = self.floats(gain)?;
+        let group = |index: usize| index / columns * row_step + index % columns * column_step;
+        let mut squares = vec![0.0; lengths.len()];
+        let (sums, mut index) = (squares.as_mut_slice(), 0);
+        while index < stored.len() {
+            sums[group(index)] += stored[index] as f64 * stored[index] as f64;
+            index += 1;
+        }
+        if let Some(zero) = squares.iter().position(|&sum| sum == 0.0) {
+            let help =
+                "weight norm divides by zero there, in the trainer too; save another checkpoint";
+            return Err(self.wrong_number(gain, zero, "a direction of length zero", help));
+        }
+        let factors: Vec<_> =
+            lengths.iter().zip(squares).map(|(&g, sum)| f64::from(g) / sum.sqrt()).collect();
+        let mut weights = stored.to_vec();
+        let (scaled, factors, mut index) = (weights.as_mut_slice(), factors.as_slice(), 0);
+        while index < stored.len() {
+            scaled[index] = (stored[index] as f64 * factors[group(index)]) as f32;
+            index += 1;
+        }
+        Ok(weights)
+    }
+
+    /// `weight / sqrt(variance + epsilon)`.
+    fn batch_scale(
+        &self,
+        weight: Option<&[f32]>,
+        variance: &StoredTensor,
+        epsilon: f32,
+    ) -> Result<Rc<[f32]>, Refusal> {
+        let scale = |(index, &value): (usize, &f32)| {
+            let weight = weight.map_or(1.0, |weight| f64::from(weight[index]));
+            let scale = (weight / (f64::from(value) + f64::from(epsilon)).sqrt()) as f32;
+            let (found, help) = match value {
+                ..0.0 => ("a negative variance", "check that this tensor is the running variance"),
+                _ if scale.is_finite() => return Ok(scale),
+                _ => ("a variance too small to divide by", "write the trainer's epsilon"),
+            };
+            Err(self.wrong_number(variance, index, found, help))
+        };
+        self.floats(variance)?.iter().enumerate().map(scale).collect()
+    }
+
+    pub fn floats(&self, tensor: &StoredTensor) -> Result<Rc<[f32]>, Refusal> {
+        let other = match &tensor.data {
+            StoredData::Float(numbers) => {
+                let Some(index) = first_non_finite(numbers) else { return Ok(Rc::clone(numbers)) };
+                let found = if numbers[index].is_nan() { "NaN" } else { "an infinity" };
+                let help = "training probably diverged; save a checkpoint from before it did";
+                return Err(self.wrong_number(tensor, index, found, help));
+            }
+            StoredData::Integer(_) => "an integer type",
+            StoredData::Other(name) => &format!("the type {name}"),
+        };
+        let cause = format!("{} in {} has {other}", quoted(&tensor.name), self.path);
+        Err(Refusal::new(cause, "save it as f16, bf16, f32 or f64, dequantized if it is quantized"))
+    }
+
+    pub fn wrong_number(
+        &self,
+        tensor: &StoredTensor,
+        index: usize,
+        found: &str,
+        help: &str,
+    ) -> Refusal {
+        let (name, position) = (quoted(&tensor.name), tensors::indices(&tensor.shape, index));
+        Refusal::new(format!("{name} in {} has {found} at index {position:?}", self.path), help)
+    }
+}
+
+fn first_non_finite(numbers: &[f32]) -> Option<usize> {
+    let (count, mut index) = (numbers.len(), 0);
+    while index < count && numbers[index] >= f32::MIN && numbers[index] <= f32::MAX {
+        index += 1;
+    }
+    (index < count).then_some(index)
+}
+
+fn transposed(matrix: &[f32], rows: usize, columns: usize) -> Vec<f32> {
+    let mut transposed = vec![0.0; matrix.len()];
+    let target = transposed.as_mut_slice();
+    for column in 0..columns {
+        let mut row = 0;
+        while row < rows {
+            target[column * rows + row] = matrix[row * columns + column];
+            row += 1;
+        }
+    }
+    transposed
+}

@@ -1,0 +1,136 @@
+//! What a declaration asks of a weight file, and whether a list of modules can meet that.
+
+use std::iter;
+
+use super::class::Class;
+use super::module::{self, Module};
+use super::order::KnownOrder;
+use super::search::{GaveUp, OrderSearch, WantedShapes};
+use crate::chain::LayerKind;
+use crate::declaration::{Chain, File, MatrixLayout, Options, Step, Width};
+use crate::error::{Error, Refusal, Site};
+use crate::tensors::{StoredTensor, Writer};
+use crate::text::printable;
+
+/// A step that takes a module from the file.
+pub struct LayerSlot<'a> {
+    pub step: &'a Step,
+    pub class: Class,
+    /// A dense layer's outputs.
+    pub width: Option<&'a Width>,
+}
+
+/// What the declaration asks of the file.
+pub struct Request<'a> {
+    pub chain: &'a Chain,
+    pub slots: Vec<LayerSlot<'a>>,
+    pub options: &'a Options,
+    /// The path as messages show it.
+    pub path: String,
+    /// Takes the blame for what is wrong with the file as a whole.
+    pub site: Site,
+    pub writer: Writer,
+    /// Whether `check` will test the reading, so that the likeliest one may be taken.
+    pub presumes: bool,
+}
+
+/// The module of each slot, with a blank where that is in doubt.
+pub type Fit<'a> = Vec<Option<Module<'a>>>;
+
+impl<'a> Request<'a> {
+    pub fn new(chain: &'a Chain, file: &'a File, writer: Writer) -> Self {
+        let slot = |step: &'a Step| {
+            let class = Class::of(LayerKind::of(&step.kind)?);
+            Some(LayerSlot { step, class, width: step.kind.width() })
+        };
+        Self {
+            chain,
+            slots: chain.flattened().into_iter().filter_map(slot).collect(),
+            options: &file.options,
+            path: printable(file.path.value.shown()),
+            site: file.path.site,
+            writer,
+            presumes: false,
+        }
+    }
+
+    /// The modules that the names describe. Where `check` decides, a name that contradicts the
+    /// chain is presumed to mislead, as `self.bn1 = nn.LayerNorm(8)` does.
+    pub fn modules<'t>(&self, tensors: &[&'t StoredTensor]) -> Vec<Module<'t>> {
+        let mut modules = module::by_name(tensors);
+        if self.presumes && self.count(Class::LayerNorm) + self.count(Class::RmsNorm) > 0 {
+            for module in &mut modules {
+                let step = match module.class {
+                    Class::Dense | Class::BatchNorm => continue,
+                    Class::IncompleteBatchNorm => Class::BatchNorm,
+                    Class::LayerNorm | Class::RmsNorm | Class::Vectors | Class::Unsupported(_) => {
+                        module.class
+                    }
+                };
+                if self.count(step) == 0 {
+                    module.class = Class::Vectors;
+                }
+            }
+        }
+        modules
+    }
+
+    pub fn count(&self, class: Class) -> usize {
+        self.slots.iter().filter(|slot| slot.class == class).count()
+    }
+
+    pub fn refuse(&self, cause: String, help: impl Into<String>) -> Error {
+        Refusal::new(cause, help).at(self.site)
+    }
+
+    pub fn readings<'t>(&self, modules: &[Module<'t>]) -> Vec<Vec<Module<'t>>> {
+        readings(modules, self.options, self.writer)
+    }
+
+    /// Constants can have any value here. Their assertions come later.
+    pub fn wanted_shapes(&self) -> WantedShapes {
+        let known = |width: &Width| width.value.known();
+        let slots = self.slots.iter().map(|slot| (Some(slot.class), slot.width.and_then(known)));
+        WantedShapes { inputs: known(&self.chain.input), slots: slots.collect() }
+    }
+
+    pub fn order(&self, modules: &[Module]) -> KnownOrder {
+        match self.options.layers {
+            Some(_) => KnownOrder::fixed(modules.len()),
+            None if self.presumes => KnownOrder::presumed(modules),
+            None => KnownOrder::by_name(modules),
+        }
+    }
+
+    pub fn fit<'t>(
+        &self,
+        modules: &[Module<'t>],
+        known: &KnownOrder,
+    ) -> Result<Option<Fit<'t>>, GaveUp> {
+        let wanted_shapes = self.wanted_shapes();
+        let mut search = OrderSearch::new(&wanted_shapes, modules, known);
+        let certain = search.any()?.map(|order| search.certain(&order));
+        Ok(certain.map(|order| order.iter().map(|position| Some(modules[(*position)?])).collect()))
+    }
+}
+
+/// The modules in each layout that is possible: the one given, or else the names' own and one
+/// for all that have none.
+pub fn readings<'a>(
+    modules: &[Module<'a>],
+    options: &Options,
+    writer: Writer,
+) -> Vec<Vec<Module<'a>>> {
+    let given = options.layout.as_ref().map(|layout| layout.value);
+    let known = |module: &Module| given.or_else(|| module.named_layout(writer));
+    let reading = |otherwise| {
+        let layout = |module: &Module| known(module).or(Some(otherwise));
+        modules.iter().map(|module| Module { layout: layout(module), ..*module }).collect()
+    };
+    let is_open =
+        modules.iter().any(|module| module.depends_on_layout() && known(module).is_none());
+    iter::once(MatrixLayout::OutIn)
+        .chain(is_open.then_some(MatrixLayout::InOut))
+        .map(reading)
+        .collect()
+}

@@ -1,0 +1,28 @@
+//! The refusals that the readers share. Each cause continues a sentence that starts with the path.
+
+use std::fmt::Display;
+
+use crate::error::Refusal;
+use crate::files::SAVE_LESS;
+use crate::text::quoted;
+
+/// Ends each advice to take the weights out of a model, since they are seldom all of it.
+pub const CHECK_THE_REST: &str = "then write all that the model does as a chain, with any scaling of \
+                              its inputs and outputs, and confirm it with `check`";
+
+pub fn named_twice(name: &str) -> Refusal {
+    let cause = format!("holds two tensors named {}", quoted(name));
+    Refusal::new(cause, "save each tensor under a name of its own")
+}
+
+pub fn damaged(detail: impl Display) -> Refusal {
+    Refusal::new(format!("is damaged: {detail}"), "save or copy the file again")
+}
+
+pub fn truncated(detail: impl Display) -> Refusal {
+    Refusal::new(format!("is truncated: {detail}"), "save or copy the file again")
+}
+
+pub fn too_large(cause: impl Into<String>) -> Refusal {
+    Refusal::new(cause, SAVE_LESS)
+}
