@@ -40,7 +40,7 @@ pub fn display(cx: &Context) -> TokenStream {
         let tensors = tensors.iter().map(|name| printable(name)).collect::<Vec<_>>().join(", ");
         let [inputs, outputs, params] = [inputs, outputs, params].map(|count| cx.count(count));
         quote! {
-            #rt::TableRow { step: #step, inputs: #inputs, outputs: #outputs, params: #params, tensors: #tensors }
+            #rt::Row { step: #step, inputs: #inputs, outputs: #outputs, params: #params, tensors: #tensors }
         }
     });
     let sources = model.embedding.iter().flat_map(|embedding| &embedding.sources);
