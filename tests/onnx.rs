@@ -1,59 +1,11 @@
 //! ONNX models through the macro and the kernels, against the numbers beside each fixture.
 
-use std::fs;
-
-use dnn_numerics::{assert_close, same_bits};
-use dnn_runtime::__private::{self as rt, Isa, Program, Task};
+use dnn_numerics::assert_examples;
+use dnn_runtime::__private::Program;
 use dnn_runtime::network;
 
-/// Examples in each fixture.
-const ROWS: usize = 3;
-/// More than any tile holds, and a multiple of none.
-const BATCH: usize = 53;
-
-/// The lines of a fixture's text file: the input's name and numbers, then each output's.
-fn numbers(fixture: &str) -> Vec<(String, Vec<f64>)> {
-    let text = fs::read_to_string(format!("tests/fixtures/onnx/{fixture}.txt")).unwrap();
-    let parse = |line: &str| {
-        let mut words = line.split(' ');
-        (words.next().unwrap().to_owned(), words.map(|word| word.parse().unwrap()).collect())
-    };
-    text.lines().map(parse).collect()
-}
-
-struct Comparison<'a, N, const I: usize, const O: usize> {
-    network: &'a N,
-    fixture: &'a str,
-}
-
-impl<N: Program<I, O>, const I: usize, const O: usize> Task for &Comparison<'_, N, I, O> {
-    type Output = ();
-
-    fn run<A: Isa>(self, isa: A) {
-        let (lines, place) = (numbers(self.fixture), format!("{} on {}", self.fixture, A::NAME));
-        let ((_, inputs), cases) = lines.split_first().unwrap();
-        let row = |k: usize| std::array::from_fn(|i| inputs[k % ROWS * I + i] as f32);
-        let rows: Vec<[f32; I]> = (0..BATCH).map(row).collect();
-        let mut batch = vec![[0.0; O]; BATCH];
-        rt::forward_batch(isa, self.network, &rows, &mut batch);
-
-        for (k, (x, y)) in rows.iter().zip(&batch).enumerate() {
-            assert!(same_bits(&rt::forward(isa, self.network, x), y), "{place}: row {k}");
-            let mut rest = &y[..];
-            for (case, expected) in cases {
-                let expected = expected.chunks(expected.len() / ROWS).nth(k % ROWS).unwrap();
-                let largest =
-                    expected.iter().filter(|e| e.is_finite()).fold(1.0, |a, e| e.abs().max(a));
-                let actual = rest.split_off(..expected.len()).unwrap();
-                assert_close(actual, expected, 2e-6 * largest, &format!("{case} of {place}"));
-            }
-            assert!(rest.is_empty(), "{place} has further outputs");
-        }
-    }
-}
-
 fn assert_matches<N: Program<I, O>, const I: usize, const O: usize>(network: &N, fixture: &str) {
-    rt::on_every_isa(&Comparison::<N, I, O> { network, fixture });
+    assert_examples(network, &format!("tests/fixtures/onnx/{fixture}.txt"), 2e-6);
 }
 
 #[test]

@@ -130,6 +130,14 @@ fn from_onnx(
     Ok(Imported { lowered, ports, doubt: None })
 }
 
+/// An ONNX model before any optimization, which tests compare the compiled code with.
+#[cfg(feature = "onnx")]
+pub fn import_onnx(path: &crate::files::FilePath) -> Result<crate::onnx::Import, Error> {
+    let (mut files, site) = (Files::beside_manifest(), Site::default());
+    let bytes = files.read(path).map_err(|refusal| refusal.at(site))?;
+    crate::onnx::import(&mut files, path, &bytes, None, site)
+}
+
 #[cfg(not(feature = "onnx"))]
 fn from_onnx(_: Option<&Chain>, file: &File, _: &[u8], _: &mut Files) -> Result<Imported, Error> {
     let path = printable(file.path.value.shown());

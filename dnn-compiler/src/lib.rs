@@ -36,3 +36,5 @@ pub mod text;
 pub mod trace;
 
 pub use compile::compile;
+#[cfg(feature = "onnx")]
+pub use compile::import_onnx;

@@ -1,9 +1,8 @@
-//! Holds a network to the reference, and its entry points to each other.
+//! Holds a network to the reference.
 
-use std::cell::RefCell;
+use dnn_runtime::__private::Program;
 
-use dnn_runtime::__private::{self as rt, Isa, Program, Task};
-
+use crate::entry_points::entry_points;
 use crate::{Reference, report};
 
 /// The instruction sets with fused multiply-add, which promise the same bits.
@@ -79,10 +78,7 @@ where
         row[random.u32(..I as u32) as usize] = *value;
     }
 
-    let outcome = RefCell::default();
-    let network = &*build(&reference.params);
-    rt::on_every_isa(&EntryPoints::<N, I, O> { chain, network, rows: &rows, outcome: &outcome });
-    let outcome: Outcome = outcome.into_inner();
+    let outcome = entry_points(chain, &*build(&reference.params), &rows, &LENGTHS);
 
     for (index, row) in rows.iter().enumerate() {
         let (expected, largest) = reference.run(row);
@@ -91,41 +87,5 @@ where
             assert_close(&outputs[index * O..][..O], &expected, 1e-5 * largest, &what);
         }
     }
-    assert_fused_agree(&outcome, chain);
     outcome
-}
-
-struct EntryPoints<'a, N, const I: usize, const O: usize> {
-    chain: &'a str,
-    network: &'a N,
-    rows: &'a [[f32; I]],
-    outcome: &'a RefCell<Outcome>,
-}
-
-impl<N, const I: usize, const O: usize> Task for &EntryPoints<'_, N, I, O>
-where
-    N: Program<I, O>,
-{
-    type Output = ();
-
-    fn run<A: Isa>(self, isa: A) {
-        let EntryPoints { chain, network, rows, outcome } = *self;
-        let single: Vec<f32> = rows.iter().flat_map(|row| rt::forward(isa, network, row)).collect();
-        for length in LENGTHS {
-            let (rows, expected) = (&rows[..length], &single[..length * O]);
-            let name = A::NAME;
-
-            let mut batch = vec![[f32::MAX; O]; length];
-            rt::forward_batch(isa, network, rows, &mut batch);
-            assert!(same_bits(batch.as_flattened(), expected), "{chain} on {name}: {length} rows");
-
-            let x: [Vec<f32>; I] = std::array::from_fn(|i| rows.iter().map(|row| row[i]).collect());
-            let mut y: [Vec<f32>; O] = std::array::from_fn(|_| vec![f32::MAX; length]);
-            let inputs = x.each_ref().map(Vec::as_slice);
-            rt::forward_columns(isa, network, &inputs, &mut y.each_mut().map(Vec::as_mut_slice));
-            let columns: Vec<f32> = (0..length * O).map(|k| y[k % O][k / O]).collect();
-            assert!(same_bits(&columns, expected), "{chain} on {name}: columns of {length}");
-        }
-        outcome.borrow_mut().push((A::NAME, single));
-    }
 }

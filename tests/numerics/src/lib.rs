@@ -2,11 +2,14 @@
 
 pub mod activations;
 mod compare;
+mod entry_points;
+mod examples;
 pub mod lanewise;
 mod reference;
 mod report;
 
 pub use compare::{FUSED, Outcome, assert_close, assert_digest, compare, same_bits, uniform};
+pub use examples::assert_examples;
 pub use reference::Reference;
 pub use report::report;
 

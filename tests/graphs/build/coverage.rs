@@ -1,0 +1,80 @@
+//! Notes which operations, kernels and patterns the drawn graphs have.
+
+use std::collections::BTreeSet;
+
+use dnn_compiler::graph::Op;
+use dnn_compiler::model::Model;
+use dnn_compiler::schedule::{Kernel, Pattern, Routine, Statement};
+
+/// Defines the names of all cases of a type, and a function that gives a value's. A new variant
+/// does not compile until it is listed.
+macro_rules! cases {
+    ($all:ident, $name:ident, $type:ty: $($case:pat),* $(,)?) => {
+        const $all: &[&str] = &[$(stringify!($case)),*];
+
+        fn $name(value: &$type) -> &'static str {
+            match value { $($case => stringify!($case)),* }
+        }
+    };
+}
+
+cases!(OPS, op_name, Op:
+    Op::Input(_), Op::Parameter(_), Op::Dense(..), Op::MatMul(..), Op::Unary(..), Op::Binary(..),
+    Op::Select(..), Op::Rowwise { .. }, Op::Reduce { .. }, Op::View(..), Op::Concat { rows: 1, .. },
+    Op::Concat { .. }, Op::Lookup { .. }, Op::Scan(..),
+);
+cases!(KERNELS, kernel_name, Kernel:
+    Kernel::Dense(..), Kernel::Activate(_), Kernel::Elementwise(_), Kernel::Rowwise(_),
+    Kernel::Reduce(_), Kernel::ReduceColumns { .. }, Kernel::MatMul(..), Kernel::Copy(..),
+    Kernel::Lookup { table: None, .. }, Kernel::Lookup { .. }, Kernel::RowLoop { .. },
+    Kernel::LoadRow(_), Kernel::StoreRow, Kernel::Repeat { .. }, Kernel::Block(_),
+);
+cases!(PATTERNS, pattern_name, Pattern:
+    Pattern::Run(_), Pattern::Fill(_), Pattern::Transpose { .. },
+    Pattern::Each { x_stride: ..0, .. }, Pattern::Each { .. }, Pattern::Pick { .. },
+);
+cases!(ROUTINES, routine_name, Routine: Routine { is_inlined: true, .. }, Routine { .. });
+
+const ROLLED: &str = "a repetition that became a loop";
+
+/// The cases that no graph has had yet.
+pub struct Missing(pub BTreeSet<&'static str>);
+
+impl Missing {
+    pub fn all() -> Self {
+        Self([OPS, KERNELS, PATTERNS, ROUTINES, &[ROLLED]].concat().into_iter().collect())
+    }
+
+    pub fn strike(&mut self, model: &Model) {
+        for node in &model.network.graph.nodes {
+            self.0.remove(op_name(&node.op));
+        }
+        self.0.remove(routine_name(&model.forward));
+        self.statements(&model.forward.statements);
+    }
+
+    fn statements(&mut self, statements: &[Statement]) {
+        for Statement { kernel, .. } in statements {
+            self.0.remove(kernel_name(kernel));
+            match kernel {
+                Kernel::Copy(_, pattern) => self.pattern(pattern),
+                Kernel::RowLoop { body, .. } => self.statements(&body.statements),
+                Kernel::Block(body) => self.statements(body),
+                Kernel::Repeat { body, .. } => {
+                    if body.iter().flat_map(|inner| &inner.reads).all(|place| place.advance == 0) {
+                        self.0.remove(ROLLED);
+                    }
+                    self.statements(body);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn pattern(&mut self, pattern: &Pattern) {
+        self.0.remove(pattern_name(pattern));
+        if let Pattern::Each { inner, .. } | Pattern::Pick { inner, .. } = pattern {
+            self.pattern(inner);
+        }
+    }
+}

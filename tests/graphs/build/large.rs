@@ -1,0 +1,69 @@
+//! Models whose tensors or graphs are large. `tests/large.rs` knows their results in closed form.
+
+use crate::onnx::Attribute::{Int, Ints};
+use crate::onnx::{INT64, Model};
+
+pub fn models() -> [(&'static str, Model); 5] {
+    [
+        ("million", million()),
+        ("table", table()),
+        ("points", points()),
+        ("attention", attention()),
+        ("slices", slices()),
+    ]
+}
+
+/// For each of 1,024 numbers, the sum of its distances to all.
+fn million() -> Model {
+    let mut model = Model::default();
+    let column = model.input(&[1024, 1]);
+    let row = model.node_with("Transpose", &[column], &[("perm", Ints(&[0, 2, 1]))]);
+    let differences = model.node("Sub", &[column, row]);
+    let (distances, axes) = (model.node("Abs", &[differences]), model.ints(&[1]));
+    let sums = model.node("ReduceSum", &[distances, axes]);
+    model.output(sums);
+    model
+}
+
+/// Two rows of a table whose numbers count up.
+fn table() -> Model {
+    let mut model = Model::default();
+    let (x, table) =
+        (model.input(&[2]), model.floats(&[50_000, 4], (0..200_000).map(|n| n as f32)));
+    let indices = model.node_with("Cast", &[x], &[("to", Int(INT64))]);
+    let rows = model.node("Gather", &[table, indices]);
+    model.output(rows);
+    model
+}
+
+/// Takes each of 4,096 points from `(x, y, z)` to `(2z, x, x + y)`.
+fn points() -> Model {
+    let mut model = Model::default();
+    let points = model.input(&[4096, 3]);
+    let matrix = model.floats(&[3, 3], [0.0, 1.0, 1.0, 0.0, 0.0, 1.0, 2.0, 0.0, 0.0]);
+    let moved = model.node("MatMul", &[points, matrix]);
+    model.output(moved);
+    model
+}
+
+/// `softmax(x xᵀ) x`, for 32 tokens of 32 features.
+fn attention() -> Model {
+    let mut model = Model::default();
+    let x = model.input(&[32, 32]);
+    let keys = model.node_with("Transpose", &[x], &[("perm", Ints(&[0, 2, 1]))]);
+    let scores = model.node("MatMul", &[x, keys]);
+    let weights = model.node("Softmax", &[scores]);
+    let y = model.node("MatMul", &[weights, x]);
+    model.output(y);
+    model
+}
+
+/// The largest of 4,000 windows of four numbers.
+fn slices() -> Model {
+    let mut model = Model::default();
+    let x = model.input(&[4003]);
+    let windows: Vec<_> = (0..4000).map(|at| model.slice(x, 1, [at, at + 4, 1])).collect();
+    let largest = model.node("Max", &windows);
+    model.output(largest);
+    model
+}

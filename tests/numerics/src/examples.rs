@@ -1,0 +1,54 @@
+//! Holds a network to examples in a text file.
+
+use std::fs;
+
+use dnn_runtime::__private::Program;
+
+use crate::assert_close;
+use crate::entry_points::entry_points;
+
+/// Examples in each file.
+const EXAMPLES: usize = 3;
+/// Below, between and above the sizes of tiles.
+const LENGTHS: [usize; 5] = [1, 5, 16, 25, 53];
+const ROWS: usize = LENGTHS[LENGTHS.len() - 1];
+
+/// Compares every entry point on every instruction set with the file at `path`.
+///
+/// Its lines have the input's name and numbers, and then each output's. `tolerance` is a fraction
+/// of an output's largest number, or of 1.
+pub fn assert_examples<N, const I: usize, const O: usize>(network: &N, path: &str, tolerance: f64)
+where
+    N: Program<I, O>,
+{
+    let text = fs::read_to_string(path).unwrap();
+    let lines: Vec<_> = text.lines().map(parse).collect();
+    let ((_, inputs), cases) = lines.split_first().unwrap();
+    // A leak from one example to the next would show beside a row of NaN.
+    let example = |row: usize| Some(row % 7).filter(|&at| at != 4).map(|at| at % EXAMPLES);
+    let row = |row| match example(row) {
+        Some(example) => std::array::from_fn(|at| inputs[example * I + at] as f32),
+        None => [f32::NAN; I],
+    };
+    let rows: Vec<[f32; I]> = (0..ROWS).map(row).collect();
+
+    for (isa, outputs) in entry_points(path, network, &rows, &LENGTHS) {
+        for (row, mut rest) in outputs.chunks(O).enumerate() {
+            let Some(example) = example(row) else { continue };
+            for (case, expected) in cases {
+                let expected = expected.chunks(expected.len() / EXAMPLES).nth(example).unwrap();
+                let largest =
+                    expected.iter().filter(|e| e.is_finite()).fold(1.0, |a, e| e.abs().max(a));
+                let actual = rest.split_off(..expected.len()).unwrap();
+                let what = format!("{case} of {path} on {isa}, row {row}");
+                assert_close(actual, expected, tolerance * largest, &what);
+            }
+            assert!(rest.is_empty(), "{path} lacks some outputs");
+        }
+    }
+}
+
+fn parse(line: &str) -> (&str, Vec<f64>) {
+    let mut words = line.split(' ');
+    (words.next().unwrap(), words.map(|word| word.parse().unwrap()).collect())
+}
