@@ -3,7 +3,7 @@
 use crate::bind::{self, Bound};
 use crate::chain::{self, Lowered};
 use crate::declaration::{Chain, Definition, File, Located, Options};
-use crate::error::{Error, Errors, Refusal, Site, both};
+use crate::error::{Error, Errors, Refusal, both};
 use crate::files::Files;
 use crate::graph::Value;
 use crate::model::{Embedding, Model};
@@ -23,6 +23,8 @@ struct Imported {
     /// Its network is optimized.
     lowered: Lowered,
     ports: Option<Ports>,
+    /// The shape of an ONNX model's largest tensor. No chain is wide enough to run out of memory.
+    largest: Option<Vec<usize>>,
     /// What only `check` can confirm.
     doubt: Option<Error>,
 }
@@ -34,7 +36,7 @@ pub fn compile(definition: &Definition) -> Result<Model, Error> {
             let site = chain.input.site;
             let prepared = storage::prepare(optimize(lowered.network, Storage::F32), Storage::F32);
             let (network, layer_results) = prepared.map_err(|refusal| refusal.at(site))?;
-            scheduled(Lowered { network, ..lowered }, &layer_results, site)
+            Ok(scheduled(Lowered { network, ..lowered }, &layer_results))
         }
         Definition::File(chain, file) => embed(chain.as_ref(), file),
     }
@@ -49,7 +51,7 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
         true => from_onnx(chain, file, &bytes, &mut files),
         false => from_tensors(chain, file, bytes),
     };
-    let (Imported { lowered, ports, doubt }, ()) = both(imported, options_apply(file, is_onnx))?;
+    let (Imported { lowered, ports, largest, doubt }, ()) = both(imported, options_apply(file, is_onnx))?;
     let sources = files.sources().to_vec();
 
     let (storage, site) =
@@ -58,7 +60,15 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
         (storage == Storage::F16 && options.check.is_some()).then(|| lowered.network.clone());
     let (network, layer_results) =
         storage::prepare(lowered.network, storage).map_err(|refusal| refusal.at(site))?;
-    let model = scheduled(Lowered { network, ..lowered }, &layer_results, path.site)?;
+    let model = scheduled(Lowered { network, ..lowered }, &layer_results);
+    if let Some(shape) = largest.filter(|_| model.forward.most_memory() > limits::SCRATCH) {
+        let cause = format!(
+            "{} keeps more than the limit of {} values at once, in tensors as large as {shape:?}",
+            printable(path.value.shown()),
+            limits::SCRATCH
+        );
+        return Err(Refusal::new(cause, "export a model with smaller tensors").at(path.site));
+    }
     if let Some(Located { value: samples, .. }) = &options.check {
         let tolerance = options.tolerance.as_ref().map_or(DEFAULT_TOLERANCE, |given| given.value);
         let suspects = check::Suspects { unrounded: unrounded.as_ref(), doubt: doubt.as_ref() };
@@ -70,20 +80,12 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
 }
 
 /// The model of a network that is ready to run.
-fn scheduled(lowered: Lowered, layer_results: &[Value], site: Site) -> Result<Model, Error> {
+fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
     let Lowered { network, fields, table, constants } = lowered;
     let unit = if constants.stand_ins.is_empty() { Unit::Cell } else { Unit::Widest };
     let forward = schedule(&network, &network.graph.outputs, unit);
-    if forward.slots > limits::SCRATCH {
-        let largest = network.graph.nodes.iter().map(|node| node.len).max().unwrap_or(0);
-        let cause = format!(
-            "the network keeps more than the limit of {} values at once, in tensors of up to {largest}",
-            limits::SCRATCH
-        );
-        return Err(Refusal::new(cause, "export a smaller model").at(site));
-    }
     let trace = Trace::of(&network, layer_results, unit);
-    Ok(Model { network, forward, trace, embedding: None, ports: None, fields, table, constants })
+    Model { network, forward, trace, embedding: None, ports: None, fields, table, constants }
 }
 
 fn storage_of(file: &File) -> Storage {
@@ -101,7 +103,7 @@ fn from_tensors(chain: Option<&Chain>, file: &File, bytes: Vec<u8>) -> Result<Im
     let mut lowered = chain::lower(chain, Some(binding))?;
     lowered.constants.assertions.extend(widths);
     lowered.network = optimize(lowered.network, storage_of(file));
-    Ok(Imported { lowered, ports: None, doubt })
+    Ok(Imported { lowered, ports: None, largest: None, doubt })
 }
 
 #[cfg(feature = "onnx")]
@@ -116,7 +118,7 @@ fn from_onnx(
 
     let path = &file.path;
     let chosen = file.options.outputs.as_ref().map(|outputs| &outputs.value[..]);
-    let onnx::Import { network, inputs, outputs } =
+    let onnx::Import { network, inputs, outputs, largest } =
         onnx::import(files, &path.value, bytes, chosen, path.site)?;
     let network = optimize(network, storage_of(file));
     let assertions = match chain {
@@ -127,13 +129,13 @@ fn from_onnx(
     let constants = UserConstants { assertions, ..UserConstants::default() };
     let lowered =
         Lowered { table: describe::table(&network), network, fields: Vec::new(), constants };
-    Ok(Imported { lowered, ports, doubt: None })
+    Ok(Imported { lowered, ports, largest: Some(largest), doubt: None })
 }
 
 /// An ONNX model before any optimization, which tests compare the compiled code with.
 #[cfg(feature = "onnx")]
 pub fn import_onnx(path: &crate::files::FilePath) -> Result<crate::onnx::Import, Error> {
-    let (mut files, site) = (Files::beside_manifest(), Site::default());
+    let (mut files, site) = (Files::beside_manifest(), crate::error::Site::default());
     let bytes = files.read(path).map_err(|refusal| refusal.at(site))?;
     crate::onnx::import(&mut files, path, &bytes, None, site)
 }

@@ -42,6 +42,7 @@ pub struct TensorBuilder {
     constants: ByAddress<(), Value>,
     pub(super) layers: ByAddress<(View, usize), Layer>,
     budget: Cell<usize>,
+    largest: RefCell<Shape>,
 }
 
 impl TensorBuilder {
@@ -53,6 +54,7 @@ impl TensorBuilder {
             constants: RefCell::default(),
             layers: RefCell::default(),
             budget: Cell::new(BASE_BUDGET),
+            largest: RefCell::new(Shape::of([])),
         }
     }
 
@@ -60,6 +62,11 @@ impl TensorBuilder {
     pub fn input(&self) -> Tensor {
         let shape = Shape::of([self.network.borrow().inputs()]);
         Tensor::new(Type::Float, shape, Data::Computed(Graph::INPUT))
+    }
+
+    /// The shape of the first of the largest tensors that were computed.
+    pub fn largest(&self) -> Vec<usize> {
+        self.largest.borrow().dims.clone()
     }
 
     pub fn finish(self, output: &Tensor) -> Result<Network> {
@@ -148,6 +155,9 @@ impl TensorBuilder {
                 let (dims, limit) = (&shape.dims, limits::VALUES);
                 let cause = format!("it has the shape {dims:?}, past the limit of {limit} values");
                 return Err(too_large(cause));
+            }
+            if shape.len() > self.largest.borrow().len() {
+                self.largest.replace(shape.clone());
             }
             let values = operands.iter().map(|x| self.value(x)).collect::<Result<Vec<_>>>()?;
             Data::Computed(self.push(make(&values), shape.len())?)

@@ -238,11 +238,11 @@ impl TensorBuilder {
     /// own position along the other axes.
     pub fn elements(&self, x: &Tensor, axis: usize, indices: &Tensor) -> Result<Tensor> {
         let (shape, size, stride) = (&indices.shape, x.shape.dims[axis], x.shape.around(axis).1);
-        self.reserve(shape)?;
         let mut strides = x.shape.strides();
         strides[axis] = 0;
-        let mut starts = positions(&shape.dims, &strides, 0);
         if indices.is_constant() {
+            self.reserve(shape)?;
+            let mut starts = positions(&shape.dims, &strides, 0);
             for (start, index) in starts.iter_mut().zip(indices.ints()?) {
                 *start += position("index", index, size)? * stride;
             }
@@ -264,9 +264,15 @@ impl TensorBuilder {
         let is_inside =
             self.binary(Binary::Min, &is_not_negative, &self.less(&index, &number(size))?)?;
         let index = self.select(&is_inside, &index, &Tensor::float(f32::NAN))?;
-        let starts =
-            Tensor::floats(&numbers::map(&starts, |start| start as f32)).with_shape(shape.clone());
-        let at = self.add(&self.mul(&index, &number(stride))?, &starts)?;
+        let mut at = self.mul(&index, &number(stride))?;
+        // A constant for each axis, since one for the whole shape would be as large as the indices.
+        for other in (0..shape.rank()).filter(|&other| strides[other] > 0) {
+            let line = Shape::of(vec![1; shape.rank()]).with_size(other, shape.dims[other]);
+            self.reserve(&line)?;
+            let starts = numbers::map(&positions(&line.dims, &strides, 0), |start| start as f32);
+            let line = Shape { batch: shape.batch.filter(|&batch| batch == other), ..line };
+            at = self.add(&at, &Tensor::floats(&starts).with_shape(line))?;
+        }
         self.lookup(x, 1, &at, shape.clone())
     }
 

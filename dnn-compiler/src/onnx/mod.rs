@@ -35,6 +35,8 @@ pub struct Import {
     pub network: Network,
     pub inputs: Vec<Port>,
     pub outputs: Vec<Port>,
+    /// The shape of its largest computed tensor, for one example.
+    pub largest: Vec<usize>,
 }
 
 /// Lowers the chosen `outputs`, or all of them, of the model in `bytes`, which came from `file`.
@@ -74,9 +76,10 @@ pub fn import(
     let results: Vec<Tensor> = results.into_iter().flatten().collect();
     let port = |(name, x): (&&str, &Tensor)| Port { name: name.to_string(), width: x.shape.len() };
     let outputs = wanted.iter().zip(&results).map(port).collect();
+    let largest = builder.largest();
     let network =
         builder.join(&results).and_then(|output| builder.finish(&output)).map_err(refuse)?;
-    Ok(Import { network, inputs: inputs.into_iter().flatten().collect(), outputs })
+    Ok(Import { network, inputs: inputs.into_iter().flatten().collect(), outputs, largest })
 }
 
 struct Importer<'m, 'f> {

@@ -203,7 +203,7 @@ impl CostModel {
             }
             BatchStrategy::Singly => (1, 1, body.time.in_rows),
         };
-        let allows_lanes = LANE_ROWS * body.slots <= ROW_SLOTS_FOR_MANY;
+        let allows_lanes = body.slots <= ROW_SLOTS_FOR_MANY / LANE_ROWS;
         let in_batch = if BATCHES && allows_lanes { LANE_ROWS } else { in_rows };
         self.row_slots = most(self.row_slots, alone * body.slots);
         self.batch_row_slots = most(self.batch_row_slots, in_batch * body.slots);

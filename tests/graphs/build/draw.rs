@@ -4,8 +4,6 @@ use fastrand::Rng;
 
 use crate::onnx::{Model, Name};
 
-/// Values in one tensor, which keeps unoptimized kernels quick.
-pub const LARGEST: usize = 700;
 /// On both sides of the lengths of vectors and tiles.
 const SIZES: [usize; 25] =
     [1, 2, 3, 4, 5, 7, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 47, 48, 49, 63, 64, 65, 80, 97, 130];
@@ -40,22 +38,19 @@ impl Tensor {
         dims[axis] = size;
         dims
     }
-
-    /// The largest size that `axis` may be given.
-    pub fn room(&self, axis: usize) -> usize {
-        LARGEST / (self.len() / self.dims[axis])
-    }
 }
 
 pub struct Draw {
     pub random: Rng,
     pub model: Model,
     pub tensors: Vec<Tensor>,
+    /// About the most values in one tensor.
+    pub largest: usize,
 }
 
-/// A graph of so many steps, each of a few operators.
-pub fn graph(random: Rng, steps: usize) -> Model {
-    let mut draw = Draw { random, model: Model::default(), tensors: Vec::new() };
+/// A graph of so many steps, each of a few operators, on tensors of up to `largest` values.
+pub fn graph(random: Rng, (steps, largest): (usize, usize)) -> Model {
+    let mut draw = Draw { random, model: Model::default(), tensors: Vec::new(), largest };
     for _ in 0..draw.random.usize(1..=2) {
         let dims = draw.shape();
         draw.tensors.push(Tensor { name: draw.model.input(&dims), dims, is_exact: true });
@@ -84,10 +79,15 @@ impl Draw {
         self.choice(&SIZES[..SIZES.partition_point(|&size| size <= most.max(1))])
     }
 
+    /// Another size for an axis of `x`.
+    pub fn size_along(&mut self, x: &Tensor, axis: usize) -> usize {
+        self.size(self.largest * x.dims[axis] / x.len())
+    }
+
     pub fn shape(&mut self) -> Vec<usize> {
         let mut dims = Vec::new();
         for _ in 0..self.choice(&[1, 2, 2, 2, 3, 3, 4]) {
-            dims.push(self.size(LARGEST / 2 / dims.iter().product::<usize>()));
+            dims.push(self.size(self.largest / 2 / dims.iter().product::<usize>()));
         }
         self.random.shuffle(&mut dims);
         dims

@@ -3,14 +3,28 @@
 use crate::onnx::Attribute::{Int, Ints};
 use crate::onnx::{INT64, Model};
 
-pub fn models() -> [(&'static str, Model); 5] {
+pub fn models() -> [(&'static str, Model); 6] {
     [
         ("million", million()),
+        ("elements", elements()),
         ("table", table()),
         ("points", points()),
         ("attention", attention()),
         ("slices", slices()),
     ]
+}
+
+/// The powers of a matrix of 2^24 values, all of which are needed again at the end.
+pub fn past_the_memory_limit() -> Model {
+    let mut model = Model::default();
+    let (column, shape) = (model.input(&[4096, 1]), model.ints(&[1, 4096, 4096]));
+    let mut powers = vec![model.node("Expand", &[column, shape])];
+    for at in 0..20 {
+        powers.push(model.node("MatMul", &[powers[at], powers[0]]));
+    }
+    let product = powers.into_iter().rev().reduce(|a, b| model.node("MatMul", &[a, b]));
+    model.output(product.expect("there are powers"));
+    model
 }
 
 /// For each of 1,024 numbers, the sum of its distances to all.
@@ -22,6 +36,18 @@ fn million() -> Model {
     let (distances, axes) = (model.node("Abs", &[differences]), model.ints(&[1]));
     let sums = model.node("ReduceSum", &[distances, axes]);
     model.output(sums);
+    model
+}
+
+/// Looks up 2^24 numbers, each in its own row.
+fn elements() -> Model {
+    let mut model = Model::default();
+    let (row, shape) = (model.input(&[1, 4096]), model.ints(&[1, 4096, 4096]));
+    let matrix = model.node("Expand", &[row, shape]);
+    let indices = model.node_with("Cast", &[matrix], &[("to", Int(INT64))]);
+    let taken = model.node_with("GatherElements", &[matrix, indices], &[("axis", Int(2))]);
+    let last = model.slice(taken, 1, [4095, 4096, 1]);
+    model.output(last);
     model
 }
 

@@ -12,15 +12,16 @@ use std::fmt::Write;
 use std::{env, fs};
 
 use dnn_compiler::declaration::{Definition, File, Located, Options};
-use dnn_compiler::error::Site;
+use dnn_compiler::error::{Error, Site};
 use dnn_compiler::model::Model;
 use fastrand::Rng;
 
 use coverage::Missing;
 
 const GRAPHS: u64 = 24;
-/// The steps in each graph, by its number.
-const STEPS: [usize; 12] = [2, 3, 4, 4, 6, 6, 6, 8, 8, 10, 12, 70];
+/// The steps and the largest tensor of each graph, by its number. Unoptimized kernels are slow.
+const SIZES: [(usize, usize); 8] =
+    [(2, 1500), (3, 700), (4, 300), (6, 300), (6, 100), (10, 100), (12, 40), (60, 24)];
 /// For each example, its largest input. Past 1, some indices are outside their tables.
 const RANGES: [f32; 3] = [1.0, 1.0, 1.125];
 
@@ -35,12 +36,12 @@ fn main() {
     let (mut tests, mut missing) = (String::new(), Missing::all());
     for seed in first..first + count {
         let (name, mut random) = (format!("graph_{seed}"), Rng::with_seed(seed));
-        let graph = draw::graph(random.fork(), STEPS[seed as usize % STEPS.len()]);
+        let graph = draw::graph(random.fork(), SIZES[seed as usize % SIZES.len()]);
         let path = format!("{folder}/{name}.onnx");
         fs::write(&path, graph.finish()).unwrap();
         fs::write(format!("{folder}/{name}.txt"), examples(&path, &mut random)).unwrap();
 
-        let model = compile(&path);
+        let model = compile(&path).unwrap_or_else(|error| panic!("{path}: {error}"));
         missing.strike(&model);
         let trace = if model.trace.is_some() { ", trace" } else { "" };
         writeln!(tests, "graph!({name}, \"/{name}.onnx\"{trace});").unwrap();
@@ -51,6 +52,10 @@ fn main() {
     for (name, model) in large::models() {
         fs::write(format!("{folder}/{name}.onnx"), model.finish()).unwrap();
     }
+    let path = format!("{folder}/refused.onnx");
+    fs::write(&path, large::past_the_memory_limit().finish()).unwrap();
+    let refusal = compile(&path).err().map(|error| error.to_string());
+    fs::write(format!("{folder}/refusal.txt"), refusal.unwrap_or_default()).unwrap();
 }
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -77,8 +82,8 @@ fn examples(path: &str, random: &mut Rng) -> String {
     lines.join("\n")
 }
 
-fn compile(path: &str) -> Model {
+fn compile(path: &str) -> Result<Model, Error> {
     let located = Located { value: path.into(), site: Site::default() };
     let file = Box::new(File { path: located, options: Options::default() });
-    dnn_compiler::compile(&Definition::File(None, file)).unwrap_or_else(|e| panic!("{path}: {e}"))
+    dnn_compiler::compile(&Definition::File(None, file))
 }

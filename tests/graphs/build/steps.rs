@@ -1,6 +1,6 @@
 //! The steps of a random graph. Each keeps its numbers near the range of its operands.
 
-use crate::draw::{Draw, LARGEST, Tensor};
+use crate::draw::{Draw, Tensor};
 use crate::onnx::Attribute::{Float, Int, Ints};
 use crate::onnx::{FLOAT, INT64, Name};
 
@@ -114,7 +114,7 @@ fn select(d: &mut Draw, x: &Tensor) -> Tensor {
 
 fn dense(d: &mut Draw, x: &Tensor) -> Tensor {
     let last = x.dims.len() - 1;
-    let (inputs, outputs) = (x.dims[last], d.size(x.room(last)));
+    let (inputs, outputs) = (x.dims[last], d.size_along(x, last));
     let weights = d.constant(&[inputs, outputs], (inputs as f32).sqrt().recip());
     let mut y = d.model.node("MatMul", &[x.name, weights]);
     if d.random.bool() {
@@ -130,7 +130,8 @@ fn dense(d: &mut Draw, x: &Tensor) -> Tensor {
 /// `x` times a transposed twin, or the other way round.
 fn product(d: &mut Draw, x: &Tensor) -> Tensor {
     let [ref stacks @ .., rows, columns] = x.dims[..] else { return dense(d, x) };
-    let fits = |side: usize| stacks.iter().product::<usize>() * side * side <= 2 * LARGEST;
+    let most = 2 * d.largest;
+    let fits = |side: usize| stacks.iter().product::<usize>() * side * side <= most;
     let mut order: Vec<i64> = (0..=x.dims.len() as i64).collect();
     order.swap(x.dims.len() - 1, x.dims.len());
     let twin = d.twin(x).name;
@@ -187,17 +188,15 @@ fn lookup(d: &mut Draw, x: &Tensor) -> Tensor {
         let spread = d.scaled(source, entries as f32);
         d.model.node_with("Cast", &[spread], &[("to", Int(INT64))])
     };
-    if let Some(source) = d.earlier(|other| other.is_exact && other.dims == x.dims)
-        && d.random.bool()
-    {
-        let (at, axis) = d.axis(x);
-        let indices = indices(d, source.name, x.dims[at]);
-        let y = d.model.node_with("GatherElements", &[x.name, indices], &[("axis", Int(axis))]);
-        return x.rounded(y);
-    }
     d.model.output(x.name);
     let source = d.exact();
-    let (entries, width) = (d.size(usize::MAX), d.size(LARGEST / source.len()));
+    if d.random.bool() {
+        let (table, (at, axis)) = (d.twin(&source).name, d.axis(&source));
+        let indices = indices(d, source.name, source.dims[at]);
+        let y = d.model.node_with("GatherElements", &[table, indices], &[("axis", Int(axis))]);
+        return source.rounded(y);
+    }
+    let (entries, width) = (d.size(usize::MAX), d.size(d.largest / source.len()));
     let (table, indices) = (d.constant(&[entries, width], 1.0), indices(d, source.name, entries));
     let rows = d.model.node("Gather", &[table, indices]);
     Tensor { dims: [&source.dims[..], &[width]].concat(), ..x.rounded(rows) }
@@ -206,7 +205,7 @@ fn lookup(d: &mut Draw, x: &Tensor) -> Tensor {
 /// One layer many times over, as exporters unroll a loop.
 fn tied_layers(d: &mut Draw, x: &Tensor) -> Tensor {
     let width = x.dims[x.dims.len() - 1];
-    if width * x.len() > 600 {
+    if width * x.len() > 300 {
         return smooth(d, x);
     }
     let (weights, mut y) = (d.constant(&[width, width], (width as f32).sqrt().recip()), x.name);
@@ -236,7 +235,7 @@ fn slice(d: &mut Draw, x: &Tensor) -> Tensor {
 
 fn gather(d: &mut Draw, x: &Tensor) -> Tensor {
     let (at, axis) = d.axis(x);
-    let (size, count) = (x.dims[at] as i64, d.size(x.room(at)));
+    let (size, count) = (x.dims[at] as i64, d.size_along(x, at));
     let indices: Vec<i64> = (0..count).map(|_| d.random.i64(-size..size)).collect();
     let indices = d.model.ints(&indices);
     let y = d.model.node_with("Gather", &[x.name, indices], &[("axis", Int(axis))]);
@@ -245,11 +244,12 @@ fn gather(d: &mut Draw, x: &Tensor) -> Tensor {
 
 fn concat(d: &mut Draw, x: &Tensor) -> Tensor {
     let ((at, axis), mut y, mut parts) = (d.axis(x), x.clone(), vec![x.name]);
+    let largest = d.largest;
     for _ in 0..d.random.usize(1..=3) {
         let fits = |other: &Tensor| {
             other.dims.len() == x.dims.len()
                 && other.dims_with(at, x.dims[at]) == x.dims
-                && y.len() + other.len() <= LARGEST
+                && y.len() + other.len() <= largest
         };
         let Some(part) = d.earlier(fits) else { break };
         y.dims[at] += part.dims[at];
@@ -262,7 +262,7 @@ fn concat(d: &mut Draw, x: &Tensor) -> Tensor {
 
 fn tile(d: &mut Draw, x: &Tensor) -> Tensor {
     let at = x.dims.iter().rposition(|&size| size == 1).unwrap_or_else(|| d.axis(x).0);
-    let (times, mut repeats) = (d.size(LARGEST / x.len()), vec![1; x.dims.len() + 1]);
+    let (times, mut repeats) = (d.size(d.largest / x.len()), vec![1; x.dims.len() + 1]);
     repeats[at + 1] = times as i64;
     let repeats = d.model.ints(&repeats);
     x.moved(d.model.node("Tile", &[x.name, repeats]), x.dims_with(at, times * x.dims[at]))

@@ -16,6 +16,20 @@ fn a_tensor_of_a_million_values() {
     assert_eq!(sums, from_fn(|at| (triangle(at) + triangle(1023 - at)) as f32));
 }
 
+/// A constant as large as the indices would be refused.
+#[test]
+fn computed_indices_cost_no_constant_of_their_size() {
+    network! { struct Net = concat!(env!("OUT_DIR"), "/elements.onnx"); }
+    const { assert!(Net::SCRATCH >= 1 << 24 && Net::PARAMS <= 4096) };
+}
+
+#[test]
+fn too_much_working_memory_is_refused_with_a_shape_from_the_file() {
+    let message = include_str!(concat!(env!("OUT_DIR"), "/refusal.txt"));
+    let cause = "limit of 268435456 values at once, in tensors as large as [1, 4096, 4096]";
+    assert!(message.contains(cause), "{message}");
+}
+
 #[test]
 fn a_long_table_counts_as_parameters() {
     network! { struct Net = concat!(env!("OUT_DIR"), "/table.onnx"); }

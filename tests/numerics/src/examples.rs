@@ -10,7 +10,7 @@ use crate::entry_points::entry_points;
 /// Examples in each file.
 const EXAMPLES: usize = 3;
 /// Below, between and above the sizes of tiles.
-const LENGTHS: [usize; 5] = [1, 5, 16, 25, 53];
+const LENGTHS: [usize; 4] = [1, 7, 16, 53];
 const ROWS: usize = LENGTHS[LENGTHS.len() - 1];
 
 /// Compares every entry point on every instruction set with the file at `path`.

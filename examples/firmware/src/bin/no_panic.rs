@@ -15,6 +15,12 @@ network! {
     >;
     struct Half<64 => relu 32 => relu 16 => softmax 10> = "../digits/digits.safetensors", storage = f16;
     struct Policy = "../policy/policy.onnx";
+
+    // These add loops over rows, products, lookups, copies, reductions and the other functions.
+    struct Activations = "../../tests/fixtures/onnx/activations.onnx";
+    struct Arithmetic = "../../tests/fixtures/onnx/arithmetic.onnx";
+    struct Layers = "../../tests/fixtures/onnx/layers.onnx";
+    struct Movement = "../../tests/fixtures/onnx/movement.onnx";
 }
 
 static DEMO: Demo = Demo::from_params(Layout::InOut, &parameters());
@@ -27,6 +33,15 @@ fn main() -> ! {
         black_box(Digits.forward(black_box(&[0.0; 64])));
         black_box(Half.forward(black_box(&[0.0; 64])));
         black_box(Policy.forward(black_box(&[0.0; Policy::INPUTS])));
+        black_box(Activations.forward(black_box(&[0.0; Activations::INPUTS])));
+        black_box(Arithmetic.forward(black_box(&[0.0; Arithmetic::INPUTS])));
+        black_box(Layers.forward(black_box(&[0.0; Layers::INPUTS])));
+        black_box(Movement.forward(black_box(&[0.0; Movement::INPUTS])));
+        Layers.forward_with_scratch(
+            black_box(&[0.0; Layers::INPUTS]),
+            black_box(&mut [0.0; Layers::OUTPUTS]),
+            black_box(&mut [0.0; Layers::SCRATCH]),
+        );
         let outputs = black_box(EVERYTHING.forward(black_box(&[0.0; 35])));
         if cfg!(feature = "panics") {
             black_box(outputs[black_box(0)]);
