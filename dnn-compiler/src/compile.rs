@@ -51,7 +51,8 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
         true => from_onnx(chain, file, &bytes, &mut files),
         false => from_tensors(chain, file, bytes),
     };
-    let (Imported { lowered, ports, largest, doubt }, ()) = both(imported, options_apply(file, is_onnx))?;
+    let (Imported { lowered, ports, largest, doubt }, ()) =
+        both(imported, options_apply(file, is_onnx))?;
     let sources = files.sources().to_vec();
 
     let (storage, site) =

@@ -51,11 +51,11 @@ fn elements() -> Model {
     model
 }
 
-/// Two rows of a table whose numbers count up.
+/// Two rows of a table whose numbers count up from one half. Whole numbers would be labels.
 fn table() -> Model {
     let mut model = Model::default();
     let (x, table) =
-        (model.input(&[2]), model.floats(&[50_000, 4], (0..200_000).map(|n| n as f32)));
+        (model.input(&[2]), model.floats(&[50_000, 4], (0..200_000).map(|n| n as f32 + 0.5)));
     let indices = model.node_with("Cast", &[x], &[("to", Int(INT64))]);
     let rows = model.node("Gather", &[table, indices]);
     model.output(rows);

@@ -34,8 +34,8 @@ fn too_much_working_memory_is_refused_with_a_shape_from_the_file() {
 fn a_long_table_counts_as_parameters() {
     network! { struct Net = concat!(env!("OUT_DIR"), "/table.onnx"); }
     assert_eq!(Net::PARAMS, 200_000);
-    let rows = [120_000.0, 120_001.0, 120_002.0, 120_003.0, 199_996.0, 199_997.0, 199_998.0];
-    assert_eq!(Net.forward(&[30_000.0, -1.0])[..7], rows);
+    let rows = [120_000, 199_996].map(|first| from_fn::<_, 4, _>(|at| (first + at) as f32 + 0.5));
+    assert_eq!(Net.forward(&[30_000.0, -1.0]), rows.as_flattened());
     assert!(same_bits(&Net.forward(&[50_000.0, -50_001.0]), &[f32::NAN; 8]));
 }
 
