@@ -10,6 +10,8 @@ mod network;
 mod op;
 mod parameter;
 mod print;
+#[cfg(test)]
+mod tests;
 mod verify;
 mod view;
 

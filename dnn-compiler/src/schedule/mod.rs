@@ -6,6 +6,8 @@ mod pattern;
 mod row_loops;
 mod select;
 mod statement;
+#[cfg(test)]
+mod tests;
 
 pub use memory::Unit;
 pub use pattern::Pattern;

@@ -1,5 +1,6 @@
 //! The fixtures come from tests/fixtures/onnx/generate.py. Each output of a model is one case.
 
+mod bounds;
 mod damage;
 mod files;
 mod operators;
