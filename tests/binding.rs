@@ -18,8 +18,8 @@ fn assert_is<const OUTPUTS: usize>(original: &str, network: impl Network<3, OUTP
     assert_close(outputs.as_flattened(), &expected, 1e-5, original);
 }
 
-/// Fails unless a help line of the refusal in tests/ui/binding has this advice. A blank in the
-/// help stands for any name.
+/// Fails unless a help line of the refusal in tests/messages/binding.txt has this advice. A blank
+/// in the help stands for any name.
 #[track_caller]
 fn assert_advised(refusal: &str, advice: &str) {
     let words = |text: &str| -> Vec<String> {
@@ -34,7 +34,8 @@ fn assert_advised(refusal: &str, advice: &str) {
         line.windows(advice.len())
             .any(|run| run[0] == advice[0] && run.iter().zip(&advice).all(agree))
     };
-    let errors = fs::read_to_string(format!("tests/ui/binding/{refusal}.stderr")).unwrap();
+    let mut cases = include_str!("messages/binding.txt").split("=== ");
+    let errors = cases.find(|case| case.lines().next() == Some(refusal)).unwrap();
     assert!(errors.lines().filter(|line| line.contains("help:")).any(has_advice), "{errors}");
 }
 

@@ -148,7 +148,9 @@ fn subnormal_weights_become_zero() {
 
 #[test]
 fn the_tolerance_that_the_help_gives_for_f16_passes() {
-    assert!(include_str!("ui/check/rounded_to_f16.stderr").contains("`tolerance = 1e-3`"));
+    let mut cases = include_str!("messages/samples.txt").split("=== ");
+    let refusal = cases.find(|case| case.starts_with("rounded_to_f16\n")).unwrap();
+    assert!(refusal.contains("`tolerance = 1e-3`"));
     network! {
         struct Rounded<2 => gelu 3 => linear 2> = "tests/fixtures/check/model.npz",
             storage = f16, check = "tests/fixtures/check/samples.npz", tolerance = 1e-3;

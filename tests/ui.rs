@@ -1,5 +1,8 @@
 //! Each mistake under tests/ui gives the error beside it, and each program in ui/pass runs.
 //!
+//! These are the errors that need rustc: its own, and a few of each kind of span. The macro's
+//! messages are in tests/messages.
+//!
 //! One folder alone: `cargo test --test ui -- ui trybuild=ui/syntax/`. To accept new messages, set
 //! `TRYBUILD=overwrite` and review the difference.
 

@@ -3,12 +3,22 @@
 mod binding;
 #[cfg(feature = "onnx")]
 mod chains_beside_onnx;
+#[cfg(all(feature = "npz", feature = "onnx"))]
+mod expansions;
+#[cfg(all(feature = "npz", feature = "onnx", feature = "pytorch", feature = "safetensors"))]
+mod messages;
 mod syntax;
 
 use std::rc::Rc;
 
 use dnn_compiler::declaration::Definition;
 use dnn_compiler::error::Error;
+
+/// A file in the workspace's tests/.
+#[cfg(all(feature = "npz", feature = "onnx"))]
+fn data(name: &str) -> std::path::PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "../tests", name].iter().collect()
+}
 
 /// The first declaration in `text`.
 fn definition(text: &str) -> Result<Definition, Error> {

@@ -1,0 +1,75 @@
+//! What the macro writes. `UPDATE_EXPECT=1` rewrites the snapshots in tests/expansions.
+
+use expect_test::expect_file;
+use proc_macro2::{Group, Literal, TokenStream, TokenTree};
+use quote::quote;
+use syn::Lit;
+
+use super::data;
+
+fn expand(declaration: &str) -> TokenStream {
+    let expansion = crate::expand(&quote!(dnn_runtime), declaration.parse().unwrap());
+    assert!(!expansion.to_string().contains("compile_error"), "{expansion}");
+    expansion
+}
+
+/// Replaces each byte string by a note of its length.
+fn without_bytes(tokens: TokenStream) -> TokenStream {
+    let shorten = |token| match token {
+        TokenTree::Group(group) => {
+            Group::new(group.delimiter(), without_bytes(group.stream())).into()
+        }
+        TokenTree::Literal(literal) => match Lit::new(literal.clone()) {
+            Lit::ByteStr(bytes) => {
+                Literal::byte_string(format!("<{} bytes>", bytes.value().len()).as_bytes()).into()
+            }
+            _ => literal.into(),
+        },
+        token => token,
+    };
+    tokens.into_iter().map(shorten).collect()
+}
+
+fn assert_snapshot(name: &str, declaration: &str) {
+    let code = without_bytes(expand(declaration)).to_string();
+    let file = syn::parse_str(&code.replace("dnn_runtime :: __private :: ", "")).unwrap();
+    let note = "Without the bytes of weights, and without `dnn_runtime::__private::` in paths.";
+    let text = format!("// {declaration}\n// {note}\n\n{}", prettyplease::unparse(&file));
+    expect_file![data(&format!("expansions/{name}.txt"))].assert_eq(&text);
+}
+
+#[test]
+fn a_chain_whose_weights_are_values() {
+    assert_snapshot("values", "struct Net<2 => relu 3 => linear 1>;");
+}
+
+#[test]
+fn an_embedded_chain() {
+    let declaration =
+        r#"struct Net<2 => gelu 3 => linear 2> = "../tests/fixtures/check/model.npz";"#;
+    assert_snapshot("embedded", declaration);
+}
+
+#[test]
+fn a_model_with_a_loop_over_rows() {
+    assert_snapshot("rows", r#"struct Net = "../tests/fixtures/rows/dense_40.onnx";"#);
+}
+
+fn count(tokens: TokenStream) -> usize {
+    let inside =
+        |token| if let TokenTree::Group(group) = token { count(group.stream()) } else { 0 };
+    tokens.into_iter().map(|token| 1 + inside(token)).sum()
+}
+
+#[test]
+fn ten_times_the_rows_take_no_more_code() {
+    for model in ["dense", "softmax", "matmul", "lookup", "transpose", "reduce", "cumsum"] {
+        let [few, many] = [40, 400].map(|rows| {
+            expand(&format!(r#"struct Net = "../tests/fixtures/rows/{model}_{rows}.onnx";"#))
+        });
+        // A table that grew would be one token, but a longer one. Numbers only gain a digit.
+        let [short, long] = [&few, &many].map(|tokens| tokens.to_string().len());
+        assert!((short + 1..short + 200).contains(&long), "{model}: {short} bytes, then {long}");
+        assert_eq!(count(few), count(many), "{model}");
+    }
+}

@@ -1,5 +1,0 @@
-dnn_runtime::network! {
-    struct Net<3 => tanh 3 => tanh 3 => linear 3> = "fixtures/binding/square_tied_numbers.safetensors";
-}
-
-fn main() {}

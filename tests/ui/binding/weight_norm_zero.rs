@@ -1,5 +1,0 @@
-dnn_runtime::network! {
-    struct Net<3 => tanh 3 => tanh 3 => linear 2> = "fixtures/binding/weight_norm_zero.safetensors";
-}
-
-fn main() {}

@@ -1,5 +1,0 @@
-dnn_runtime::network! {
-    struct Net<2 => linear 1> = "fixtures/files/model.keras";
-}
-
-fn main() {}

@@ -1,5 +1,0 @@
-dnn_runtime::network! {
-    struct Net = concat!(folder!(), "/model.onnx");
-}
-
-fn main() {}

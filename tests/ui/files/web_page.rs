@@ -1,5 +1,0 @@
-dnn_runtime::network! {
-    struct Net = "fixtures/files/page.onnx";
-}
-
-fn main() {}

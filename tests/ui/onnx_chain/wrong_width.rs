@@ -1,8 +1,0 @@
-use dnn_runtime::network;
-
-network! {
-    struct Net<3 => relu 16 => linear 2>
-        = "fixtures/optimizer/batch_norm_legacy.onnx";
-}
-
-fn main() {}

@@ -1,5 +1,0 @@
-dnn_runtime::network! {
-    struct Net<3 => tanh 4 => tanh 4 => linear 2> = "fixtures/binding/plain.safetensors", layers = [fc1, "2", "4"];
-}
-
-fn main() {}

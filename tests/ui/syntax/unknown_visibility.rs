@@ -1,5 +1,0 @@
-dnn_runtime::network! {
-    pub(everyone) struct Net<3 => relu 4>;
-}
-
-fn main() {}
