@@ -1,8 +1,6 @@
 //! Weight files give their frameworks' numbers under every naming scheme, and where one is refused,
 //! following the help does. tests/fixtures/binding/generate.py wrote the files and the numbers.
 
-use std::fs;
-
 use dnn_numerics::assert_close;
 use dnn_runtime::{Layout, Network, network};
 
