@@ -21,7 +21,7 @@ pub struct Expression {
     pub text: String,
 }
 
-/// Within one declaration, the same text has the same value.
+/// Compares the text, since within one declaration the same text has the same value.
 impl PartialEq for Expression {
     fn eq(&self, other: &Self) -> bool {
         self.text == other.text
@@ -32,7 +32,7 @@ impl PartialEq for Expression {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Count {
     Known(usize),
-    /// Of the type `usize`.
+    /// A constant of the type `usize`.
     Constant(Expression),
     Sum(Box<[Self; 2]>),
     Product(Box<[Self; 2]>),
@@ -42,14 +42,14 @@ pub enum Count {
 pub enum Number {
     /// Finite.
     Literal(f32),
-    /// Of the type `f32`, with its value if that is written out.
+    /// A constant of the type `f32`, with its value if the expression has only literals.
     Constant(Expression, Option<f32>),
 }
 
 /// One number for each value of a step.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Array {
-    /// Of the type `[f32; N]`.
+    /// A constant of the type `[f32; N]`.
     Constant(Expression),
     Repeated(Number, Count),
 }
@@ -64,7 +64,7 @@ pub struct Assertion {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
     Equal(Count, Count),
-    /// From the first bound up to the second, with both.
+    /// The count is in this range, which includes both bounds.
     Between(Count, usize, usize),
     /// Neither is NaN, and the first is not the larger.
     Ordered(Number, Number),
@@ -78,7 +78,7 @@ pub enum Condition {
     All(Vec<Self>),
     /// The counts add up to at most this.
     SumAtMost(Vec<Count>, usize),
-    /// The second need hold, and is evaluated, only if the first does.
+    /// If the first holds, so does the second. Otherwise the second is not evaluated.
     Implies(Box<[Self; 2]>),
 }
 
@@ -162,16 +162,17 @@ pub fn same_width(
     }
 }
 
-/// The lengths that stand for constant widths in a graph, which knows only numbers.
+/// Placeholder lengths for widths that are constants, since the graph needs a number for each.
 ///
-/// Each is past the limit on widths, so that no width is mistaken for it, and odd, so that nothing
-/// takes it for a whole number of vectors.
+/// Each is past the limit on widths, so that no real width is mistaken for it, and odd, so that no
+/// pass takes it for a whole number of SIMD vectors.
 #[derive(Default)]
 pub struct StandIns(Vec<Count>);
 
 impl StandIns {
     const FIRST: usize = limits::WIDTH + 1;
 
+    /// The width's length in the graph: the width itself if it is known, and else its stand-in.
     pub fn len_of(&mut self, width: &Count) -> usize {
         width.known().unwrap_or_else(|| {
             let position =
@@ -183,7 +184,7 @@ impl StandIns {
         })
     }
 
-    /// What a length in the graph means.
+    /// The width that a length in the graph stands for.
     pub fn count(&self, len: usize) -> Count {
         let constant = len.checked_sub(Self::FIRST).and_then(|beyond| self.0.get(beyond / 2));
         constant.cloned().unwrap_or(Count::Known(len))

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Site(pub usize);
 
-/// A reason to refuse, from code that does not know which place is to blame.
+/// An error's text, from code that does not know where the error should point.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
     pub cause: String,
@@ -18,7 +18,7 @@ impl Refusal {
         Self { cause: cause.into(), help: help.into() }
     }
 
-    /// Blames the place that the user must change.
+    /// Makes an error that points at what the user must change.
     pub fn at(self, site: Site) -> Error {
         Error(vec![(site, self)])
     }

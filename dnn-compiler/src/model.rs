@@ -26,7 +26,7 @@ pub struct Model {
 
 /// Where embedded weights come from.
 pub struct Embedding {
-    /// The weights are already rounded to it, so each converts exactly.
+    /// The weights are already rounded to this type, so each converts exactly.
     pub storage: Storage,
     /// The model's file, and then its side files.
     pub sources: Vec<SourceFile>,

@@ -1,4 +1,4 @@
-//! What the compiler understood, for rustdoc and `Display`.
+//! The table of steps that rustdoc and `Display` show, and the named inputs and outputs.
 
 use crate::constants::Count;
 
@@ -9,7 +9,7 @@ pub struct TableRow {
     pub outputs: Count,
     /// Names from the file, not yet escaped.
     pub tensors: Vec<String>,
-    /// Those of all rows add up to `PARAMS`.
+    /// The parameters of all rows add up to `PARAMS`.
     pub params: Count,
 }
 
@@ -19,6 +19,7 @@ pub struct Ports {
     pub outputs: Vec<Port>,
 }
 
+/// One named input or output of an ONNX model.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Port {
     /// The name in the file, which need not be an identifier.

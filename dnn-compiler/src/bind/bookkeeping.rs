@@ -1,4 +1,5 @@
-//! Recognises the tensors that record a training, which alone may be left over in silence.
+//! Recognizes the tensors that only record a training, such as an optimizer's state. No others may
+//! be left unused without an error.
 //!
 //! A bias that was taken for one of them would go missing without an error, so each rule is narrow.
 
@@ -38,7 +39,7 @@ const GENERATORS: &str = "rng rngs seed";
 
 pub fn is_bookkeeping(tensor: &StoredTensor) -> bool {
     let name = tensor.name.to_lowercase();
-    // A module may be called `adam`, but no optimizer's state has PyTorch's names.
+    // `adam.weight` belongs to a module called `adam`: no optimizer's state has such an ending.
     !names::has_pytorch_ending(&tensor.name)
         && (is_optimizer_state(&name)
             || is_counter(&name, tensor)
@@ -56,7 +57,8 @@ fn is_optimizer_state(name: &str) -> bool {
         || is_per_parameter && is_among(leaf, OTHER_STATE)
 }
 
-/// `b_score` is the bias of a layer with one output.
+/// A single number with a name such as `epoch`. `b_score` is not one: it is the bias of a layer
+/// with one output.
 fn is_counter(name: &str, tensor: &StoredTensor) -> bool {
     let last = name.trim_end_matches('_').rsplit(['.', '/', '_']).next();
     tensor.shape.iter().all(|&length| length == 1)
@@ -65,8 +67,8 @@ fn is_counter(name: &str, tensor: &StoredTensor) -> bool {
             .is_some_and(|name| matches!(name.role, NamedRole::Weight | NamedRole::Bias))
 }
 
-/// A scalar, as NumPy gives one for each mean that a training loop takes. `mean_reward` is a
-/// record, but `reward_mean` may undo the scaling of a network's output.
+/// A scalar that measures the training, such as the result of `np.mean`. `mean_reward` is one, but
+/// `reward_mean` is not, since it may undo the scaling of a network's output.
 fn is_record(tensor: &StoredTensor) -> bool {
     if !tensor.shape.is_empty() || matches!(tensor.data, StoredData::Other(_)) {
         return false;
@@ -88,11 +90,12 @@ fn is_record(tensor: &StoredTensor) -> bool {
     last.is_none_or(|last| !is_among(last, OPERANDS)) && (is_filed || is_measure && !is_parameter)
 }
 
-/// With floats in it, `obs_rng` is a range.
+/// A random generator's state, which is never floats: a float tensor `obs_rng` is a range.
 fn is_generator(name: &str, tensor: &StoredTensor) -> bool {
     !matches!(tensor.data, StoredData::Float(_)) && mentions(name, GENERATORS)
 }
 
+/// Whether any word of `name` is in `list`.
 fn mentions(name: &str, list: &str) -> bool {
     names::words(name).any(|word| is_among(word, list))
 }

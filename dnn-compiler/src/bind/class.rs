@@ -14,18 +14,18 @@ pub enum Class {
     Vectors,
     /// A batch norm by its name, without running statistics.
     IncompleteBatchNorm,
-    /// What no step computes.
+    /// A module that no step can compute, with its name for messages.
     Unsupported(&'static str),
 }
 
 /// How a class is named. Each list is in lower case, with spaces between its items.
 struct Spellings {
     class: Class,
-    /// Unmistakable anywhere among a name's letters.
+    /// These count anywhere among the letters of a name.
     long: &'static str,
-    /// Only as whole words: `norms` does not say `rms`.
+    /// These count only as whole words: `norms` does not say `rms`.
     short: &'static str,
-    /// Only as the whole name: `in1` is an instance norm, but `norm_in` is not.
+    /// These count only as the whole name: `in1` is an instance norm, but `norm_in` is not.
     alone: &'static str,
 }
 
@@ -105,7 +105,7 @@ impl Class {
         format!("{} {noun}", if noun.starts_with(['R', 'i']) { "an" } else { "a" })
     }
 
-    /// The norm's step, with blanks for what no file records.
+    /// The norm's step as advice shows it, with `_` for the epsilon, which no file records.
     pub fn blank_step(self) -> &'static str {
         match self {
             Self::LayerNorm => "layer_norm(_)",

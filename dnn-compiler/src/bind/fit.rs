@@ -1,4 +1,4 @@
-//! Accepts the one reading of a file that fits the chain, and asks when several do.
+//! Accepts the one reading of a file that fits the chain. If several do, the error asks which.
 
 use std::collections::{BTreeMap, HashSet};
 use std::iter;
@@ -19,7 +19,8 @@ use crate::text::quoted;
 /// Words in the name of a second copy of a model's weights.
 const COPIES: &str = "ema swa averaged teacher target best old";
 
-/// The module of each slot, with its layout.
+/// The module of each slot, with its layout, if all the ways that fit the chain agree on them.
+/// `groupings` are the ways to group the tensors into modules.
 pub fn only<'a>(
     request: &Request,
     groupings: &[Vec<Module<'a>>],
@@ -84,14 +85,15 @@ fn refuse_reparametrized(request: &Request, available: &[&StoredTensor]) -> Resu
     Err(request.refuse(cause, help))
 }
 
-/// Adds a module without tensors for each norm that the file lacks, and that can do without.
+/// Adds a *bare* norm, which has no tensors, for each norm that the chain has beyond the file's.
 fn with_bare_norms<'a>(request: &Request, modules: &[Module<'a>]) -> Vec<Module<'a>> {
     let present = modules.len() - count(modules, Class::Dense);
     let missing = (request.slots.len() - request.count(Class::Dense)).saturating_sub(present);
     modules.iter().copied().chain(iter::repeat_n(Module::default(), missing)).collect()
 }
 
-/// A norm without parameters leaves no trace, so its file looks like another network's.
+/// A norm without parameters stores nothing, so the file looks the same as that of a network
+/// without the norm. The user must confirm such a norm in `layers`.
 fn confirm_bare_norms(
     request: &Request,
     modules: &[Module],
@@ -165,6 +167,7 @@ fn several_models(
     Some(request.refuse(cause, help))
 }
 
+/// The error for a file whose modules fit the chain in more than one order.
 fn several_orders(
     request: &Request,
     certain: &Fit,

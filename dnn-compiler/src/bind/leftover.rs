@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::tensors::StoredTensor;
 use crate::tensors::names::{self, SEPARATORS};
 
-/// A tensor that is left over may be a step that the chain forgot.
+/// Fails if a tensor is left over, since it may belong to a step that the chain forgot.
 pub fn refuse(
     request: &Request,
     bound: &[Module],
@@ -42,7 +42,7 @@ pub fn refuse(
     Err(request.refuse(cause, help))
 }
 
-/// How the chain could use the tensors.
+/// Advice on how the chain could use the tensors that are `left`.
 fn remedy(request: &Request, bound: &[Module], all: &[Module], left: &[&StoredTensor]) -> String {
     let is_bias_of = |module: &Module, tensor: &StoredTensor| {
         let lacks_bias = module.class == Class::Dense && module.bias.is_none();

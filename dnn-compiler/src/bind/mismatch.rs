@@ -56,7 +56,9 @@ pub fn unusable(request: &Request, module: &Module) -> Option<Refusal> {
             "for which a chain has no step",
             format!("export the network to ONNX; if the name misleads, {OVERRIDE_NAME}"),
         ),
-        _ => return None,
+        Class::Dense | Class::LayerNorm | Class::RmsNorm | Class::BatchNorm | Class::Vectors => {
+            return None;
+        }
     };
     let (name, class) = (module.described(), module.class.indefinite());
     let cause = format!("{name} in {} is named as part of {class}, {lack}", request.path);
@@ -87,6 +89,7 @@ pub fn other_class(request: &Request, slot: &LayerSlot, module: &Module) -> Refu
     Refusal::new(format!("the chain has `{written}`, but {name} in {} {found}", request.path), help)
 }
 
+/// The module with its matrix in the other layout.
 fn flipped<'a>(module: &Module<'a>) -> Module<'a> {
     let is_in_out = module.layout == Some(MatrixLayout::InOut);
     Module {
@@ -95,7 +98,7 @@ fn flipped<'a>(module: &Module<'a>) -> Module<'a> {
     }
 }
 
-/// A module whose own tensors disagree in either layout.
+/// The error if the shapes within one module contradict each other in both layouts.
 fn contradiction(request: &Request, modules: &[Module]) -> Option<Error> {
     let module = modules.iter().find(|module| {
         module.anchor().is_some() && module.widths().or(flipped(module).widths()).is_none()
@@ -106,19 +109,20 @@ fn contradiction(request: &Request, modules: &[Module]) -> Option<Error> {
         request.path,
         module.class.indefinite()
     );
-    let needs = match module.class {
-        Class::Dense => "a matrix, and a bias with one number for each output",
-        _ => "vectors of one length",
+    let needs = match module.class == Class::Dense {
+        true => "a matrix, and a bias with one number for each output",
+        false => "vectors of one length",
     };
     Some(request.refuse(cause, format!("it takes {needs}; {}", LIST_TENSORS)))
 }
 
-/// A norm's step that has no module, beside a module that has no step.
+/// The error if one norm of the chain has no module, while one of the file has no step.
 fn wrong_class(request: &Request, modules: &[Module]) -> Option<Error> {
     let mut steps: Vec<_> =
         request.slots.iter().filter(|slot| slot.class != Class::Dense).collect();
     let mut norms: Vec<_> = modules.iter().filter(|module| module.class != Class::Dense).collect();
-    // A module whose name says nothing takes what step is left, the most particular one first.
+    // Modules of unknown class choose last, and take an RMS norm before a layer norm, which more
+    // modules suit.
     norms.sort_by_key(|module| module.class == Class::Vectors);
     norms.retain(|module| {
         let suited = steps.iter().enumerate().filter(|(_, slot)| module.suits(slot.class));
@@ -131,6 +135,7 @@ fn wrong_class(request: &Request, modules: &[Module]) -> Option<Error> {
     Some(other_class(request, slot, module).at(slot.step.site))
 }
 
+/// The error if the chain and the file differ in their number of dense layers, or else of norms.
 fn wrong_count(
     request: &Request,
     readings: &[Vec<Module>],
@@ -171,7 +176,7 @@ fn wrong_count(
     Some(Refusal::new(cause, help).at(surplus.map_or(request.site, |slot| slot.step.site)))
 }
 
-/// The chain would fit if the matrices were in the other layout.
+/// The error if the chain would fit with the matrices in the other layout.
 fn wrong_layout(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     let modules = &readings[0];
     let matrix = modules.iter().find(|module| module.depends_on_layout())?;
@@ -209,8 +214,8 @@ fn wrong_widths(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     errors.min_by_key(|error| error.refusals().len())
 }
 
-/// The modules would fit if their numbers, or `layers`, did not order them. Nothing tells whether
-/// that order is at fault, or the chain.
+/// The error if the modules would fit in another order than their numbers or `layers` give. Either
+/// that order or the chain may be at fault.
 fn wrong_order(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     let fit = readings
         .iter()
@@ -232,7 +237,8 @@ fn wrong_order(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     Some(Refusal::new(cause, help).at(site))
 }
 
-/// Two neighbours in a fixed order that no chain could join, in the layout that gets furthest.
+/// The error if a module does not take as many values as the one before it gives, so that no chain
+/// could fit. It is reported for the layout in which this happens latest.
 fn broken_link(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     let links = readings.iter().filter_map(|modules| {
         let [order] = &request.order(modules).families[..] else { return None };

@@ -1,8 +1,11 @@
 //! Decides which tensor of a weight file belongs to which step of a chain.
 //!
-//! A wrong guess would compile and give plausible numbers. So every reading that the names allow
-//! is tried against the shapes, and exactly one must fit. Only where `check` will test the result
-//! is the likeliest reading taken.
+//! The tensors are grouped into *modules*, one for each dense layer or norm, and the chain has a
+//! *slot* for each. A *reading* is the file's modules with a layout chosen for their matrices.
+//!
+//! A wrong guess would compile and give plausible numbers. So every reading and order that the
+//! names allow is tried against the shapes, and exactly one must fit. Only where `check` will test
+//! the result is the likeliest one taken.
 
 mod bookkeeping;
 mod class;
@@ -39,12 +42,13 @@ pub use self::skeleton::chain_needed;
 /// A file's tensors in a chain's steps.
 pub struct Bound {
     pub binding: Binding,
-    /// That the chain's constant widths are the file's.
+    /// Assertions that the widths written as constants equal the file's.
     pub assertions: Vec<Assertion>,
     /// Why the file would have been refused, if only `check` can confirm this reading.
     pub doubt: Option<Error>,
 }
 
+/// Binds without guessing. If that fails and there is a `check`, binds the likeliest reading.
 pub fn bind(
     chain: &Chain,
     file: &File,
@@ -88,7 +92,8 @@ fn attempt<'a>(request: &Request<'a>, tensor_index: &TensorIndex<'a>) -> Result<
     Ok(Bound { binding, assertions, doubt: None })
 }
 
-/// PyTorch's defaults may be taken for granted only beside PyTorch's names.
+/// Refuses a step such as a bare `gelu`, whose default differs between frameworks, unless the
+/// tensors' names show that PyTorch trained the network.
 fn defaults_are_meant(request: &Request, modules: &[Module]) -> Result<(), Error> {
     let Some(foreign) = modules.iter().find_map(|module| module.foreign_tensor(request.writer))
     else {

@@ -1,4 +1,4 @@
-//! The tensors of one step, and how names gather them.
+//! Modules, which are the tensors of one layer, and how names group tensors into them.
 
 use std::collections::BTreeMap;
 use std::ptr;
@@ -9,11 +9,12 @@ use crate::declaration::MatrixLayout;
 use crate::tensors::names::{self, Name, NamePiece, NamedRole};
 use crate::tensors::{StoredTensor, Writer};
 
-/// The default is a norm without parameters.
+/// The tensors of one dense layer or norm. The default is a norm without parameters.
 #[derive(Clone, Copy, Default)]
 pub struct Module<'a> {
     pub class: Class,
-    /// Its name in `layers`. Without one it is listed tensor by tensor, and keeps its place.
+    /// Its name in `layers`. A module without one is listed there tensor by tensor, and is never
+    /// reordered.
     pub label: Option<&'a str>,
     /// `None` until the module is part of a reading.
     pub layout: Option<MatrixLayout>,
@@ -68,7 +69,8 @@ impl<'a> Module<'a> {
         self.tensors().find(|tensor| !names::is_pytorch(&tensor.name, writer))
     }
 
-    /// `kernel` and PyTorch's names tell the layout, but `W` and `layer/weight` are anyone's.
+    /// The layout that the weight's name implies. `kernel` and PyTorch's names imply one, but `W`
+    /// and `layer/weight` are used with both.
     pub fn named_layout(&self, writer: Writer) -> Option<MatrixLayout> {
         match Name::parse(&self.weight?.name)?.word {
             "kernel" => Some(MatrixLayout::InOut),
@@ -76,7 +78,7 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// All that a chain shows of the module.
+    /// The class and the widths. A chain cannot tell apart two modules that agree in these.
     pub fn signature(&self) -> (Class, Option<(usize, usize)>) {
         (self.class, self.widths())
     }
@@ -118,7 +120,7 @@ impl<'a> Module<'a> {
         agree.then_some((inputs, outputs))
     }
 
-    /// Its label in pieces, whose numbers order it among the modules that share the rest.
+    /// The key by which modules sort naturally: `fc2` before `fc10`.
     pub fn rank(&self) -> Option<Vec<NamePiece>> {
         let label = self.label?;
         Some(match self.has_pytorch_ending() {
@@ -179,6 +181,7 @@ pub fn by_name<'a>(tensors: &[&'a StoredTensor]) -> Vec<Module<'a>> {
     modules
 }
 
+/// Takes a dense layer's tensors out of `roles`, if they are there.
 fn dense<'a>(roles: &mut BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>> {
     let weight = *roles.get(&NamedRole::Weight)?;
     let has_one_bias =
@@ -193,6 +196,7 @@ fn dense<'a>(roles: &mut BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module
     Some(Module { gain: roles.remove(&NamedRole::Gain), ..Module::of(Class::Dense, &parts)? })
 }
 
+/// The norm that the tensors in `roles` make, if their names and shapes suggest one.
 fn norm<'a>(roles: &BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>> {
     let either = |a, b| roles.get(&a).or(roles.get(&b)).copied();
     let (weight, bias) =

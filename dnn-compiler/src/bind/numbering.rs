@@ -6,13 +6,15 @@ use super::module::Module;
 use super::tensor_index::{DEPTH, prefixes};
 use crate::tensors::names::{self, HAIKU_LAYERS, KERAS_LAYERS, Name, SEPARATORS, is_edge};
 
+/// Who chose a number.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     /// A position in a list: `blocks.2`, `layers[2]`.
     Index,
-    /// `fc2`, `W2`, and `layers_2`, which Flax makes of a list.
+    /// The model's author, as in `fc2` and `W2`. Flax's `layers_2`, from a list, counts too.
     Person,
-    /// Part of the name of a list that may take turns with another: the 1 of `fc1.0` and `fc1.1`.
+    /// Part of the name of a list, as the 1 of `fc1.0` and `fc1.1`. Two such lists may run
+    /// interleaved: `fc1.0`, `fc2.0`, `fc1.1`.
     ListName,
     /// Flax, Haiku and Keras count layers as they are constructed, which in
     /// `Dense(8)(relu(Dense(8)(x)))` is the outer one first.
@@ -35,7 +37,7 @@ pub fn numbers<'a>(modules: &[Module<'a>]) -> Vec<Vec<LabelNumber<'a>>> {
     let counters = Counters::new(modules, &numbers);
     let list_names = list_names(&numbers);
     for (module, numbers) in modules.iter().zip(&mut numbers) {
-        // PyTorch names nothing by itself but the items of lists.
+        // PyTorch has no counters: it numbers only the items of lists.
         let may_count = !module.has_pytorch_ending();
         for number in numbers.iter_mut().filter(|number| number.origin == Origin::Person) {
             if may_count && counters.made(number) {
@@ -48,7 +50,8 @@ pub fn numbers<'a>(modules: &[Module<'a>]) -> Vec<Vec<LabelNumber<'a>>> {
     numbers
 }
 
-/// The numbers of one label, each an index or else taken for a person's.
+/// The numbers of one label. Each is taken for an index or for a person's, until [`numbers`] has
+/// compared the labels.
 fn split(label: &str) -> Vec<LabelNumber<'_>> {
     let number = |digits: std::ops::Range<usize>| {
         let (before, after) = (&label[..digits.start], &label[digits.end..]);
@@ -75,8 +78,8 @@ impl LabelNumber<'_> {
     }
 }
 
-/// The text before each number that tells apart lists of consecutive modules. A list with gaps
-/// holds activations too, so it is a `Sequential`, and runs as a whole.
+/// The text before each [`Origin::ListName`]: one whose list has consecutive indices. A list with
+/// gaps holds activations too, so it is a `Sequential`, and is never interleaved with another.
 fn list_names<'a>(numbers: &[Vec<LabelNumber<'a>>]) -> HashSet<&'a str> {
     let mut lists: HashMap<_, BTreeSet<_>> = HashMap::new();
     for pair in numbers.iter().flat_map(|numbers| numbers.windows(2)) {
@@ -116,8 +119,9 @@ impl<'a> Counters<'a> {
         }
     }
 
-    /// Flax writes `Dense_0`, `Dense_1`, after any class, even `Res_block`. Keras and Haiku write
-    /// `dense`, `dense_1`. In all three the first may be in another model.
+    /// Whether a framework's counter made this number. Flax writes `Dense_0`, `Dense_1`, after any
+    /// class, even `Res_block`. Keras and Haiku write `dense`, `dense_1`. The first of a series may
+    /// be missing, since another model may have taken it.
     fn made(&self, number: &LabelNumber) -> bool {
         let Some(name) = number.before.strip_suffix('_') else { return false };
         let is_break = |c: char| !c.is_alphanumeric();

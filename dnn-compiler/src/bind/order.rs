@@ -6,12 +6,13 @@ use super::module::Module;
 use super::numbering::{self, LabelNumber, Origin};
 use crate::tensors::names::{NamePiece, SEPARATORS};
 
-/// Modules are known by their positions in one list.
+/// A partial order of modules, each of which is given by its position in one list.
 #[derive(Default)]
 pub struct KnownOrder {
-    /// The members of each must be used in turn, from the first.
+    /// Each family is a run of modules in a known order, such as `fc1`, `fc2`, `fc3`. Different
+    /// families may interleave in any way.
     pub families: Vec<Vec<usize>>,
-    /// Modules that must wait for one of another family, as `fc2.0` does for `fc1.0`.
+    /// For some modules, one of another family that must come earlier, as `fc1.0` must for `fc2.0`.
     prerequisites: BTreeMap<usize, usize>,
     /// For each module, the lists that hold it, from the outermost. Empty if names play no part.
     places: Vec<Vec<ListPosition>>,
@@ -44,7 +45,8 @@ impl KnownOrder {
         };
         let across_lists = ordered_by(&[Origin::ListName]);
         let pairs = across_lists.iter().flat_map(|family| family.windows(2));
-        // Counters part the families that would have put `blocks_0/…` before `blocks_1/…`.
+        // A counter splits `blocks_0/Dense_0` and `blocks_1/Dense_1` into two families, so the
+        // blocks' numbers must order them as a list's indices do.
         let has_counters = numbers.iter().flatten().any(|number| number.origin == Origin::Counter);
         let is_place = |number: &LabelNumber| match number.origin {
             Origin::Index => true,
@@ -67,7 +69,8 @@ impl KnownOrder {
         }
     }
 
-    /// The same sequences of shapes, without all the ways to swap modules of one shape.
+    /// Fixes an order among interchangeable modules of one shape. The same sequences of shapes stay
+    /// possible, and the search need not try each permutation.
     pub fn up_to_shapes(mut self, modules: &[Module]) -> Self {
         let tied: HashSet<_> = self.prerequisites.iter().flat_map(|(&a, &b)| [a, b]).collect();
         let is_free =
@@ -106,7 +109,7 @@ impl KnownOrder {
     }
 }
 
-/// The lists get numbers for their names, so that the search compares no text.
+/// The positions of each module in its lists. Lists are numbered, so the search compares no text.
 fn places(
     numbers: &[Vec<LabelNumber>],
     is_place: impl Fn(&LabelNumber) -> bool,
@@ -126,7 +129,7 @@ fn places(
     places
 }
 
-/// A label in pieces. Numbers of other origins stay in the text.
+/// A label cut at the numbers that have one of these `origins`. Other numbers stay in the text.
 fn rank(label: &str, numbers: &[LabelNumber], origins: &[Origin]) -> Vec<NamePiece> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for number in numbers.iter().filter(|number| origins.contains(&number.origin)) {
@@ -140,7 +143,7 @@ fn rank(label: &str, numbers: &[LabelNumber], origins: &[Origin]) -> Vec<NamePie
     parts
 }
 
-/// The modules whose ranks differ only in their numbers, in the order of those.
+/// Groups the modules whose ranks differ only in their numbers, and sorts each group by those.
 fn families(ranks: impl Iterator<Item = Option<Vec<NamePiece>>>) -> Vec<Vec<usize>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (position, rank) in ranks.enumerate() {

@@ -34,7 +34,7 @@ pub fn groupings<'a>(
 
 /// The dense layers among the tensors, as far as they can be told without a chain.
 pub fn layers<'a>(tensors: &[&'a StoredTensor]) -> Vec<Module<'a>> {
-    // Such a list may be in the order of the alphabet.
+    // A list that starts with a vector may be sorted by name, with each bias before its weight.
     if tensors.first().is_some_and(|first| first.shape.len() != 2) {
         return Vec::new();
     }
@@ -52,7 +52,9 @@ pub fn refuse_sorted(
     modules: &[Module],
 ) -> Result<(), Error> {
     let mut outputs = HashMap::new();
-    // Its norms would have as many vectors at most, so it must have as many biases of each length.
+    // For each width: the biases in this reading, less the vectors that a sorted list would have as
+    // biases, which are those just before a matrix. A sorted list is possible only if none is
+    // positive.
     let mut surplus: HashMap<usize, isize> = HashMap::new();
     for module in modules {
         let Some((weight, (_, width))) = module.weight.zip(module.widths()) else { continue };
@@ -76,8 +78,9 @@ pub fn refuse_sorted(
     }
 }
 
-/// `W`, `b`, `beta`, `gamma` is in the order of the alphabet too, and has the shapes of Keras's
-/// list. Only the numbers tell them apart: a norm's weight starts as ones, and its bias as zeros.
+/// Whether a norm's weight and bias seem to have changed places. The sorted list `W`, `b`, `beta`,
+/// `gamma` has the same shapes as Keras's `W`, `b`, `gamma`, `beta`. Only the numbers tell them
+/// apart: a norm's weight starts as ones, and its bias as zeros.
 fn looks_swapped(module: &Module) -> bool {
     let data = [module.weight, module.bias].map(|tensor| tensor.map(|tensor| &tensor.data));
     let [Some(StoredData::Float(weight)), Some(StoredData::Float(bias))] = data else {
@@ -110,6 +113,7 @@ pub fn sequence<'a>(tensors: &[&'a StoredTensor]) -> Option<Vec<&'a StoredTensor
     (!is_named && numbered.len() == members.len()).then(|| numbered.into_values().collect())
 }
 
+/// Reads the tensors as weight, bias, weight, bias.
 fn in_turn<'a>(tensors: &[&'a StoredTensor]) -> Option<Vec<Module<'a>>> {
     let (whole, []) = tensors.as_chunks() else { return None };
     pairs(whole.iter().copied())
@@ -123,7 +127,8 @@ fn pairs<'a>(pairs: impl Iterator<Item = [&'a StoredTensor; 2]>) -> Option<Vec<M
     pairs.map(dense).collect()
 }
 
-/// Each step's tensors in turn. A bias may be absent only where no other reading exists.
+/// Gives each slot as many of the next tensors as it has parts. A dense layer may lack its bias
+/// only where the list cannot be read in another way.
 fn step_by_step<'a>(slots: &[LayerSlot], tensors: &[&'a StoredTensor]) -> Option<Vec<Module<'a>>> {
     let is_matrix = |tensor: &StoredTensor| tensor.shape.len() == 2;
     let size = |slot: &LayerSlot| slot.class.parts().len();
@@ -150,7 +155,7 @@ fn step_by_step<'a>(slots: &[LayerSlot], tensors: &[&'a StoredTensor]) -> Option
     Some(modules)
 }
 
-/// Whether all the matrices come before one bias that would suit more than the last of them.
+/// Whether the list is matrices and then one bias, which could also belong to an earlier matrix.
 fn has_wandering_bias(tensors: &[&StoredTensor]) -> bool {
     let [earlier @ .., last, bias] = tensors else { return false };
     let [length] = bias.shape[..] else { return false };

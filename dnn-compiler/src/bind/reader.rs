@@ -110,6 +110,7 @@ impl Reader<'_> {
         self.floats(variance)?.iter().enumerate().map(scale).collect()
     }
 
+    /// The tensor's numbers, unless they are not floats or not all finite.
     pub fn floats(&self, tensor: &StoredTensor) -> Result<Rc<[f32]>, Refusal> {
         let other = match &tensor.data {
             StoredData::Float(numbers) => {

@@ -27,14 +27,14 @@ pub struct Request<'a> {
     pub options: &'a Options,
     /// The path as messages show it.
     pub path: String,
-    /// Takes the blame for what is wrong with the file as a whole.
+    /// Where errors about the file as a whole point.
     pub site: Site,
     pub writer: Writer,
     /// Whether `check` will test the reading, so that the likeliest one may be taken.
     pub presumes: bool,
 }
 
-/// The module of each slot, with a blank where that is in doubt.
+/// The module of each slot, or `None` where more than one would fit.
 pub type Fit<'a> = Vec<Option<Module<'a>>>;
 
 impl<'a> Request<'a> {
@@ -75,6 +75,7 @@ impl<'a> Request<'a> {
         modules
     }
 
+    /// The number of slots of this class.
     pub fn count(&self, class: Class) -> usize {
         self.slots.iter().filter(|slot| slot.class == class).count()
     }
@@ -87,13 +88,15 @@ impl<'a> Request<'a> {
         readings(modules, self.options, self.writer)
     }
 
-    /// Constants can have any value here. Their assertions come later.
+    /// The chain's classes and widths. A width written as a constant matches any here, and is
+    /// compared with the file's later, by an assertion.
     pub fn wanted_shapes(&self) -> WantedShapes {
         let known = |width: &Width| width.value.known();
         let slots = self.slots.iter().map(|slot| (Some(slot.class), slot.width.and_then(known)));
         WantedShapes { inputs: known(&self.chain.input), slots: slots.collect() }
     }
 
+    /// What `layers`, or else the names, say about the order of the modules.
     pub fn order(&self, modules: &[Module]) -> KnownOrder {
         match self.options.layers {
             Some(_) => KnownOrder::fixed(modules.len()),
@@ -102,6 +105,7 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// Puts the modules into the slots. `None` if no order that `known` allows fits the chain.
     pub fn fit<'t>(
         &self,
         modules: &[Module<'t>],
@@ -114,8 +118,8 @@ impl<'a> Request<'a> {
     }
 }
 
-/// The modules in each layout that is possible: the one given, or else the names' own and one
-/// for all that have none.
+/// The possible readings. A matrix has the layout that the option or else its name gives. If that
+/// leaves some without one, there are two readings: all of those `out_in`, and all `in_out`.
 pub fn readings<'a>(
     modules: &[Module<'a>],
     options: &Options,

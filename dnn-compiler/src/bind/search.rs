@@ -4,8 +4,9 @@ use super::class::Class;
 use super::module::Module;
 use super::order::KnownOrder;
 
-/// The tries in one search. The problem is NP-hard, and `layers` can always settle it.
-const PATIENCE: usize = 1_000_000;
+/// The most tries in one search. The problem is NP-hard, and the user can always give the order in
+/// `layers` instead.
+const MAX_TRIES: usize = 1_000_000;
 
 /// What a chain demands. `None` stands for any width or class.
 pub struct WantedShapes {
@@ -14,12 +15,13 @@ pub struct WantedShapes {
     pub slots: Vec<(Option<Class>, Option<usize>)>,
 }
 
-/// Whether a slot may not have a module.
+/// Given a slot and a module, whether the search must not pair them.
 type Avoided<'a> = &'a dyn Fn(usize, usize) -> bool;
 
 /// The search ran out of tries.
 pub struct GaveUp;
 
+/// A backtracking search that fills the slots from the first.
 pub struct OrderSearch<'a> {
     wanted_shapes: &'a WantedShapes,
     known: &'a KnownOrder,
@@ -121,7 +123,7 @@ impl<'a> OrderSearch<'a> {
         }
         for family in 0..used.len() {
             self.tries += 1;
-            if self.tries > PATIENCE {
+            if self.tries > MAX_TRIES {
                 return Err(GaveUp);
             }
             let Some(&module) = self.known.families[family].get(used[family]) else { continue };
@@ -140,7 +142,8 @@ impl<'a> OrderSearch<'a> {
         Ok(false)
     }
 
-    /// The width after `module`, if it suits `slot` and takes `width` values.
+    /// The width after `module`, or `None` unless it suits `slot` and takes `width` values. The
+    /// inner `None` is a width that is not known yet.
     fn after(&self, module: usize, slot: usize, width: Option<usize>) -> Option<Option<usize>> {
         let (wanted, wanted_outputs) = self.wanted_shapes.slots[slot];
         if wanted.is_some_and(|wanted| !self.modules[module].suits(wanted)) {

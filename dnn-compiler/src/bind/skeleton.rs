@@ -13,7 +13,7 @@ use crate::error::{Error, Refusal};
 use crate::tensors::{StoredTensor, Writer};
 use crate::text::printable;
 
-/// The tensors that are listed, each on a line.
+/// The most tensors that the error lists, each on a line.
 const MOST: usize = 256;
 
 /// Lists the tensors, and prints a chain to fill in.
@@ -51,6 +51,7 @@ pub fn chain_needed(file: &File, tensors: &[StoredTensor], writer: Writer) -> Er
     Refusal::new(cause, help).at(file.path.site)
 }
 
+/// The modules as a chain, with `_` for each activation.
 fn spelt(order: &[Module]) -> String {
     let inputs = order.iter().find_map(Module::widths).map(|(inputs, _)| inputs.to_string());
     let step = |module: &Module| match (module.class, module.widths()) {

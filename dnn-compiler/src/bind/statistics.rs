@@ -13,7 +13,7 @@ use crate::tensors::names::{self, SEPARATORS};
 use crate::tensors::{StoredData, StoredTensor};
 use crate::text::quoted;
 
-/// A tensor where a step names it.
+/// A tensor that a step names, and what the step does with it.
 pub struct Statistic<'a> {
     pub tensor: Located<&'a StoredTensor>,
     step: &'a Step,
@@ -32,7 +32,7 @@ enum StatisticKind {
     Transformed,
 }
 
-/// In the order that the chain names them.
+/// Looks up the tensors that the steps name, in the order of the chain.
 pub fn find<'a>(
     request: &Request<'a>,
     tensor_index: &TensorIndex<'a>,
@@ -96,8 +96,8 @@ fn misuse(tensor: &StoredTensor, purpose: Purpose, path: &str) -> Option<Refusal
     ))
 }
 
-/// What the innermost level that names a statistic says, if it says one thing: `mean_std.var` is a
-/// variance, and `sqrt_var` and `var_scale` may be anything.
+/// The statistic that the last level of a name says it is, if it says exactly one: `mean_std.var`
+/// is a variance, but `sqrt_var` and `var_scale` may be anything.
 fn content(name: &str) -> Option<StatisticKind> {
     const WORDS: [(StatisticKind, &str); 3] = [
         (StatisticKind::Mean, "mean means mu"),

@@ -15,7 +15,7 @@ use crate::text::quoted;
 const WRAPPERS: [&str; 7] =
     ["model", "state_dict", "model_state_dict", "module", "_orig_mod", "params", "batch_stats"];
 
-/// The levels of a name that are looked into, so that time stays linear in its length.
+/// The most levels of a name that are looked at, so that time stays linear in its length.
 pub const DEPTH: usize = 32;
 
 pub struct TensorIndex<'a> {
@@ -38,7 +38,7 @@ impl<'a> TensorIndex<'a> {
         Self { tensors, relevant, prefix, path }
     }
 
-    /// The tensors that the chain's modules must account for.
+    /// The tensors that are neither bookkeeping nor `taken`.
     pub fn without(
         &self,
         taken: impl IntoIterator<Item = &'a StoredTensor>,
@@ -156,7 +156,8 @@ pub fn common_prefix<'a>(mut names: impl Iterator<Item = &'a str>) -> &'a str {
     names.fold(shared(first, first), shared)
 }
 
-/// Patterns that cover `unwanted` and nothing of `kept`, each for as large a module as it can be.
+/// Patterns for `ignore` that match `unwanted` and nothing of `kept`. Each covers as large a module
+/// as it can.
 pub fn patterns(unwanted: &[&StoredTensor], kept: &[&StoredTensor]) -> Vec<String> {
     let in_use: HashSet<_> = kept.iter().flat_map(|tensor| prefixes(&tensor.name)).collect();
     let pattern = |tensor: &&StoredTensor| {

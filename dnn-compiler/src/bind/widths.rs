@@ -14,7 +14,8 @@ use crate::error::{Error, Errors, Refusal};
 use crate::limits;
 use crate::text::quoted;
 
-/// An error for each number that differs from the modules' own, and an assertion for each constant.
+/// Compares the chain's widths with the modules'. A literal that differs is an error, and each
+/// constant gets an assertion.
 pub fn compare(request: &Request, modules: &[Module], help: &str) -> Result<Vec<Assertion>, Error> {
     let mut errors = Errors::default();
     let mut assertions: Vec<Assertion> = Vec::new();
@@ -55,7 +56,8 @@ pub fn chained<'a>(
 }
 
 fn any_widths(classes: impl Iterator<Item = Option<Class>>, modules: &[Module]) -> WantedShapes {
-    // Only the input is taken more often than it is given. Starting there saves most of the search.
+    // In a chain each width is one layer's output and the next one's input, so the width that is an
+    // input more often than an output is the network's. Starting there saves most of the search.
     let mut surplus = BTreeMap::new();
     for (inputs, outputs) in modules.iter().filter_map(Module::widths) {
         *surplus.entry(inputs).or_insert(0) += 1;
@@ -65,8 +67,8 @@ fn any_widths(classes: impl Iterator<Item = Option<Class>>, modules: &[Module]) 
     WantedShapes { inputs, slots: classes.map(|class| (class, None)).collect() }
 }
 
-/// All the modules as one chain, if no order and no reading gives it other steps or widths. An
-/// encoder and a decoder alone make two chains.
+/// All the modules in the order of a chain, if every order and reading that fits gives the same
+/// steps and widths. An encoder and a decoder do not: either could come first.
 pub fn settled<'a>(
     readings: &[Vec<Module<'a>>],
     known: impl Fn(&[Module]) -> KnownOrder,
@@ -100,6 +102,7 @@ pub fn advice(request: &Request, readings: &[Vec<Module>]) -> String {
     })
 }
 
+/// A help line with the widths of these modules.
 pub fn shown(request: &Request, order: &[Module]) -> String {
     let inputs = order.iter().find_map(Module::widths).map(|(inputs, _)| inputs);
     let dense = order.iter().filter(|module| module.class == Class::Dense);

@@ -12,10 +12,12 @@ pub struct Binding {
     pub vectors: Vec<Rc<[f32]>>,
 }
 
+/// What the file holds for one dense layer or norm.
 pub struct BoundLayer {
     /// Names in the file.
     pub tensors: Vec<String>,
-    /// As PyTorch counts them: without running statistics, and a shared layer's once.
+    /// The number of parameters, as PyTorch counts them: without running statistics, and with a
+    /// tied layer counted only the first time.
     pub params: usize,
     /// Absent for a norm, which keeps the width.
     pub outputs: Option<usize>,

@@ -1,4 +1,4 @@
-//! The kinds of layers that have tensors. Here alone is what each one keeps, and what it computes.
+//! The kinds of layers that have tensors: which tensors each has, and what it computes.
 
 use crate::builder::TensorBuilder;
 use crate::builder::fault::Result;
@@ -51,7 +51,7 @@ impl LayerKind {
         }
     }
 
-    /// Applies the layer to `x`. It does without a role that `tensors` lacks.
+    /// Applies the layer to `x`. A missing bias, scale or mean is skipped.
     pub(super) fn lower(
         self,
         builder: &TensorBuilder,

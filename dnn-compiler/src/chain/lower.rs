@@ -1,4 +1,4 @@
-//! The operations and the table row of each step.
+//! Turns each step into operations of the graph and a row of the table.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -26,16 +26,16 @@ pub struct Lowered {
 
 /// A layer whose weights are values.
 pub struct Field {
-    /// In the runtime.
+    /// The name of the layer's type in the runtime.
     pub type_name: &'static str,
-    /// Lengths in the graph.
+    /// These two are lengths in the graph, so a constant width has its stand-in.
     pub inputs: usize,
     pub outputs: usize,
-    /// In flat order.
+    /// In the order of the flat list of parameters.
     pub tensors: Vec<(Role, ParameterId)>,
 }
 
-/// Without a binding, the weights are values.
+/// Lowers a chain with a file's numbers, or without a `binding`, with weights that are values.
 pub fn lower(chain: &Chain, binding: Option<Binding>) -> Result<Lowered, Error> {
     let from_file = binding.is_some();
     let (width, layers, vectors) = match binding {
@@ -81,14 +81,17 @@ struct ChainLowering {
     constants: UserConstants,
     bound_layers: vec::IntoIter<BoundLayer>,
     vectors: vec::IntoIter<Rc<[f32]>>,
-    /// By the address of the numbers, so that tied layers name one parameter.
+    /// The parameters so far by the address of their numbers, so that tied layers share one.
     embedded: HashMap<*const f32, ParameterId>,
     errors: Errors,
 }
 
 impl ChainLowering {
-    /// `context` goes before each step in the table. In a residual block, `last_len` is the length
-    /// that the block must give: the graph needs one length for two widths that rustc will compare.
+    /// `context` is put before each step's text in the table.
+    ///
+    /// `last_len` is the length that a residual block's last layer must give. Its width and the
+    /// block's may be different constants, which only rustc can compare, but the graph needs one
+    /// length to add them.
     fn steps(&mut self, steps: &[Step], context: &str, last_len: Option<usize>) {
         let last_layer = steps.iter().rposition(|step| step.kind.width().is_some());
         for (position, step) in steps.iter().enumerate() {
@@ -136,7 +139,7 @@ impl ChainLowering {
         self.advance(step.site, |builder, x| kind.lower(builder, x, outputs, &tensors));
     }
 
-    /// Applies whatever of the step is no layer.
+    /// Applies what [`Self::layer`] does not: an activation, or a step that is no layer.
     fn step(&mut self, step: &Step, row: &mut TableRow) {
         match &step.kind {
             StepKind::Dense { activation, .. } | StepKind::Activation(activation) => {
@@ -259,7 +262,8 @@ impl ChainLowering {
         self.expression(array, number.value().as_ref().map(std::slice::from_ref))
     }
 
-    /// A parameter of the present width. A single written number stands for all.
+    /// A parameter as wide as the latest result, whose value is a Rust expression. `written` are
+    /// its numbers if they are literals, of which a single one stands for all.
     fn expression(&mut self, array: Array, written: Option<&[f32]>) -> ParameterId {
         let len = self.constants.stand_ins.count(self.x.shape.len()).known();
         let cycled =
@@ -278,6 +282,7 @@ impl ChainLowering {
         });
     }
 
+    /// Replaces the latest result with `next` of it, or notes the error.
     fn advance(
         &mut self,
         site: Site,

@@ -12,7 +12,7 @@ pub fn too_many_params() -> Refusal {
     )
 }
 
-/// Holds a network whose weights are values to the limits on widths and parameters.
+/// Checks a network whose weights are values against the limits on widths and parameters.
 pub fn within_limits(
     widths: &[&Width],
     params: Vec<Count>,
@@ -47,7 +47,7 @@ pub fn bounds_in_order(low: &Number, high: &Number, site: Site) -> Assertion {
     Assertion { condition: Condition::Ordered(low.clone(), high.clone()), refusal, site }
 }
 
-/// A softmax of one value is a constant, whatever the network has learnt.
+/// Requires more than one value, since the softmax of one is a constant.
 pub fn several_values(width: &Count, step: &str, site: Site) -> Result<Option<Assertion>, Error> {
     let refusal = Refusal::new(
         format!("`{step}` of one value is the same for every input"),

@@ -24,7 +24,7 @@ pub struct Located<T> {
     pub site: Site,
 }
 
-/// A known width is between 1 and the limit.
+/// If it is a literal, it is between 1 and the limit.
 pub type Width = Located<Count>;
 
 pub struct Chain {
@@ -63,7 +63,7 @@ pub enum StepKind {
         divisor: Divisor,
     },
     Scale(Located<Vector>),
-    /// Two literals are in order.
+    /// If both bounds are literals, the parser has checked their order.
     Clip {
         low: Number,
         high: Number,
@@ -80,6 +80,7 @@ pub enum Activation {
     LogSoftmax,
 }
 
+/// The argument of `standardize` or `scale`: one number for each value.
 pub enum Vector {
     /// The name of a tensor in the weight file.
     Tensor(String),
@@ -89,9 +90,9 @@ pub enum Vector {
 }
 
 pub struct ConstantArray {
-    /// A constant `[f32; N]` expression.
+    /// A constant `[f32; N]` expression. In `scale` it may also be an `f32`.
     pub array: Expression,
-    /// Its numbers, if they are written out. A single one stands for all.
+    /// Its numbers, if they are literals. `[0.5; N]` has one, which stands for all.
     pub numbers: Option<Rc<[f32]>>,
 }
 
@@ -136,6 +137,7 @@ pub enum Listed {
     Tensors(Located<Vec<Option<Located<String>>>>),
 }
 
+/// Whether a stored matrix is `[outputs, inputs]` or `[inputs, outputs]`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum MatrixLayout {
     OutIn,

@@ -3,10 +3,10 @@
 /// Longer names are not compared, since comparing takes quadratic time.
 const LONGEST: usize = 100;
 
-/// The only candidate that `word` is a slip for.
+/// The candidate that `word` is a typo of, if there is exactly one.
 ///
-/// A name with another letter or number may well mean something else, as `prelu`, `relu6` and
-/// `fc4` do. So a slip only drops, doubles or swaps letters, or differs in case and punctuation.
+/// A name with another letter or number may well mean something else, as `prelu`, `relu6` and `fc4`
+/// do. So a typo only drops, doubles or swaps letters, or differs in case and punctuation.
 pub fn meant<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let digits = |text: &str| text.replace(|c: char| !c.is_ascii_digit(), "");
     let word = letters(word).filter(|word| word.len() <= LONGEST)?;
@@ -27,7 +27,7 @@ pub fn meant<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> O
     }
 }
 
-/// Help for a word that is none of `known`, which are the `plural` of the language.
+/// Help for a word that is none of `known`. `plural` says what those are, such as "steps".
 pub fn suggest(word: &str, known: &[&str], plural: &str) -> String {
     match meant(word, known.iter().copied()) {
         Some(meant) => format!("did you mean `{meant}`?"),

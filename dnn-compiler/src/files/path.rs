@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-/// A variable's value is a path on this machine, so what is shown has its name instead.
+/// A path in two forms. A variable's value is a path on this machine, so the form that is shown has
+/// the variable's name instead.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FilePath {
     shown: String,
@@ -36,7 +37,7 @@ impl FilePath {
         &self.variables
     }
 
-    /// The last part of what is shown, which names no folder even if the user wrote one out.
+    /// The shown path without its folders.
     pub fn file_name(&self) -> &str {
         self.shown.rsplit(std::path::is_separator).next().unwrap_or_default()
     }

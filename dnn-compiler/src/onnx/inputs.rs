@@ -86,7 +86,7 @@ impl<'m> Inputs<'m> {
     }
 }
 
-/// Callers pass every input as `f32`.
+/// Converts an input, which callers always pass as `f32`, to its declared type.
 fn convert(b: &TensorBuilder, x: &Tensor, kind: Type) -> Result<Tensor> {
     let (low, high) = kind.range();
     match kind {
@@ -106,7 +106,8 @@ fn sizes(input: &proto::ValueInfo) -> Option<Vec<Option<usize>>> {
     Some(tensor_type(input)?.shape.as_ref()?.dims.iter().map(fixed).collect())
 }
 
-/// The first axis is the batch; at rank 1, only if it is symbolic.
+/// The batch of an input with these sizes, which is its first axis. The only axis of a vector is a
+/// batch only if its size is symbolic.
 fn rows(sizes: &[Option<usize>]) -> Option<Batch> {
     match sizes {
         [None, ..] => Some(Batch::Any),
@@ -115,6 +116,7 @@ fn rows(sizes: &[Option<usize>]) -> Option<Batch> {
     }
 }
 
+/// The type of an input, and the shape of one example of it.
 fn example(input: &proto::ValueInfo, batch: Batch) -> Result<(Type, Shape)> {
     let fix_sizes = |cause: &str| {
         Refusal::new(

@@ -192,7 +192,7 @@ impl<'a> OnnxNode<'a> {
         Ok(self.attribute(name, Attribute::FLOATS)?.map(|attribute| &attribute.floats[..]))
     }
 
-    /// What `choices` pairs with the string in the attribute. The first is the default.
+    /// The value that `choices` gives for a string attribute. The first choice is the default.
     pub fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Result<T> {
         let Some(attribute) = self.attribute(name, Attribute::STRING)? else {
             return Ok(choices[0].1);

@@ -10,7 +10,7 @@ use crate::declaration::{Located, OutputChoice};
 use crate::error::{Error, Errors, Refusal, Site};
 use crate::text::{printable, quoted};
 
-/// The position of each chosen output among `names`, and the token to blame for it.
+/// The position of each chosen output among `names`, and where errors about it point.
 pub fn choose(
     names: &[&str],
     outputs: Option<&[Located<OutputChoice>]>,
@@ -46,7 +46,7 @@ pub fn choose(
     errors.finish().map(|()| chosen)
 }
 
-/// The option that leaves out what does not compile, if something worth computing remains.
+/// The `outputs` option to suggest: those that compile, if any of them depends on the input.
 pub fn line(names: &[&str], chosen: &[(usize, Site)], all: &[Outcome<Tensor>]) -> Option<String> {
     let chosen: Vec<usize> = chosen.iter().map(|&(position, _)| position).collect();
     [chosen, (0..names.len()).collect()].into_iter().find_map(|mut positions| {

@@ -15,13 +15,13 @@ use crate::files::{FilePath, Files};
 use crate::numbers::{self, Element, Overflow};
 use crate::text::{printable, quoted};
 
-/// How often a side file's bytes may be decoded. Tied weights share theirs, but a small model must
-/// not make countless tensors of the same ones.
+/// How many times over a side file's bytes may be decoded. Tied weights share their bytes, but
+/// without a limit a small file could fill the memory.
 const REUSES: usize = 8;
 
 pub struct Store<'a> {
     files: &'a mut Files,
-    /// The model's own.
+    /// The path of the model itself.
     pub path: &'a FilePath,
     side_files: HashMap<PathBuf, SideFile>,
 }

@@ -40,7 +40,7 @@ pub struct Walker<'m, 'a, 'f> {
 /// The main graph, a branch or one call of a function.
 struct NameScope<'m, 's> {
     values: Values<'m>,
-    /// A branch sees the names around it.
+    /// The scope around a branch, whose names the branch may use.
     outer: Option<&'s NameScope<'m, 's>>,
     opsets: &'m [proto::Opset],
     /// The attributes of the call that this is in.
@@ -121,8 +121,8 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
             }
         }
 
-        // Models can be deeper than the stack. A node is met once to ask for its inputs, and once
-        // more to run; in a cycle an input is still missing then.
+        // An explicit stack, since recursion would overflow on a deep model. A node is popped once
+        // to push its inputs, and once more to run. In a cycle an input is still missing then.
         let mut pending: Vec<&str> = wanted.iter().rev().copied().collect();
         let mut opened = vec![false; nodes.len()];
         while let Some(name) = pending.pop() {
@@ -194,7 +194,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         arguments: Attributes<'m>,
         depth: usize,
     ) -> Outcome<Vec<Outcome<Item>>> {
-        // Measuring takes time too, so it ends with the budget.
+        // `encoded_len` is itself slow, so it is not called once the budget is spent.
         if self.bytes_left > 0 {
             self.bytes_left = self.bytes_left.saturating_sub(function.encoded_len());
         }

@@ -15,8 +15,8 @@ pub struct Collector {
 }
 
 impl Collector {
-    /// Views can repeat what is stored without end, so the tensors may exceed the `stored_bytes`
-    /// only by as many numbers as the largest network has.
+    /// A tensor with a stride of zero can be any size in a tiny file. So all tensors together may
+    /// have only as many numbers as `stored_bytes` plus the limit on parameters.
     pub fn new(stored_bytes: usize) -> Self {
         let most_numbers = NUMBERS.min(stored_bytes + PARAMS);
         Self { tensors: Vec::new(), numbers: 0, most_numbers }

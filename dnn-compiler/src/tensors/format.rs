@@ -28,7 +28,7 @@ const LEGACY_MAGIC: [&[u8]; 2] =
     [b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19", b"L119547037146038801333356L"];
 
 impl Format {
-    /// The extension counts only where the content says nothing.
+    /// The format by the content, or by the extension if the content does not tell.
     pub fn of(path: &str, bytes: &[u8]) -> Self {
         let extension = Path::new(path).extension().unwrap_or_default();
         let start = &bytes[..bytes.len().min(32)];

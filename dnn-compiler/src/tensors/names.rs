@@ -12,9 +12,10 @@ pub const KERAS_LAYERS: &str = "dense batch_normalization layer_normalization rm
 /// What Haiku calls them.
 pub const HAIKU_LAYERS: &str = "linear layer_norm rms_norm";
 
+/// What a tensor's name says it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum NamedRole {
-    /// Of a dense layer or of a norm, as the shape tells.
+    /// A dense layer's weight or a norm's, as the shape tells.
     Weight,
     Bias,
     /// The lengths to which weight norm scales the weight.
@@ -27,7 +28,7 @@ pub enum NamedRole {
     Variance,
 }
 
-/// PyTorch's names, which always end a tensor's name. One that ends in another comes before it.
+/// The endings that PyTorch gives the names of its tensors. The first that matches counts.
 const PYTORCH: [(&str, NamedRole); 8] = [
     ("parametrizations.weight.original0", NamedRole::Gain),
     ("parametrizations.weight.original1", NamedRole::Weight),
@@ -51,7 +52,7 @@ pub fn role_of_word(word: &str) -> Option<NamedRole> {
     })
 }
 
-/// A name, cut around the part that gives its role: `fc1.` `weight` ``, or `` `W` `1`.
+/// A name, cut around the word that gives its role: `weight` in `fc1.weight`, or `W` in `W1`.
 pub struct Name<'a> {
     before: &'a str,
     pub word: &'a str,
@@ -89,7 +90,8 @@ impl<'a> Name<'a> {
         })
     }
 
-    /// The same for all the tensors of one module. Flax keeps them in two collections.
+    /// A key that all the tensors of one module share. It leaves out `params` and `batch_stats`,
+    /// between which Flax splits a batch norm.
     pub fn key(&self) -> (String, &'a str) {
         let is_collection =
             |part: &&str| ["params", "batch_stats"].contains(&part.trim_end_matches(SEPARATORS));
@@ -97,7 +99,7 @@ impl<'a> Name<'a> {
         (parts.filter(|part| !is_collection(part)).collect(), self.after)
     }
 
-    /// The module's name, if the role has the last part of the name to itself.
+    /// The module's name, if the role's word is the whole last level, as in `fc1.weight`.
     pub fn module(&self) -> Option<&'a str> {
         let module = self.before.strip_suffix(SEPARATORS);
         module.or(self.before.is_empty().then_some("")).filter(|_| self.after.is_empty())
@@ -117,7 +119,7 @@ pub fn has_pytorch_ending(name: &str) -> bool {
 /// Whether a `state_dict` has such a name: attributes and indices, joined by dots.
 pub fn is_pytorch(name: &str, writer: Writer) -> bool {
     let Some(Name { before, .. }) = Name::pytorch(name) else { return false };
-    // Outside PyTorch's own files a bare `weight` is anyone's name.
+    // A bare `weight` is evidence of PyTorch only in PyTorch's own format.
     let Some(module) = before.strip_suffix('.') else { return writer == Writer::Pytorch };
     let is_attribute = |level: &str| {
         !level.is_empty() && level.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c))

@@ -6,7 +6,7 @@ use crate::error::Refusal;
 use crate::files::SAVE_LESS;
 use crate::text::quoted;
 
-/// Ends each advice to take the weights out of a model, since they are seldom all of it.
+/// Ends all advice to save only a model's weights, since a model often does more than they show.
 pub const CHECK_THE_REST: &str = "then write all that the model does as a chain, with any scaling of \
                               its inputs and outputs, and confirm it with `check`";
 

@@ -32,7 +32,8 @@ pub enum StoredData {
 #[cfg_attr(not(feature = "pytorch"), allow(dead_code, reason = "only that reader tells them"))]
 pub enum Writer {
     Pytorch,
-    /// `torch.save` of arrays in dicts that no module made. The dots in their names are ours.
+    /// `torch.save` of the user's own dicts of arrays, not of a `state_dict`. The reader joins
+    /// their keys with dots, so the names only look like PyTorch's.
     Handwritten,
     Numpy,
     Unknown,

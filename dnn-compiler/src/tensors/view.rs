@@ -28,7 +28,7 @@ impl ByteView {
         self.shape.iter().fold(1, |count, &length| count.saturating_mul(length))
     }
 
-    /// The bytes that must exist for the last element to, or `usize::MAX` if that is more.
+    /// How many bytes it takes to reach the end of the last element, at most `usize::MAX`.
     pub fn extent(&self) -> usize {
         if self.count() == 0 {
             return 0;
@@ -59,8 +59,8 @@ impl ByteView {
         packed
     }
 
-    /// The length and stride of each axis, innermost first, but for those of length 1, whose
-    /// strides mean nothing.
+    /// The length and stride of each axis, innermost first. Axes of length 1 are left out, since
+    /// their strides mean nothing.
     fn axes(&self) -> impl Iterator<Item = (usize, usize)> {
         let axes = self.shape.iter().copied().zip(self.strides.iter().copied());
         axes.rev().filter(|&(length, _)| length != 1)

@@ -34,7 +34,8 @@ pub fn literal(tokens: &Tokens) -> Result<f32, Error> {
     }
 }
 
-/// `layer_norm(64)` is how PyTorch gives the width, and must not pass for an epsilon.
+/// A norm's epsilon. It must be below 1, or PyTorch's `layer_norm(64)`, where 64 is the width,
+/// would pass for one.
 pub fn epsilon(tokens: &Tokens) -> Result<f32, Error> {
     let epsilon = literal(tokens)?;
     if (0.0..1.0).contains(&epsilon) {
@@ -83,8 +84,8 @@ pub fn factor(tokens: &Tokens) -> Result<Located<Vector>, Error> {
     }
 }
 
-/// The second argument of `standardize`. Only a tensor's name makes `sqrt` and `+` ours: without
-/// one the argument is a Rust expression, and `sqrt` is the user's function.
+/// The second argument of `standardize`. `sqrt` and `+` are this macro's syntax only around a
+/// tensor's name. Otherwise the argument is a Rust expression, and `sqrt` is the user's function.
 pub fn divisor(tokens: &Tokens) -> Result<(Located<Vector>, Divisor), Error> {
     let mut rest = tokens.clone();
     let root = rest.keyword("sqrt").and_then(|_| rest.group(Delimiter::Parenthesis));
@@ -126,7 +127,7 @@ fn has_name(tokens: &Tokens) -> bool {
     true
 }
 
-/// Help lines print `_` for what only the trainer's code can tell.
+/// Refuses a `_` that was copied from a help line and not filled in.
 fn refuse_blank(tokens: &Tokens) -> Result<(), Error> {
     tokens.lookahead().keyword("_").map_or(Ok(()), |blank| {
         let help = "replace `_` with what the trainer's code has there";

@@ -45,6 +45,22 @@ enum Previous {
     Other,
 }
 
+impl Previous {
+    fn of(step: &StepKind) -> Self {
+        match step {
+            StepKind::Dense { activation: Activation::Linear, .. }
+            | StepKind::LayerNorm { .. }
+            | StepKind::RmsNorm { .. }
+            | StepKind::BatchNorm { .. }
+            | StepKind::Standardize { .. }
+            | StepKind::Scale(_)
+            | StepKind::Clip { .. }
+            | StepKind::Residual(_) => Self::Other,
+            StepKind::Dense { .. } | StepKind::Activation(_) => Self::Activation,
+        }
+    }
+}
+
 struct Parser {
     count: usize,
     previous: Previous,
@@ -64,11 +80,7 @@ impl Parser {
                 break;
             }
             let step = errors.keep(self.step(part, depth));
-            self.previous = match step.as_ref().map(|step| &step.kind) {
-                Some(StepKind::Dense { activation: Activation::Linear, .. }) => Previous::Other,
-                Some(StepKind::Dense { .. } | StepKind::Activation(_)) => Previous::Activation,
-                _ => Previous::Other,
-            };
+            self.previous = step.as_ref().map_or(Previous::Other, |step| Previous::of(&step.kind));
             steps.extend(step);
         }
         errors.finish().map(|()| steps)
@@ -122,7 +134,7 @@ impl Parser {
     }
 }
 
-/// A width that ends its step.
+/// Parses a width, which must be the last thing in its step.
 fn width(mut tokens: Tokens) -> Result<Width, Error> {
     let site = tokens.site();
     if tokens.lookahead().keyword("_").is_some() {

@@ -9,7 +9,7 @@ use dnn_compiler::limits;
 use super::argument::{self, epsilon, literal, number, vector};
 use super::tokens::Tokens;
 
-/// Every step but the compiler's activations, with PyTorch's meaning.
+/// The steps that are not in [`Unary::ACTIVATIONS`]. Each means what it does in PyTorch.
 const STEPS: [(&str, Signature); 11] = [
     ("linear", Signature::Plain(Activation::Linear)),
     ("gelu_exact", Signature::Plain(Activation::Unary(Unary::Gelu))),
@@ -26,10 +26,11 @@ const STEPS: [(&str, Signature); 11] = [
 
 const DEFAULT_EPSILON: f32 = 1e-5;
 
+/// The arguments that a step takes.
 #[derive(Clone, Copy)]
 enum Signature {
     Plain(Activation),
-    /// A function of one number more, which has its default.
+    /// An activation with one optional number, such as a slope. It holds the default.
     Parameter(Unary),
     Norm(fn(f32) -> StepKind),
     RmsNorm,
@@ -120,7 +121,7 @@ pub fn parse(
             let factor = argument::factor(factor)?;
             let text = match factor.value {
                 Vector::Uniform(number) => with_number(number),
-                _ => name,
+                Vector::Tensor(_) | Vector::Constant(_) => name,
             };
             (Head::Complete(StepKind::Scale(factor)), text)
         }
@@ -135,7 +136,8 @@ pub fn parse(
     })
 }
 
-/// The 4 of `tanh(4)`. The 1 of `softmax(1)` is PyTorch's axis.
+/// A width that was written as an argument, as in `tanh(4)`. The 1 of `softmax(1)` is not one: it
+/// is PyTorch's axis.
 fn misplaced_width(activation: Activation, arguments: &[Tokens]) -> Option<usize> {
     let [argument] = arguments else { return None };
     let mut rest = argument.clone();

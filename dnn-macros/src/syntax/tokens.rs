@@ -1,7 +1,8 @@
 //! A cursor over tokens. Unlike syn's, each of its errors has a help line.
 //!
-//! A fragment from `macro_rules!` arrives in an invisible group. Looking at the next token opens
-//! that group, so only what must stay in one piece, an expression, has to know about them.
+//! A *fragment*, such as an `$x:expr` from `macro_rules!`, arrives in an invisible group.
+//! [`Tokens::peek`] opens that group, so only the code that parses expressions, which must stay in
+//! one piece, has to know about fragments.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -18,7 +19,7 @@ use crate::origins::Origins;
 #[derive(Clone)]
 pub struct Tokens {
     rest: VecDeque<TokenTree>,
-    /// Takes the blame when something is missing at the end.
+    /// The last token taken, at which errors point when something is missing at the end.
     previous: Span,
     origins: Rc<Origins>,
 }
@@ -37,7 +38,7 @@ impl Tokens {
         Self { rest: tokens.into_iter().collect(), previous, origins: Rc::clone(&self.origins) }
     }
 
-    /// Hands an expression to the compiler.
+    /// Records an expression, and gives the handle by which the compiler refers to it.
     pub fn constant(&self, expression: TokenStream) -> Expression {
         self.origins.expression(expression)
     }
@@ -273,7 +274,7 @@ fn keep_precedence(token: TokenTree) -> TokenTree {
         );
     let mut rebuilt =
         Group::new(if is_operation { Delimiter::Parenthesis } else { group.delimiter() }, stream);
-    // Parentheses of the macro's own draw no warning where they are needless.
+    // With the macro's own span, needless parentheses draw no `unused_parens` warning.
     rebuilt.set_span(if is_operation {
         Span::call_site().located_at(group.span())
     } else {

@@ -4,8 +4,8 @@ use crate::error::Refusal;
 use crate::limits::pickle::OPCODES;
 use crate::tensors::refusals::too_large;
 
-/// Counts steps, since containers that share containers can have exponentially many ways through
-/// them.
+/// Counts the objects visited, since containers that share containers can have exponentially many
+/// paths through them.
 #[derive(Default)]
 pub struct Budget(usize);
 

@@ -1,4 +1,5 @@
-//! Finds the tensors among a checkpoint's dicts and lists, and names each by the way to it.
+//! Finds the tensors among a checkpoint's dicts and lists, and names each by the keys that lead to
+//! it.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -32,13 +33,14 @@ pub fn tensors(
         ancestors: Vec::new(),
         budget: Budget::default(),
         widths: HashSet::new(),
+        /// The tensors that have been collected under some name.
         named: HashSet::new(),
         foreign: Vec::new(),
         has_weights: false,
         has_module: false,
     };
     traversal.visit(pickle.root)?;
-    // A module beside a state dict is one more foreign object.
+    // A pickled module is refused only if there is no state dict beside it.
     if traversal.has_module && !traversal.has_weights {
         return Err(needs_python("holds a whole pickled module, which only Python can load"));
     }
@@ -49,8 +51,8 @@ pub fn tensors(
     traversal.tensors.finish(writer(pickle))
 }
 
-/// A `state_dict` holds tensors, so an array or a list under the key `weight` is someone's own
-/// matrix, in either layout.
+/// Tells a `state_dict` from the user's own dicts. A `state_dict` holds tensors, so an array or a
+/// list under the key `weight` is the user's own matrix, which may be in either layout.
 fn writer(pickle: &Pickle) -> Writer {
     let is_own_matrix = |&[key, value]: &[Id; 2]| {
         let shape = || match pickle.call(value).and_then(|call| NumpyArray::of(pickle, call)) {
@@ -81,7 +83,7 @@ enum Key {
     Position(usize),
 }
 
-/// What an object turned out to be, from least to most telling.
+/// What an object holds, in rising order of evidence that its neighbours are weights.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Found {
     Nothing,
@@ -95,14 +97,14 @@ struct Traversal<'a> {
     pickle: &'a Pickle<'a>,
     storages: &'a Storages<'a>,
     tensors: Collector,
-    /// The way to the present object, and the objects along it.
+    /// The keys that lead to the present object, and the objects that they lead through.
     keys: Vec<Key>,
     ancestors: Vec<Id>,
     budget: Budget,
     /// The lengths of the axes of all weights so far.
     widths: HashSet<usize>,
     named: HashSet<Identity<'a>>,
-    /// Objects of unknown classes, and the way to each.
+    /// Objects of unknown classes, and the keys that lead to each.
     foreign: Vec<(Vec<Key>, Id)>,
     has_weights: bool,
     has_module: bool,

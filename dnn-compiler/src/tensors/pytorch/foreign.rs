@@ -15,7 +15,7 @@ use crate::tensors::names::{Name, NamedRole};
 const TRAINING: [&str; 4] =
     ["torch.optim", "torch.nn.modules.loss", "torch.utils.data", "numpy.random"];
 
-/// Tells a tensor from all others, whichever way leads to it.
+/// Identifies a tensor, whichever keys lead to it.
 #[derive(PartialEq, Eq, Hash)]
 pub enum Identity<'a> {
     Storage(&'a str),

@@ -34,7 +34,7 @@ pub struct Plain {
     has_fractions: bool,
 }
 
-/// What stands around a value, from least to most telling.
+/// What stands around a value, in rising order of evidence that the value is a weight.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Surroundings {
     /// No weights at all, as in a configuration.
@@ -42,7 +42,7 @@ pub enum Surroundings {
     /// Containers of weights, as at the top of a checkpoint.
     AboveWeights,
     BesideWeights,
-    /// Weights in one list with it, where only a position tells what each is.
+    /// Weights in the same list, where there are no names to go by.
     ListedWithWeights,
 }
 
@@ -77,7 +77,8 @@ impl Loose {
             LooseValue::Unknown => (false, false, false),
         };
         let is_beside = place >= Surroundings::BesideWeights;
-        // Settings are typed in Python. What NumPy computed among the weights may well be one.
+        // Settings are plain Python numbers, so NumPy floats among weights are probably weights
+        // too.
         if is_number && place == Surroundings::ListedWithWeights
             || is_numpy && has_fractions && is_beside
         {
