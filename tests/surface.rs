@@ -53,6 +53,19 @@ fn constants_count_inputs_outputs_and_parameters() {
     assert_eq!(size_of::<Digits>(), 0);
 }
 
+#[test]
+fn scale_takes_a_constant_number_or_array() {
+    const GAIN: f32 = 3.0;
+    const GAINS: [f32; 2] = [0.5, -2.0];
+    network! {
+        struct Scaled<2 => scale(GAIN) => linear HIDDEN => scale(GAINS) => scale(1.0 + GAIN)>;
+        struct Single<1 => linear 1 => scale(GAIN) => scale([GAIN])>;
+    }
+    let identity = Scaled::from_params(Layout::InOut, &[1.0, 0.0, 0.0, 1.0, 0.0, 0.0]);
+    assert_eq!(identity.forward(&[1.0, 5.0]), [6.0, -120.0]);
+    assert_eq!(Single::from_params(Layout::InOut, &[1.0, 0.0]).forward(&[2.0]), [18.0]);
+}
+
 /// Users store these lists, so this test never changes.
 #[test]
 fn flat_orders_are_step_by_step_with_weights_before_biases() {

@@ -51,6 +51,8 @@ pub enum Number {
 pub enum Array {
     /// A constant of the type `[f32; N]`.
     Constant(Expression),
+    /// A constant that is an `f32` or an array of this length. Only rustc can tell which.
+    Factors(Expression, Count),
     Repeated(Number, Count),
 }
 

@@ -1,5 +1,8 @@
 //! What generated code computes from the user's constants, while it is being compiled.
 
+use core::slice;
+
+use bytemuck::{NoUninit, must_cast_slice};
 use dnn_layout::slot_len;
 
 /// The slot for a value of any of these widths.
@@ -20,6 +23,26 @@ pub const fn sum(counts: &[usize]) -> usize {
         index += 1;
     }
     total
+}
+
+/// What `scale` takes for `N` values.
+#[diagnostic::on_unimplemented(
+    message = "`scale` is applied to {N} values, but this constant is a `{Self}`",
+    label = "expected an `f32` or an `[f32; {N}]`"
+)]
+pub trait Factor<const N: usize>: NoUninit {}
+
+impl<const N: usize> Factor<N> for f32 {}
+impl<const N: usize> Factor<N> for [f32; N] {}
+
+/// One factor for each value. A `const fn` cannot call a trait's methods, so this tells a number
+/// from an array by viewing either as a slice.
+pub const fn factors<const N: usize, F: Factor<N>>(factor: F) -> [f32; N] {
+    let numbers: &[f32] = must_cast_slice(slice::from_ref(&factor));
+    match numbers.first_chunk() {
+        Some(array) => *array,
+        None => [numbers[0]; N],
+    }
 }
 
 pub const fn all_finite(mut numbers: &[f32]) -> bool {

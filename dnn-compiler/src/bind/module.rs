@@ -208,7 +208,7 @@ fn norm<'a>(roles: &BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>>
                 let anchor = module.anchor()?;
                 let name = Name::parse(&anchor.name)?;
                 let class = Class::named(&name.owner());
-                // Alone, `class_weights`, `input_scale` or a discount `gamma` is no evidence of a norm.
+                // Alone, `class_weights`, `input_scale` or a discount `gamma` is no norm.
                 let is_in_module = name.module().is_some() && !anchor.shape.is_empty();
                 let is_evident = weight.is_some() && (is_in_module || bias.is_some());
                 (is_evident || class != Class::Vectors).then_some(Module { class, ..module })?

@@ -183,7 +183,8 @@ impl ChainLowering {
         let parameter = match &vector.value {
             Vector::Uniform(number) => self.repeated(&Number::Literal(*number)),
             Vector::Constant(constant) => {
-                self.require(requirements::usable(constant, purpose, vector.site));
+                let array = constant.array(purpose, self.latest_width());
+                self.require(requirements::usable(constant, &array, purpose, vector.site));
                 let numbers = constant.numbers.as_deref();
                 if let Some((count, width)) = numbers.map(<[f32]>::len).zip(self.width.known())
                     && ![1, width].contains(&count)
@@ -195,7 +196,7 @@ impl ChainLowering {
                     let refusal = Refusal::new(cause, "write one number for each value");
                     self.errors.push(refusal.at(vector.site));
                 }
-                self.expression(Array::Constant(constant.array.clone()), numbers)
+                self.expression(array, numbers)
             }
             Vector::Tensor(name) => {
                 row.tensors.push(name.clone());
@@ -251,21 +252,26 @@ impl ChainLowering {
         self.width = inputs;
     }
 
+    /// The width of the latest result as generated code spells it. Unlike `self.width`, it is the
+    /// block's own after the last layer of a residual block.
+    fn latest_width(&self) -> Count {
+        self.constants.stand_ins.count(self.x.shape.len())
+    }
+
     fn embed(&mut self, numbers: Rc<[f32]>) -> ParameterId {
         let entry = self.embedded.entry(numbers.as_ptr());
         *entry.or_insert_with(|| self.builder.parameter(Parameter::Embedded(numbers)))
     }
 
     fn repeated(&mut self, number: &Number) -> ParameterId {
-        let array =
-            Array::Repeated(number.clone(), self.constants.stand_ins.count(self.x.shape.len()));
+        let array = Array::Repeated(number.clone(), self.latest_width());
         self.expression(array, number.value().as_ref().map(std::slice::from_ref))
     }
 
     /// A parameter as wide as the latest result, whose value is a Rust expression. `written` are
     /// its numbers if they are literals, of which a single one stands for all.
     fn expression(&mut self, array: Array, written: Option<&[f32]>) -> ParameterId {
-        let len = self.constants.stand_ins.count(self.x.shape.len()).known();
+        let len = self.latest_width().known();
         let cycled =
             |(numbers, len): (&[f32], usize)| numbers.iter().copied().cycle().take(len).collect();
         self.constants.arrays.push(array);

@@ -65,6 +65,7 @@ pub fn several_values(width: &Count, step: &str, site: Site) -> Result<Option<As
 /// Requires every element of an array to be finite, and a divisor's not to be zero.
 pub fn usable(
     constant: &ConstantArray,
+    array: &Array,
     purpose: Purpose,
     site: Site,
 ) -> Result<Option<Assertion>, Error> {
@@ -83,8 +84,7 @@ pub fn usable(
         let is_usable = |&number: &f32| number.is_finite() && !(divides && number == 0.0);
         return if numbers.iter().all(is_usable) { Ok(None) } else { Err(refusal.at(site)) };
     }
-    let array = Array::Constant(constant.array.clone());
     let mut conditions = vec![Condition::Finite(array.clone())];
-    conditions.extend(divides.then_some(Condition::NonZero(array)));
+    conditions.extend(divides.then(|| Condition::NonZero(array.clone())));
     Ok(Some(Assertion { condition: Condition::All(conditions), refusal, site }))
 }

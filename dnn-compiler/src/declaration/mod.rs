@@ -6,7 +6,7 @@ pub mod spelling;
 use std::fmt::{self, Display};
 use std::rc::Rc;
 
-use crate::constants::{Count, Expression, Number};
+use crate::constants::{Array, Count, Expression, Number};
 use crate::error::Site;
 use crate::files::FilePath;
 use crate::graph::{RowFunction, Unary};
@@ -91,7 +91,7 @@ pub enum Vector {
 
 pub struct ConstantArray {
     /// A constant `[f32; N]` expression. In `scale` it may also be an `f32`.
-    pub array: Expression,
+    pub expression: Expression,
     /// Its numbers, if they are literals. `[0.5; N]` has one, which stands for all.
     pub numbers: Option<Rc<[f32]>>,
 }
@@ -186,6 +186,17 @@ impl StepKind {
             | Self::BatchNorm { .. }
             | Self::Clip { .. }
             | Self::Residual(_) => Vec::new(),
+        }
+    }
+}
+
+impl ConstantArray {
+    /// The array that a step applies to `width` values.
+    pub fn array(&self, purpose: Purpose, width: Count) -> Array {
+        let expression = self.expression.clone();
+        match purpose {
+            Purpose::Factor if self.numbers.is_none() => Array::Factors(expression, width),
+            Purpose::Factor | Purpose::Mean | Purpose::Divisor(_) => Array::Constant(expression),
         }
     }
 }

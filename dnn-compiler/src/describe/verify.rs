@@ -3,7 +3,7 @@
 use super::outline::{Outline, Part};
 use super::steps::{self, Affine, Kind};
 use crate::constants::{Array, Assertion, Condition, Number, same_width};
-use crate::declaration::{self, Activation, Chain, Located, Step, Vector, Width};
+use crate::declaration::{self, Activation, Chain, Divisor, Located, Purpose, Step, Vector, Width};
 use crate::error::{Error, Errors, Refusal, Site};
 use crate::graph::Network;
 use crate::text::printable;
@@ -99,7 +99,7 @@ impl<'a> Comparison<'a> {
                 if affine.is_scale() =>
             {
                 let factors = affine.statistics().map(|(_, std)| (1.0 / std, 1.0 / std.abs()));
-                self.statistic(factor, "factors", r#"scale("scale")"#, factors.collect());
+                self.statistic(factor, Purpose::Factor, r#"scale("scale")"#, factors.collect());
             }
             (Written::BatchNorm { .. }, Some(Part::Step(Kind::Affine(_)))) => {}
             (Written::BatchNorm { .. }, _) if self.is_beside_layer() => return Ok(()),
@@ -200,21 +200,21 @@ impl<'a> Comparison<'a> {
         let means = found.statistics().map(|(mean, std)| (mean, mean.abs() + std.abs()));
         let stds = found.statistics().map(|(_, std)| (std, std.abs()));
         let named = r#"standardize("mean", "std")"#;
-        self.statistic(mean, "means", named, means.collect());
-        self.statistic(std, "standard deviations", named, stds.collect());
+        self.statistic(mean, Purpose::Mean, named, means.collect());
+        self.statistic(std, Purpose::Divisor(Divisor::default()), named, stds.collect());
     }
 
     /// `found` holds each number with its size. `named` is the step with names for its numbers.
     fn statistic(
         &mut self,
         written: &Located<Vector>,
-        what: &str,
+        purpose: Purpose,
         named: &str,
         found: Vec<(f64, f64)>,
     ) {
         let array = match &written.value {
             Vector::Tensor(_) => return,
-            Vector::Constant(constant) => Array::Constant(constant.array.clone()),
+            Vector::Constant(constant) => constant.array(purpose, found.len().into()),
             Vector::Uniform(number) => {
                 Array::Repeated(Number::Literal(*number), found.len().into())
             }
@@ -224,6 +224,11 @@ impl<'a> Comparison<'a> {
             [number - margin, number + margin]
         });
         let condition = Condition::Within(array, ranges.collect());
+        let what = match purpose {
+            Purpose::Mean => "means",
+            Purpose::Divisor(_) => "standard deviations",
+            Purpose::Factor => "factors",
+        };
         let cause = format!("these {what} are not the ones in {}", self.path);
         let help = format!("write `{named}`, which stands for the file's own numbers");
         self.assert(condition, Refusal::new(cause, help), written.site);

@@ -7,8 +7,8 @@ use crate::files::SAVE_LESS;
 use crate::text::quoted;
 
 /// Ends all advice to save only a model's weights, since a model often does more than they show.
-pub const CHECK_THE_REST: &str = "then write all that the model does as a chain, with any scaling of \
-                              its inputs and outputs, and confirm it with `check`";
+pub const CHECK_THE_REST: &str = "then write all that the model does as a chain, with any scaling \
+    of its inputs and outputs, and confirm it with `check`";
 
 pub fn named_twice(name: &str) -> Refusal {
     let cause = format!("holds two tensors named {}", quoted(name));

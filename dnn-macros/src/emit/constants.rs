@@ -3,6 +3,7 @@
 use dnn_compiler::constants::{Array, Assertion, Condition, Count, Number};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
 
 use crate::origins::Origins;
 
@@ -53,9 +54,16 @@ fn number(origins: &Origins, number: &Number) -> TokenStream {
     }
 }
 
-pub fn array(origins: &Origins, array: &Array) -> TokenStream {
+pub fn array(rt: &TokenStream, origins: &Origins, array: &Array) -> TokenStream {
     match array {
         Array::Constant(expression) => origins.tokens(expression),
+        Array::Factors(expression, len) => {
+            let (factor, len) = (origins.tokens(expression), argument(origins, len));
+            // A constant of the wrong type is reported at the function's name, so that name is
+            // an alias with the constant's span.
+            let span = Span::call_site().located_at(factor.span());
+            quote_spanned!(span=> { use #rt::factors as __factors; __factors::<#len, _>(#factor) })
+        }
         Array::Repeated(each, len) => {
             let (each, len) = (number(origins, each), argument(origins, len));
             quote!([#each; #len])
@@ -73,7 +81,7 @@ pub fn assertion(rt: &TokenStream, origins: &Origins, assertion: &Assertion) -> 
 fn condition(rt: &TokenStream, origins: &Origins, holds: &Condition) -> TokenStream {
     let inner = |holds| condition(rt, origins, holds);
     let of_array = |test, numbers, rest| {
-        let numbers = array(origins, numbers);
+        let numbers = array(rt, origins, numbers);
         quote!(#rt::#test(&(#numbers) #rest))
     };
     match holds {

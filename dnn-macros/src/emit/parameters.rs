@@ -103,7 +103,7 @@ impl<'a> Homes<'a> {
             let (len, numbers) = match &model.network.parameters[id] {
                 Parameter::Embedded(numbers) => (numbers.len(), cast(rt, &pack::bytes(numbers))),
                 Parameter::Expression(array, _) => {
-                    (self.lens[&id], constants::array(origins, &model.constants.arrays[*array]))
+                    (self.lens[&id], constants::array(rt, origins, &model.constants.arrays[*array]))
                 }
                 Parameter::Given => unreachable!("every given parameter is in a field"),
             };

@@ -63,7 +63,7 @@ pub fn vector(tokens: &Tokens) -> Result<Located<Vector>, Error> {
             return Err(tokens.clone().expected("one number for each value", &help));
         }
         _ => Vector::Constant(ConstantArray {
-            array: tokens.to_constant(),
+            expression: tokens.to_constant(),
             numbers: written_array(tokens),
         }),
     };

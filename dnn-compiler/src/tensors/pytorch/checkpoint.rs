@@ -33,7 +33,6 @@ pub fn tensors(
         ancestors: Vec::new(),
         budget: Budget::default(),
         widths: HashSet::new(),
-        /// The tensors that have been collected under some name.
         named: HashSet::new(),
         foreign: Vec::new(),
         has_weights: false,
@@ -103,6 +102,7 @@ struct Traversal<'a> {
     budget: Budget,
     /// The lengths of the axes of all weights so far.
     widths: HashSet<usize>,
+    /// The tensors that have been collected under some name.
     named: HashSet<Identity<'a>>,
     /// Objects of unknown classes, and the keys that lead to each.
     foreign: Vec<(Vec<Key>, Id)>,

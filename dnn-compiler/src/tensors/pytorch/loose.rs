@@ -187,5 +187,6 @@ fn leaf_words(name: &str) -> Vec<&str> {
 
 /// Whether all that is under this name is biases, as under `biases` or `intercepts_`.
 pub fn names_biases(name: &str) -> bool {
-    matches!(leaf_words(name)[..], [word] if Name::parse(word).is_some_and(|name| name.role == NamedRole::Bias))
+    let is_bias = |word| Name::parse(word).is_some_and(|name| name.role == NamedRole::Bias);
+    matches!(leaf_words(name)[..], [word] if is_bias(word))
 }
