@@ -114,6 +114,7 @@ impl View {
         &self.axes
     }
 
+    #[expect(clippy::len_without_is_empty, reason = "no view is empty")]
     pub fn len(&self) -> usize {
         self.axes.iter().map(Axis::count).product()
     }
