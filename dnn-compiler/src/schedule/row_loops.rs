@@ -4,11 +4,15 @@
 //! with the arithmetic between them, becomes one loop, so its rows never leave the cache.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use crate::graph::{Graph, Op, Parameters, Value, View};
 
 /// How far back a loop takes in the arithmetic that leads to it.
 const DEEPEST_IMPORT: usize = 16;
+/// About the most matrices that a loop reads and writes. Their moves are inlined into one function,
+/// whose optimization takes time that grows faster than its length.
+const MOST_PORTS: usize = 32;
 
 pub enum Step {
     Node(Value),
@@ -142,6 +146,8 @@ struct OpenLoop<'a> {
     members: HashMap<Value, Value>,
     imports: HashMap<Value, Value>,
     inputs: HashMap<Load, Value>,
+    /// For each member that may have to be stored, how many of its readers are outside the loop.
+    awaited: HashMap<Value, usize>,
 }
 
 impl<'a> OpenLoop<'a> {
@@ -151,20 +157,23 @@ impl<'a> OpenLoop<'a> {
         readers: &'a [Vec<Value>],
         rows: usize,
     ) -> Self {
-        let (body, loads, members, imports, inputs) = Default::default();
-        Self { graph, parameters, readers, rows, body, loads, members, imports, inputs }
+        let (body, loads, members, imports, inputs, awaited) = Default::default();
+        Self { graph, parameters, readers, rows, body, loads, members, imports, inputs, awaited }
     }
 
     /// Takes in a node, if each row of its result needs only that row of its operands.
     fn join(&mut self, value: Value, own_rows: Option<usize>) -> bool {
         let (op, len) = (&self.graph[value].op, self.graph[value].len);
+        if self.loads.len() + self.awaited.len() + op.operands().len() > MOST_PORTS {
+            return false;
+        }
         let follows = op.operands().iter().any(|operand| self.members.contains_key(operand));
         if let Op::View(view, x) = op {
             let row =
                 view.within_rows(self.rows, self.graph[*x].len / self.rows).filter(|_| follows);
             let Some(row) = row else { return false };
             let row = self.view(row, self.members[x]);
-            self.members.insert(value, row);
+            self.admit(value, row);
             return true;
         }
         let joins = own_rows == Some(self.rows)
@@ -178,7 +187,21 @@ impl<'a> OpenLoop<'a> {
 
     fn add(&mut self, value: Value) {
         let row = self.on_one_row(value, 0);
+        self.admit(value, row);
+    }
+
+    fn admit(&mut self, value: Value, row: Value) {
         self.members.insert(value, row);
+        for operand in self.graph[value].op.operands() {
+            if let Entry::Occupied(mut readers) = self.awaited.entry(operand) {
+                *readers.get_mut() -= 1;
+                if *readers.get() == 0 {
+                    readers.remove();
+                }
+            }
+        }
+        let is_output = self.graph.outputs.contains(&value);
+        self.awaited.insert(value, self.readers[value.0].len() + usize::from(is_output));
     }
 
     fn on_one_row(&mut self, value: Value, depth: usize) -> Value {
@@ -194,7 +217,8 @@ impl<'a> OpenLoop<'a> {
             return row;
         }
         let is_private = self.readers[value.0].len() == 1 && !self.graph.outputs.contains(&value);
-        let row = if self.graph[value].op.is_elementwise() && is_private && depth < DEEPEST_IMPORT {
+        let has_room = depth < DEEPEST_IMPORT && self.loads.len() < MOST_PORTS;
+        let row = if self.graph[value].op.is_elementwise() && is_private && has_room {
             self.on_one_row(value, depth + 1)
         } else if let Some(row) = self.constant_row(value).or_else(|| self.viewed_row(value)) {
             row

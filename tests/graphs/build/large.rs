@@ -3,13 +3,14 @@
 use crate::onnx::Attribute::{Int, Ints};
 use crate::onnx::{INT64, Model};
 
-pub fn models() -> [(&'static str, Model); 6] {
+pub fn models() -> [(&'static str, Model); 7] {
     [
         ("million", million()),
         ("elements", elements()),
         ("table", table()),
         ("points", points()),
         ("attention", attention()),
+        ("stages", stages()),
         ("slices", slices()),
     ]
 }
@@ -81,6 +82,20 @@ fn attention() -> Model {
     let weights = model.node("Softmax", &[scores]);
     let y = model.node("MatMul", &[weights, x]);
     model.output(y);
+    model
+}
+
+/// 300 softmaxes on the same two rows, each of which adds an input and is an output.
+fn stages() -> Model {
+    let mut model = Model::default();
+    let x = model.input(&[2, 301]);
+    let mut y = model.slice(x, 2, [0, 2, 1]);
+    for at in 0..300 {
+        let window = model.slice(x, 2, [at, at + 2, 1]);
+        let sum = model.node("Add", &[y, window]);
+        y = model.node("Softmax", &[sum]);
+        model.output(y);
+    }
     model
 }
 

@@ -59,6 +59,21 @@ fn attention_over_32_tokens_of_32_features() {
     assert_close(&Net.forward(&x), &expected, 1e-6, "attention");
 }
 
+/// One loop with all those operands and results would take minutes to optimize.
+#[test]
+fn rows_with_hundreds_of_operands_and_results() {
+    network! { struct Net = concat!(env!("OUT_DIR"), "/stages.onnx"); }
+    // Neighbours differ by 1 in the first row, and by -1 in the second.
+    let x = from_fn(|at| (at % 301) as f32 * if at < 301 { 1.0 } else { -1.0 });
+    let next = |lead: &mut f64, _| {
+        *lead = ((*lead + 1.0) / 2.0).tanh();
+        let [low, high] = [(1.0 - *lead) / 2.0, (1.0 + *lead) / 2.0];
+        Some([low, high, high, low])
+    };
+    let expected: Vec<f64> = (0..300).scan(1.0, next).flatten().collect();
+    assert_close(&Net.forward(&x), &expected, 2e-5, "stages");
+}
+
 /// CI also runs this optimized, where one long function would crash LLVM.
 #[test]
 fn a_graph_of_4000_slices() {
