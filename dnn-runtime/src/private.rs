@@ -2,7 +2,7 @@
 
 #[cfg(feature = "alloc")]
 pub use alloc::boxed::Box;
-pub use core::primitive::{f32, u32, usize};
+pub use core::primitive::{bool, f32, u32, usize};
 
 pub use bytemuck::must_cast;
 pub use dnn_layout::{DenseLayout, slot_len};

@@ -4,6 +4,8 @@ use super::statement::{Kernel, Statement};
 
 /// Up to so many kernels each get code of their own. Beyond it, those of one type share a function.
 const MOST_INLINED: usize = 25;
+/// The same for a routine together with the bodies of its loops over rows.
+const MOST_INLINED_IN_ALL: usize = 64;
 /// The most statements in one function.
 const BLOCK: usize = 64;
 /// The longest run of statements that is looked for again.
@@ -11,22 +13,47 @@ const LONGEST_PERIOD: usize = 64;
 
 /// The statements with repetitions as loops, and whether they are few enough to be inlined.
 pub fn compress(statements: Vec<Statement>) -> (Vec<Statement>, bool) {
-    if kernels(&statements) <= MOST_INLINED {
+    let is_short = |statements: &[Statement]| {
+        kernels(statements, false) <= MOST_INLINED
+            && kernels(statements, true) <= MOST_INLINED_IN_ALL
+    };
+    if is_short(&statements) {
         return (statements, true);
     }
-    let rolled = roll(&statements);
-    let is_inlined = kernels(&rolled) <= MOST_INLINED;
-    (if is_inlined { rolled } else { cut(rolled) }, is_inlined)
+    let mut rolled = roll(&statements);
+    if is_short(&rolled) {
+        return (rolled, true);
+    }
+    if kernels(&rolled, true) > MOST_INLINED_IN_ALL {
+        outline_row_loops(&mut rolled);
+    }
+    (cut(rolled), false)
 }
 
-fn kernels(statements: &[Statement]) -> usize {
+/// A loop over rows counts as one, unless `within_row_loops`.
+fn kernels(statements: &[Statement], within_row_loops: bool) -> usize {
     let count = |statement: &Statement| {
-        if let Kernel::Repeat { body, .. } = &statement.kernel {
-            return kernels(body);
+        if let Kernel::Repeat { body, .. } | Kernel::Block(body) = &statement.kernel {
+            kernels(body, within_row_loops)
+        } else if let Kernel::RowLoop { body, .. } = &statement.kernel
+            && within_row_loops
+        {
+            kernels(&body.statements, within_row_loops)
+        } else {
+            usize::from(!matches!(statement.kernel, Kernel::Activate(_)) && !statement.is_port())
         }
-        usize::from(!matches!(statement.kernel, Kernel::Activate(_)) && !statement.is_port())
     };
     statements.iter().map(count).sum()
+}
+
+fn outline_row_loops(statements: &mut [Statement]) {
+    for statement in statements {
+        if let Kernel::Repeat { body, .. } = &mut statement.kernel {
+            outline_row_loops(body);
+        } else if let Kernel::RowLoop { body, .. } = &mut statement.kernel {
+            body.is_inlined = false;
+        }
+    }
 }
 
 /// Makes a loop of each run that repeats, as exporters unroll steps with tied weights.

@@ -55,7 +55,7 @@ pub fn straight(graph: &Graph) -> Vec<Step> {
 /// The steps that the outputs need, in order.
 pub fn with_loops(graph: &Graph, parameters: &Parameters) -> Vec<Step> {
     let (needed, readers) = (graph.needed(), graph.readers());
-    let (mut stages, mut open) = (Vec::new(), None::<OpenLoop>);
+    let (mut stages, mut open) = (Vec::new(), None::<Box<OpenLoop>>);
     for (value, node) in graph.iter().filter(|(value, _)| needed[value.0]) {
         let rows = own_rows(graph, parameters, value);
         if let Some(current) = &mut open {
@@ -70,7 +70,7 @@ pub fn with_loops(graph: &Graph, parameters: &Parameters) -> Vec<Step> {
         }
         match rows {
             Some(rows) => {
-                open.insert(OpenLoop::new(graph, parameters, &readers, rows)).add(value);
+                open.insert(Box::new(OpenLoop::new(graph, parameters, &readers, rows))).add(value);
             }
             None => stages.push(Stage::Node(value)),
         }
@@ -81,7 +81,7 @@ pub fn with_loops(graph: &Graph, parameters: &Parameters) -> Vec<Step> {
 
 enum Stage<'a> {
     Node(Value),
-    Loop(OpenLoop<'a>),
+    Loop(Box<OpenLoop<'a>>),
 }
 
 /// Loops read past views and take in arithmetic, which leaves nodes that nothing needs.

@@ -185,11 +185,12 @@ impl<'a> Blocks<'a> {
                 stores.extend(quote!(#rt::Ports::store::<#width, #width>(__ports, #from, #to);));
             }
         }
-        let (rows, cost) = (integer(rows), cost::of_row(cx, body));
+        let (rows, cost, is_inlined) = (integer(rows), cost::of_row(cx, body), body.is_inlined);
         self.items.extend(quote! {
             impl #rt::RowLoop<#id> for #name {
                 const ROWS: #rt::usize = #rows;
                 const COST: #rt::CostModel = #cost;
+                const IS_INLINED: #rt::bool = #is_inlined;
 
                 #[inline(always)]
                 fn load(__ports: &mut impl #rt::Ports) { #loads }

@@ -4,6 +4,7 @@
 //! rows at a time are copied into its slots, or transposed into lanes, and its results copied back.
 
 use core::marker::PhantomData;
+use core::num::NonZero;
 
 use dnn_layout::LINE;
 
@@ -19,6 +20,8 @@ pub trait RowLoop<const ID: usize>: Block<ID> {
     /// In one example.
     const ROWS: usize;
     const COST: CostModel;
+    /// Whether each move of rows gets code of its own.
+    const IS_INLINED: bool;
 
     fn load(ports: &mut impl Ports);
     fn store(ports: &mut impl Ports);
@@ -97,12 +100,27 @@ impl<N: RowLoop<ID>, const ID: usize> ForEachRow<'_, N, ID> {
             let slots = row_slots.get_mut(..groups * B::EXAMPLES * N::COST.slots)?;
             let inner =
                 &mut Frame { groups, input: &[], outputs: &mut [], slots, row_slots: &mut [] };
-            let rows = RowRange { first, count, per_example: N::ROWS };
-            N::load(&mut Tile { batch, rows, outer, inner, transfer: PhantomData::<T> });
-            self.0.run(batch, inner);
-            N::store(&mut Tile { batch, rows, outer, inner, transfer: PhantomData::<T> });
+            let rows = RowRange { first, count, per_example: NonZero::new(N::ROWS)? };
+            if const { N::IS_INLINED } {
+                self.tile::<B, T>(batch, rows, outer, inner);
+            } else {
+                self.tile::<B, Outlined<T>>(batch, rows, outer, inner);
+            }
         }
         (at_once > 0).then_some(())
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn tile<B: BatchLayout, T: Transfer>(
+        &self,
+        batch: B,
+        rows: RowRange,
+        outer: &mut Frame,
+        inner: &mut Frame,
+    ) {
+        N::load(&mut Tile { batch, rows, outer, inner, transfer: PhantomData::<T> });
+        self.0.run(batch, inner);
+        N::store(&mut Tile { batch, rows, outer, inner, transfer: PhantomData::<T> });
     }
 }
 
@@ -111,7 +129,7 @@ impl<N: RowLoop<ID>, const ID: usize> ForEachRow<'_, N, ID> {
 struct RowRange {
     first: usize,
     count: usize,
-    per_example: usize,
+    per_example: NonZero<usize>,
 }
 
 impl RowRange {
@@ -132,11 +150,12 @@ impl RowRange {
     /// Whether the rows fill a vector, and can be transposed where they are.
     #[inline(always)]
     fn is_regular<V: Vector, const WIDTH: usize>(self, group_stride: usize, stride: usize) -> bool {
-        let evenly_spaced = group_stride == self.per_example * stride
-            || self.first % self.per_example + V::LANES <= self.per_example;
-        let is_full = self.per_example.is_multiple_of(V::LANES) || self.count == V::LANES;
+        let per_example = self.per_example.get();
+        let evenly_spaced = group_stride == per_example * stride
+            || self.first % self.per_example + V::LANES <= per_example;
+        let is_full = per_example.is_multiple_of(V::LANES) || self.count == V::LANES;
         is_full
-            && (self.per_example.is_multiple_of(V::LANES) || evenly_spaced)
+            && (per_example.is_multiple_of(V::LANES) || evenly_spaced)
             && transpose::accepts::<V, WIDTH>(stride)
     }
 }
@@ -181,6 +200,42 @@ trait Transfer {
         slot: (&Frame, Place),
         matrix: (&mut Frame, Place),
     ) -> Option<()>;
+}
+
+/// Moves rows as `T` does, in a function that all moves of one geometry share.
+struct Outlined<T>(PhantomData<T>);
+
+impl<T: Transfer> Transfer for Outlined<T> {
+    #[inline(always)]
+    fn rows_per_group<B: BatchLayout>() -> usize {
+        T::rows_per_group::<B>()
+    }
+
+    #[inline(never)]
+    fn load<B: BatchLayout, const WIDTH: usize, const STRIDE: usize>(
+        batch: B,
+        rows: RowRange,
+        matrix: (&Frame, Place),
+        slot: (&mut Frame, Place),
+    ) -> Option<()> {
+        batch.isa().call(
+            #[inline(always)]
+            move || T::load::<B, WIDTH, STRIDE>(batch, rows, matrix, slot),
+        )
+    }
+
+    #[inline(never)]
+    fn store<B: BatchLayout, const WIDTH: usize, const STRIDE: usize>(
+        batch: B,
+        rows: RowRange,
+        slot: (&Frame, Place),
+        matrix: (&mut Frame, Place),
+    ) -> Option<()> {
+        batch.isa().call(
+            #[inline(always)]
+            move || T::store::<B, WIDTH, STRIDE>(batch, rows, slot, matrix),
+        )
+    }
 }
 
 /// A row becomes a group, since cells are the same inside the loop and outside it.

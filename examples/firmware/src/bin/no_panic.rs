@@ -35,7 +35,6 @@ fn main() -> ! {
         black_box(Policy.forward(black_box(&[0.0; Policy::INPUTS])));
         black_box(Activations.forward(black_box(&[0.0; Activations::INPUTS])));
         black_box(Arithmetic.forward(black_box(&[0.0; Arithmetic::INPUTS])));
-        black_box(Layers.forward(black_box(&[0.0; Layers::INPUTS])));
         black_box(Movement.forward(black_box(&[0.0; Movement::INPUTS])));
         Layers.forward_with_scratch(
             black_box(&[0.0; Layers::INPUTS]),
