@@ -15,5 +15,6 @@ pub mod shape;
 pub mod tensor;
 mod value_info;
 
+#[cfg(feature = "onnx")]
 pub use contract::Operand;
 pub use nodes::{Batch, TensorBuilder};
