@@ -17,16 +17,16 @@ mod sin_cos;
 mod tanh;
 
 pub use arithmetic::*;
-pub use erf::{Erf, Erfc};
+pub use erf::*;
 pub use exp::Exp;
 pub(crate) use exp::bounded_exp;
-pub use gelu::{Gelu, GeluTanh};
-pub use ln::Log;
-pub use pow::Pow;
-pub use rectifiers::{Clip, Elu, LeakyRelu, Linear, Mish, Relu, Selu, Softplus};
-pub use sigmoid::{Sigmoid, Silu};
-pub use sin_cos::{Cos, Sin};
-pub use tanh::Tanh;
+pub use gelu::*;
+pub use ln::*;
+pub use pow::*;
+pub use rectifiers::*;
+pub use sigmoid::*;
+pub use sin_cos::*;
+pub use tanh::*;
 
 use crate::simd::Vector;
 
