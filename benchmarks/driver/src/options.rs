@@ -29,7 +29,8 @@ Suites, all by default:
 Options:
   --ours         build and time no peer
   --only A,B     only the networks with these names
-  --chain CHAIN  this network in place of each suite's own; may be repeated
+  --chain CHAIN  this network in place of each suite's own; may be repeated.
+                 `axes` also takes a model as its tables spell it
   --seed N       for `drawn` [default: a fresh one]; also adds drawn sizes to `axes`
   --avx2         every suite without AVX-512
   --rounds N     samples of each contender [default: 50]
@@ -76,8 +77,9 @@ impl Options {
                 }
                 Long("chain") => {
                     let chain = parser.value()?.string()?;
-                    let network: common::Chain = chain.parse()?;
-                    ensure!(network.multiply_adds() > 0, "`{chain}` has no weights");
+                    let model = common::spec::parse(&chain)?;
+                    let has_work = model.as_chain().is_none_or(|chain| chain.multiply_adds() > 0);
+                    ensure!(has_work, "`{chain}` has no weights");
                     options.chains.push(networks::Shape::new("custom", &chain));
                 }
                 Long("seed") => {
