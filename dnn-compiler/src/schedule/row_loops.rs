@@ -14,6 +14,10 @@ const DEEPEST_IMPORT: usize = 16;
 /// whose optimization takes time that grows faster than its length.
 const MOST_PORTS: usize = 32;
 
+/// With fewer rows, tiles must span examples. Narrower rows run faster in padded slots, or in lanes.
+const FEWEST_ROWS_IN_PLACE: usize = 12;
+const NARROWEST_IN_PLACE: usize = 48;
+
 pub enum Step {
     Node(Value),
     Loop(RowLoop),
@@ -35,6 +39,19 @@ pub struct Load {
     pub start: usize,
     pub stride: usize,
     pub width: usize,
+}
+
+impl RowLoop {
+    /// The positions of one load and of one store whose rows are not worth copying.
+    pub fn in_place(&self) -> (Option<usize>, Option<usize>) {
+        let widest = |widths: Vec<usize>| {
+            let (width, position) = widths.into_iter().zip(0..).max()?;
+            (self.rows >= FEWEST_ROWS_IN_PLACE && width >= NARROWEST_IN_PLACE).then_some(position)
+        };
+        let without_gaps = |load: &Load| if load.stride == load.width { load.width } else { 0 };
+        let loads = self.loads.iter().map(without_gaps).collect();
+        (widest(loads), widest(self.body.outputs.iter().map(|&row| self.body[row].len).collect()))
+    }
 }
 
 impl Step {

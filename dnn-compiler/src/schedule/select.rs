@@ -22,12 +22,11 @@ pub fn schedule(network: &Network, outputs: &[Value], unit: Unit) -> Routine {
     let graph = Graph { nodes: network.graph.nodes.clone(), outputs: outputs.to_vec() };
     let steps = row_loops::with_loops(&graph, &network.parameters);
     let mut list = StatementList::default();
-    let mut scope = Scope::new(&graph, &network.parameters, &steps, &mut list);
-    scope.places[Graph::INPUT.0] = Some(Place::whole(Buffer::Input, network.inputs()));
-    for (position, &output) in outputs.iter().enumerate() {
-        scope.outputs[output.0].push(Place::whole(Buffer::Output(position), graph[output].len));
-    }
-    scope.run(&steps);
+    let input = Place::whole(Buffer::Input, network.inputs());
+    let buffer =
+        |(position, &output)| Some(Place::whole(Buffer::Output(position), graph[output].len));
+    let buffers: Vec<_> = outputs.iter().enumerate().map(buffer).collect();
+    Scope::graph(&graph, &network.parameters, &steps, (&[input], &buffers), &mut list);
     list.finish(unit)
 }
 
@@ -91,13 +90,14 @@ impl<'a> Scope<'a> {
         Self { graph, parameters, list, readers, places, outputs, waiting }
     }
 
-    /// Runs the body of a loop on these inputs, and gives the places of its outputs.
-    fn body(
+    /// Runs a graph on its `inputs`. An output that has one of the `destinations` is written there.
+    /// Gives the place of each output.
+    fn graph(
         graph: &'a Graph,
         parameters: &'a Parameters,
-        inputs: &[Place],
-        list: &'a mut StatementList,
         steps: &[Step],
+        (inputs, destinations): (&[Place], &[Option<Place>]),
+        list: &'a mut StatementList,
     ) -> Vec<Place> {
         let mut scope = Self::new(graph, parameters, steps, list);
         for (value, node) in graph.iter() {
@@ -105,8 +105,12 @@ impl<'a> Scope<'a> {
                 scope.places[value.0] = Some(inputs[position]);
             }
         }
+        let outputs = || graph.outputs.iter().zip(destinations);
+        outputs().for_each(|(output, destination)| scope.outputs[output.0].extend(destination));
         scope.run(steps);
-        graph.outputs.iter().map(|&output| scope.place(output)).collect()
+        outputs()
+            .map(|(&output, destination)| destination.unwrap_or_else(|| scope.place(output)))
+            .collect()
     }
 
     fn run(&mut self, steps: &[Step]) {
@@ -349,24 +353,34 @@ impl<'a> Scope<'a> {
         );
     }
 
-    fn row_loop(&mut self, RowLoop { rows, body, loads, stores }: &RowLoop) {
+    fn row_loop(&mut self, row_loop: &RowLoop) {
+        let RowLoop { rows, body, loads, stores } = row_loop;
+        let (input, output) = row_loop.in_place();
         let mut list = StatementList::default();
         let (mut reads, mut inputs) = (Vec::new(), Vec::new());
-        for load in loads {
+        for (position, load) in loads.iter().enumerate() {
             reads.push(self.place(load.source).part(load.start, load.width));
-            let slot = list.slot(load.width);
-            list.push(Kernel::LoadRow(load.stride), &[], slot);
-            inputs.push(slot);
+            let in_place =
+                (input == Some(position)).then(|| Place::whole(Buffer::Input, load.width));
+            let row = in_place.unwrap_or_else(|| list.slot(load.width));
+            list.push(Kernel::LoadRow(load.stride), &[], row);
+            inputs.push(row);
         }
-        for row in
-            Scope::body(body, self.parameters, &inputs, &mut list, &row_loops::straight(body))
-        {
-            list.statements.push(Statement {
-                kernel: Kernel::StoreRow,
-                reads: vec![row],
-                writes: vec![],
-            });
+        let in_place = |(position, &value)| {
+            (output == Some(position)).then(|| Place::whole(Buffer::Output(0), body[value].len))
+        };
+        let outputs: Vec<_> = body.outputs.iter().enumerate().map(in_place).collect();
+        let steps = row_loops::straight(body);
+        let mut results =
+            Scope::graph(body, self.parameters, &steps, (&inputs, &outputs), &mut list);
+        // While rows are stored, the memory around the loop cannot be read.
+        for row in results.iter_mut().filter(|row| row.buffer == Buffer::Input) {
+            let slot = list.slot(row.len);
+            list.copy(std::mem::replace(row, slot), slot);
         }
+        let store = |row| Statement { kernel: Kernel::StoreRow, reads: vec![row], writes: vec![] };
+        list.statements.extend(results.into_iter().map(store));
+
         let mut store = |&value: &Value| {
             let place = self.destination(value, false);
             *self.places[value.0].insert(place)
@@ -391,7 +405,13 @@ impl<'a> Scope<'a> {
         let before = std::mem::take(&mut self.list.statements);
         self.list.copy(row_of(sequence), row);
         let steps = row_loops::with_loops(&scan.body, self.parameters);
-        let outputs = Scope::body(&scan.body, self.parameters, &[state, row], self.list, &steps);
+        let outputs = Scope::graph(
+            &scan.body,
+            self.parameters,
+            &steps,
+            (&[state, row], &[None; 2]),
+            self.list,
+        );
         self.list.copy(outputs[1], row_of(result));
         if outputs[0] != state {
             self.list.copy(outputs[0], state);

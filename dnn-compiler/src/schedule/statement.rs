@@ -140,6 +140,12 @@ impl Statement {
         matches!(self.kernel, Kernel::LoadRow(_) | Kernel::StoreRow)
     }
 
+    /// Whether it is a port whose rows stay in their matrix, as the body's input or output.
+    pub fn is_in_place(&self) -> bool {
+        let mut places = self.reads.iter().chain(&self.writes);
+        self.is_port() && places.any(|place| !matches!(place.buffer, Buffer::Slot(_)))
+    }
+
     /// Whether it copies a finished result to its output.
     pub fn only_delivers(&self) -> bool {
         let is_whole_output =

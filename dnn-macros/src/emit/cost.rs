@@ -19,7 +19,9 @@ pub fn model(cx: &Context, routine: &Routine, ends: &TokenStream) -> TokenStream
 pub fn of_row(cx: &Context, body: &Routine) -> TokenStream {
     let ports = body.statements.iter().filter(|statement| statement.is_port());
     let ends = ports.flat_map(|port| port.reads.iter().chain(&port.writes)).map(|place| place.len);
-    model(cx, body, &integer(ends.sum()))
+    let (rt, model) = (&cx.rt, model(cx, body, &integer(ends.sum())));
+    let is_in_place = body.statements.iter().any(Statement::is_in_place);
+    if is_in_place { quote!(#rt::CostModel::in_place(#model)) } else { model }
 }
 
 fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {

@@ -2,7 +2,7 @@
 
 use dnn_compiler::graph::Product;
 use dnn_compiler::limits;
-use dnn_compiler::schedule::{Kernel, Place, Routine, Statement};
+use dnn_compiler::schedule::{Buffer, Kernel, Place, Routine, Statement};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -171,26 +171,41 @@ impl<'a> Blocks<'a> {
         let (cx, id) = (self.cx, self.block(&body.statements, body.is_inlined));
         let Context { rt, name, .. } = cx;
         let (mut matrices_in, mut matrices_out) = (reads.iter(), writes.iter());
-        let (mut loads, mut stores) = (quote!(), quote!());
-        for Statement { kernel, reads, writes } in &body.statements {
-            if let Kernel::LoadRow(stride) = *kernel {
-                let [width, stride] = [writes[0].len, stride].map(integer);
-                let (from, to) =
-                    (matrices_in.next().map(|matrix| place(cx, matrix)), place(cx, &writes[0]));
-                loads.extend(quote!(#rt::Ports::load::<#width, #stride>(__ports, #from, #to);));
-            } else if *kernel == Kernel::StoreRow {
-                let width = integer(reads[0].len);
-                let (from, to) =
-                    (place(cx, &reads[0]), matrices_out.next().map(|matrix| place(cx, matrix)));
-                stores.extend(quote!(#rt::Ports::store::<#width, #width>(__ports, #from, #to);));
+        let (mut loads, mut stores, mut input, mut output) = (quote!(), quote!(), None, None);
+        for port in body.statements.iter().filter(|statement| statement.is_port()) {
+            let (row, matrix, stride) = if let Kernel::LoadRow(stride) = port.kernel {
+                (&port.writes[0], matrices_in.next(), stride)
+            } else {
+                (&port.reads[0], matrices_out.next(), port.reads[0].len)
+            };
+            let ([width, stride], slot) = ([row.len, stride].map(integer), place(cx, row));
+            let matrix = matrix.map(|matrix| place(cx, matrix));
+            match row.buffer {
+                Buffer::Input => input = Some(quote!(#matrix, #width)),
+                Buffer::Output(_) => output = Some(quote!(#matrix, #width)),
+                Buffer::Slot(_) if port.reads.is_empty() => {
+                    loads.extend(
+                        quote!(#rt::Ports::load::<#width, #stride>(__ports, #matrix, #slot);),
+                    );
+                }
+                Buffer::Slot(_) => {
+                    stores.extend(
+                        quote!(#rt::Ports::store::<#width, #stride>(__ports, #slot, #matrix);),
+                    );
+                }
             }
         }
+        let in_place = [(quote!(INPUT), input), (quote!(OUTPUT), output)].map(|(name, matrix)| {
+            let option = quote!(::core::option::Option);
+            matrix.map(|matrix| quote!(const #name: #option<(#rt::Place, #rt::usize)> = #option::Some((#matrix));))
+        });
         let (rows, cost, is_inlined) = (integer(rows), cost::of_row(cx, body), body.is_inlined);
         self.items.extend(quote! {
             impl #rt::RowLoop<#id> for #name {
                 const ROWS: #rt::usize = #rows;
                 const COST: #rt::CostModel = #cost;
                 const IS_INLINED: #rt::bool = #is_inlined;
+                #(#in_place)*
 
                 #[inline(always)]
                 fn load(__ports: &mut impl #rt::Ports) { #loads }

@@ -78,8 +78,14 @@ impl Frame<'_, '_> {
 
     #[cfg_attr(optimized, inline(always))]
     pub(crate) fn get<Cell: Pod>(&self, place: Place) -> Option<Groups<'_, Cell>> {
+        self.operands().get(place)
+    }
+
+    /// Everything, to read.
+    #[cfg_attr(optimized, inline(always))]
+    pub(crate) fn operands(&self) -> Operands<'_> {
         let Self { groups, input, .. } = *self;
-        Operands { groups, input, below: self.slots, above: &[], above_from: usize::MAX }.get(place)
+        Operands { groups, input, below: self.slots, above: &[], above_from: usize::MAX }
     }
 }
 

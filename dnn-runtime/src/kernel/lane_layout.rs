@@ -1,4 +1,4 @@
-//! The two partial_sums to fill a vector: with features of one example, or with one feature of many.
+//! The two ways to fill a vector: with features of one example, or with one feature of many.
 
 use bytemuck::{Pod, Zeroable};
 use dnn_layout::LINE;

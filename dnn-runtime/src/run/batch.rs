@@ -4,7 +4,7 @@ use super::cost::{BatchStrategy, MANY_ROWS};
 use super::data::{ByColumn, ByRow, Data};
 use super::memory::Aligned;
 use super::program::{FORWARD, Program, run};
-use super::single::Forward;
+use super::single::{Forward, run_example, with_memory};
 use crate::bounds::in_bounds;
 use crate::kernel::{Lanes, Rows, SHORT_TILE, TALL_TILE};
 use crate::simd::{Dispatch, Isa, Task, Vector};
@@ -122,10 +122,19 @@ where
 
     #[inline]
     fn singly<I: Isa>(&mut self, isa: I, first: usize) -> Option<()> {
-        self.data.in_rows::<I, 1>(isa, first, self.data.len() - first, |x, y| {
-            Forward { program: self.program, x: x.first()?, y: y.first_mut()? }.run(isa);
-            Some(())
-        })
+        let (program, count) = (self.program, self.data.len() - first);
+        if const { P::COST.is_costly_to_clear() } {
+            with_memory(program, |slots, row_slots| {
+                self.data.in_rows::<I, 1>(isa, first, count, |x, y| {
+                    run_example(isa, program, x.first()?, y.first_mut()?, slots, row_slots)
+                })
+            })
+        } else {
+            self.data.in_rows::<I, 1>(isa, first, count, |x, y| {
+                Forward { program, x: x.first()?, y: y.first_mut()? }.run(isa);
+                Some(())
+            })
+        }
     }
 }
 

@@ -18,6 +18,8 @@ const BATCH_STACK: usize = 64 << 10;
 /// The same for a loop over rows, to run many at once, and to run a few.
 const ROW_SLOTS_FOR_MANY: usize = 16 << 10;
 const ROW_SLOTS_FOR_FEW: usize = 32 << 10;
+/// Up to so many floats, an example clears its own memory, which the optimizer can then see.
+const SLOTS_CHEAP_TO_CLEAR: usize = 2 << 10;
 /// The weights that fit in L1, where a lone example reads them as fast as it multiplies.
 const L1_WEIGHTS: usize = 8 << 10;
 
@@ -133,6 +135,8 @@ pub struct CostModel {
     weights: usize,
     /// Whether the slots of every loop over rows have room for one example a lane.
     loops_allow_lanes: bool,
+    /// Whether it is the body of a loop that leaves rows in their matrix, and so out of lanes.
+    is_in_place: bool,
     time: Time,
 }
 
@@ -146,10 +150,15 @@ impl CostModel {
             ends,
             weights: 0,
             loops_allow_lanes: true,
+            is_in_place: false,
             time,
         };
         model.add(1, work);
         model
+    }
+
+    pub const fn in_place(self) -> Self {
+        Self { is_in_place: true, ..self }
     }
 
     const fn add(&mut self, times: usize, mut work: &[Work]) {
@@ -224,6 +233,11 @@ impl CostModel {
             && 20 * in_lanes as u128 * (lanes_used as u128) < 19 * in_rows as u128 * rows as u128
     }
 
+    /// Whether examples that run one after another should share their working memory.
+    pub(super) const fn is_costly_to_clear(&self) -> bool {
+        self.slots + self.row_slots > SLOTS_CHEAP_TO_CLEAR
+    }
+
     /// How a batch runs on vectors of `lanes` lanes.
     pub(super) const fn strategy(&self, lanes: usize, form: Form) -> BatchStrategy {
         // Whichever strategy does not match the form must transpose.
@@ -254,16 +268,20 @@ impl CostModel {
     /// How a loop runs that has this body, and `rows` rows in each example.
     pub(super) const fn loop_strategy(&self, rows: usize) -> BatchStrategy {
         let (step, min_rows) = (SHORT_TILE, 1);
-        let many_fit = self.slots <= ROW_SLOTS_FOR_MANY / LANE_ROWS;
+        let lanes_fit = self.slots <= ROW_SLOTS_FOR_MANY / LANE_ROWS;
         if !BATCHES || self.slots > ROW_SLOTS_FOR_FEW / TALL_TILE {
             BatchStrategy::Singly
-        } else if many_fit && self.lanes_beat_rows(rows.next_multiple_of(LANE_ROWS), rows) {
+        } else if lanes_fit
+            && !self.is_in_place
+            && self.lanes_beat_rows(rows.next_multiple_of(LANE_ROWS), rows)
+        {
             BatchStrategy::InLanes { min_rows }
         } else if rows < TALL_TILE && self.weights <= LINE * LINE {
             // So few and so small, the rows become straight-line code.
             BatchStrategy::Singly
         } else {
-            let max_rows = if many_fit { MANY_ROWS } else { TALL_TILE };
+            let max_rows =
+                if self.slots <= ROW_SLOTS_FOR_FEW / MANY_ROWS { MANY_ROWS } else { TALL_TILE };
             BatchStrategy::InRows { max_rows, step, min_rows }
         }
     }

@@ -6,6 +6,7 @@ mod data;
 mod memory;
 #[cfg(feature = "rayon")]
 mod parallel;
+mod ports;
 mod program;
 mod row_loop;
 mod single;
@@ -15,6 +16,7 @@ pub use cost::{CostModel, Work};
 pub use memory::{FitsTheStack, OnStack, scratch_len};
 #[cfg(feature = "rayon")]
 pub use parallel::par_forward_batch;
+pub use ports::Ports;
 pub use program::{Program, Routine};
-pub use row_loop::{ForEachRow, Ports, RowLoop};
+pub use row_loop::{ForEachRow, RowLoop};
 pub use single::{forward, forward_with_scratch, trace};

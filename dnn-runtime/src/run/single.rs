@@ -32,16 +32,59 @@ where
     #[inline(always)]
     fn run<I: Isa>(self, isa: I) {
         let Self { program, x, y } = self;
-        isa.call(
-            #[inline(always)]
-            move || {
-                let mut slots = Aligned::<P::Slots>::ZEROS;
-                let mut row_slots = Aligned::<P::RowSlots>::ZEROS;
-                let batch = Rows::<I, 1>(isa);
-                run::<FORWARD>(program, batch, 1, x, y, slots.floats(), row_slots.floats());
-            },
-        );
+        if const { P::COST.is_costly_to_clear() } {
+            in_bounds(with_memory(program, |slots, row_slots| {
+                run_example(isa, program, x, y, slots, row_slots)
+            }));
+        } else {
+            isa.call(
+                #[inline(always)]
+                move || {
+                    let mut slots = Aligned::<P::Slots>::ZEROS;
+                    let mut row_slots = Aligned::<P::RowSlots>::ZEROS;
+                    let batch = Rows::<I, 1>(isa);
+                    run::<FORWARD>(program, batch, 1, x, y, slots.floats(), row_slots.floats());
+                },
+            );
+        }
     }
+}
+
+/// Gives `body` the slots of one example, and those of its loops, on the stack.
+#[inline(never)]
+pub fn with_memory<P: Routine<FORWARD>>(
+    _: &P,
+    body: impl FnOnce(&mut [f32], &mut [f32]) -> Option<()>,
+) -> Option<()> {
+    let mut slots = Aligned::<P::Slots>::ZEROS;
+    let mut row_slots = Aligned::<P::RowSlots>::ZEROS;
+    body(slots.floats(), row_slots.floats())
+}
+
+/// Runs one example in the caller's memory. All callers share this function.
+#[inline(always)]
+pub fn run_example<
+    I: Isa,
+    P: Program<INPUTS, OUTPUTS>,
+    const INPUTS: usize,
+    const OUTPUTS: usize,
+>(
+    isa: I,
+    program: &P,
+    x: &[f32; INPUTS],
+    y: &mut [f32; OUTPUTS],
+    slots: &mut [f32],
+    row_slots: &mut [f32],
+) -> Option<()> {
+    isa.call(
+        #[inline(always)]
+        move || {
+            let (slots, row_slots) =
+                (slots.get_mut(..P::COST.slots)?, row_slots.get_mut(..P::COST.row_slots)?);
+            run::<FORWARD>(program, Rows::<I, 1>(isa), 1, x, y, slots, row_slots);
+            Some(())
+        },
+    )
 }
 
 #[inline(always)]
@@ -70,20 +113,9 @@ where
     #[inline(always)]
     fn run<I: Isa>(self, isa: I) -> Option<()> {
         let Self { forward: Forward { program, x, y }, scratch } = self;
-        isa.call(
-            #[inline(always)]
-            move || {
-                let (slots, rest) = align(scratch).split_at_mut_checked(floats_in::<P::Slots>())?;
-                let row_slots = rest.get_mut(..floats_in::<P::RowSlots>())?;
-                run::<FORWARD>(program, Rows::<I, 1>(isa), 1, x, y, slots, row_slots);
-                Some(())
-            },
-        )
+        let (slots, row_slots) = align(scratch).split_at_mut_checked(P::COST.slots)?;
+        run_example(isa, program, x, y, slots, row_slots)
     }
-}
-
-const fn floats_in<T>() -> usize {
-    size_of::<T>() / size_of::<f32>()
 }
 
 /// Runs the routine `ID`, which fills the `fields` of a trace.
