@@ -13,7 +13,7 @@ use crate::table::TableRow;
 pub fn table(network: &Network) -> Vec<TableRow> {
     let (graph, steps) = (&network.graph, steps::of(network));
     let depths = outline::nesting(graph, &steps).unwrap_or_else(|| vec![0; steps.len()]);
-    let row = |(step, depth): (&steps::Step, usize)| TableRow {
+    let row = |(step, depth): (&steps::GraphStep, usize)| TableRow {
         step: format!("{}{}", "residual: ".repeat(depth), step.kind),
         inputs: match matches!(graph[step.output].op, Op::Concat { .. }) {
             true => graph[step.output].len.into(),

@@ -2,14 +2,14 @@
 
 use std::fmt::{self, Display};
 
-use super::steps::{Kind, Step};
+use super::steps::{GraphStep, Kind};
 use crate::declaration::Activation;
 use crate::graph::Graph;
 use crate::limits;
 
 /// For each step, how many residual blocks start at it. `None` unless each step feeds the next,
 /// and the blocks nest.
-fn openings(graph: &Graph, steps: &[Step]) -> Option<Vec<usize>> {
+fn openings(graph: &Graph, steps: &[GraphStep]) -> Option<Vec<usize>> {
     let mut openings = vec![0; steps.len()];
     // The values that a skip connection could still come from, each with the step after it.
     let mut sources = vec![(Graph::INPUT, 0)];
@@ -28,9 +28,9 @@ fn openings(graph: &Graph, steps: &[Step]) -> Option<Vec<usize>> {
 }
 
 /// For each step, how many residual blocks it is in or closes, if a chain could nest them so.
-pub fn nesting(graph: &Graph, steps: &[Step]) -> Option<Vec<usize>> {
+pub fn nesting(graph: &Graph, steps: &[GraphStep]) -> Option<Vec<usize>> {
     let mut depth = 0;
-    let nested = |(step, openings): (&Step, usize)| {
+    let nested = |(step, openings): (&GraphStep, usize)| {
         let inside = depth + openings;
         depth = inside - usize::from(matches!(step.kind, Kind::Add(_)));
         (inside <= limits::NESTING).then_some(inside)
@@ -56,11 +56,11 @@ pub struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     /// The reason, if no chain says what the steps do.
-    pub fn of(graph: &Graph, steps: &'a [Step]) -> Result<Self, String> {
+    pub fn of(graph: &Graph, steps: &'a [GraphStep]) -> Result<Self, String> {
         if let Some(step) = steps.iter().find(|step| matches!(step.kind, Kind::Other(_))) {
             return Err(format!("a chain has no step for its `{}`", step.kind));
         }
-        if let Some(Step { kind, rows, .. }) = steps.iter().find(|step| step.rows > 1) {
+        if let Some(GraphStep { kind, rows, .. }) = steps.iter().find(|step| step.rows > 1) {
             return Err(format!("its `{kind}` works on {rows} rows of each example"));
         }
         if !(1..=limits::STEPS).contains(&steps.len()) {

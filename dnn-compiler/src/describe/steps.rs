@@ -8,7 +8,7 @@ use crate::graph::{
     Binary, Graph, Layer, Network, Op, ParameterId, Parameters, RowFunction, Unary, Value,
 };
 
-pub struct Step<'a> {
+pub struct GraphStep<'a> {
     pub kind: Kind<'a>,
     pub input: Value,
     pub output: Value,
@@ -41,7 +41,7 @@ pub struct Affine<'a> {
 type Constant<'a> = (Binary, &'a [f32]);
 
 /// In the order that they start. The network has been optimized, so constants are second operands.
-pub fn of(Network { graph, parameters }: &Network) -> Vec<Step<'_>> {
+pub fn of(Network { graph, parameters }: &Network) -> Vec<GraphStep<'_>> {
     let mut grouping = Grouping {
         graph,
         parameters,
@@ -66,7 +66,7 @@ struct Grouping<'a> {
 
 impl<'a> Grouping<'a> {
     /// The step that starts at `first`, if one does.
-    fn step(&mut self, first: Value) -> Option<Step<'a>> {
+    fn step(&mut self, first: Value) -> Option<GraphStep<'a>> {
         let graph = self.graph;
         let (op, len) = (&graph[first].op, graph[first].len);
         let varies = |x: &Value| graph.parameter_behind(*x).is_none();
@@ -110,7 +110,7 @@ impl<'a> Grouping<'a> {
             Op::Concat { .. } => (other("concat"), 0),
             Op::Scan(..) => (other("loop"), 0),
         };
-        Some(Step { kind, input, output: self.last, params, rows })
+        Some(GraphStep { kind, input, output: self.last, params, rows })
     }
 
     fn dense(&mut self, layer: Layer) -> (Kind<'a>, usize) {

@@ -9,9 +9,8 @@ use dnn_compiler::limits;
 use super::argument::{self, epsilon, literal, number, vector};
 use super::tokens::Tokens;
 
-/// The steps that are not in [`Unary::ACTIVATIONS`]. Each means what it does in PyTorch.
-const STEPS: [(&str, Signature); 11] = [
-    ("linear", Signature::Plain(Activation::Linear)),
+/// The steps beside `linear` and [`Unary::ACTIVATIONS`]. Each means what it does in PyTorch.
+const STEPS: [(&str, Signature); 10] = [
     ("gelu_exact", Signature::Plain(Activation::Unary(Unary::Gelu))),
     ("softmax", Signature::Plain(Activation::Softmax)),
     ("log_softmax", Signature::Plain(Activation::LogSoftmax)),
@@ -54,7 +53,8 @@ fn steps() -> impl Iterator<Item = (&'static str, Signature)> {
         true => (function.names().step, Signature::Plain(Activation::Unary(function))),
         false => (function.names().step, Signature::Parameter(function)),
     };
-    Unary::ACTIVATIONS.iter().map(activation).chain(STEPS)
+    let linear = ("linear", Signature::Plain(Activation::Linear));
+    [linear].into_iter().chain(Unary::ACTIVATIONS.iter().map(activation)).chain(STEPS)
 }
 
 pub fn exists(name: &str) -> bool {

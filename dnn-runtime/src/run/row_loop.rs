@@ -108,7 +108,11 @@ impl<N: RowLoop<ID>, const ID: usize> ForEachRow<'_, N, ID> {
                 if Self::IS_IN_PLACE {
                     (first, count) = (first.min(run_len - groups), groups);
                 }
-                let rows = RowRange { first: index * run_len + first, count, per_example: NonZero::new(N::ROWS)? };
+                let rows = RowRange {
+                    first: index * run_len + first,
+                    count,
+                    per_example: NonZero::new(N::ROWS)?,
+                };
                 let slots = row_slots.get_mut(..groups * B::EXAMPLES * N::COST.slots)?;
                 let inner =
                     &mut Frame { groups, input: &[], outputs: &mut [], slots, row_slots: &mut [] };
@@ -123,7 +127,13 @@ impl<N: RowLoop<ID>, const ID: usize> ForEachRow<'_, N, ID> {
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn tile<B: BatchLayout, T: Transfer>(&self, batch: B, rows: RowRange, outer: &mut Frame, inner: &mut Frame) -> Option<()> {
+    fn tile<B: BatchLayout, T: Transfer>(
+        &self,
+        batch: B,
+        rows: RowRange,
+        outer: &mut Frame,
+        inner: &mut Frame,
+    ) -> Option<()> {
         N::load(&mut RowMover { batch, rows, outer, inner, transfer: PhantomData::<T> });
         self.body(batch, rows, outer, inner)?;
         N::store(&mut RowMover { batch, rows, outer, inner, transfer: PhantomData::<T> });
