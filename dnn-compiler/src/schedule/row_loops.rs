@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use dnn_layout::LINE;
+
 use crate::graph::{Graph, Op, Parameters, Value, View};
 
 /// How far back a loop takes in the arithmetic that leads to it.
@@ -14,11 +16,13 @@ const DEEPEST_IMPORT: usize = 16;
 /// whose optimization takes time that grows faster than its length.
 const MOST_PORTS: usize = 32;
 
-/// With fewer rows, tiles must span examples. Narrower rows run faster in padded slots, or in lanes.
+/// A tile of rows in place cannot span examples, so with fewer rows the tiles would be short.
 const FEWEST_ROWS_IN_PLACE: usize = 12;
-const NARROWEST_IN_PLACE: usize = 48;
+/// From this width on, a row gains too little from padding, or from lanes, to be copied for them.
+const WIDE: usize = 3 * LINE;
 
-pub enum Step {
+/// What runs next: a node by itself, or a loop that computes several.
+pub enum Item {
     Node(Value),
     Loop(RowLoop),
 }
@@ -44,17 +48,23 @@ pub struct Load {
 impl RowLoop {
     /// The positions of one load and of one store whose rows are not worth copying.
     pub fn in_place(&self) -> (Option<usize>, Option<usize>) {
+        let stored: Vec<usize> = self.body.outputs.iter().map(|&row| self.body[row].len).collect();
+        let mut widths = self.loads.iter().map(|load| load.width).chain(stored.iter().copied());
+        let may_prefer_lanes = widths.any(|width| width < LINE);
         let widest = |widths: Vec<usize>| {
-            let (width, position) = widths.into_iter().zip(0..).max()?;
-            (self.rows >= FEWEST_ROWS_IN_PLACE && width >= NARROWEST_IN_PLACE).then_some(position)
+            let (width, position) =
+                widths.into_iter().zip(0..).max().filter(|widest| widest.0 > 0)?;
+            let is_whole_vectors = width.is_multiple_of(LINE) && !may_prefer_lanes;
+            (self.rows >= FEWEST_ROWS_IN_PLACE && (width >= WIDE || is_whole_vectors))
+                .then_some(position)
         };
         let without_gaps = |load: &Load| if load.stride == load.width { load.width } else { 0 };
         let loads = self.loads.iter().map(without_gaps).collect();
-        (widest(loads), widest(self.body.outputs.iter().map(|&row| self.body[row].len).collect()))
+        (widest(loads), widest(stored))
     }
 }
 
-impl Step {
+impl Item {
     pub fn operands(&self, graph: &Graph) -> Vec<Value> {
         match self {
             Self::Node(value) => graph[*value].op.operands(),
@@ -63,14 +73,14 @@ impl Step {
     }
 }
 
-/// The steps that the outputs need, in order, without any loop.
-pub fn straight(graph: &Graph) -> Vec<Step> {
+/// The items that the outputs need, in order, without any loop.
+pub fn straight(graph: &Graph) -> Vec<Item> {
     let needed = graph.needed();
-    graph.iter().filter(|(value, _)| needed[value.0]).map(|(value, _)| Step::Node(value)).collect()
+    graph.iter().filter(|(value, _)| needed[value.0]).map(|(value, _)| Item::Node(value)).collect()
 }
 
-/// The steps that the outputs need, in order.
-pub fn with_loops(graph: &Graph, parameters: &Parameters) -> Vec<Step> {
+/// The items that the outputs need, in order.
+pub fn with_loops(graph: &Graph, parameters: &Parameters) -> Vec<Item> {
     let (needed, readers) = (graph.needed(), graph.readers());
     let (mut stages, mut open) = (Vec::new(), None::<Box<OpenLoop>>);
     for (value, node) in graph.iter().filter(|(value, _)| needed[value.0]) {
@@ -102,21 +112,21 @@ enum Stage<'a> {
 }
 
 /// Loops read past views and take in arithmetic, which leaves nodes that nothing needs.
-fn without_unused(graph: &Graph, stages: Vec<Stage>) -> Vec<Step> {
+fn without_unused(graph: &Graph, stages: Vec<Stage>) -> Vec<Item> {
     let mut needed = vec![false; graph.nodes.len()];
     graph.outputs.iter().for_each(|output| needed[output.0] = true);
-    let mut steps = Vec::new();
+    let mut items = Vec::new();
     for stage in stages.into_iter().rev() {
-        let step = match stage {
-            Stage::Node(value) if needed[value.0] => Step::Node(value),
+        let item = match stage {
+            Stage::Node(value) if needed[value.0] => Item::Node(value),
             Stage::Node(_) => continue,
-            Stage::Loop(open) => Step::Loop(open.close(&needed)),
+            Stage::Loop(open) => Item::Loop(open.close(&needed)),
         };
-        step.operands(graph).iter().for_each(|operand| needed[operand.0] = true);
-        steps.push(step);
+        item.operands(graph).iter().for_each(|operand| needed[operand.0] = true);
+        items.push(item);
     }
-    steps.reverse();
-    steps
+    items.reverse();
+    items
 }
 
 /// The rows that a node works on one by one, if there are several.

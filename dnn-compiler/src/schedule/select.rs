@@ -8,7 +8,7 @@ use dnn_layout::LINE;
 use super::compress::compress;
 use super::memory::{Unit, plan};
 use super::pattern::Pattern;
-use super::row_loops::{self, RowLoop, Step};
+use super::row_loops::{self, Item, RowLoop};
 use super::statement::{Buffer, Formula, Kernel, Place, Routine, Statement};
 use crate::graph::{Graph, Network, Op, Parameters, Product, Scan, Value, View};
 
@@ -20,13 +20,13 @@ const SHORTEST_DIRECT_OUTPUT: usize = 4 * LINE + 1;
 /// The routine that computes `outputs`, each into the output buffer of its position.
 pub fn schedule(network: &Network, outputs: &[Value], unit: Unit) -> Routine {
     let graph = Graph { nodes: network.graph.nodes.clone(), outputs: outputs.to_vec() };
-    let steps = row_loops::with_loops(&graph, &network.parameters);
+    let items = row_loops::with_loops(&graph, &network.parameters);
     let mut list = StatementList::default();
     let input = Place::whole(Buffer::Input, network.inputs());
     let buffer =
         |(position, &output)| Some(Place::whole(Buffer::Output(position), graph[output].len));
     let buffers: Vec<_> = outputs.iter().enumerate().map(buffer).collect();
-    Scope::graph(&graph, &network.parameters, &steps, (&[input], &buffers), &mut list);
+    Scope::graph(&graph, &network.parameters, &items, (&[input], &buffers), &mut list);
     list.finish(unit)
 }
 
@@ -75,14 +75,14 @@ impl<'a> Scope<'a> {
     fn new(
         graph: &'a Graph,
         parameters: &'a Parameters,
-        steps: &[Step],
+        items: &[Item],
         list: &'a mut StatementList,
     ) -> Self {
         let count = graph.nodes.len();
         let mut readers = vec![Vec::new(); count];
-        for step in steps {
-            let reader = if let Step::Node(value) = step { Some(*value) } else { None };
-            step.operands(graph).iter().for_each(|operand| readers[operand.0].push(reader));
+        for item in items {
+            let reader = if let Item::Node(value) = item { Some(*value) } else { None };
+            item.operands(graph).iter().for_each(|operand| readers[operand.0].push(reader));
         }
         graph.outputs.iter().for_each(|output| readers[output.0].push(None));
         let (places, outputs, waiting) =
@@ -95,11 +95,11 @@ impl<'a> Scope<'a> {
     fn graph(
         graph: &'a Graph,
         parameters: &'a Parameters,
-        steps: &[Step],
+        items: &[Item],
         (inputs, destinations): (&[Place], &[Option<Place>]),
         list: &'a mut StatementList,
     ) -> Vec<Place> {
-        let mut scope = Self::new(graph, parameters, steps, list);
+        let mut scope = Self::new(graph, parameters, items, list);
         for (value, node) in graph.iter() {
             if let Op::Input(position) = node.op {
                 scope.places[value.0] = Some(inputs[position]);
@@ -107,22 +107,22 @@ impl<'a> Scope<'a> {
         }
         let outputs = || graph.outputs.iter().zip(destinations);
         outputs().for_each(|(output, destination)| scope.outputs[output.0].extend(destination));
-        scope.run(steps);
+        scope.run(items);
         outputs()
             .map(|(&output, destination)| destination.unwrap_or_else(|| scope.place(output)))
             .collect()
     }
 
-    fn run(&mut self, steps: &[Step]) {
-        for step in steps {
-            match step {
-                Step::Node(value) => {
+    fn run(&mut self, items: &[Item]) {
+        for item in items {
+            match item {
+                Item::Node(value) => {
                     if !self.can_wait(*value) {
                         self.place(*value);
                     }
                     self.deliver(*value);
                 }
-                Step::Loop(row_loop) => {
+                Item::Loop(row_loop) => {
                     self.row_loop(row_loop);
                     row_loop.stores.iter().for_each(|&value| self.deliver(value));
                 }
@@ -370,9 +370,9 @@ impl<'a> Scope<'a> {
             (output == Some(position)).then(|| Place::whole(Buffer::Output(0), body[value].len))
         };
         let outputs: Vec<_> = body.outputs.iter().enumerate().map(in_place).collect();
-        let steps = row_loops::straight(body);
+        let items = row_loops::straight(body);
         let mut results =
-            Scope::graph(body, self.parameters, &steps, (&inputs, &outputs), &mut list);
+            Scope::graph(body, self.parameters, &items, (&inputs, &outputs), &mut list);
         // While rows are stored, the memory around the loop cannot be read.
         for row in results.iter_mut().filter(|row| row.buffer == Buffer::Input) {
             let slot = list.slot(row.len);
@@ -404,11 +404,11 @@ impl<'a> Scope<'a> {
 
         let before = std::mem::take(&mut self.list.statements);
         self.list.copy(row_of(sequence), row);
-        let steps = row_loops::with_loops(&scan.body, self.parameters);
+        let items = row_loops::with_loops(&scan.body, self.parameters);
         let outputs = Scope::graph(
             &scan.body,
             self.parameters,
-            &steps,
+            &items,
             (&[state, row], &[None; 2]),
             self.list,
         );

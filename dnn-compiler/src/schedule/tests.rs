@@ -71,14 +71,14 @@ fn operations_on_the_same_rows_share_a_loop() {
 
 #[test]
 fn many_steps_are_rolled_into_a_loop_only_if_their_weights_are_tied() {
-    let tied = |steps| {
+    let tied = |items| {
         routine(4, |x| {
             let layer = x.embed(Weights::trained(4, 4));
-            (0..steps).fold(x, |x, _| x.layer(layer))
+            (0..items).fold(x, |x, _| x.layer(layer))
         })
     };
     assert_eq!(summary(&tied(3).statements), "Dense Dense Dense");
-    // The first step reads the input, and the others take turns in two slots.
+    // The first item reads the input, and the others take turns in two slots.
     assert_eq!(summary(&tied(101).statements), "Dense 50 times [Dense Dense]");
     assert!(tied(101).is_inlined);
 
