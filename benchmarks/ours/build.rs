@@ -17,6 +17,7 @@ const DEFAULT: &str = "\
 3 => tanh 2\tembedded forward
 3 => tanh 2\tembedded dependent
 3 => tanh 2\tembedded trace
+3 => tanh 2\tembedded scratch
 3 => tanh 2\tvalues batch
 3 => tanh 2\tonnx columns
 3 => tanh 2\tf16 parallel
@@ -76,6 +77,9 @@ fn job(call: &str, model: &dyn Model) -> Result<String> {
     Ok(match call {
         "forward" => "task.each_row(move |x| net.forward(x))".into(),
         "dependent" => "calls::dependent(task, move |x| net.forward(x))".into(),
+        "scratch" => {
+            "calls::with_scratch(task, move |x, y, s| net.forward_with_scratch(x, y, s))".into()
+        }
         "batch" => "calls::batches(task, move |x, y| net.forward_batch(x, y))".into(),
         "parallel" => "calls::batches(task, move |x, y| net.par_forward_batch(x, y))".into(),
         "columns" => "calls::columns(task, move |x, y| net.forward_columns(x, y))".into(),

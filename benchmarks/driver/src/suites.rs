@@ -145,14 +145,23 @@ impl Suite {
                 [1, BATCH].map(beside_peers).into()
             }
             Self::Short => [3, 8, 64].map(beside_peers).into(),
-            Self::Axes => [1, AXES_BATCH].map(beside_engines).into(),
+            Self::Axes => {
+                let calls = vec![
+                    ours("`forward`", "onnx forward", 1),
+                    ours("`forward_with_scratch`", "onnx scratch", 1),
+                    ours("`forward_batch`", "onnx batch", AXES_BATCH),
+                    ours("`forward_columns`", "onnx columns", AXES_BATCH),
+                ];
+                vec![beside_engines(1), beside_engines(AXES_BATCH), relative("each method", calls)]
+            }
             Self::Calls => {
                 let dependent = ours("each waits for the last", "embedded dependent", 1);
                 let trace = ours("`trace`", "embedded trace", 1);
+                let scratch = ours("`forward_with_scratch`", "embedded scratch", 1);
                 let lengths = [1, 3, 8, 64, BATCH].map(batches);
                 let columns = ours("`forward_columns`", "embedded columns", BATCH);
                 vec![
-                    relative("single calls", vec![forward(), dependent, trace]),
+                    relative("single calls", vec![forward(), dependent, scratch, trace]),
                     relative("batch lengths", [forward()].into_iter().chain(lengths).collect()),
                     relative("rows and columns", vec![batches(BATCH), columns]),
                 ]

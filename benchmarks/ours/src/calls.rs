@@ -20,6 +20,19 @@ pub fn dependent<const I: usize, const O: usize>(
     })
 }
 
+/// One row a call, with the same working memory for all.
+pub fn with_scratch<const I: usize, const O: usize, const S: usize>(
+    task: &Task,
+    forward: impl Fn(&[f32; I], &mut [f32; O], &mut [f32; S]) + 'static,
+) -> Box<dyn Job> {
+    let mut scratch = Box::new([0.0; S]);
+    task.each_pass(move |inputs, outputs| {
+        for (x, y) in inputs.as_chunks().0.iter().zip(outputs.as_chunks_mut().0) {
+            forward(black_box(x), y, &mut scratch);
+        }
+    })
+}
+
 pub fn batches<const I: usize, const O: usize>(
     task: &Task,
     forward: impl Fn(&[[f32; I]], &mut [[f32; O]]) + 'static,

@@ -78,7 +78,7 @@ fn many_steps_are_rolled_into_a_loop_only_if_their_weights_are_tied() {
         })
     };
     assert_eq!(summary(&tied(3).statements), "Dense Dense Dense");
-    // The first item reads the input, and the others take turns in two slots.
+    // The first step reads the input, and the others take turns in two slots.
     assert_eq!(summary(&tied(101).statements), "Dense 50 times [Dense Dense]");
     assert!(tied(101).is_inlined);
 
