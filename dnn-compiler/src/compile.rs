@@ -8,7 +8,7 @@ use crate::files::Files;
 use crate::graph::Value;
 use crate::model::{Embedding, Model};
 use crate::optimize::optimize;
-use crate::schedule::{Unit, schedule};
+use crate::schedule::{Unit, distinct_kernels, schedule};
 use crate::storage::{self, Storage};
 use crate::table::Ports;
 use crate::tensors::{self, TensorFile};
@@ -23,7 +23,7 @@ struct Imported {
     /// Its network is optimized.
     lowered: Lowered,
     ports: Option<Ports>,
-    /// The shape of an ONNX model's largest tensor. No chain is wide enough to run out of memory.
+    /// The shape of an ONNX model's largest tensor. No chain can pass the limits of a schedule.
     largest: Option<Vec<usize>>,
     /// What only `check` can confirm.
     doubt: Option<Error>,
@@ -62,13 +62,9 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
     let (network, layer_results) =
         storage::prepare(lowered.network, storage).map_err(|refusal| refusal.at(site))?;
     let model = scheduled(Lowered { network, ..lowered }, &layer_results);
-    if let Some(shape) = largest.filter(|_| model.forward.most_memory() > limits::SCRATCH) {
-        let cause = format!(
-            "{} keeps more than the limit of {} values at once, in tensors as large as {shape:?}",
-            printable(path.value.shown()),
-            limits::SCRATCH
-        );
-        return Err(Refusal::new(cause, "export a model with smaller tensors").at(path.site));
+    if let Some(shape) = largest {
+        within_limits(&model, &printable(path.value.shown()), &shape)
+            .map_err(|refusal| refusal.at(path.site))?;
     }
     if let Some(Located { value: samples, .. }) = &options.check {
         let tolerance = options.tolerance.as_ref().map_or(DEFAULT_TOLERANCE, |given| given.value);
@@ -78,6 +74,28 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
     }
     let samples = options.check.as_ref().map(|check| check.value.value.clone());
     Ok(Model { embedding: Some(Embedding { storage, sources, samples }), ports, ..model })
+}
+
+/// The limits that only a schedule can show. `largest` is the shape of the largest tensor.
+fn within_limits(model: &Model, path: &str, largest: &[usize]) -> Result<(), Refusal> {
+    if model.forward.most_memory() > limits::SCRATCH {
+        let cause = format!(
+            "{path} keeps more than the limit of {} values at once, in tensors as large as {largest:?}",
+            limits::SCRATCH
+        );
+        return Err(Refusal::new(cause, "export a model with smaller tensors"));
+    }
+    let (kernels, limit) = (distinct_kernels(&model.forward), limits::KERNELS);
+    if kernels > limit {
+        let cause = format!(
+            "{path} has {kernels} operations that differ in size or function, past the limit of {limit}"
+        );
+        return Err(Refusal::new(
+            cause,
+            "each takes time to compile: split the model into several",
+        ));
+    }
+    Ok(())
 }
 
 /// The model of a network that is ready to run.

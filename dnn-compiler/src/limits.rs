@@ -10,6 +10,8 @@ pub const STEPS: usize = 1_024;
 pub const NESTING: usize = 8;
 /// Operations in one graph.
 pub const NODES: usize = 16_384;
+/// Kernels of distinct sizes or functions, each of which rustc compiles. No chain has so many.
+pub const KERNELS: usize = 2_500;
 /// Values that one example needs at once.
 pub const SCRATCH: usize = 1 << 28;
 /// Values in all the fields of a trace. A larger network has no `trace`.

@@ -1,6 +1,9 @@
 //! Turns a graph into statements: what is fused, what runs in a loop, and where each value is kept.
 
+mod bodies;
+mod code_size;
 mod compress;
+mod list;
 mod memory;
 mod pattern;
 mod row_loops;
@@ -9,6 +12,7 @@ mod statement;
 #[cfg(test)]
 mod tests;
 
+pub use code_size::distinct_kernels;
 pub use memory::Unit;
 pub use pattern::Pattern;
 pub use select::schedule;

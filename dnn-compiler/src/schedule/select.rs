@@ -5,12 +5,12 @@
 
 use dnn_layout::LINE;
 
-use super::compress::compress;
-use super::memory::{Unit, plan};
+use super::list::StatementList;
+use super::memory::Unit;
 use super::pattern::Pattern;
-use super::row_loops::{self, Item, RowLoop};
-use super::statement::{Buffer, Formula, Kernel, Place, Routine, Statement};
-use crate::graph::{Graph, Network, Op, Parameters, Product, Scan, Value, View};
+use super::row_loops::{self, Item};
+use super::statement::{Buffer, Formula, Kernel, Place, Routine};
+use crate::graph::{Graph, Network, Op, Parameters, Product, Value, View};
 
 /// A formula with this many functions is stored, which bounds the size of nested types.
 const LARGEST_FORMULA: usize = 8;
@@ -30,41 +30,14 @@ pub fn schedule(network: &Network, outputs: &[Value], unit: Unit) -> Routine {
     list.finish(unit)
 }
 
-#[derive(Default)]
-struct StatementList {
-    statements: Vec<Statement>,
-    slots: usize,
-}
-
-impl StatementList {
-    fn slot(&mut self, len: usize) -> Place {
-        self.slots += 1;
-        Place::whole(Buffer::Slot(self.slots - 1), len)
-    }
-
-    fn push(&mut self, kernel: Kernel, reads: &[Place], write: Place) {
-        self.statements.push(Statement { kernel, reads: reads.to_vec(), writes: vec![write] });
-    }
-
-    fn copy(&mut self, from: Place, to: Place) {
-        self.push(Kernel::Copy(0, Pattern::Run(to.len)), &[from], to);
-    }
-
-    fn finish(mut self, unit: Unit) -> Routine {
-        let slots = plan(&mut self.statements, self.slots, unit);
-        let (statements, is_inlined) = compress(self.statements);
-        Routine { statements, slots, is_inlined }
-    }
-}
-
 /// Appends the statements of one graph.
-struct Scope<'a> {
-    graph: &'a Graph,
-    parameters: &'a Parameters,
-    list: &'a mut StatementList,
+pub struct Scope<'a> {
+    pub graph: &'a Graph,
+    pub parameters: &'a Parameters,
+    pub list: &'a mut StatementList,
     /// For each value, the nodes that read it. A loop, or the code around this graph, is `None`.
     readers: Vec<Vec<Option<Value>>>,
-    places: Vec<Option<Place>>,
+    pub places: Vec<Option<Place>>,
     /// Where each value must be copied to.
     outputs: Vec<Vec<Place>>,
     /// For each value that waits to be fused into its reader, the functions in its formula.
@@ -92,7 +65,7 @@ impl<'a> Scope<'a> {
 
     /// Runs a graph on its `inputs`. An output that has one of the `destinations` is written there.
     /// Gives the place of each output.
-    fn graph(
+    pub fn graph(
         graph: &'a Graph,
         parameters: &'a Parameters,
         items: &[Item],
@@ -171,7 +144,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Where a value is, once it has been computed.
-    fn place(&mut self, value: Value) -> Place {
+    pub fn place(&mut self, value: Value) -> Place {
         if let Some(place) = self.places[value.0] {
             return place;
         }
@@ -180,7 +153,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Where to write a value: straight to its output if nothing else reads it, and else to a slot.
-    fn destination(&mut self, value: Value, writes_vectors: bool) -> Place {
+    pub fn destination(&mut self, value: Value, writes_vectors: bool) -> Place {
         let len = self.graph[value].len;
         let is_direct =
             self.readers[value.0].len() == 1 && (!writes_vectors || len >= SHORTEST_DIRECT_OUTPUT);
@@ -264,14 +237,19 @@ impl<'a> Scope<'a> {
             true => self.destination(result, true),
             false => self.list.slot(layer.outputs),
         };
-        self.list.push(
-            Kernel::Dense(layer, activation.filter(|function| function.is_cheap())),
-            &[x],
-            y,
-        );
         // A longer function gets a loop of its own, in place of a copy for each register.
-        if let Some(function) = activation.filter(|function| !function.is_cheap()) {
+        let Some(function) = activation.filter(|function| !function.is_cheap()) else {
+            self.list.push(Kernel::Dense(layer, activation), &[x], y);
+            return y;
+        };
+        // An output need not be aligned, which makes it slow to read back.
+        let sums = if y.is_padded { y } else { self.list.slot(layer.outputs) };
+        self.list.push(Kernel::Dense(layer, None), &[x], sums);
+        if sums == y {
             self.list.push(Kernel::Activate(function), &[], y);
+        } else {
+            let formula = Formula::Unary(function, Box::new(Formula::Operand(0)));
+            self.list.push(Kernel::Elementwise(formula), &[sums], y);
         }
         y
     }
@@ -334,7 +312,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Copies the `rows` rows of a value to `to`, where they are `row_stride` apart.
-    fn copy_rows(&mut self, value: Value, rows: usize, to: Place, row_stride: usize) {
+    pub fn copy_rows(&mut self, value: Value, rows: usize, to: Place, row_stride: usize) {
         let len = self.graph[value].len;
         let (view, source) = if let Op::View(view, source) = &self.graph[value].op
             && self.places[value.0].is_none()
@@ -351,73 +329,5 @@ impl<'a> Scope<'a> {
             &[from],
             to,
         );
-    }
-
-    fn row_loop(&mut self, row_loop: &RowLoop) {
-        let RowLoop { rows, body, loads, stores } = row_loop;
-        let (input, output) = row_loop.in_place();
-        let mut list = StatementList::default();
-        let (mut reads, mut inputs) = (Vec::new(), Vec::new());
-        for (position, load) in loads.iter().enumerate() {
-            reads.push(self.place(load.source).part(load.start, load.width));
-            let in_place =
-                (input == Some(position)).then(|| Place::whole(Buffer::Input, load.width));
-            let row = in_place.unwrap_or_else(|| list.slot(load.width));
-            list.push(Kernel::LoadRow(load.stride), &[], row);
-            inputs.push(row);
-        }
-        let in_place = |(position, &value)| {
-            (output == Some(position)).then(|| Place::whole(Buffer::Output(0), body[value].len))
-        };
-        let outputs: Vec<_> = body.outputs.iter().enumerate().map(in_place).collect();
-        let items = row_loops::straight(body);
-        let mut results =
-            Scope::graph(body, self.parameters, &items, (&inputs, &outputs), &mut list);
-        // While rows are stored, the memory around the loop cannot be read.
-        for row in results.iter_mut().filter(|row| row.buffer == Buffer::Input) {
-            let slot = list.slot(row.len);
-            list.copy(std::mem::replace(row, slot), slot);
-        }
-        let store = |row| Statement { kernel: Kernel::StoreRow, reads: vec![row], writes: vec![] };
-        list.statements.extend(results.into_iter().map(store));
-
-        let mut store = |&value: &Value| {
-            let place = self.destination(value, false);
-            *self.places[value.0].insert(place)
-        };
-        let writes = stores.iter().map(&mut store).collect();
-        let kernel = Kernel::RowLoop { rows: *rows, body: list.finish(Unit::Cell) };
-        self.list.statements.push(Statement { kernel, reads, writes });
-    }
-
-    fn scan(&mut self, scan: &Scan, first: Value, sequence: Value, value: Value) -> Place {
-        let (sequence, result) = (self.place(sequence), self.destination(value, false));
-        let row_of = |all: Place| Place {
-            advance: all.len / scan.steps,
-            ..all.part(0, all.len / scan.steps)
-        };
-        // Read as they were written, in pieces, short values need not wait for the cache.
-        let mut unpadded_slot = |len| self.list.slot(len).part(0, len);
-        let (state, row) =
-            (unpadded_slot(self.graph[first].len), unpadded_slot(row_of(sequence).len));
-        self.copy_rows(first, 1, state, 0);
-
-        let before = std::mem::take(&mut self.list.statements);
-        self.list.copy(row_of(sequence), row);
-        let items = row_loops::with_loops(&scan.body, self.parameters);
-        let outputs = Scope::graph(
-            &scan.body,
-            self.parameters,
-            &items,
-            (&[state, row], &[None; 2]),
-            self.list,
-        );
-        self.list.copy(outputs[1], row_of(result));
-        if outputs[0] != state {
-            self.list.copy(outputs[0], state);
-        }
-        let body = std::mem::replace(&mut self.list.statements, before);
-        self.list.statements.push(Statement::around(Kernel::Repeat { times: scan.steps, body }));
-        result
     }
 }

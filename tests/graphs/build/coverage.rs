@@ -35,6 +35,7 @@ cases!(PATTERNS, pattern_name, Pattern:
 );
 cases!(ROUTINES, routine_name, Routine: Routine { is_inlined: true, .. }, Routine { .. });
 
+const IN_PLACE: [&str; 2] = ["rows that are read in place", "rows that are written in place"];
 const ROLLED: &str = "a repetition that became a loop";
 
 /// The cases that no graph has had yet.
@@ -42,7 +43,9 @@ pub struct Missing(pub BTreeSet<&'static str>);
 
 impl Missing {
     pub fn all() -> Self {
-        Self([OPS, KERNELS, PATTERNS, ROUTINES, &[ROLLED]].concat().into_iter().collect())
+        Self(
+            [OPS, KERNELS, PATTERNS, ROUTINES, &IN_PLACE, &[ROLLED]].concat().into_iter().collect(),
+        )
     }
 
     pub fn strike(&mut self, model: &Model) {
@@ -54,7 +57,10 @@ impl Missing {
     }
 
     fn statements(&mut self, statements: &[Statement]) {
-        for Statement { kernel, .. } in statements {
+        for statement @ Statement { kernel, writes, .. } in statements {
+            if statement.is_in_place() {
+                self.0.remove(IN_PLACE[usize::from(writes.is_empty())]);
+            }
             self.0.remove(kernel_name(kernel));
             match kernel {
                 Kernel::Copy(_, pattern) => self.pattern(pattern),

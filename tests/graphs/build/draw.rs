@@ -85,6 +85,10 @@ impl Draw {
     }
 
     pub fn shape(&mut self) -> Vec<usize> {
+        // Loops leave many wide rows in place, and chance alone seldom draws those.
+        if self.largest >= 2000 {
+            return vec![self.choice(&[12, 13, 25, 31]), self.choice(&[16, 32, 48, 49, 65])];
+        }
         let mut dims = Vec::new();
         for _ in 0..self.choice(&[1, 2, 2, 2, 3, 3, 4]) {
             dims.push(self.size(self.largest / 2 / dims.iter().product::<usize>()));

@@ -28,6 +28,18 @@ pub fn past_the_memory_limit() -> Model {
     model
 }
 
+/// The sums of the first 2, 3 and so on of some numbers: `count` reductions of distinct lengths.
+pub fn distinct_reductions(count: usize) -> Model {
+    let mut model = Model::default();
+    let (x, axes) = (model.input(&[count + 1]), model.ints(&[1]));
+    for end in 2..count as i64 + 2 {
+        let first = model.slice(x, 1, [0, end, 1]);
+        let sum = model.node("ReduceSum", &[first, axes]);
+        model.output(sum);
+    }
+    model
+}
+
 /// For each of 1,024 numbers, the sum of its distances to all.
 fn million() -> Model {
     let mut model = Model::default();

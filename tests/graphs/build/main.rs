@@ -18,10 +18,10 @@ use fastrand::Rng;
 
 use coverage::Missing;
 
-const GRAPHS: u64 = 24;
+const GRAPHS: u64 = 27;
 /// The steps and the largest tensor of each graph, by its number. Unoptimized kernels are slow.
-const SIZES: [(usize, usize); 8] =
-    [(2, 1500), (3, 700), (4, 300), (6, 300), (6, 100), (10, 100), (12, 40), (60, 24)];
+const SIZES: [(usize, usize); 9] =
+    [(2, 1500), (3, 700), (4, 300), (6, 300), (6, 100), (10, 100), (12, 40), (60, 24), (4, 2000)];
 /// For each example, its largest input. Past 1, some indices are outside their tables.
 const RANGES: [f32; 3] = [1.0, 1.0, 1.125];
 
@@ -52,10 +52,16 @@ fn main() {
     for (name, model) in large::models() {
         fs::write(format!("{folder}/{name}.onnx"), model.finish()).unwrap();
     }
-    let path = format!("{folder}/refused.onnx");
-    fs::write(&path, large::past_the_memory_limit().finish()).unwrap();
-    let refusal = compile(&path).err().map(|error| error.to_string());
-    fs::write(format!("{folder}/refusal.txt"), refusal.unwrap_or_default()).unwrap();
+    let refused = [
+        ("memory", large::past_the_memory_limit()),
+        ("kernels", large::distinct_reductions(2_501)),
+    ];
+    for (limit, model) in refused {
+        let path = format!("{folder}/past_{limit}.onnx");
+        fs::write(&path, model.finish()).unwrap();
+        let refusal = compile(&path).err().map(|error| error.to_string());
+        fs::write(format!("{folder}/past_{limit}.txt"), refusal.unwrap_or_default()).unwrap();
+    }
 }
 
 fn setting(name: &str, default: u64) -> u64 {

@@ -25,7 +25,7 @@ fn computed_indices_cost_no_constant_of_their_size() {
 
 #[test]
 fn too_much_working_memory_is_refused_with_a_shape_from_the_file() {
-    let message = include_str!(concat!(env!("OUT_DIR"), "/refusal.txt"));
+    let message = include_str!(concat!(env!("OUT_DIR"), "/past_memory.txt"));
     let cause = "limit of 268435456 values at once, in tensors as large as [1, 4096, 4096]";
     assert!(message.contains(cause), "{message}");
 }
@@ -80,4 +80,13 @@ fn a_graph_of_4000_slices() {
     network! { struct Net = concat!(env!("OUT_DIR"), "/slices.onnx"); }
     assert_eq!(Net.forward(&from_fn(|at| at as f32)), [3999.0, 4000.0, 4001.0, 4002.0]);
     assert_eq!(Net.forward(&from_fn(|at| -(at as f32))), [0.0, -1.0, -2.0, -3.0]);
+}
+
+#[test]
+fn more_distinct_kernels_than_rustc_can_take_are_refused() {
+    let refusal = include_str!(concat!(env!("OUT_DIR"), "/past_kernels.txt"));
+    assert!(
+        refusal.contains("has 2502 operations") && refusal.contains("limit of 2500"),
+        "{refusal}"
+    );
 }
