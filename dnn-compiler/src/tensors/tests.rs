@@ -248,6 +248,25 @@ fn safetensors_headers_must_describe_their_data() {
     let (names, part) = (["a", "b", "c", "d", "e", "f", "g", "h"], u64::MAX / 8);
     let huge: Vec<_> = (0..).zip(names).map(|(i, name)| (name, i * part, (i + 1) * part)).collect();
     assert_refused(&file(&huge, &[]), "is truncated");
+
+    let one = |fields: &str| {
+        safetensors(&format!(r#"{{"__metadata__":null,"a":{{{fields}}}}}"#), &[0; 4])
+    };
+    assert!(
+        read("file", &one(r#""dtype":"F32","shape":[],"data_offsets":[0,4],"more":1"#)).is_ok()
+    );
+    for fields in [
+        r#""dtype":"F16","shape":[1],"data_offsets":[0,4]"#,
+        r#""dtype":"F33","shape":[1],"data_offsets":[0,4]"#,
+        r#""dtype":"F32","shape":[-1],"data_offsets":[0,4]"#,
+        r#""dtype":"F32","shape":[1],"data_offsets":[4,0]"#,
+        r#""dtype":"F32","shape":[1],"data_offsets":[0,4,4]"#,
+        r#""dtype":"F32","shape":[4294967296,4294967296],"data_offsets":[0,4]"#,
+        r#""dtype":"F32","dtype":"I32","shape":[1],"data_offsets":[0,4]"#,
+        r#""dtype":"F32","data_offsets":[0,4]"#,
+    ] {
+        assert_refused(&one(fields), "in its header, `a` lacks");
+    }
 }
 
 #[test]
