@@ -39,6 +39,13 @@ fn pipelines() {
 }
 
 #[test]
+fn layers_on_tokens_count_their_biases() {
+    network! { struct Net = "tests/fixtures/onnx/tokens.onnx"; }
+    assert_matches(&Net, "tokens");
+    assert_eq!(Net::PARAMS, (2 + 1) * 4 + (3 + 1) * 5);
+}
+
+#[test]
 fn opset_29() {
     network! { struct Net = "tests/fixtures/onnx/opset_29.onnx"; }
     assert_matches(&Net, "opset_29");

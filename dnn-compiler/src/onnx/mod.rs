@@ -5,6 +5,7 @@
 
 mod decode;
 mod inputs;
+mod interleaved;
 mod node;
 mod ops;
 mod outputs;

@@ -7,8 +7,9 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::interleaved::Interleaved;
 use super::proto::{self, Attribute};
-use crate::builder::fault::{Fault, Outcome, Result, Severity, invalid, unsupported};
+use crate::builder::fault::{Fault, Outcome, Result, Severity, invalid, mixes_rows, unsupported};
 use crate::builder::tensor::Tensor;
 use crate::error::Refusal;
 use crate::text::quoted;
@@ -17,9 +18,20 @@ use crate::text::quoted;
 #[derive(Clone)]
 pub enum Item {
     Tensor(Tensor),
+    Interleaved(Interleaved),
     Sequence(Rc<[Tensor]>),
     /// An optional input that is left out.
     Absent,
+}
+
+impl Item {
+    pub fn tensors(&self) -> &[Tensor] {
+        match self {
+            Self::Tensor(x) | Self::Interleaved(Interleaved(x)) => std::slice::from_ref(x),
+            Self::Sequence(tensors) => tensors,
+            Self::Absent => &[],
+        }
+    }
 }
 
 /// What each name in a graph stands for, or why it cannot be computed.
@@ -99,6 +111,7 @@ impl<'a> OnnxNode<'a> {
         match self.item(position) {
             Item::Tensor(tensor) => Ok(Some(tensor)),
             Item::Absent => Ok(None),
+            Item::Interleaved(_) => Err(mixes_rows()),
             Item::Sequence(_) => Err(unsupported("it is given a sequence of tensors")),
         }
     }
@@ -110,6 +123,10 @@ impl<'a> OnnxNode<'a> {
     /// All inputs, of which there is at least one.
     pub fn inputs(&self) -> Result<Vec<Tensor>> {
         (0..self.inputs.len().max(1)).map(|position| self.input(position).cloned()).collect()
+    }
+
+    pub fn interleaved(&self, position: usize) -> Option<&Interleaved> {
+        if let Item::Interleaved(matrix) = self.item(position) { Some(matrix) } else { None }
     }
 
     pub fn sequence(&self, position: usize) -> Result<&[Tensor]> {

@@ -74,8 +74,11 @@ fn spell(names: &[&str], positions: impl IntoIterator<Item = usize>) -> String {
 pub fn accept(b: &TensorBuilder, item: Item, name: &str, path: &str) -> Outcome<Tensor> {
     let subject = format!("output {} of {}", quoted(name), printable(path));
     let refuse = |reason| Fault::new(&subject, reason, Severity::Usage);
-    let Item::Tensor(x) = item else { return Err(refuse(unsupported("it is not a tensor"))) };
-    b.fault(&x).map_or_else(|| example(b, x).map_err(refuse), Err)
+    match item {
+        Item::Tensor(x) => b.fault(&x).map_or_else(|| example(b, x).map_err(refuse), Err),
+        Item::Interleaved(_) => Err(refuse(mixes_rows())),
+        Item::Sequence(_) | Item::Absent => Err(refuse(unsupported("it is not a tensor"))),
+    }
 }
 
 fn example(b: &TensorBuilder, x: Tensor) -> Result<Tensor> {

@@ -37,7 +37,10 @@ pub fn of_shape(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 }
 
 pub fn shape(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    let sizes = b.sizes(&node.input(0)?.shape);
+    let sizes = match node.interleaved(0) {
+        Some(matrix) => matrix.sizes(b),
+        None => b.sizes(&node.input(0)?.shape),
+    };
     let rank = sizes.len() as i64;
     let bound = |name, default| {
         node.int(name, default)

@@ -1,15 +1,18 @@
 //! Operators that multiply by a matrix.
 
 use super::activation::scale;
-use super::norm::per_channel;
 use super::refused::INTERPRET;
-use crate::builder::fault::{Result, invalid, unsupported};
+use crate::builder::fault::{Result, invalid, mixes_rows, unsupported};
+use crate::builder::shape::Shape;
 use crate::builder::tensor::Tensor;
 use crate::builder::{Operand, TensorBuilder};
 use crate::error::Refusal;
-use crate::onnx::node::{OnnxNode, required};
+use crate::onnx::interleaved::Interleaved;
+use crate::onnx::node::{Item, OnnxNode, required};
 use crate::onnx::proto::Attribute;
 use crate::text::quoted;
+
+const NOT_MATRICES: &str = "its factors are not both matrices";
 
 pub fn matmul(b: &TensorBuilder, x: &Tensor, y: &Tensor) -> Result<Tensor> {
     product(b, (x, false), (y, false))
@@ -34,13 +37,32 @@ pub fn product(b: &TensorBuilder, x: (&Tensor, bool), y: (&Tensor, bool)) -> Res
     b.contract(operand(x, x_rank, [stacks, sum]), operand(y, y_rank, [sum, columns]), sum + 1, sum)
 }
 
-pub fn gemm(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
+pub fn gemm(b: &TensorBuilder, node: &OnnxNode) -> Result<Item> {
+    if let Some(Interleaved(x)) = node.interleaved(0) {
+        // A bias with rows would have to be interleaved too.
+        if node.optional(2)?.is_some_and(|bias| !is_row(&bias.shape)) {
+            return Err(mixes_rows());
+        }
+        return gemm_of(b, node, x).map(Interleaved).map(Item::Interleaved);
+    }
+    let x = node.weight(0)?;
+    if x.shape.rank() != 2 && node.opset < 29 {
+        return Err(invalid(NOT_MATRICES));
+    }
+    gemm_of(b, node, x).map(Item::Tensor)
+}
+
+fn is_row(shape: &Shape) -> bool {
+    shape.batch.is_none() && matches!(shape.dims[..], [] | [_] | [1, _])
+}
+
+fn gemm_of(b: &TensorBuilder, node: &OnnxNode, x: &Tensor) -> Result<Tensor> {
     // Opset 6 had to ask for the broadcasting that came to be the rule.
     node.ignore(&["broadcast"]);
-    let x = (node.weight(0)?, node.flag("transA", false)?);
+    let x = (x, node.flag("transA", false)?);
     let y = (node.weight(1)?, node.flag("transB", false)?);
-    if y.0.shape.rank() != 2 || x.0.shape.rank() != 2 && node.opset < 29 {
-        return Err(invalid("its factors are not both matrices"));
+    if y.0.shape.rank() != 2 {
+        return Err(invalid(NOT_MATRICES));
     }
     let result = scale(b, &product(b, x, y)?, node.float("alpha", 1.0)?)?;
     match (node.optional(2)?, node.float("beta", 1.0)?) {
@@ -69,13 +91,14 @@ pub fn conv(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (strides, dilations) = (node.ints("strides")?, node.ints("dilations")?);
 
     // The product's axes: the result's, the input's channels, then those that the kernel spans.
-    let (mut x_axes, mut kernel_axes, mut next) = (vec![0, rank], vec![1, rank], rank + 1);
+    // The result's channels come last at first, where the layer can take in its bias.
+    let (mut x_axes, mut kernel_axes, mut next) = (vec![0, rank], vec![rank - 1, rank], rank + 1);
     for axis in 2..rank {
         let is_one =
             |steps: Option<&[i64]>| steps.is_none_or(|steps| steps.get(axis - 2) == Some(&1));
         let (size, reach) = (x.shape.dims[axis], kernel.shape.dims[axis]);
         let runs_along = if reach == 1 && (size == 1 || is_one(strides)) {
-            axis
+            axis - 1
         } else if reach == size && is_one(dilations) && !same {
             next += 1;
             next - 1
@@ -87,8 +110,15 @@ pub fn conv(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     }
     let operands =
         (Operand { tensor: x, axes: x_axes }, Operand { tensor: kernel, axes: kernel_axes });
-    let result = b.contract(operands.0, operands.1, next, rank)?;
-    node.optional_bias(2)?.map_or(Ok(result.clone()), |bias| b.add(&result, &per_channel(bias, x)))
+    let mut result = b.contract(operands.0, operands.1, next, rank)?;
+    if let Some(bias) = node.optional_bias(2)? {
+        if bias.shape.rank() != 1 {
+            return Err(invalid("its bias is not a vector"));
+        }
+        result = b.add(&result, bias)?;
+    }
+    let channels_first: Vec<usize> = [0, rank - 1].into_iter().chain(1..rank - 1).collect();
+    b.transpose(&result, &channels_first)
 }
 
 pub fn einsum(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {

@@ -33,6 +33,8 @@ pub enum Lowering {
     One(fn(&TensorBuilder, &OnnxNode) -> Result<Tensor>),
     Many(fn(&TensorBuilder, &OnnxNode) -> Result<Vec<Tensor>>),
     Sequence(fn(&TensorBuilder, &OnnxNode) -> Result<Vec<Tensor>>),
+    /// An operator whose result may be [interleaved](super::interleaved).
+    Item(fn(&TensorBuilder, &OnnxNode) -> Result<Item>),
     /// `If`, which is for the walker to follow.
     Branch,
 }
@@ -44,21 +46,21 @@ impl Lowering {
 
     fn lower(self, b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Item>> {
         node.tensors().try_for_each(|input| b.pay_to_read(input))?;
-        let tensors = match self {
-            Self::Unary(function) => vec![b.unary(function, node.input(0)?)?],
-            Self::Binary(function) => vec![arithmetic::binary(b, node, function)?],
-            Self::One(lower) => vec![lower(b, node)?],
-            Self::Many(lower) | Self::Sequence(lower) => lower(b, node)?,
+        let one = |tensor| vec![Item::Tensor(tensor)];
+        let items = match self {
+            Self::Unary(function) => one(b.unary(function, node.input(0)?)?),
+            Self::Binary(function) => one(arithmetic::binary(b, node, function)?),
+            Self::One(lower) => one(lower(b, node)?),
+            Self::Many(lower) => lower(b, node)?.into_iter().map(Item::Tensor).collect(),
+            Self::Sequence(lower) => vec![Item::Sequence(lower(b, node)?.into())],
+            Self::Item(lower) => vec![lower(b, node)?],
             Self::Branch => Vec::new(),
         };
         node.finish()?;
-        for tensor in &tensors {
+        for tensor in items.iter().flat_map(Item::tensors) {
             tensor.shape.checked_volume()?;
         }
-        Ok(match self {
-            Self::Sequence(_) => vec![Item::Sequence(tensors.into())],
-            _ => tensors.into_iter().map(Item::Tensor).collect(),
-        })
+        Ok(items)
     }
 }
 
@@ -173,7 +175,7 @@ fn standard(operator: &str) -> Option<Lowering> {
 
         "Conv" => One(dense::conv),
         "Einsum" => One(dense::einsum),
-        "Gemm" => One(dense::gemm),
+        "Gemm" => Lowering::Item(dense::gemm),
         "MatMul" => One(|b, n| dense::matmul(b, n.weight(0)?, n.weight(1)?)),
 
         "BatchNormalization" => One(norm::batch),
@@ -210,7 +212,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Expand" => One(reshape::expand),
         "Flatten" => One(reshape::flatten),
         "Identity" => One(|_, n| n.input(0).cloned()),
-        "Reshape" => One(reshape::reshape),
+        "Reshape" => Lowering::Item(reshape::reshape),
         "Squeeze" => One(reshape::squeeze),
         "Tile" => One(reshape::tile),
         "Transpose" => One(reshape::transpose),

@@ -6,15 +6,19 @@ use crate::builder::integer::Integer;
 use crate::builder::shape::size;
 use crate::builder::tensor::Tensor;
 use crate::graph::Binary;
-use crate::onnx::node::{OnnxNode, required};
+use crate::onnx::interleaved::Interleaved;
+use crate::onnx::node::{Item, OnnxNode, required};
 
 fn product(sizes: &[Integer]) -> Result<Integer> {
     Integer::product(sizes).ok_or_else(|| invalid("its shape is too large, or has the batch twice"))
 }
 
-pub fn reshape(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    let x = node.input(0)?;
-    let (old, mut new) = (b.sizes(&x.shape), node.input(1)?.sizes()?.to_vec());
+pub fn reshape(b: &TensorBuilder, node: &OnnxNode) -> Result<Item> {
+    let (x, old) = match node.interleaved(0) {
+        Some(matrix) => (&matrix.0, matrix.sizes(b)),
+        None => node.input(0).map(|x| (x, b.sizes(&x.shape)))?,
+    };
+    let mut new = node.input(1)?.sizes()?.to_vec();
     if !node.flag("allowzero", false)? {
         for (axis, size) in new.iter_mut().enumerate().filter(|(_, size)| size.value == 0) {
             *size =
@@ -30,7 +34,9 @@ pub fn reshape(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
             None => return Err(mixes_rows()),
         };
     }
-    b.reshape(x, &new)
+    let interleaved =
+        |refusal| Interleaved::reshape(b, x, &new).map(Item::Interleaved).ok_or(refusal);
+    b.reshape(x, &new).map(Item::Tensor).or_else(interleaved)
 }
 
 pub fn flatten(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
