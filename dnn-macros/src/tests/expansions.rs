@@ -55,6 +55,21 @@ fn a_model_with_a_loop_over_rows() {
     assert_snapshot("rows", r#"struct Net = "../tests/fixtures/rows/dense_40.onnx";"#);
 }
 
+#[test]
+fn the_statements_in_the_architecture_page_are_the_real_ones() {
+    let declaration =
+        r#"struct Tiny<2 => relu 3 => softmax 2> = "../tests/fixtures/check/model.npz";"#;
+    let compact = |text: &str| text.replace(char::is_whitespace, "").replace(",}", "}");
+    let code = compact(&expand(declaration).to_string()).replace("dnn_runtime::__private::", "");
+    let page = compact(&std::fs::read_to_string(data("../docs/architecture.md")).unwrap());
+    let statements: Vec<&str> = page.split("statement!(batch,frame,").skip(1).collect();
+    assert_eq!(statements.len(), 4);
+    for statement in statements {
+        let (kernel, _) = statement.split_once(");").unwrap();
+        assert!(code.contains(kernel), "{kernel} is not in {code}");
+    }
+}
+
 fn count(tokens: TokenStream) -> usize {
     let inside =
         |token| if let TokenTree::Group(group) = token { count(group.stream()) } else { 0 };
