@@ -223,6 +223,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "SequenceAt" => One(slice::sequence_at),
         "Slice" => One(slice::slice),
         "Split" => Many(slice::split),
+        "Trilu" => One(slice::triangle),
         "SplitToSequence" => Lowering::Sequence(slice::split_to_sequence),
 
         "Gather" => One(|b, n| index::gather(b, n.input(0)?, n.int("axis", 0)?, n.input(1)?)),

@@ -5,8 +5,8 @@ use std::iter;
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, invalid, mixes_rows, too_large, unsupported};
 use crate::builder::integer::Integer;
-use crate::builder::shape::{position, size};
-use crate::builder::tensor::Tensor;
+use crate::builder::shape::{Shape, position, size};
+use crate::builder::tensor::{Tensor, Type};
 use crate::limits;
 use crate::onnx::node::{OnnxNode, required};
 
@@ -190,4 +190,22 @@ pub fn pad(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
         x = b.concat(&[margin(front, true)?, middle, margin(back, false)?], axis)?;
     }
     Ok(x)
+}
+
+/// Zeros on one side of a diagonal, as in a causal mask.
+pub fn triangle(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
+    let (x, upper) = (node.input(0)?, node.flag("upper", true)?);
+    let diagonal = node.optional(1)?.map_or(Ok(0), Tensor::int)?;
+    let [.., rows, columns] = x.shape.dims[..] else {
+        return Err(invalid("it is not given a matrix"));
+    };
+    x.shape.refuse_batch_among(&[x.shape.rank() - 2, x.shape.rank() - 1])?;
+    let shape = Shape::of([rows, columns]);
+    b.reserve(&shape)?;
+    let is_kept = |at: usize| {
+        let own = (at % columns) as i64 - (at / columns) as i64;
+        i64::from(if upper { own >= diagonal } else { own <= diagonal })
+    };
+    let kept = Tensor::integers((0..shape.len()).map(is_kept)).with_shape(shape);
+    b.select(&kept.with_kind(Type::Bool), x, &x.like(0))
 }

@@ -84,7 +84,7 @@ fn arithmetic_across_rows_is_refused_in_a_fixed_batch_of_several() {
 fn moving_rows_is_refused_in_a_fixed_batch_of_several() {
     let cases = "product flattened regrouped outer first_row first_rows first_elements indices \
                  reversed joined tiled padded interleaved merged merged_regrouped merged_added \
-                 merged_bias merged_contracted";
+                 merged_bias merged_contracted triangle";
     for case in cases.split_whitespace() {
         assert_refused(lower(&with_batch(3), &[&format!("batch_{case}")]), MIXES_ROWS);
     }
