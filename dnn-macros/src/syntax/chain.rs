@@ -157,6 +157,14 @@ fn width(mut tokens: Tokens) -> Result<Width, Error> {
 
 fn expression(mut tokens: Tokens) -> Result<Count, Error> {
     let mut alone = tokens.clone();
+    // A `block` fragment has braces of its own, and a second pair would draw a warning.
+    if let Some(block) = alone.group(Delimiter::Brace) {
+        return if alone.is_empty() {
+            expression(block.value)
+        } else {
+            Ok(Count::Constant(tokens.to_constant()))
+        };
+    }
     match alone.integer() {
         Some(literal) if alone.is_empty() => known(literal),
         _ if tokens.is_empty() || tokens.as_number().is_some() => {

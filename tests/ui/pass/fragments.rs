@@ -1,5 +1,7 @@
 //! Each kind of fragment that `macro_rules!` can pass on.
 
+#![deny(unused_braces)]
+
 use dnn_runtime::{Layout, network};
 
 const TWO: usize = 2;
