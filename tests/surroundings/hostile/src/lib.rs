@@ -90,6 +90,7 @@ pub mod captured {
             )*
 
             /// Its methods come before those that need a reference to be taken or followed.
+            #[allow(clippy::wrong_self_convention)]
             pub trait Everything: Sized {
                 $(
                     /// Not what it seems.
