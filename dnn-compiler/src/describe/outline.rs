@@ -90,7 +90,11 @@ impl<'a> Outline<'a> {
                     parts.push(Part::Close);
                     open -= 1;
                 }
-                _ => parts.push(Part::Step(&step.kind)),
+                Kind::Clip(..)
+                | Kind::LayerNorm(_)
+                | Kind::RmsNorm(_)
+                | Kind::Affine(_)
+                | Kind::Other(_) => parts.push(Part::Step(&step.kind)),
             }
             may_activate = !matches!(parts.last(), Some(Part::Activation(_)));
         }
