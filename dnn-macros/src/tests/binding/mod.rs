@@ -1,4 +1,4 @@
-//! Binds tensors that are built in memory. tests/binding.rs has the frameworks' own files.
+//! Binds tensors that are built in memory. tests/binding has the frameworks' own files.
 
 mod advice;
 mod names;
