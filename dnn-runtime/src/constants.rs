@@ -45,15 +45,6 @@ pub const fn factors<const N: usize, F: Factor<N>>(factor: F) -> [f32; N] {
     }
 }
 
-pub const fn all_finite(mut numbers: &[f32]) -> bool {
-    while let [first, rest @ ..] = numbers
-        && first.is_finite()
-    {
-        numbers = rest;
-    }
-    numbers.is_empty()
-}
-
 pub const fn none_zero(mut numbers: &[f32]) -> bool {
     while let [first, rest @ ..] = numbers
         && *first != 0.0

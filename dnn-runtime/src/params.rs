@@ -77,7 +77,12 @@ pub fn check_params(params: &[f32], expected: usize) -> Result<(), ParamsError> 
 /// For the constructors that return no `Result`.
 #[track_caller]
 pub const fn assert_finite(params: &[f32]) {
-    assert!(first_not_finite(params).is_none(), "a parameter is NaN or infinite");
+    assert!(all_finite(params), "a parameter is NaN or infinite");
+}
+
+/// Whether none is NaN or infinite.
+pub const fn all_finite(numbers: &[f32]) -> bool {
+    first_not_finite(numbers).is_none()
 }
 
 const fn first_not_finite(params: &[f32]) -> Option<usize> {

@@ -76,7 +76,7 @@ impl<'a> Homes<'a> {
             for &(role, id) in &field.tensors {
                 match role {
                     Role::Matrix => given_layers.insert(id, quote!(&self.#name)),
-                    Role::Mean => vectors.insert(id, quote!(&self.#name.mean)),
+                    Role::Mean => unreachable!("no field has running statistics"),
                     Role::Scale => vectors.insert(id, quote!(&self.#name.weight)),
                     Role::Bias => vectors.insert(id, quote!(&self.#name.bias)),
                 };

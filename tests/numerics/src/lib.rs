@@ -7,11 +7,13 @@ mod examples;
 pub mod lanewise;
 mod reference;
 mod report;
+mod vectors;
 
 pub use compare::{FUSED, Outcome, assert_close, assert_digest, compare, same_bits, uniform};
 pub use examples::assert_examples;
 pub use reference::Reference;
 pub use report::report;
+pub use vectors::{VectorCheck, on_every_vector};
 
 /// Compares a chain with the reference through every entry point, on every instruction set.
 /// Evaluates to an [`Outcome`].

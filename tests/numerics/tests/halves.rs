@@ -1,6 +1,7 @@
 //! Every finite `f16` widens exactly, in each vector of each instruction set.
 
-use dnn_runtime::__private::{Half, Isa, Task, Vector, on_every_isa};
+use dnn_numerics::{VectorCheck, on_every_vector};
+use dnn_runtime::__private::{Half, Isa, Vector};
 
 fn value(Half(half): Half) -> f32 {
     let (exponent, fraction) = (i32::from(half >> 10 & 31), f32::from(half & 1023) / 1024.0);
@@ -9,30 +10,23 @@ fn value(Half(half): Half) -> f32 {
     sign * libm::ldexpf(magnitude, exponent.max(1) - 15)
 }
 
-fn check<V: Vector>(isa: V::Isa) {
-    let finite: Vec<Half> = (0..0x7c00).chain(0x8000..0xfc00).map(Half).collect();
-    for halves in finite.chunks(V::LANES) {
-        let expected: Vec<f32> = halves.iter().copied().map(value).collect();
-        assert_eq!(V::load_halves(isa, halves).lanes(), expected, "{}", V::Isa::NAME);
-    }
-}
-
 #[derive(Clone, Copy)]
-struct EveryVector;
+struct Widening;
 
-impl Task for EveryVector {
-    type Output = ();
-
-    fn run<I: Isa>(self, isa: I) {
-        check::<I::X4>(isa);
-        check::<I::X8>(isa);
-        check::<I::X16>(isa);
+impl VectorCheck for Widening {
+    #[inline(always)]
+    fn check<V: Vector>(isa: V::Isa) {
+        let finite: Vec<Half> = (0..0x7c00).chain(0x8000..0xfc00).map(Half).collect();
+        for halves in finite.chunks(V::LANES) {
+            let expected: Vec<f32> = halves.iter().copied().map(value).collect();
+            assert_eq!(V::load_halves(isa, halves).lanes(), expected, "{}", V::Isa::NAME);
+        }
     }
 }
 
 #[test]
 fn halves_widen_exactly() {
-    on_every_isa(EveryVector);
+    on_every_vector::<Widening>();
 }
 
 /// Audio hosts set these flags on their real-time threads.
@@ -48,6 +42,6 @@ fn halves_widen_exactly_when_subnormals_are_flushed() {
     set(DEFAULT_MXCSR | FLUSH_TO_ZERO | DENORMALS_ARE_ZERO);
     let flushed = std::hint::black_box(f32::MIN_POSITIVE) * std::hint::black_box(0.5);
     assert_eq!(std::hint::black_box(flushed).to_bits(), 0);
-    on_every_isa(EveryVector);
+    on_every_vector::<Widening>();
     set(DEFAULT_MXCSR);
 }

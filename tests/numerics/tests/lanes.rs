@@ -1,48 +1,34 @@
 //! What the promise of identical bits rests on, in each vector of each instruction set.
 
 use dnn_numerics::lanewise::{self, OfFirst};
-use dnn_numerics::{FUSED, assert_digest, same_bits, uniform};
+use dnn_numerics::{FUSED, VectorCheck, assert_digest, on_every_vector, same_bits, uniform};
 use dnn_runtime::__private::{self as rt, Binary, Isa, Task, Vector, on_every_isa};
 
 /// `fearless_simd` leaves both open, and any 1.x may be in use.
 #[test]
 fn bounds_keep_nan_and_multiply_add_fuses_where_promised() {
-    #[inline(always)]
-    fn check<V: Vector>(isa: V::Isa) {
-        // Hidden from the optimizer, so that the processor's own instructions answer.
-        let splat = |value| std::hint::black_box(V::splat(isa, value));
-        let name = V::Isa::NAME;
-        for y in [splat(f32::NAN).at_least(splat(0.0)), splat(f32::NAN).at_most(splat(0.0))] {
-            assert!(y.lanes().iter().all(|y| y.is_nan()), "{name}");
-        }
-
-        let x = splat(1.0 + f32::EPSILON);
-        let fused = FUSED.contains(&name);
-        let lost = if fused { f32::EPSILON * f32::EPSILON } else { 0.0 };
-        assert_eq!(x.mul_add(x, -(x * x)).lanes(), splat(lost).lanes(), "{name}");
-        assert_eq!(x.fuses(), fused, "{name}");
-    }
-
     #[derive(Clone, Copy)]
-    struct EveryVector;
+    struct Promises;
 
-    impl Task for EveryVector {
-        type Output = ();
+    impl VectorCheck for Promises {
+        #[inline(always)]
+        fn check<V: Vector>(isa: V::Isa) {
+            // Hidden from the optimizer, so that the processor's own instructions answer.
+            let splat = |value| std::hint::black_box(V::splat(isa, value));
+            let name = V::Isa::NAME;
+            for y in [splat(f32::NAN).at_least(splat(0.0)), splat(f32::NAN).at_most(splat(0.0))] {
+                assert!(y.lanes().iter().all(|y| y.is_nan()), "{name}");
+            }
 
-        fn run<I: Isa>(self, isa: I) {
-            // As kernels run. On i586 no vector register exists outside this call.
-            isa.call(
-                #[inline(always)]
-                || {
-                    check::<I::X4>(isa);
-                    check::<I::X8>(isa);
-                    check::<I::X16>(isa);
-                },
-            );
+            let x = splat(1.0 + f32::EPSILON);
+            let fused = FUSED.contains(&name);
+            let lost = if fused { f32::EPSILON * f32::EPSILON } else { 0.0 };
+            assert_eq!(x.mul_add(x, -(x * x)).lanes(), splat(lost).lanes(), "{name}");
+            assert_eq!(x.fuses(), fused, "{name}");
         }
     }
 
-    on_every_isa(EveryVector);
+    on_every_vector::<Promises>();
 }
 
 /// Ordinary values, among which some are unusual, or too large for the sine's usual path.
