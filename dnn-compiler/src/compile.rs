@@ -100,11 +100,21 @@ fn within_limits(model: &Model, path: &str, largest: &[usize]) -> Result<(), Ref
 
 /// The model of a network that is ready to run.
 fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
-    let Lowered { network, fields, table, constants } = lowered;
+    let Lowered { network, fields, table, constants, stream } = lowered;
     let unit = if constants.stand_ins.is_empty() { Unit::Cell } else { Unit::Widest };
     let forward = schedule(&network, &network.graph.outputs, unit);
     let trace = Trace::of(&network, layer_results, unit);
-    Model { network, forward, trace, embedding: None, ports: None, fields, table, constants }
+    Model {
+        network,
+        forward,
+        trace,
+        embedding: None,
+        ports: None,
+        fields,
+        table,
+        constants,
+        stream,
+    }
 }
 
 fn storage_of(file: &File) -> Storage {
@@ -146,8 +156,13 @@ fn from_onnx(
     };
     let ports = (inputs.len() > 1 || outputs.len() > 1).then_some(Ports { inputs, outputs });
     let constants = UserConstants { assertions, ..UserConstants::default() };
-    let lowered =
-        Lowered { table: describe::table(&network), network, fields: Vec::new(), constants };
+    let lowered = Lowered {
+        table: describe::table(&network),
+        network,
+        fields: Vec::new(),
+        constants,
+        stream: None,
+    };
     Ok(Imported { lowered, ports, largest: Some(largest), doubt: None })
 }
 

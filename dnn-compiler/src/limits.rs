@@ -14,6 +14,8 @@ pub const NODES: usize = 16_384;
 pub const KERNELS: usize = 2_500;
 /// Values that one example needs at once.
 pub const SCRATCH: usize = 1 << 28;
+/// Values that a stream remembers. An `f32` holds each position among them.
+pub const STATE: usize = 1 << 23;
 /// Values in all the fields of a trace. A larger network has no `trace`.
 pub const TRACE: usize = 1 << 22;
 /// Parameters in one network.

@@ -22,6 +22,17 @@ pub struct Model {
     pub fields: Vec<Field>,
     pub table: Vec<TableRow>,
     pub constants: UserConstants,
+    /// Present if the network takes one time step at a time.
+    pub stream: Option<Stream>,
+}
+
+/// What a file says about a stream, beside what it computes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Stream {
+    /// In hertz.
+    pub sample_rate: Option<f32>,
+    /// In decibels.
+    pub loudness: Option<f32>,
 }
 
 /// Where embedded weights come from.

@@ -145,12 +145,14 @@ fn round(weights: &mut [f32]) -> Result<(), f32> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::graph::Tuning;
 
     /// The weights and the bias of a network that runs one layer twice, once prepared.
     fn prepared(weights: [f32; 4], storage: Storage) -> Result<[Vec<f32>; 2], Refusal> {
         let mut network = Network::new(2);
         let [weights, bias] = [&weights[..], &[1e-40, 0.1]].map(|n| network.parameters.embed(n));
-        let layer = Layer { inputs: 2, outputs: 2, weights, bias: Some(bias), rectified: false };
+        let layer =
+            Layer { inputs: 2, outputs: 2, weights, bias: Some(bias), tuning: Tuning::General };
         let hidden = network.graph.push(Op::Dense(layer, Graph::INPUT), 2);
         network.graph.outputs = vec![network.graph.push(Op::Dense(layer, hidden), 2)];
         let before = network.graph.clone();

@@ -13,6 +13,10 @@
 
 #![no_std]
 
+mod gates;
+
+pub use gates::GateLayout;
+
 /// Floats in a cache line, and in the widest vector.
 pub const LINE: usize = 16;
 
@@ -26,6 +30,25 @@ const SPLIT_COLUMNS: usize = 10 * LINE;
 #[must_use]
 pub const fn slot_len(values: usize) -> usize {
     values.next_multiple_of(LINE)
+}
+
+/// What a dense layer is laid out for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Tuning {
+    /// Single examples and batches alike.
+    #[default]
+    General,
+    /// Inputs that come from a `relu`, so that about half of them are zero.
+    Rectified,
+    /// Blocks of time steps, which have enough sums to work on without splitting any.
+    Blocks,
+    /// A recurrent layer's hidden product, for which the next step waits.
+    Latency,
+}
+
+impl Tuning {
+    /// In the order of their numbers, which stand for them as const generic arguments.
+    pub const ALL: [Self; 4] = [Self::General, Self::Rectified, Self::Blocks, Self::Latency];
 }
 
 /// How a dense layer is laid out.
@@ -84,12 +107,18 @@ impl WeightPositions {
 }
 
 impl DenseLayout {
-    /// `rectified` inputs come from a `relu`, so about half of them are zero.
+    /// The layout of a layer of these widths.
     #[must_use]
-    pub const fn new(inputs: usize, outputs: usize, rectified: bool) -> Self {
+    pub const fn new(inputs: usize, outputs: usize, tuning: Tuning) -> Self {
         // Finding the zeros pays only if there are many, and each has many weights.
-        let skips_zeros = rectified && inputs >= 2 * LINE && outputs > 3 * LINE;
-        let partial_sums = if skips_zeros { 1 } else { quickest_split(inputs, outputs) };
+        let skips_zeros =
+            matches!(tuning, Tuning::Rectified) && inputs >= 2 * LINE && outputs > 3 * LINE;
+        let partial_sums = match tuning {
+            Tuning::Blocks => 1,
+            Tuning::Rectified if skips_zeros => 1,
+            Tuning::General | Tuning::Rectified => quickest_split(inputs, outputs, 1),
+            Tuning::Latency => quickest_split(inputs, outputs, 2),
+        };
         let (steps, sums) = (inputs.div_ceil(partial_sums), outputs * partial_sums);
         let vector = match sums {
             ..=4 => 4,
@@ -159,10 +188,12 @@ impl DenseLayout {
 
 /// A multiply-add must wait for the previous one into the same sum. A wide layer has other sums to
 /// work on meanwhile. A narrow one makes some by splitting each into partial sums.
-const fn quickest_split(inputs: usize, outputs: usize) -> usize {
+const fn quickest_split(inputs: usize, outputs: usize, loads_per_cycle: usize) -> usize {
     let (mut best, mut partial_sums) = (1, 2);
     while partial_sums <= LINE && partial_sums * outputs <= SPLIT_COLUMNS {
-        if cycles(inputs, outputs, partial_sums) < cycles(inputs, outputs, best) {
+        if cycles(inputs, outputs, partial_sums, loads_per_cycle)
+            < cycles(inputs, outputs, best, loads_per_cycle)
+        {
             best = partial_sums;
         }
         partial_sums *= 2;
@@ -171,13 +202,19 @@ const fn quickest_split(inputs: usize, outputs: usize) -> usize {
 }
 
 /// A rough time for one example with this many partial sums, plus what they cost a batch.
-const fn cycles(inputs: usize, outputs: usize, partial_sums: usize) -> usize {
+const fn cycles(
+    inputs: usize,
+    outputs: usize,
+    partial_sums: usize,
+    loads_per_cycle: usize,
+) -> usize {
     const MULTIPLY_ADD_LATENCY: usize = 4;
     const SHUFFLE_AND_ADD_LATENCY: usize = 6;
     const ADD_LATENCY: usize = 3;
 
     let (steps, vectors) = (inputs.div_ceil(partial_sums), (outputs * partial_sums).div_ceil(LINE));
-    let (waiting, loading) = (MULTIPLY_ADD_LATENCY * steps, (vectors + 1) * steps);
+    let (waiting, loading) =
+        (MULTIPLY_ADD_LATENCY * steps, (vectors + 1) * steps / loads_per_cycle);
     let rounds = partial_sums.ilog2() as usize;
     let adding_up =
         if rounds == 0 { 0 } else { SHUFFLE_AND_ADD_LATENCY * rounds + ADD_LATENCY + vectors };
@@ -196,8 +233,8 @@ mod tests {
     fn each_weight_has_a_place_of_its_own() {
         for inputs in [1, 3, 16, 17, 33, 130] {
             for outputs in (1..70).chain([127, 128, 129, 144, 300, 400]) {
-                for rectified in [false, true] {
-                    let layout = DenseLayout::new(inputs, outputs, rectified);
+                for tuning in Tuning::ALL {
+                    let layout = DenseLayout::new(inputs, outputs, tuning);
                     assert!(
                         layout.partial_sums == 1 || layout.panel == layout.columns,
                         "{layout:?}"

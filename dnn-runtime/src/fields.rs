@@ -59,14 +59,14 @@ impl<const N: usize> Iterator for Flat<'_, N> {
 
 impl<const N: usize> ExactSizeIterator for Flat<'_, N> {}
 
-impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usize> Blank
-    for Dense<f32, I, O, R, B, W>
+impl<const I: usize, const O: usize, const T: usize, const B: usize, const W: usize> Blank
+    for Dense<f32, I, O, T, B, W>
 {
     const BLANK: Self = Self { bias: [0.0; B], weights: [0.0; W] };
 }
 
-impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usize>
-    Dense<f32, I, O, R, B, W>
+impl<const I: usize, const O: usize, const T: usize, const B: usize, const W: usize>
+    Dense<f32, I, O, T, B, W>
 {
     /// Takes this layer's parameters from the front of `params`, and returns the rest.
     #[track_caller]
@@ -96,8 +96,8 @@ impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usi
     }
 }
 
-impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usize> Parameters
-    for Dense<f32, I, O, R, B, W>
+impl<const I: usize, const O: usize, const T: usize, const B: usize, const W: usize> Parameters
+    for Dense<f32, I, O, T, B, W>
 {
     fn count(&self) -> usize {
         (I + 1) * O
@@ -116,8 +116,8 @@ impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usi
 }
 
 /// Packed weights would only mislead. `params` gives them in a known order.
-impl<const I: usize, const O: usize, const R: bool, const B: usize, const W: usize> fmt::Debug
-    for Dense<f32, I, O, R, B, W>
+impl<const I: usize, const O: usize, const T: usize, const B: usize, const W: usize> fmt::Debug
+    for Dense<f32, I, O, T, B, W>
 {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Dense").field("inputs", &I).field("outputs", &O).finish_non_exhaustive()

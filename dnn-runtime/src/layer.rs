@@ -1,6 +1,6 @@
 //! The weights of a layer, as kernels read them.
 
-use dnn_layout::DenseLayout;
+use dnn_layout::{DenseLayout, Tuning};
 
 use crate::simd::{Half, Vector};
 
@@ -51,7 +51,7 @@ pub struct Dense<
     W,
     const INPUTS: usize,
     const OUTPUTS: usize,
-    const RECTIFIED: bool,
+    const TUNING: usize,
     const BIASES: usize,
     const WEIGHTS: usize,
 > {
@@ -63,13 +63,13 @@ impl<
     W: Weight,
     const INPUTS: usize,
     const OUTPUTS: usize,
-    const RECTIFIED: bool,
+    const TUNING: usize,
     const BIASES: usize,
     const WEIGHTS: usize,
-> Layer for Dense<W, INPUTS, OUTPUTS, RECTIFIED, BIASES, WEIGHTS>
+> Layer for Dense<W, INPUTS, OUTPUTS, TUNING, BIASES, WEIGHTS>
 {
     type Weight = W;
-    const LAYOUT: DenseLayout = DenseLayout::new(INPUTS, OUTPUTS, RECTIFIED);
+    const LAYOUT: DenseLayout = DenseLayout::new(INPUTS, OUTPUTS, Tuning::ALL[TUNING]);
 
     #[inline(always)]
     fn weights(&self) -> &[W] {

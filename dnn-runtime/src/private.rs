@@ -5,7 +5,7 @@ pub use alloc::boxed::Box;
 pub use core::primitive::{bool, f32, u32, usize};
 
 pub use bytemuck::must_cast;
-pub use dnn_layout::{DenseLayout, slot_len};
+pub use dnn_layout::{DenseLayout, GateLayout, Tuning, slot_len};
 pub use dnn_macros::network;
 
 #[cfg(feature = "alloc")]

@@ -7,7 +7,7 @@ use super::nodes::{TensorBuilder, remember};
 use super::rearrange::common_shape;
 use super::shape::{Shape, pick, positions};
 use super::tensor::{Data, Tensor, Type};
-use crate::graph::{Layer, Op, Parameter, Product, Reduction, View};
+use crate::graph::{Layer, Op, Parameter, Product, Reduction, Tuning, View};
 
 /// Up to so many matrices of a constant stack become a dense layer each, as an ensemble's do.
 const MOST_LAYERS: usize = 64;
@@ -115,7 +115,7 @@ impl TensorBuilder {
             let layer = remember(&self.layers, weights, (view.clone(), inputs), || {
                 self.reserve(&Shape::of([outputs, inputs]))?;
                 let weights = self.parameter(Parameter::Embedded(view.apply(weights).into()));
-                Ok(Layer { inputs, outputs, weights, bias: None, rectified: false })
+                Ok(Layer { inputs, outputs, weights, bias: None, tuning: Tuning::General })
             })?;
             parts
                 .push(self.dense(&self.arranged(x, &[&axes.rows, &axes.summed], x_start)?, layer)?);

@@ -5,11 +5,14 @@
 mod arithmetic;
 mod batch;
 mod contract;
+mod convolution;
 pub mod fault;
 pub mod integer;
 mod integer_ops;
+mod memory;
 mod nodes;
 mod rearrange;
+pub mod recurrent;
 mod reduce;
 pub mod shape;
 pub mod tensor;
@@ -17,4 +20,5 @@ mod value_info;
 
 #[cfg(feature = "onnx")]
 pub use contract::Operand;
+pub use convolution::CausalConvolution;
 pub use nodes::{Batch, TensorBuilder};

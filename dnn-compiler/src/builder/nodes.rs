@@ -41,6 +41,8 @@ pub struct TensorBuilder {
     /// So that tied weights are one parameter.
     constants: ByAddress<(), Value>,
     pub(super) layers: ByAddress<(View, usize), Layer>,
+    /// For each state, what it becomes at the next step.
+    pub(super) updates: RefCell<Vec<Value>>,
     budget: Cell<usize>,
     largest: RefCell<Shape>,
 }
@@ -53,6 +55,7 @@ impl TensorBuilder {
             info: RefCell::new(vec![ValueInfo::default()]),
             constants: RefCell::default(),
             layers: RefCell::default(),
+            updates: RefCell::default(),
             budget: Cell::new(BASE_BUDGET),
             largest: RefCell::new(Shape::of([])),
         }
@@ -72,7 +75,7 @@ impl TensorBuilder {
     pub fn finish(self, output: &Tensor) -> Result<Network> {
         let output = self.value(output)?;
         let mut network = self.network.into_inner();
-        network.graph.outputs = vec![output];
+        network.graph.outputs = [vec![output], self.updates.into_inner()].concat();
         Ok(network)
     }
 
@@ -171,7 +174,7 @@ impl TensorBuilder {
     }
 
     /// The node that holds `x`.
-    fn value(&self, x: &Tensor) -> Result<Value> {
+    pub(super) fn value(&self, x: &Tensor) -> Result<Value> {
         let embed = |numbers: &Rc<[f32]>| {
             self.push(
                 Op::Parameter(self.parameter(Parameter::Embedded(Rc::clone(numbers)))),
@@ -189,7 +192,7 @@ impl TensorBuilder {
         }
     }
 
-    fn push(&self, op: Op, len: usize) -> Result<Value> {
+    pub(super) fn push(&self, op: Op, len: usize) -> Result<Value> {
         let (mut network, mut info) = (self.network.borrow_mut(), self.info.borrow_mut());
         if len == 0 {
             return Err(invalid("it computes with an empty tensor"));

@@ -61,9 +61,14 @@ impl ValueInfo {
             Op::Binary(function, a, b) => of(a).bounds.binary(*function, of(b).bounds),
             Op::Rowwise { function: RowFunction::Softmax, .. } => Bounds(0.0, 1.0),
             Op::Reduce { reduction, length, x, .. } => of(x).bounds.reduce(*reduction, *length),
-            Op::Input(_) | Op::Dense(..) | Op::MatMul(..) | Op::Rowwise { .. } | Op::Scan(..) => {
-                Bounds::default()
-            }
+            Op::Input(_)
+            | Op::Dense(..)
+            | Op::MatMul(..)
+            | Op::Rowwise { .. }
+            | Op::Scan(..)
+            | Op::Gate(..)
+            | Op::State { .. }
+            | Op::History { .. } => Bounds::default(),
         };
         Self {
             bounds,

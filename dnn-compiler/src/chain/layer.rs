@@ -5,7 +5,7 @@ use crate::builder::fault::Result;
 use crate::builder::tensor::Tensor;
 use crate::constants::Count;
 use crate::declaration::StepKind;
-use crate::graph::{Binary, Layer, ParameterId, RowFunction};
+use crate::graph::{Binary, Layer, ParameterId, RowFunction, Tuning};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LayerKind {
@@ -68,7 +68,7 @@ impl LayerKind {
                 let weights = find(Role::Matrix).expect("a dense layer has a matrix");
                 let (inputs, bias) = (x.shape.len(), find(Role::Bias));
                 return builder
-                    .dense(x, Layer { inputs, outputs, weights, bias, rectified: false });
+                    .dense(x, Layer { inputs, outputs, weights, bias, tuning: Tuning::General });
             }
             Self::LayerNorm { epsilon } => normalize(epsilon, true)?,
             Self::RmsNorm { epsilon } => normalize(epsilon, false)?,

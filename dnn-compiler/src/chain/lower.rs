@@ -13,6 +13,7 @@ use crate::constants::{Array, Assertion, Count, Number, UserConstants, same_widt
 use crate::declaration::{Activation, Chain, Located, Purpose, Step, StepKind, Vector};
 use crate::error::{Error, Errors, Refusal, Site};
 use crate::graph::{Binary, Network, Parameter, ParameterId, RowFunction, Unary};
+use crate::model::Stream;
 use crate::table::TableRow;
 
 /// A network, and what the generated code needs beside it.
@@ -22,6 +23,8 @@ pub struct Lowered {
     pub fields: Vec<Field>,
     pub table: Vec<TableRow>,
     pub constants: UserConstants,
+    /// Present if the network takes one time step at a time.
+    pub stream: Option<Stream>,
 }
 
 /// A layer whose weights are values.
@@ -68,7 +71,8 @@ pub fn lower(chain: &Chain, binding: Option<Binding>) -> Result<Lowered, Error> 
     }
     errors.finish()?;
     let network = builder.finish(&x).map_err(|refusal| refusal.at(chain.input.site))?;
-    Ok(Lowered { network, fields, table, constants })
+    let stream = network.graph.has_memory().then(Stream::default);
+    Ok(Lowered { network, fields, table, constants, stream })
 }
 
 struct ChainLowering {

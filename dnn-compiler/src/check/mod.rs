@@ -247,7 +247,10 @@ fn work(graph: &Graph) -> usize {
             | Op::Rowwise { .. }
             | Op::View(..)
             | Op::Concat { .. }
-            | Op::Lookup { .. } => 0,
+            | Op::Lookup { .. }
+            | Op::Gate(..)
+            | Op::State { .. }
+            | Op::History { .. } => 0,
         };
         len.saturating_mul(32 + for_each_number).saturating_add(256)
     };

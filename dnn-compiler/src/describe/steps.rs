@@ -77,7 +77,7 @@ impl<'a> Grouping<'a> {
         let other = |name: &str| Kind::Other(name.to_owned());
         let mut rows = 1;
         let (kind, params) = match *op {
-            Op::Input(_) | Op::Parameter(_) => return None,
+            Op::Input(_) | Op::Parameter(_) | Op::State { .. } => return None,
             Op::Dense(layer, _) => {
                 rows = len / layer.outputs;
                 self.dense(layer)
@@ -109,6 +109,8 @@ impl<'a> Grouping<'a> {
             Op::View(_, x) => (other(if len > graph[x].len { "broadcast" } else { "gather" }), 0),
             Op::Concat { .. } => (other("concat"), 0),
             Op::Scan(..) => (other("loop"), 0),
+            Op::Gate(..) => (other("gate"), 0),
+            Op::History { .. } => (other("history"), 0),
         };
         Some(GraphStep { kind, input, output: self.last, params, rows })
     }

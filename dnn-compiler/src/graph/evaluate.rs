@@ -1,5 +1,6 @@
 //! Runs a graph in `f64`, for folding constants and for `check`.
 
+use super::memory::Sequence;
 use super::network::Network;
 use super::op::{Graph, Layer, Op, Product, Scan, Value};
 use super::parameter::Parameters;
@@ -8,12 +9,18 @@ use crate::numbers;
 impl Network {
     /// The result for one example, or `None` if it depends on numbers that the macro cannot see.
     pub fn evaluate(&self, input: &[f64]) -> Option<Vec<f64>> {
-        Some(self.graph.evaluate(&self.parameters, &[input])?.swap_remove(0))
+        Sequence::from_rest(self).step(input)
     }
 }
 
 impl Graph {
-    fn evaluate(&self, parameters: &Parameters, inputs: &[&[f64]]) -> Option<Vec<Vec<f64>>> {
+    /// The outputs. `recall` gives each node that needs the past, and sees the values before it.
+    pub(super) fn evaluate(
+        &self,
+        parameters: &Parameters,
+        inputs: &[&[f64]],
+        mut recall: impl FnMut(Value, &[Vec<f64>]) -> Option<Vec<f64>>,
+    ) -> Option<Vec<Vec<f64>>> {
         let mut last_reader: Vec<Option<Value>> =
             self.iter().map(|(value, _)| Some(value)).collect();
         for (value, node) in self.iter() {
@@ -25,6 +32,8 @@ impl Graph {
         for (value, node) in self.iter() {
             values.push(if let Op::Input(position) = node.op {
                 inputs[position].to_vec()
+            } else if node.op.is_memory() {
+                recall(value, &values)?
             } else {
                 node.op.evaluate(parameters, |operand| &values[operand.0])?
             });
@@ -46,7 +55,7 @@ impl Op {
         of: impl Fn(Value) -> &'a [f64],
     ) -> Option<Vec<f64>> {
         Some(match *self {
-            Op::Input(_) => return None,
+            Op::Input(_) | Op::State { .. } | Op::History { .. } => return None,
             Op::Parameter(id) => numbers::map(parameters.visible(id)?, |number| number as f64),
             Op::Dense(layer, x) => layer.evaluate(parameters, of(x))?,
             Op::MatMul(product, a, b) => product.evaluate(of(a), of(b)),
@@ -82,6 +91,12 @@ impl Op {
                     index => &table[index.rem_euclid(entries) as usize * width..][..width],
                 };
                 of(indices).iter().flat_map(row).copied().collect()
+            }
+            Op::Gate(gate, layout, x) => {
+                let cells = |sums: &'a [f64]| {
+                    (0..layout.cells).map(move |cell| sums[layout.position(gate, cell)])
+                };
+                of(x).chunks(layout.sums()).flat_map(cells).collect()
             }
             Op::Scan(ref scan, state, sequence) => {
                 scan.evaluate(parameters, of(state), of(sequence))?
@@ -146,7 +161,7 @@ impl Scan {
     fn evaluate(&self, parameters: &Parameters, first: &[f64], x: &[f64]) -> Option<Vec<f64>> {
         let (mut state, mut y) = (first.to_vec(), Vec::new());
         for row in x.chunks(x.len() / self.steps) {
-            let mut outputs = self.body.evaluate(parameters, &[&state, row])?;
+            let mut outputs = self.body.evaluate(parameters, &[&state, row], |_, _| None)?;
             y.append(&mut outputs[1]);
             state = outputs.swap_remove(0);
         }

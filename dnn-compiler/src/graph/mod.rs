@@ -3,9 +3,13 @@
 //! Every front end lowers to it. A value has a length and no shape, so reshaping is free. Each
 //! operation carries the counts and strides by which it cuts its operands, and so a graph's size
 //! does not grow with its tensors. Nothing broadcasts by itself: that takes a [`View`].
+//!
+//! The graph of a stream is one time step, which sees the past through [`Op::State`] and
+//! [`Op::History`].
 
 mod evaluate;
 mod function;
+mod memory;
 mod network;
 mod op;
 mod parameter;
@@ -15,8 +19,10 @@ mod tests;
 mod verify;
 mod view;
 
+pub use dnn_layout::{GateLayout, Tuning};
 pub use evaluate::interleave;
 pub use function::{Binary, Reduction, RowFunction, Unary};
+pub use memory::{Sequence, Taps};
 pub use network::Network;
 pub use op::{Graph, Layer, Node, Op, Product, Scan, Value};
 pub use parameter::{Parameter, ParameterId, Parameters};

@@ -3,9 +3,10 @@
 use std::ops::Index;
 use std::rc::Rc;
 
-use dnn_layout::DenseLayout;
+use dnn_layout::{DenseLayout, GateLayout, Tuning};
 
 use super::function::{Binary, Reduction, RowFunction, Unary};
+use super::memory::Taps;
 use super::parameter::ParameterId;
 use super::view::View;
 
@@ -69,6 +70,21 @@ pub enum Op {
     },
     /// A loop, from a first state and over a sequence.
     Scan(Scan, Value, Value),
+    /// One gate of each row of a recurrent layer's sums.
+    Gate(usize, GateLayout, Value),
+    /// What the graph's [update](Graph::updates) at `index` was one step ago. Before the first
+    /// step it is `rest`, or else zeros.
+    State {
+        index: usize,
+        rest: Option<ParameterId>,
+    },
+    /// What `x` was at each of the taps, the oldest first. Before the first step it was `rest`, or
+    /// else zeros.
+    History {
+        taps: Taps,
+        rest: Option<ParameterId>,
+        x: Value,
+    },
 }
 
 /// `weights · x + bias`. Every number is finite, since kernels may skip inputs that are zero.
@@ -79,8 +95,7 @@ pub struct Layer {
     /// Output by output: `weights[output * inputs + input]`.
     pub weights: ParameterId,
     pub bias: Option<ParameterId>,
-    /// Whether it is laid out for inputs of which many are zero.
-    pub rectified: bool,
+    pub tuning: Tuning,
 }
 
 /// `[stacks, rows, depth]` times `[stacks, depth, columns]`.
@@ -102,19 +117,21 @@ pub struct Scan {
 
 impl Layer {
     pub fn layout(&self) -> DenseLayout {
-        DenseLayout::new(self.inputs, self.outputs, self.rectified)
+        DenseLayout::new(self.inputs, self.outputs, self.tuning)
     }
 }
 
 impl Op {
     fn operands_mut(&mut self) -> Vec<&mut Value> {
         match self {
-            Op::Input(_) | Op::Parameter(_) => vec![],
+            Op::Input(_) | Op::Parameter(_) | Op::State { .. } => vec![],
             Op::Dense(_, x)
             | Op::Unary(_, x)
             | Op::Rowwise { x, .. }
             | Op::Reduce { x, .. }
-            | Op::View(_, x) => vec![x],
+            | Op::View(_, x)
+            | Op::Gate(_, _, x)
+            | Op::History { x, .. } => vec![x],
             Op::MatMul(_, a, b)
             | Op::Binary(_, a, b)
             | Op::Lookup { table: a, indices: b, .. }
@@ -135,6 +152,11 @@ impl Op {
             *operand = replace(*operand);
         }
         op
+    }
+
+    /// Whether it reads earlier time steps.
+    pub fn is_memory(&self) -> bool {
+        matches!(self, Op::State { .. } | Op::History { .. })
     }
 
     /// Whether each number of the result depends on that number of the operands alone.
@@ -161,9 +183,18 @@ impl Graph {
         self.nodes.iter().enumerate().map(|(position, node)| (Value(position), node))
     }
 
-    /// What `forward` gives. Further outputs are other things that must be computed.
+    /// What `forward` or `step` gives.
     pub fn result(&self) -> Value {
         self.outputs[0]
+    }
+
+    /// A network's further outputs, which its next step reads as [`Op::State`].
+    pub fn updates(&self) -> &[Value] {
+        &self.outputs[1..]
+    }
+
+    pub fn has_memory(&self) -> bool {
+        self.nodes.iter().any(|node| node.op.is_memory())
     }
 
     /// For each value, the nodes that read it, once for each operand that it is.

@@ -2,6 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use dnn_layout::Tuning;
+
+use super::memory::Taps;
 use super::op::{Graph, Layer, Op, Product, Value};
 use super::parameter::ParameterId;
 use super::view::{Axis, View};
@@ -27,10 +30,15 @@ impl Display for Op {
         match self {
             Op::Input(position) => write!(f, "input({position})"),
             Op::Parameter(id) => write!(f, "parameter({id})"),
-            Op::Dense(Layer { inputs, outputs, weights, bias, rectified }, _) => {
+            Op::Dense(Layer { inputs, outputs, weights, bias, tuning }, _) => {
                 let bias = bias.map(|bias| format!(" + {bias}")).unwrap_or_default();
-                let rectified = if *rectified { ", rectified" } else { "" };
-                write!(f, "dense({inputs} => {outputs}, {weights}{bias}{rectified})")
+                let tuning = match tuning {
+                    Tuning::General => "",
+                    Tuning::Rectified => ", rectified",
+                    Tuning::Blocks => ", for blocks",
+                    Tuning::Latency => ", for latency",
+                };
+                write!(f, "dense({inputs} => {outputs}, {weights}{bias}{tuning})")
             }
             Op::MatMul(Product { stacks, rows, depth, columns }, ..) => {
                 write!(f, "matmul({stacks} of {rows}x{depth} by {depth}x{columns})")
@@ -46,6 +54,11 @@ impl Display for Op {
             Op::Concat { rows, .. } => write!(f, "concat({rows})"),
             Op::Lookup { width, .. } => write!(f, "lookup({width})"),
             Op::Scan(scan, ..) => write!(f, "scan({})", scan.steps),
+            Op::Gate(gate, layout, _) => write!(f, "gate({gate} of {})", layout.gates),
+            Op::State { index, .. } => write!(f, "state({index})"),
+            Op::History { taps: Taps { count, dilation, delay }, .. } => {
+                write!(f, "history({count} by {dilation}, from {delay} ago)")
+            }
         }
     }
 }

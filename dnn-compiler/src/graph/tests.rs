@@ -18,7 +18,9 @@ fn running_sum(steps: usize, width: usize) -> Scan {
 fn everything() -> Network {
     network(6, |x| {
         let layer = x.embed(Weights { bias: Some(vec![0.5; 2]), ..Weights::trained(3, 2) });
-        let y = x.layer(Layer { rectified: true, ..layer }).apply(Unary::LeakyRelu(0.2));
+        let y = x
+            .layer(Layer { tuning: super::Tuning::Rectified, ..layer })
+            .apply(Unary::LeakyRelu(0.2));
         let product = Product { stacks: 1, rows: 2, depth: 2, columns: 3 };
         let y = y.push(Op::MatMul(product, y.value, x.value), 6);
         let y = (y - x).select(x, y).rowwise(RowFunction::Softmax, 3);

@@ -4,6 +4,7 @@ use super::function::Reduction;
 use super::network::Network;
 use super::op::{Graph, Layer, Node, Op, Product, Value};
 use super::parameter::{ParameterId, Parameters};
+use crate::limits;
 
 impl Network {
     /// Names the first node that does not fit its operands, and prints the graph.
@@ -47,6 +48,8 @@ impl Graph {
         let has = |id: ParameterId, count: usize| {
             parameters.get(id).is_some() && parameters.visible(id).is_none_or(|n| n.len() == count)
         };
+        // The stand-in for a multiple of a constant width is no multiple of that width's.
+        let is_stand_in = |len: usize| len > limits::WIDTH;
         match node.op {
             Op::Input(position) => inputs.get(position) == Some(&len),
             Op::Parameter(id) => has(id, len),
@@ -78,6 +81,19 @@ impl Graph {
             }
             Op::Lookup { width, table, indices } => {
                 of(table).is_multiple_of(width) && of(indices) * width == len
+            }
+            Op::Gate(gate, layout, x) => {
+                gate < layout.gates
+                    && len.is_multiple_of(layout.cells)
+                    && (is_stand_in(len) || of(x) == len / layout.cells * layout.sums())
+            }
+            Op::State { index, rest } => {
+                self.updates().get(index).is_some_and(|&update| of(update) == len)
+                    && rest.is_none_or(|rest| has(rest, len))
+            }
+            Op::History { taps, rest, x } => {
+                (is_stand_in(len) || of(x) * taps.count == len)
+                    && rest.is_none_or(|rest| has(rest, of(x)))
             }
             Op::Scan(ref scan, state, sequence) => {
                 let (body, steps) = (&*scan.body, scan.steps);

@@ -48,7 +48,10 @@ pub fn simplify(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
         | Op::View(..)
         | Op::Concat { .. }
         | Op::Lookup { .. }
-        | Op::Scan(..) => None,
+        | Op::Scan(..)
+        | Op::Gate(..)
+        | Op::State { .. }
+        | Op::History { .. } => None,
     }
 }
 

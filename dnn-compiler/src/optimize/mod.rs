@@ -17,7 +17,7 @@ mod tests;
 
 use rewriter::{Rule, rebuild};
 
-use crate::graph::{Network, Node, Op, Unary};
+use crate::graph::{Graph, Layer, Network, Node, Op, Tuning, Unary};
 use crate::storage::Storage;
 
 const RULES: &[Rule] = &[
@@ -35,14 +35,22 @@ pub fn optimize(network: Network, storage: Storage) -> Network {
     let mut network = prune(network.verified("simplifying"));
     let fragile = rounding::fragile_values(&network);
     layers::fold(&mut network, &fragile, storage);
+    let usual = usual_tuning(&network.graph);
     let network = rebuild(network.verified("folding"), &[], |rewriter, value, Node { op, len }| {
         let mut op = rounding::without_division(rewriter, &op, fragile[value.0]).unwrap_or(op);
-        if let Op::Dense(layer, x) = &mut op {
-            layer.rectified = rewriter.as_unary(Unary::Relu, *x).is_some();
+        if let Op::Dense(layer @ Layer { tuning: Tuning::General, .. }, x) = &mut op {
+            let is_rectified =
+                usual == Tuning::General && rewriter.as_unary(Unary::Relu, *x).is_some();
+            layer.tuning = if is_rectified { Tuning::Rectified } else { usual };
         }
         rewriter.add(op, len)
     });
     prune(network.verified("removing divisions"))
+}
+
+/// A stream that has history and no feedback runs many steps at once.
+fn usual_tuning(graph: &Graph) -> Tuning {
+    if graph.has_memory() && graph.updates().is_empty() { Tuning::Blocks } else { Tuning::General }
 }
 
 fn prune(network: Network) -> Network {

@@ -11,6 +11,8 @@ pub fn fragile_values(network: &Network) -> Vec<bool> {
     use Binary::{Add, Div, Equal, Less, LessOrEqual, Max, Min, Mul, Pow, Sub};
     let (graph, depths) = (&network.graph, trained_depths(network));
     let mut fragile = vec![false; graph.nodes.len()];
+    // The next step may do anything with an update.
+    graph.updates().iter().for_each(|update| fragile[update.0] = true);
     for (value, node) in graph.iter().rev() {
         let only_if = |condition: bool| if condition { node.op.operands() } else { vec![] };
         let operands = match node.op {
@@ -35,7 +37,10 @@ pub fn fragile_values(network: &Network) -> Vec<bool> {
             | Op::Parameter(_)
             | Op::Binary(Mul | Min | Max, ..)
             | Op::View(..)
-            | Op::Concat { .. } => vec![],
+            | Op::Concat { .. }
+            | Op::Gate(..)
+            | Op::State { .. }
+            | Op::History { .. } => vec![],
         };
         operands.iter().for_each(|operand| fragile[operand.0] = true);
     }

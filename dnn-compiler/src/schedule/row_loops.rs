@@ -145,6 +145,7 @@ fn own_rows(graph: &Graph, parameters: &Parameters, value: Value) -> Option<usiz
     let rows = match graph[value].op {
         Op::Dense(layer, _) => len / layer.outputs,
         Op::Rowwise { width, .. } => len / width,
+        Op::Gate(_, layout, _) => len / layout.cells,
         Op::Reduce { inner: 1, .. } => len,
         ref op @ (Op::Unary(..) | Op::Binary(..) | Op::Select(..)) => {
             op.operands().into_iter().find_map(broadcast_rows)?
@@ -156,7 +157,9 @@ fn own_rows(graph: &Graph, parameters: &Parameters, value: Value) -> Option<usiz
         | Op::View(..)
         | Op::Concat { .. }
         | Op::Lookup { .. }
-        | Op::Scan(..) => 1,
+        | Op::Scan(..)
+        | Op::State { .. }
+        | Op::History { .. } => 1,
     };
     (rows > 1).then_some(rows)
 }

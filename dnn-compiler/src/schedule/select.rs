@@ -223,6 +223,7 @@ impl<'a> Scope<'a> {
                 reads.extend(parameter.is_none().then(|| self.place(table)));
                 self.statement(Kernel::Lookup { entries, width, table: parameter }, &reads, value)
             }
+            Op::Gate(..) | Op::State { .. } | Op::History { .. } => self.list.slot(len),
             Op::Scan(ref scan, first, sequence) => self.scan(scan, first, sequence, value),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use dnn_compiler::chain::{Field, Role};
-use dnn_compiler::graph::{Layer, Op, Parameter, ParameterId};
+use dnn_compiler::graph::{Layer, Op, Parameter, ParameterId, Tuning};
 use dnn_compiler::pack::{self, PackedLayer};
 use dnn_compiler::storage::Storage;
 use proc_macro2::{Ident, Literal, TokenStream};
@@ -38,22 +38,31 @@ pub fn fields(cx: &Context) -> TokenStream {
     quote!({ #(#fields),* })
 }
 
+fn tuning(cx: &Context, layer: &Layer) -> TokenStream {
+    let rt = &cx.rt;
+    match layer.tuning {
+        Tuning::General => quote!(#rt::Tuning::General),
+        Tuning::Rectified => quote!(#rt::Tuning::Rectified),
+        Tuning::Blocks => quote!(#rt::Tuning::Blocks),
+        Tuning::Latency => quote!(#rt::Tuning::Latency),
+    }
+}
+
 pub fn layout(cx: &Context, layer: &Layer) -> TokenStream {
-    let (rt, inputs, outputs, rectified) =
-        (&cx.rt, cx.len(layer.inputs), cx.len(layer.outputs), layer.rectified);
-    quote!(#rt::DenseLayout::new(#inputs, #outputs, #rectified))
+    let (rt, inputs, outputs) = (&cx.rt, cx.len(layer.inputs), cx.len(layer.outputs));
+    let tuning = tuning(cx, layer);
+    quote!(#rt::DenseLayout::new(#inputs, #outputs, #tuning))
 }
 
 /// The type of a layer's packed weights.
 fn layer_type(cx: &Context, layer: &Layer, storage: Storage) -> TokenStream {
-    let (rt, inputs, outputs, rectified) =
-        (&cx.rt, cx.len(layer.inputs), cx.len(layer.outputs), layer.rectified);
-    let layout = layout(cx, layer);
+    let (rt, inputs, outputs) = (&cx.rt, cx.len(layer.inputs), cx.len(layer.outputs));
+    let (layout, tuning) = (layout(cx, layer), tuning(cx, layer));
     let weight = match storage {
         Storage::F32 => quote!(#rt::f32),
         Storage::F16 => quote!(#rt::Half),
     };
-    quote!(#rt::Dense<#weight, #inputs, #outputs, #rectified, { #layout.biases }, { #layout.weights }>)
+    quote!(#rt::Dense<#weight, #inputs, #outputs, { #tuning as #rt::usize }, { #layout.biases }, { #layout.weights }>)
 }
 
 /// Gives references to parameters, and makes each static when it is first asked for.

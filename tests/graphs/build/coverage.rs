@@ -21,7 +21,7 @@ macro_rules! cases {
 cases!(OPS, op_name, Op:
     Op::Input(_), Op::Parameter(_), Op::Dense(..), Op::MatMul(..), Op::Unary(..), Op::Binary(..),
     Op::Select(..), Op::Rowwise { .. }, Op::Reduce { .. }, Op::View(..), Op::Concat { rows: 1, .. },
-    Op::Concat { .. }, Op::Lookup { .. }, Op::Scan(..),
+    Op::Concat { .. }, Op::Lookup { .. }, Op::Scan(..), Op::Gate(..), Op::State { .. }, Op::History { .. },
 );
 cases!(KERNELS, kernel_name, Kernel:
     Kernel::Dense(..), Kernel::Activate(_), Kernel::Elementwise(_), Kernel::Rowwise(_),

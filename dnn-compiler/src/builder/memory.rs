@@ -1,0 +1,88 @@
+//! The two ways in which a step of a stream sees the past: feedback, and history.
+
+use super::fault::{Result, invalid, too_large};
+use super::nodes::TensorBuilder;
+use super::shape::Shape;
+use super::tensor::{Data, Tensor, Type};
+use crate::graph::{Op, Parameter, ParameterId, Taps};
+use crate::limits;
+
+/// A value that each step hands to the next. Until it is updated, it stays as it is.
+pub struct State {
+    index: usize,
+    /// What the step before left.
+    pub value: Tensor,
+}
+
+impl TensorBuilder {
+    /// A new state, which starts as `rest` or else as zeros.
+    pub fn state(&self, shape: Shape, rest: Option<&[f32]>) -> Result<State> {
+        let (index, len) = (self.updates.borrow().len(), shape.checked_volume()?);
+        within_limit(len, 1)?;
+        let value = self.push(Op::State { index, rest: self.rest(rest, len)? }, len)?;
+        self.updates.borrow_mut().push(value);
+        Ok(State { index, value: Tensor::new(Type::Float, shape, Data::Computed(value)) })
+    }
+
+    /// Says what the next step finds in `state`.
+    pub fn update(&self, state: &State, next: &Tensor) -> Result<()> {
+        let (expected, found) = (&state.value.shape, &next.shape);
+        if expected.len() != found.len() {
+            let (expected, found) = (&expected.dims, &found.dims);
+            return Err(invalid(format!("it replaces a state of {expected:?} by {found:?}")));
+        }
+        self.updates.borrow_mut()[state.index] = self.value(next)?;
+        Ok(())
+    }
+
+    /// What `x` was at each of the taps, along a new first axis, the oldest first. Before the first
+    /// step it was `rest`, or else zeros.
+    pub fn history(&self, x: &Tensor, taps: Taps, rest: Option<&[f32]>) -> Result<Tensor> {
+        self.history_as(x.shape.with_ones(0, 1).with_size(0, taps.count), x, taps, rest)
+    }
+
+    pub(super) fn history_as(
+        &self,
+        shape: Shape,
+        x: &Tensor,
+        taps: Taps,
+        rest: Option<&[f32]>,
+    ) -> Result<Tensor> {
+        if taps.count == 0 || taps.dilation == 0 {
+            return Err(invalid("it has no taps, or a dilation of 0"));
+        }
+        if taps.reach() == 0 {
+            return Ok(x.with_shape(shape));
+        }
+        // rustc checks a width that is a Rust constant.
+        within_limit(if x.shape.len() > limits::WIDTH { 1 } else { x.shape.len() }, taps.reach())?;
+        let rest = self.rest(rest, x.shape.len())?;
+        self.apply(Type::Float, shape, &[&self.computed(x)?], |x| Op::History {
+            taps,
+            rest,
+            x: x[0],
+        })
+    }
+
+    /// Absent for zeros.
+    fn rest(&self, numbers: Option<&[f32]>, len: usize) -> Result<Option<ParameterId>> {
+        match numbers {
+            Some(numbers) if numbers.len() != len => {
+                Err(invalid(format!("it starts {len} values from {} numbers", numbers.len())))
+            }
+            Some(numbers) if numbers.iter().any(|&number| number != 0.0) => {
+                Ok(Some(self.parameter(Parameter::Embedded(numbers.into()))))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+fn within_limit(width: usize, steps: usize) -> Result<()> {
+    match (width.saturating_mul(steps), limits::STATE) {
+        (values, limit) if values <= limit => Ok(()),
+        (values, limit) => {
+            Err(too_large(format!("it remembers {values} values, past the limit of {limit}")))
+        }
+    }
+}
