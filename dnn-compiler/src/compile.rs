@@ -8,7 +8,7 @@ use crate::files::Files;
 use crate::graph::Value;
 use crate::model::{Embedding, Model};
 use crate::optimize::optimize;
-use crate::schedule::{Unit, distinct_kernels, schedule};
+use crate::schedule::{Unit, distinct_kernels, schedule, schedule_step};
 use crate::storage::{self, Storage};
 use crate::table::Ports;
 use crate::tensors::{self, TensorFile};
@@ -102,8 +102,13 @@ fn within_limits(model: &Model, path: &str, largest: &[usize]) -> Result<(), Ref
 fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
     let Lowered { network, fields, table, constants, stream } = lowered;
     let unit = if constants.stand_ins.is_empty() { Unit::Cell } else { Unit::Widest };
-    let forward = schedule(&network, &network.graph.outputs, unit);
-    let trace = Trace::of(&network, layer_results, unit);
+    let (forward, trace) = match stream {
+        Some(_) => (schedule_step(&network, unit), None),
+        None => (
+            schedule(&network, &network.graph.outputs, unit),
+            Trace::of(&network, layer_results, unit),
+        ),
+    };
     Model {
         network,
         forward,

@@ -11,8 +11,9 @@ use crate::trace::Trace;
 
 pub struct Model {
     pub network: Network,
+    /// One example or, for a stream, one time step.
     pub forward: Routine,
-    /// Absent if it would be too large to return.
+    /// Absent for a stream, and if it would be too large to return.
     pub trace: Option<Trace>,
     /// Absent if the weights are values.
     pub embedding: Option<Embedding>,

@@ -37,6 +37,7 @@ mod params;
 mod run;
 #[doc(hidden)]
 mod simd;
+mod stream;
 #[doc(hidden)]
 mod table;
 
@@ -48,6 +49,7 @@ pub use argmax::argmax;
 pub use network::Network;
 pub use params::{Layout, ParamsError};
 pub use simd::instruction_set;
+pub use stream::Stream;
 
 /// Compiles a network: as an expression, or as any number of named types.
 ///

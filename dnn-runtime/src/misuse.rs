@@ -11,6 +11,15 @@ pub trait HasWeights {
     fn never(self) -> !;
 }
 
+#[diagnostic::on_unimplemented(
+    message = "this network has memory, so it takes one time step at a time\n\
+               help: make a state with `state()`, and call `step(&mut state, &input)`, `run` or `step_batch`",
+    label = "a stream has no `forward`"
+)]
+pub trait HasNoMemory {
+    fn never(self) -> !;
+}
+
 /// What the name of a type whose weights are values means as a value.
 pub struct TypeWithoutWeights;
 
@@ -25,6 +34,18 @@ impl TypeWithoutWeights {
 
     pub fn forward_columns(&self, inputs: impl HasWeights, _: impl Sized) {
         inputs.never()
+    }
+
+    pub fn state(&self)
+    where
+        for<'a> &'a Self: HasWeights,
+    {
+    }
+
+    pub fn boxed_state(&self)
+    where
+        for<'a> &'a Self: HasWeights,
+    {
     }
 
     pub fn trace(&self, input: impl HasWeights) {

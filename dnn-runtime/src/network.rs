@@ -16,6 +16,7 @@
 /// let sign = network!(1 => softmax 2).with_params(Layout::InOut, &[-1.0, 1.0, 0.0, 0.0]);
 /// assert_eq!(classify(&sign, &[3.0]), Some(1));
 /// ```
+#[diagnostic::on_unimplemented(note = "a network with memory implements `Stream` instead")]
 pub trait Network<const INPUTS: usize, const OUTPUTS: usize>: Send + Sync {
     /// Runs one example.
     #[must_use]

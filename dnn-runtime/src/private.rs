@@ -15,7 +15,7 @@ pub use crate::fields::{Blank, flatten};
 pub use crate::kernel::*;
 pub use crate::layer::{Dense, LayerNorm, RmsNorm};
 pub use crate::math::*;
-pub use crate::misuse::{HasWeights, TypeWithoutWeights};
+pub use crate::misuse::{HasNoMemory, HasWeights, TypeWithoutWeights};
 pub use crate::params::{all_finite, assert_finite, check_params};
 pub use crate::run::*;
 pub use crate::simd::{Best, Half, Isa, Task, Vector, on_every_isa};

@@ -221,6 +221,13 @@ impl Graph {
         needed
     }
 
+    /// The two parts of a value that is a history with one more value after it.
+    pub fn history_and_more(&self, value: Value) -> Option<(Value, Value)> {
+        let Op::Concat { rows: 1, parts } = &self[value].op else { return None };
+        let [history, more] = parts[..] else { return None };
+        matches!(self[history].op, Op::History { .. }).then_some((history, more))
+    }
+
     /// The parameter that `value` is, or is a view of.
     pub fn parameter_behind(&self, value: Value) -> Option<ParameterId> {
         let source = if let Op::View(_, source) = self[value].op { source } else { value };

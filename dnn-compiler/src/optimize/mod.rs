@@ -41,7 +41,11 @@ pub fn optimize(network: Network, storage: Storage) -> Network {
         if let Op::Dense(layer @ Layer { tuning: Tuning::General, .. }, x) = &mut op {
             let is_rectified =
                 usual == Tuning::General && rewriter.as_unary(Unary::Relu, *x).is_some();
-            layer.tuning = if is_rectified { Tuning::Rectified } else { usual };
+            layer.tuning = match rewriter.op(*x) {
+                Op::History { .. } => Tuning::Blocks,
+                _ if is_rectified => Tuning::Rectified,
+                _ => usual,
+            };
         }
         rewriter.add(op, len)
     });

@@ -27,7 +27,9 @@ fn collect(statements: &[Statement], signatures: &mut HashSet<Signature>) -> usi
                 row_loops += collect(body, signatures);
                 continue;
             }
-            Kernel::Dense(_, function) => functions.extend(function.map(|f| f.names().kernel)),
+            Kernel::Dense(_, function) | Kernel::Convolution { activation: function, .. } => {
+                functions.extend(function.map(|f| f.names().kernel))
+            }
             Kernel::Activate(function) => functions.push(function.names().kernel),
             Kernel::Elementwise(formula) => add_functions(formula, &mut functions),
             Kernel::Rowwise(_)
@@ -36,6 +38,9 @@ fn collect(statements: &[Statement], signatures: &mut HashSet<Signature>) -> usi
             | Kernel::MatMul(..)
             | Kernel::Copy(..)
             | Kernel::Lookup { .. }
+            | Kernel::Remember(_)
+            | Kernel::Recall(_)
+            | Kernel::Update
             | Kernel::LoadRow(_)
             | Kernel::StoreRow => {}
         }
@@ -47,7 +52,11 @@ fn collect(statements: &[Statement], signatures: &mut HashSet<Signature>) -> usi
 
 fn add_functions(formula: &Formula, functions: &mut Vec<&'static str>) {
     let (name, operands): (_, &[Formula]) = match formula {
-        Formula::Operand(_) | Formula::Splat(_) | Formula::Uniform(_) | Formula::Parameter(_) => {
+        Formula::Operand(_)
+        | Formula::Splat(_)
+        | Formula::Gate { .. }
+        | Formula::Uniform(_)
+        | Formula::Parameter(_) => {
             return;
         }
         Formula::Unary(function, x) => (function.names().kernel, std::slice::from_ref(x)),

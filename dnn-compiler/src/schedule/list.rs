@@ -3,11 +3,13 @@
 use super::compress::compress;
 use super::memory::{Unit, plan};
 use super::pattern::Pattern;
-use super::statement::{Buffer, Kernel, Place, Routine, Statement};
+use super::statement::{Buffer, Feedback, History, Kernel, Place, Routine, Statement};
 
 #[derive(Default)]
 pub struct StatementList {
     pub statements: Vec<Statement>,
+    pub feedback: Vec<Feedback>,
+    pub histories: Vec<History>,
     slots: usize,
 }
 
@@ -26,8 +28,14 @@ impl StatementList {
     }
 
     pub fn finish(mut self, unit: Unit) -> Routine {
-        let slots = plan(&mut self.statements, self.slots, unit);
+        let slots = plan(&mut self.statements, &mut self.feedback, self.slots, unit);
         let (statements, is_inlined) = compress(self.statements);
-        Routine { statements, slots, is_inlined }
+        Routine {
+            statements,
+            slots,
+            is_inlined,
+            feedback: self.feedback,
+            histories: self.histories,
+        }
     }
 }

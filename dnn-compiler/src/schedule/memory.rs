@@ -1,10 +1,11 @@
 //! Places the slots in working memory, so that values that are never live together share it.
 
 use std::cmp::Reverse;
+use std::ops::RangeInclusive;
 
 use dnn_layout::slot_len;
 
-use super::statement::{Buffer, Kernel, Statement};
+use super::statement::{Buffer, Feedback, Kernel, Place, Statement};
 
 /// What the offsets and lengths of slots count.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,9 +25,17 @@ struct Slot {
 }
 
 /// Replaces the numbers of `count` slots by offsets, and gives the length of them all.
-pub fn plan(statements: &mut [Statement], count: usize, unit: Unit) -> usize {
+pub fn plan(
+    statements: &mut [Statement],
+    feedback: &mut [Feedback],
+    count: usize,
+    unit: Unit,
+) -> usize {
     let mut slots = vec![Slot { offset: 0, len: 0, first: usize::MAX, last: 0 }; count];
     measure(statements, &mut slots, &mut 0, unit);
+    for Feedback { slot, .. } in &mut *feedback {
+        note(slot, &mut slots, 0..=usize::MAX, unit);
+    }
 
     // The longest go first, each into the lowest gap that it fits.
     let mut order: Vec<usize> = (0..count).collect();
@@ -38,6 +47,7 @@ pub fn plan(statements: &mut [Statement], count: usize, unit: Unit) -> usize {
         placed.insert(placed.partition_point(|other| other.offset <= slot.offset), *slot);
     }
     assign(statements, &slots);
+    feedback.iter_mut().for_each(|feedback| move_to_offset(&mut feedback.slot, &slots));
     placed.iter().map(|slot| slot.offset.saturating_add(slot.len)).max().unwrap_or(0)
 }
 
@@ -61,13 +71,7 @@ fn lowest_gap(placed: &[Slot], slot: &Slot) -> usize {
 fn measure(statements: &mut [Statement], slots: &mut [Slot], now: &mut usize, unit: Unit) {
     for statement in statements {
         *now += 1;
-        for place in statement.places_mut() {
-            let Buffer::Slot(number) = place.buffer else { continue };
-            place.buffer_len = if unit == Unit::Cell { slot_len(place.buffer_len) } else { 1 };
-            let slot = &mut slots[number];
-            *slot =
-                Slot { len: place.buffer_len, first: slot.first.min(*now), last: *now, ..*slot };
-        }
+        statement.places_mut().for_each(|place| note(place, slots, *now..=*now, unit));
         if let Kernel::Repeat { body, .. } = &mut statement.kernel {
             let start = *now;
             // What a loop fills bit by bit must last from its first turn.
@@ -87,13 +91,23 @@ fn measure(statements: &mut [Statement], slots: &mut [Slot], now: &mut usize, un
     }
 }
 
+/// Notes that a place is used `during` these statements, and pads it.
+fn note(place: &mut Place, slots: &mut [Slot], during: RangeInclusive<usize>, unit: Unit) {
+    let Buffer::Slot(number) = place.buffer else { return };
+    place.buffer_len = if unit == Unit::Cell { slot_len(place.buffer_len) } else { 1 };
+    let Slot { len, first, last, .. } = &mut slots[number];
+    (*len, *first, *last) = (place.buffer_len, *during.start().min(first), *during.end().max(last));
+}
+
+fn move_to_offset(place: &mut Place, slots: &[Slot]) {
+    if let Buffer::Slot(number) = place.buffer {
+        place.buffer = Buffer::Slot(slots[number].offset);
+    }
+}
+
 fn assign(statements: &mut [Statement], slots: &[Slot]) {
     for statement in statements {
-        for place in statement.places_mut() {
-            if let Buffer::Slot(number) = place.buffer {
-                place.buffer = Buffer::Slot(slots[number].offset);
-            }
-        }
+        statement.places_mut().for_each(|place| move_to_offset(place, slots));
         if let Kernel::Repeat { body, .. } = &mut statement.kernel {
             assign(body, slots);
         }

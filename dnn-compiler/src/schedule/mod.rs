@@ -3,12 +3,14 @@
 mod bodies;
 mod code_size;
 mod compress;
+mod layers;
 mod list;
 mod memory;
 mod pattern;
 mod row_loops;
 mod select;
 mod statement;
+mod stream;
 #[cfg(test)]
 mod tests;
 
@@ -16,4 +18,7 @@ pub use code_size::distinct_kernels;
 pub use memory::Unit;
 pub use pattern::Pattern;
 pub use select::schedule;
-pub use statement::{Buffer, Formula, Kernel, Place, Routine, Statement};
+pub use statement::{
+    Buffer, Feedback, Formula, History, HistoryTaps, Kernel, Place, Routine, Statement,
+};
+pub use stream::schedule_step;

@@ -3,6 +3,8 @@
 //! The others are computed inside the statement that reads them: an activation in its dense layer,
 //! a run of element-wise arithmetic in one pass, a view in the strides of its reader.
 
+use std::collections::HashMap;
+
 use dnn_layout::LINE;
 
 use super::list::StatementList;
@@ -10,7 +12,7 @@ use super::memory::Unit;
 use super::pattern::Pattern;
 use super::row_loops::{self, Item};
 use super::statement::{Buffer, Formula, Kernel, Place, Routine};
-use crate::graph::{Graph, Network, Op, Parameters, Product, Value, View};
+use crate::graph::{Graph, Network, Op, ParameterId, Parameters, Product, Value, View};
 
 /// A formula with this many functions is stored, which bounds the size of nested types.
 const LARGEST_FORMULA: usize = 8;
@@ -42,6 +44,8 @@ pub struct Scope<'a> {
     outputs: Vec<Vec<Place>>,
     /// For each value that waits to be fused into its reader, the functions in its formula.
     waiting: Vec<usize>,
+    /// The number of the history of each value, by that value and its rest.
+    pub histories: HashMap<(Value, Option<ParameterId>), usize>,
 }
 
 impl<'a> Scope<'a> {
@@ -60,7 +64,16 @@ impl<'a> Scope<'a> {
         graph.outputs.iter().for_each(|output| readers[output.0].push(None));
         let (places, outputs, waiting) =
             (vec![None; count], vec![Vec::new(); count], vec![0; count]);
-        Self { graph, parameters, list, readers, places, outputs, waiting }
+        Self {
+            graph,
+            parameters,
+            list,
+            readers,
+            places,
+            outputs,
+            waiting,
+            histories: HashMap::new(),
+        }
     }
 
     /// Runs a graph on its `inputs`. An output that has one of the `destinations` is written there.
@@ -106,11 +119,11 @@ impl<'a> Scope<'a> {
     /// Whether a value is left for its readers to compute, or to ask for.
     fn can_wait(&mut self, value: Value) -> bool {
         let (graph, op) = (self.graph, &self.graph[value].op);
-        let reader = if let [Some(reader)] = self.readers[value.0][..] {
-            Some(&graph[reader].op)
-        } else {
-            None
-        };
+        let reader = self.only_reader(value).map(|reader| &graph[reader].op);
+        let is_term = |reader| self.fused_terms(reader).is_some_and(|(term, _)| term == value);
+        if self.only_reader(value).is_some_and(is_term) {
+            return true;
+        }
         if let Op::View(_, source) = *op {
             // Views may wait in any number, but not for each other, so that the stack stays shallow.
             if graph.parameter_behind(value).is_none() {
@@ -122,18 +135,19 @@ impl<'a> Scope<'a> {
                 1 + op.operands().iter().map(|operand| self.waiting[operand.0]).sum::<usize>();
             let waits = reader.is_some_and(Op::is_elementwise)
                 && size < LARGEST_FORMULA
-                && !self.is_fused_activation(value);
+                && self.pending_layer(value).is_none()
+                && self.fused_terms(value).is_none();
             self.waiting[value.0] = if waits { size } else { 0 };
             waits
         } else {
-            matches!((op, reader), (Op::Parameter(_), _) | (Op::Dense(..), Some(Op::Unary(..))))
+            matches!(op, Op::Parameter(_) | Op::Gate(..) | Op::History { .. })
+                || matches!((op, reader), (Op::Dense(..), Some(Op::Unary(..))))
+                || matches!(reader, Some(Op::Dense(..))) && graph.history_and_more(value).is_some()
         }
     }
 
-    /// Whether a dense node waits for this value, its activation.
-    fn is_fused_activation(&self, value: Value) -> bool {
-        let Op::Unary(_, x) = self.graph[value].op else { return false };
-        matches!(self.graph[x].op, Op::Dense(..)) && self.places[x.0].is_none()
+    pub fn only_reader(&self, value: Value) -> Option<Value> {
+        if let [reader] = self.readers[value.0][..] { reader } else { None }
     }
 
     /// Copies a value to the outputs that do not have it yet.
@@ -171,10 +185,17 @@ impl<'a> Scope<'a> {
     fn compute(&mut self, value: Value) -> Place {
         let (graph, len) = (self.graph, self.graph[value].len);
         let is_uniform = self.parameters.uniform(graph, value).is_some();
+        if let Some(layer) = self.pending_layer(value) {
+            return self.layer(layer, None, value);
+        }
+        if let Some(place) = self.layer_with_sum(value) {
+            return place;
+        }
         match graph[value].op {
-            Op::Input(_) => unreachable!("inputs are placed before any statement"),
-            Op::Dense(..) => self.dense(value, value),
-            Op::Unary(_, layer) if self.is_fused_activation(value) => self.dense(layer, value),
+            Op::Input(_) | Op::State { .. } => {
+                unreachable!("inputs are placed before any statement")
+            }
+            Op::Dense(..) => unreachable!("a layer that has no place is pending"),
             Op::View(ref view, source) if view.is_slice() && !is_uniform => {
                 self.place(source).part(view.start(), len)
             }
@@ -183,7 +204,12 @@ impl<'a> Scope<'a> {
                 self.copy_rows(value, 1, place, 0);
                 place
             }
-            Op::Parameter(_) | Op::View(..) | Op::Unary(..) | Op::Binary(..) | Op::Select(..) => {
+            Op::Parameter(_)
+            | Op::View(..)
+            | Op::Gate(..)
+            | Op::Unary(..)
+            | Op::Binary(..)
+            | Op::Select(..) => {
                 let mut reads = Vec::new();
                 let formula = self.formula(value, &mut reads);
                 self.statement(Kernel::Elementwise(formula), &reads, value)
@@ -223,36 +249,12 @@ impl<'a> Scope<'a> {
                 reads.extend(parameter.is_none().then(|| self.place(table)));
                 self.statement(Kernel::Lookup { entries, width, table: parameter }, &reads, value)
             }
-            Op::Gate(..) | Op::State { .. } | Op::History { .. } => self.list.slot(len),
+            Op::History { .. } => {
+                let taps = self.taps(value).expect("a history has taps");
+                self.statement(Kernel::Recall(taps), &[], value)
+            }
             Op::Scan(ref scan, first, sequence) => self.scan(scan, first, sequence, value),
         }
-    }
-
-    /// Computes a dense node, and then `result`, which is that node or its activation.
-    fn dense(&mut self, node: Value, result: Value) -> Place {
-        let Op::Dense(layer, x) = self.graph[node].op else { unreachable!("{node} is no layer") };
-        let activation =
-            if let Op::Unary(function, _) = self.graph[result].op { Some(function) } else { None };
-        let x = self.place(x);
-        let y = match layer.outputs.is_multiple_of(LINE) {
-            true => self.destination(result, true),
-            false => self.list.slot(layer.outputs),
-        };
-        // A longer function gets a loop of its own, in place of a copy for each register.
-        let Some(function) = activation.filter(|function| !function.is_cheap()) else {
-            self.list.push(Kernel::Dense(layer, activation), &[x], y);
-            return y;
-        };
-        // An output need not be aligned, which makes it slow to read back.
-        let sums = if y.is_padded { y } else { self.list.slot(layer.outputs) };
-        self.list.push(Kernel::Dense(layer, None), &[x], sums);
-        if sums == y {
-            self.list.push(Kernel::Activate(function), &[], y);
-        } else {
-            let formula = Formula::Unary(function, Box::new(Formula::Operand(0)));
-            self.list.push(Kernel::Elementwise(formula), &[sums], y);
-        }
-        y
     }
 
     /// The formula that computes a value. The places that it reads are added to `reads`.
@@ -262,6 +264,8 @@ impl<'a> Scope<'a> {
             Formula::Uniform(number.to_bits())
         } else if let Op::Parameter(id) = *op {
             Formula::Parameter(id)
+        } else if let Op::Gate(gate, layout, x) = *op {
+            Formula::Gate { operand: position(reads, self.place(x)), gate, layout }
         } else if let Op::Unary(function, x) = *op {
             Formula::Unary(function, Box::new(self.term(x, reads)))
         } else if let Op::Binary(function, a, b) = *op {
@@ -278,21 +282,15 @@ impl<'a> Scope<'a> {
         let op = &self.graph[value].op;
         let is_constant =
             matches!(op, Op::Parameter(_)) || self.parameters.uniform(self.graph, value).is_some();
-        if is_constant || self.waiting[value.0] > 0 {
+        if is_constant || matches!(op, Op::Gate(..)) || self.waiting[value.0] > 0 {
             return self.formula(value, reads);
         }
-        let mut position = |place: Place| {
-            reads.iter().position(|read| *read == place).unwrap_or_else(|| {
-                reads.push(place);
-                reads.len() - 1
-            })
-        };
         if let Op::View(view, source) = op
             && view.is_splat()
         {
-            return Formula::Splat(position(self.place(*source).part(view.start(), 1)));
+            return Formula::Splat(position(reads, self.place(*source).part(view.start(), 1)));
         }
-        Formula::Operand(position(self.place(value)))
+        Formula::Operand(position(reads, self.place(value)))
     }
 
     /// A stack of matrices of this shape where it is, with its strides.
@@ -331,4 +329,12 @@ impl<'a> Scope<'a> {
             to,
         );
     }
+}
+
+/// The position of a place among those that a formula reads, to which it is added if need be.
+fn position(reads: &mut Vec<Place>, place: Place) -> usize {
+    reads.iter().position(|read| *read == place).unwrap_or_else(|| {
+        reads.push(place);
+        reads.len() - 1
+    })
 }

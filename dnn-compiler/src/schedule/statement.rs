@@ -1,7 +1,9 @@
 //! What a network runs: kernels, each with the places of its operands and of its results.
 
 use super::pattern::Pattern;
-use crate::graph::{Binary, Layer, ParameterId, Product, Reduction, RowFunction, Unary};
+use crate::graph::{
+    Binary, GateLayout, Layer, ParameterId, Product, Reduction, RowFunction, Taps, Unary,
+};
 
 /// Statements with their working memory.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +13,24 @@ pub struct Routine {
     pub slots: usize,
     /// Whether it is short enough for each statement to have code of its own.
     pub is_inlined: bool,
+    /// What the step of a stream keeps in its state. Other routines have none.
+    pub feedback: Vec<Feedback>,
+    pub histories: Vec<History>,
+}
+
+/// A value that one step hands to the next, in a slot that nothing else uses.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Feedback {
+    pub slot: Place,
+    pub rest: Option<ParameterId>,
+}
+
+/// A value that is read up to so many `steps` later.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct History {
+    pub channels: usize,
+    pub steps: usize,
+    pub rest: Option<ParameterId>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +67,18 @@ pub enum Buffer {
 pub enum Kernel {
     /// A layer on one row, and a cheap activation.
     Dense(Layer, Option<Unary>),
+    /// As `Dense`. Reads its other inputs if the taps are not all, and last any addend.
+    Convolution {
+        layer: Layer,
+        activation: Option<Unary>,
+        taps: Option<HistoryTaps>,
+        adds: bool,
+    },
+    /// Appends to the history of this number.
+    Remember(usize),
+    Recall(HistoryTaps),
+    /// Copies a value to the slot in which the next step finds it.
+    Update,
     /// Applies a function in place.
     Activate(Unary),
     Elementwise(Formula),
@@ -86,12 +118,26 @@ pub enum Kernel {
     Block(Vec<Statement>),
 }
 
+/// Taps of the history of this number.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct HistoryTaps {
+    pub history: usize,
+    pub channels: usize,
+    pub taps: Taps,
+}
+
 /// A function of each element. Its operands are the statement's, by their positions.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Formula {
     Operand(usize),
     /// The first number of an operand, everywhere.
     Splat(usize),
+    /// One gate of an operand.
+    Gate {
+        operand: usize,
+        gate: usize,
+        layout: GateLayout,
+    },
     /// A float's bits, everywhere.
     Uniform(u32),
     Parameter(ParameterId),
@@ -164,7 +210,11 @@ impl Formula {
     /// How many functions it applies.
     pub fn size(&self) -> usize {
         match self {
-            Self::Operand(_) | Self::Splat(_) | Self::Uniform(_) | Self::Parameter(_) => 0,
+            Self::Operand(_)
+            | Self::Splat(_)
+            | Self::Gate { .. }
+            | Self::Uniform(_)
+            | Self::Parameter(_) => 0,
             Self::Unary(_, x) => 1 + x.size(),
             Self::Binary(_, operands) => 1 + operands.iter().map(Self::size).sum::<usize>(),
             Self::Select(operands) => 1 + operands.iter().map(Self::size).sum::<usize>(),

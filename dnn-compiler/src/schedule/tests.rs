@@ -164,7 +164,7 @@ fn memory_is_reused_but_never_while_its_value_is_needed() {
         let mut lens = Vec::new();
         let numbered = random_statements(&mut Rng::with_seed(seed), Vec::new(), &mut lens, 0);
         let mut planned = numbered.clone();
-        let len = plan(&mut planned, lens.len(), Unit::Cell);
+        let len = plan(&mut planned, &mut [], lens.len(), Unit::Cell);
         assert_values_survive(&numbered, &planned, 0, &mut vec![None; len]);
         used += len;
         unshared += lens.iter().sum::<usize>();

@@ -45,12 +45,21 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
                 all.extend(work(cx, inner));
                 continue;
             }
-            Kernel::Dense(layer, _) => {
+            Kernel::Dense(layer, _) | Kernel::Convolution { layer, .. } => {
                 let layout = layout(cx, layer);
                 quote!(#rt::Work::Dense(#layout))
             }
             Kernel::Elementwise(formula) => {
                 pass(formula.size().div_ceil(2).max(1), statement.writes[0].len)
+            }
+            Kernel::Update => pass(1, statement.writes[0].len),
+            Kernel::Remember(_) => {
+                let len = cx.len(statement.reads[0].len);
+                quote!(#rt::Work::Cells { len: #len })
+            }
+            Kernel::Recall(_) => {
+                let len = cx.len(statement.writes[0].len);
+                quote!(#rt::Work::Cells { len: #len })
             }
             Kernel::Rowwise(_) | Kernel::Reduce(_) => {
                 let len = cx.len(statement.reads[0].len);

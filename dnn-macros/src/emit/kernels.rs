@@ -53,6 +53,15 @@ pub fn unary(cx: &Context, function: Unary) -> TokenStream {
     if arguments.is_empty() { kernel } else { quote!(#kernel(#(#arguments),*)) }
 }
 
+pub fn activation(cx: &Context, function: Option<Unary>) -> TokenStream {
+    function.map_or(named(cx, "Linear"), |function| unary(cx, function))
+}
+
+pub fn option(value: Option<TokenStream>) -> TokenStream {
+    let option = quote!(::core::option::Option);
+    value.map_or(quote!(#option::None), |value| quote!(#option::Some(#value)))
+}
+
 pub fn row_function(cx: &Context, function: RowFunction) -> TokenStream {
     let rt = &cx.rt;
     match function {
@@ -81,6 +90,11 @@ pub fn formula(cx: &Context, homes: &mut Homes, reads: &[Place], whole: &Formula
         Formula::Splat(position) => {
             let position = integer(*position);
             quote!(#rt::Splat::<#position>)
+        }
+        Formula::Gate { operand, gate, layout } => {
+            let ([operand, gate, gates], cells) =
+                ([*operand, *gate, layout.gates].map(integer), cx.len(layout.cells));
+            quote!(#rt::Gate::<#operand, #gate, #gates, #cells>)
         }
         Formula::Uniform(bits) => {
             let number = float(f32::from_bits(*bits));

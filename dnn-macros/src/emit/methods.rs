@@ -1,4 +1,4 @@
-//! The constants and forward methods that every network has.
+//! The constants and the forward methods of a network without memory.
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -21,10 +21,24 @@ pub fn stack_bound(cx: &Context, routine: &Routine, cost: &TokenStream) -> Optio
     })
 }
 
+/// Those that streams have too.
+pub fn constants(cx: &Context) -> TokenStream {
+    let (rt, [inputs, outputs]) = (&cx.rt, cx.ends());
+    let params = cx.model.table.iter().map(|row| cx.count(&row.params));
+    quote! {
+        /// The numbers in one input.
+        pub const INPUTS: #rt::usize = #inputs;
+        /// The numbers in one output.
+        pub const OUTPUTS: #rt::usize = #outputs;
+        /// The weights and biases in all steps.
+        pub const PARAMS: #rt::usize = #rt::sum(&[#(#params),*]);
+    }
+}
+
 pub fn methods(cx: &Context) -> TokenStream {
     let Context { rt, runtime, name, model, .. } = cx;
     let ([inputs, outputs], bound) = (cx.ends(), stack_bound(cx, &model.forward, &quote!(__COST)));
-    let params = model.table.iter().map(|row| cx.count(&row.params));
+    let constants = constants(cx);
     let rows =
         quote!(&self, __inputs: &[[#rt::f32; #inputs]], __outputs: &mut [[#rt::f32; #outputs]]);
     let unequal = " # Panics\n\n Before writing anything, if the slices differ in length.";
@@ -80,12 +94,7 @@ pub fn methods(cx: &Context) -> TokenStream {
 
     quote! {
         impl #name {
-            /// The numbers in one input.
-            pub const INPUTS: #rt::usize = #inputs;
-            /// The numbers in one output.
-            pub const OUTPUTS: #rt::usize = #outputs;
-            /// The weights and biases in all steps.
-            pub const PARAMS: #rt::usize = #rt::sum(&[#(#params),*]);
+            #constants
             /// The floats of working memory for one example.
             pub const SCRATCH: #rt::usize = #rt::scratch_len(__COST.slots + __COST.row_slots);
 

@@ -16,6 +16,8 @@ mod named;
 mod parameters;
 mod program;
 mod refusal;
+mod state;
+mod stream;
 mod trace;
 mod values;
 mod watch;
@@ -91,8 +93,16 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
     let mut blocks = Blocks::new(cx, Homes::new(cx));
     blocks.forward();
     let trace = trace::method(cx, &mut blocks);
-    let (program, methods) = (blocks.finish(), methods::methods(cx));
-    let (forward_named, display) = (named::forward_named(cx), describe::display(cx));
+    let (state_type, state, methods) = match &model.stream {
+        Some(stream) => (
+            state::definition(cx),
+            state::program(cx, &mut blocks.homes),
+            stream::methods(cx, stream),
+        ),
+        None => (quote!(), quote!(), methods::methods(cx)),
+    };
+    let program = blocks.finish();
+    let (by_name, display) = (named::method(cx), describe::display(cx));
     quote! {
         #(#written)*
         #documentation
@@ -101,15 +111,17 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
 
         #trace_type
         #port_types
+        #state_type
 
         #shared
         const _: () = {
             #(#assertions)*
             #weights
             #program
+            #state
             #methods
             #trace
-            #forward_named
+            #by_name
             #display
         };
     }

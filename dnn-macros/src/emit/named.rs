@@ -23,7 +23,8 @@ pub fn definitions(cx: &Context) -> Option<TokenStream> {
     )
 }
 
-pub fn forward_named(cx: &Context) -> Option<TokenStream> {
+/// `forward_named` or, for a stream, `step_named`.
+pub fn method(cx: &Context) -> Option<TokenStream> {
     let Context { rt, name, model, .. } = cx;
     let ([width, _], bound) = (cx.ends(), stack_bound(cx, &model.forward, &quote!(__COST)));
     let Ports { inputs, outputs } = cx.model.ports.as_ref()?;
@@ -31,15 +32,32 @@ pub fn forward_named(cx: &Context) -> Option<TokenStream> {
     let (input_fields, output_fields) =
         (field_names("input", inputs), field_names("output", outputs));
     let (input_starts, output_starts) = (starts(inputs), starts(outputs));
+    let state = cx.companion("State");
+    let (signature, call) = match model.stream {
+        None => (
+            quote! {
+                /// As `forward`, with a field for each input and each output.
+                #[inline]
+                #[must_use]
+                pub fn forward_named(&self, __inputs: &#input_type) -> #output_type #bound
+            },
+            quote!(Self::forward(self, &__x)),
+        ),
+        Some(_) => (
+            quote! {
+                /// As `step`, with a field for each input and each output.
+                #[inline]
+                pub fn step_named(&self, __state: &mut #state, __inputs: &#input_type) -> #output_type
+            },
+            quote!(Self::step(self, __state, &__x)),
+        ),
+    };
     Some(quote! {
         impl #name {
-            /// As `forward`, with a field for each input and each output.
-            #[inline]
-            #[must_use]
-            pub fn forward_named(&self, __inputs: &#input_type) -> #output_type #bound {
+            #signature {
                 let mut __x: [#rt::f32; #width] = [0.0; #width];
                 #(#rt::write_port(&mut __x, #input_starts, &__inputs.#input_fields);)*
-                let __y = Self::forward(self, &__x);
+                let __y = #call;
                 #output_type { #(#output_fields: #rt::read_port(&__y, #output_starts)),* }
             }
         }

@@ -11,11 +11,12 @@ use super::context::Context;
 use super::cost;
 use super::kernels::{self, extent, place};
 use super::parameters::Homes;
+use super::state;
 
 /// Numbers the blocks of one network, and collects their implementations.
 pub struct Blocks<'a> {
     cx: &'a Context<'a>,
-    homes: Homes<'a>,
+    pub homes: Homes<'a>,
     count: usize,
     items: TokenStream,
 }
@@ -25,12 +26,15 @@ impl<'a> Blocks<'a> {
         Self { cx, homes, count: 0, items: widest_slot(cx).unwrap_or_default() }
     }
 
-    /// The first block, which all the forward methods run.
+    /// The first block, which all the methods that run one example or one step share.
     pub fn forward(&mut self) {
         let Context { rt, name, model, .. } = self.cx;
         let [inputs, outputs] = self.cx.ends();
         self.routine(&model.forward, &quote!(__COST));
-        let cost = cost::model(self.cx, &model.forward, &quote!(#rt::sum(&[#inputs, #outputs])));
+        // Feedback comes in and goes out as the ends do.
+        let feedback = model.forward.feedback.iter().map(|feedback| self.cx.len(feedback.slot.len));
+        let ends = quote!(#rt::sum(&[#inputs, #outputs #(, 2 * #feedback)*]));
+        let cost = cost::model(self.cx, &model.forward, &ends);
         self.items.extend(quote! {
             const __COST: #rt::CostModel = #cost;
 
@@ -102,10 +106,34 @@ impl<'a> Blocks<'a> {
                 quote!(#rt::ForEachRow::<_, #id>(self))
             }
             Kernel::Dense(layer, activation) => {
-                let layer = self.homes.layer(layer);
-                let activation =
-                    activation.map_or(quote!(#rt::Linear), |function| kernels::unary(cx, function));
+                let (layer, activation) =
+                    (self.homes.layer(layer), kernels::activation(cx, *activation));
                 quote!(#rt::DenseLayer { layer: #layer, activation: #activation, x: #x, y: #y })
+            }
+            Kernel::Convolution { layer, activation, taps, adds } => {
+                let (layer, activation) =
+                    (self.homes.layer(layer), kernels::activation(cx, *activation));
+                let taps = taps.map_or(quote!(#rt::Taps::NONE), |taps| state::taps(cx, taps));
+                let (x, addend) = reads.split_at(reads.len() - usize::from(*adds));
+                let [x, addend] =
+                    [x, addend].map(|x| kernels::option(x.first().map(|x| place(cx, x))));
+                quote!(#rt::Convolution::<_, _, _, _, #adds> {
+                    layer: #layer, activation: #activation, taps: #taps, x: #x, addend: #addend, y: #y,
+                })
+            }
+            Kernel::Remember(history) => {
+                let (channels, region) = (cx.len(reads[0].len), state::region(*history));
+                quote!(#rt::Remember::<#channels> { region: #region, x: #x })
+            }
+            Kernel::Recall(taps) => {
+                let taps = state::taps(cx, *taps);
+                quote!(#rt::Recall { taps: #taps, y: #y })
+            }
+            Kernel::Update => {
+                let (len, [x_extent, y_extent]) =
+                    (cx.len(writes[0].len), [&reads[0], &writes[0]].map(|place| extent(cx, place)));
+                let formula = quote!(#rt::Map(#rt::FlushSubnormal, #rt::Operand::<0, #x_extent>));
+                quote!(#rt::Elementwise::<_, 1, #len, #y_extent> { formula: #formula, x: [#x], y: #y })
             }
             Kernel::Activate(function) => {
                 let (function, len, extent) =

@@ -19,7 +19,7 @@ pub fn refusal(form: &Form, errors: Vec<TokenStream>) -> TokenStream {
     };
     let (shared, module) =
         (Attributes::new(attributes).shared(), format_ident!("__refused_{name}"));
-    let companions = ["Trace", "Inputs", "Outputs"].map(|suffix| companion(name, suffix));
+    let companions = ["Trace", "Inputs", "Outputs", "State"].map(|suffix| companion(name, suffix));
     quote! {
         #shared
         mod #module { #(#errors)* }

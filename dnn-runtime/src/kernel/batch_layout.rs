@@ -21,6 +21,8 @@ pub trait BatchLayout: Copy {
     const GROUPS: usize;
     /// The number of groups in a frame is a multiple of this.
     const GROUP_STEP: usize;
+    /// The consecutive time steps of one stream that a frame holds.
+    const STEPS: usize = 1;
 
     fn isa(self) -> Self::Isa;
 }
@@ -74,6 +76,26 @@ impl<I: Isa> BatchLayout for Lanes<I> {
     type X16 = Self::X4;
     const GROUPS: usize = SHORT_TILE;
     const GROUP_STEP: usize = SHORT_TILE;
+
+    #[inline(always)]
+    fn isa(self) -> I {
+        self.0
+    }
+}
+
+/// As [`Lanes`], but the examples are consecutive time steps of one stream.
+#[derive(Clone, Copy)]
+pub struct Steps<I, const GROUPS: usize>(pub I);
+
+impl<I: Isa, const GROUPS: usize> BatchLayout for Steps<I, GROUPS> {
+    type Isa = I;
+    type Cell = <Lanes<I> as BatchLayout>::Cell;
+    type X4 = ByExample<I::X16>;
+    type X8 = Self::X4;
+    type X16 = Self::X4;
+    const GROUPS: usize = GROUPS;
+    const GROUP_STEP: usize = GROUPS;
+    const STEPS: usize = GROUPS * Self::EXAMPLES;
 
     #[inline(always)]
     fn isa(self) -> I {

@@ -6,7 +6,7 @@ use core::marker::PhantomData;
 use super::batch_layout::BatchLayout;
 use super::frame::{Frame, Groups, GroupsMut, Place};
 use super::kernel_select::{self, Parts};
-use super::microkernel::DenseOperands;
+use super::microkernel::{DenseOperands, Fused};
 use super::statement::Kernel;
 use crate::layer::Layer;
 use crate::math::Unary;
@@ -24,34 +24,48 @@ impl<L: Layer, F: Unary> Kernel for DenseLayer<'_, L, F> {
     #[cfg_attr(optimized, inline(always))]
     fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
         let groups = frame.groups;
-        if !groups.is_multiple_of(B::GROUP_STEP) {
-            return None;
-        }
-        let (operands, mut y) = frame.split(self.y)?;
-        let x = operands.get(self.x)?;
-        // Weights that the compiler can see become constants, which it loads less well in a batch.
-        let layer = if B::GROUPS > 1 { black_box(self.layer) } else { self.layer };
-        let tall = groups - groups % Tiles::<B, L, F, false>::HEIGHT;
-        Tiles::<B, L, F, false>::run(batch, layer, self.activation, tall, x, &mut y);
-        if const { Tiles::<B, L, F, false>::HEIGHT > B::GROUP_STEP } && tall < groups {
-            let x = Groups { cells: x.get(tall)?, ..x };
-            let mut y = GroupsMut { stride: y.stride, cells: y.get(tall)? };
-            Tiles::<B, L, F, true>::run(batch, layer, self.activation, groups - tall, x, &mut y);
-        }
-        Some(())
+        let (operands, y) = frame.split(self.y)?;
+        multiply(batch, self.layer, self.activation, groups, operands.get(self.x)?, y, ())
     }
 }
 
-/// A layer cut into the tallest tiles that the layout allows or, for the `REST`, the shortest.
-struct Tiles<B, L, F, const REST: bool>(PhantomData<(B, L, F)>);
+#[cfg_attr(optimized, inline(always))]
+pub(super) fn multiply<B: BatchLayout, L: Layer, F: Unary, E: Fused<B::Cell>>(
+    batch: B,
+    layer: &L,
+    activation: F,
+    groups: usize,
+    x: Groups<B::Cell>,
+    mut y: GroupsMut<B::Cell>,
+    fused: E,
+) -> Option<()> {
+    if !groups.is_multiple_of(B::GROUP_STEP) {
+        return None;
+    }
+    // Weights that the compiler can see become constants, which it loads less well in a batch.
+    let layer = if B::GROUPS > 1 { black_box(layer) } else { layer };
+    let tall = groups - groups % Tiles::<B, L, F, E, false>::HEIGHT;
+    Tiles::<B, L, F, E, false>::run(batch, layer, activation, tall, x, &mut y, fused);
+    if const { Tiles::<B, L, F, E, false>::HEIGHT > B::GROUP_STEP } && tall < groups {
+        let (x, fused) = (Groups { cells: x.get(tall)?, ..x }, fused.skip(tall, 0)?);
+        let mut y = GroupsMut { stride: y.stride, cells: y.get(tall)? };
+        Tiles::<B, L, F, E, true>::run(batch, layer, activation, groups - tall, x, &mut y, fused);
+    }
+    Some(())
+}
 
-impl<B: BatchLayout, L: Layer, F: Unary, const REST: bool> Tiles<B, L, F, REST> {
-    const PARTS: Parts<B::X16, L::Weight, F> = {
+/// A layer cut into the tallest tiles that the layout allows or, for the `REST`, the shortest.
+struct Tiles<B, L, F, E, const REST: bool>(PhantomData<(B, L, F, E)>);
+
+impl<B: BatchLayout, L: Layer, F: Unary, E: Fused<B::Cell>, const REST: bool>
+    Tiles<B, L, F, E, REST>
+{
+    const PARTS: Parts<B::X16, L::Weight, F, E> = {
         let groups = if REST { B::GROUP_STEP } else { B::GROUPS };
         match L::LAYOUT.sums {
-            ..=4 => kernel_select::parts::<B::X4, _, _>(L::LAYOUT, groups),
-            5..=8 => kernel_select::parts::<B::X8, _, _>(L::LAYOUT, groups),
-            _ => kernel_select::parts::<B::X16, _, _>(L::LAYOUT, groups),
+            ..=4 => kernel_select::parts::<B::X4, _, _, _>(L::LAYOUT, groups),
+            5..=8 => kernel_select::parts::<B::X8, _, _, _>(L::LAYOUT, groups),
+            _ => kernel_select::parts::<B::X16, _, _, _>(L::LAYOUT, groups),
         }
     };
     const HEIGHT: usize = Self::PARTS[0].tiling.groups;
@@ -64,6 +78,7 @@ impl<B: BatchLayout, L: Layer, F: Unary, const REST: bool> Tiles<B, L, F, REST> 
         groups: usize,
         x: Groups<B::Cell>,
         y: &mut GroupsMut<B::Cell>,
+        fused: E,
     ) {
         // Not a loop: the compiler must see each kernel as a constant in order to inline it.
         macro_rules! run {
@@ -73,7 +88,7 @@ impl<B: BatchLayout, L: Layer, F: Unary, const REST: bool> Tiles<B, L, F, REST> 
                     let y = GroupsMut { cells: &mut *y.cells, stride: y.stride };
                     let operands = DenseOperands { weights, bias, groups, x, y };
                     let tiling = const { &Self::PARTS[$part].tiling };
-                    (const { Self::PARTS[$part].kernel })(batch.isa(), activation, tiling, operands);
+                    (const { Self::PARTS[$part].kernel })(batch.isa(), activation, tiling, operands, fused);
                 }
             )*};
         }

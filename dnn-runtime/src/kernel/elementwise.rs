@@ -1,5 +1,7 @@
 //! Element-wise arithmetic. The macro nests these types, so that a whole formula is one pass.
 
+use dnn_layout::GateLayout;
+
 use super::batch_layout::{BatchLayout, narrowest};
 use super::frame::{Frame, Groups, Place};
 use super::lane_layout::LaneLayout;
@@ -31,6 +33,25 @@ impl<const INDEX: usize> Formula for Splat<INDEX> {
     #[cfg_attr(optimized, inline(always))]
     fn at<P: LaneLayout>(self, lanes: P, x: &[&[P::Cell]], _: usize) -> Option<P::Vector> {
         Some(lanes.repeat(x[INDEX].get(..1)?))
+    }
+}
+
+/// Gate number `GATE` of the operand at `INDEX`, which is the sums of a recurrent layer.
+#[derive(Clone, Copy)]
+pub struct Gate<const INDEX: usize, const GATE: usize, const GATES: usize, const CELLS: usize>;
+
+impl<const INDEX: usize, const GATE: usize, const GATES: usize, const CELLS: usize> Formula
+    for Gate<INDEX, GATE, GATES, CELLS>
+{
+    #[cfg_attr(optimized, inline(always))]
+    fn at<P: LaneLayout>(self, lanes: P, x: &[&[P::Cell]], at: usize) -> Option<P::Vector> {
+        let layout = GateLayout { gates: GATES, cells: CELLS };
+        let (sums, last_run) = (x[INDEX].get(layout.position(GATE, at)..)?, layout.run(CELLS - 1));
+        if layout.run(at) < P::CELLS {
+            Some(lanes.repeat(sums.get(..last_run)?))
+        } else {
+            Some(lanes.load(sums.get(..P::CELLS)?))
+        }
     }
 }
 

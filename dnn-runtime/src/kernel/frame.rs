@@ -47,6 +47,24 @@ pub struct Frame<'a, 'o> {
     pub(crate) slots: &'a mut [f32],
     /// The slots of whichever loop over rows is running.
     pub(crate) row_slots: &'a mut [f32],
+    /// The state of each stream: one for each example, or one whose steps are the examples.
+    pub(crate) states: &'a mut [&'o mut [f32]],
+    /// The time steps by which each of them advances.
+    pub(crate) steps: usize,
+}
+
+impl<'a, 'o> Frame<'a, 'o> {
+    /// A frame without streams.
+    #[inline(always)]
+    pub(crate) fn new(
+        groups: usize,
+        input: &'a [f32],
+        outputs: &'a mut [&'o mut [f32]],
+        slots: &'a mut [f32],
+        row_slots: &'a mut [f32],
+    ) -> Self {
+        Self { groups, input, outputs, slots, row_slots, states: &mut [], steps: 1 }
+    }
 }
 
 impl Frame<'_, '_> {
@@ -72,7 +90,14 @@ impl Frame<'_, '_> {
             Buffer::Input | Buffer::Output(_) => usize::MAX,
         };
         let cells = try_cast_slice_mut(buffer).ok()?.get_mut(result.start..)?;
-        let operands = Operands { groups, input, below, above, above_from };
+        let operands = Operands {
+            groups,
+            input,
+            below,
+            above,
+            above_from,
+            past: Past { states: self.states, steps: self.steps },
+        };
         Some((operands, GroupsMut { cells, stride: result.stride }))
     }
 
@@ -85,7 +110,21 @@ impl Frame<'_, '_> {
     #[cfg_attr(optimized, inline(always))]
     pub(crate) fn operands(&self) -> Operands<'_> {
         let Self { groups, input, .. } = *self;
-        Operands { groups, input, below: self.slots, above: &[], above_from: usize::MAX }
+        let past = Past { states: self.states, steps: self.steps };
+        Operands { groups, input, below: self.slots, above: &[], above_from: usize::MAX, past }
+    }
+
+    /// The value at `place`, to read, and the states, to write.
+    #[cfg_attr(optimized, inline(always))]
+    pub(crate) fn with_states<Cell: Pod>(
+        &mut self,
+        place: Place,
+    ) -> Option<(Groups<'_, Cell>, impl Iterator<Item = &mut [f32]>)> {
+        let Self { groups, input, steps, .. } = *self;
+        let past = Past { states: &[], steps };
+        let operands =
+            Operands { groups, input, below: self.slots, above: &[], above_from: usize::MAX, past };
+        Some((operands.get(place)?, self.states.iter_mut().map(|state| &mut **state)))
     }
 }
 
@@ -104,6 +143,14 @@ pub struct Operands<'a> {
     above: &'a [f32],
     /// The offset at which `above` starts.
     above_from: usize,
+    pub past: Past<'a>,
+}
+
+/// The states of a frame's streams, to read.
+#[derive(Clone, Copy)]
+pub struct Past<'a> {
+    pub states: &'a [&'a mut [f32]],
+    pub steps: usize,
 }
 
 impl<'a> Operands<'a> {

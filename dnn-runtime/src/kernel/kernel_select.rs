@@ -7,8 +7,8 @@
 use dnn_layout::DenseLayout;
 
 use super::lane_layout::LaneLayout;
-use super::microkernel::{AllInputs, DenseOperands, Microkernel, SkipZeros, tiles};
-use super::tiling::{Budget, SHORT_TILE, TALL_TILE, Tiling};
+use super::microkernel::{AllInputs, DenseOperands, Fused, Microkernel, SkipZeros, tiles};
+use super::tiling::{Budget, SHORT_TILE, STEPS_TILE, TALL_TILE, Tiling};
 use crate::layer::Weight;
 use crate::math::Unary;
 use crate::simd::{Isa, Vector};
@@ -16,30 +16,31 @@ use crate::simd::{Isa, Vector};
 /// Up to this many multiply-adds, a layer is inlined with its sizes. Beyond it, a call costs little.
 const INLINED: usize = 4096;
 
-pub type TileKernel<I, Cell, W, F> = fn(I, F, &Tiling, DenseOperands<Cell, W>);
-type TileKernelFor<P, W, F> = TileKernel<<P as LaneLayout>::Isa, <P as LaneLayout>::Cell, W, F>;
+pub type TileKernel<I, Cell, W, F, E> = fn(I, F, &Tiling, DenseOperands<Cell, W>, E);
+type TileKernelFor<P, W, F, E> =
+    TileKernel<<P as LaneLayout>::Isa, <P as LaneLayout>::Cell, W, F, E>;
 
-pub type Parts<P, W, F> = [Part<<P as LaneLayout>::Isa, <P as LaneLayout>::Cell, W, F>; 4];
+pub type Parts<P, W, F, E> = [Part<<P as LaneLayout>::Isa, <P as LaneLayout>::Cell, W, F, E>; 4];
 
 /// Some of a layer's tiles, and the code for them.
-pub struct Part<I, Cell, W, F> {
+pub struct Part<I, Cell, W, F, E> {
     pub tiling: Tiling,
-    pub kernel: TileKernel<I, Cell, W, F>,
+    pub kernel: TileKernel<I, Cell, W, F, E>,
 }
 
 /// All of a layer's tiles, which are at most `groups` tall. Most layers leave three parts empty.
-pub const fn parts<P: LaneLayout, W: Weight, F: Unary>(
+pub const fn parts<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
     layout: DenseLayout,
     groups: usize,
-) -> Parts<P, W, F> {
+) -> Parts<P, W, F, E> {
     // An input that is zero in one example is not in those of the other lanes.
     let skips = layout.skips_zeros && P::CELLS == P::Vector::LANES;
     let budget = Budget { layout, cells: P::CELLS, registers: P::Isa::REGISTERS, skips };
     [
-        part::<P, W, F>(budget, groups, false, false),
-        part::<P, W, F>(budget, groups, false, true),
-        part::<P, W, F>(budget, groups, true, false),
-        part::<P, W, F>(budget, groups, true, true),
+        part::<P, W, F, E>(budget, groups, false, false),
+        part::<P, W, F, E>(budget, groups, false, true),
+        part::<P, W, F, E>(budget, groups, true, false),
+        part::<P, W, F, E>(budget, groups, true, true),
     ]
 }
 
@@ -62,23 +63,23 @@ macro_rules! with_vectors {
     };
 }
 
-const fn part<P: LaneLayout, W: Weight, F: Unary>(
+const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
     budget: Budget,
     groups: usize,
     last_panel: bool,
     last_tile: bool,
-) -> Part<P::Isa, P::Cell, W, F> {
+) -> Part<P::Isa, P::Cell, W, F, E> {
     let Budget { layout, skips, .. } = budget;
     let tiling = budget.tiling(groups, last_panel, last_tile);
     let inlined = layout.inputs * layout.outputs * groups <= INLINED;
     let kernel = if tiling.is_empty() {
         nothing
     } else if skips {
-        with_vectors!(VECTORS = tiling.vectors => kernel::<SkipZeros<P, VECTORS>, W, F>(inlined))
+        with_vectors!(VECTORS = tiling.vectors => kernel::<SkipZeros<P, VECTORS>, W, F, E>(inlined))
     } else {
         with_constant!(PARTIALS = layout.partial_sums, one of [1 2 4 8 16] => {
-            with_constant!(GROUPS = tiling.groups, one of [1 SHORT_TILE TALL_TILE] => {
-                all_inputs::<P, W, F, GROUPS, PARTIALS>(tiling.vectors, inlined)
+            with_constant!(GROUPS = tiling.groups, one of [1 SHORT_TILE STEPS_TILE TALL_TILE] => {
+                all_inputs::<P, W, F, E, GROUPS, PARTIALS>(tiling.vectors, inlined)
             })
         })
     };
@@ -89,27 +90,33 @@ const fn all_inputs<
     P: LaneLayout,
     W: Weight,
     F: Unary,
+    E: Fused<P::Cell>,
     const GROUPS: usize,
     const PARTIALS: usize,
 >(
     vectors: usize,
     inlined: bool,
-) -> TileKernelFor<P, W, F> {
-    with_vectors!(VECTORS = vectors => kernel::<AllInputs<P, GROUPS, VECTORS, PARTIALS>, W, F>(inlined))
+) -> TileKernelFor<P, W, F, E> {
+    with_vectors!(VECTORS = vectors => kernel::<AllInputs<P, GROUPS, VECTORS, PARTIALS>, W, F, E>(inlined))
 }
 
-const fn kernel<S: Microkernel, W: Weight, F: Unary>(
+const fn kernel<
+    S: Microkernel,
+    W: Weight,
+    F: Unary,
+    E: Fused<<S::LaneLayout as LaneLayout>::Cell>,
+>(
     inlined: bool,
-) -> TileKernelFor<S::LaneLayout, W, F> {
+) -> TileKernelFor<S::LaneLayout, W, F, E> {
     if inlined {
-        return tiles::<S, W, F>;
+        return tiles::<S, W, F, E>;
     }
-    |isa, activation, tiling, operands| {
+    |isa, activation, tiling, operands, fused| {
         isa.call(
             #[inline(always)]
-            move || tiles::<S, W, F>(isa, activation, tiling, operands),
+            move || tiles::<S, W, F, E>(isa, activation, tiling, operands, fused),
         );
     }
 }
 
-fn nothing<I, Cell, W, F>(_: I, _: F, _: &Tiling, _: DenseOperands<Cell, W>) {}
+fn nothing<I, Cell, W, F, E>(_: I, _: F, _: &Tiling, _: DenseOperands<Cell, W>, _: E) {}

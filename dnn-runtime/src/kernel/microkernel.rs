@@ -22,6 +22,62 @@ pub struct DenseOperands<'a, Cell, W> {
     pub y: GroupsMut<'a, Cell>,
 }
 
+/// What a layer does beside its product with `x`, while its sums are in registers.
+pub trait Fused<Cell>: Copy {
+    /// The inputs that it supplies, which come before those in `x`.
+    const INPUTS: usize;
+
+    /// The same, for a tile that starts so many groups and outputs further on.
+    fn skip(self, groups: usize, outputs: usize) -> Option<Self>;
+
+    /// Adds the products of its inputs. The rows of `weights` are `stride` apart.
+    fn accumulate<
+        P: LaneLayout<Cell = Cell>,
+        W: Weight,
+        const GROUPS: usize,
+        const VECTORS: usize,
+        const PARTIALS: usize,
+    >(
+        self,
+        tile: &mut Tile<P, GROUPS, VECTORS, PARTIALS>,
+        weights: &[W],
+        stride: usize,
+    ) -> Option<()>;
+
+    /// What is added after the activation.
+    fn addend(&self) -> Option<Groups<'_, Cell>>;
+}
+
+impl<Cell> Fused<Cell> for () {
+    const INPUTS: usize = 0;
+
+    #[inline(always)]
+    fn skip(self, _: usize, _: usize) -> Option<()> {
+        Some(())
+    }
+
+    #[inline(always)]
+    fn accumulate<
+        P: LaneLayout<Cell = Cell>,
+        W: Weight,
+        const GROUPS: usize,
+        const VECTORS: usize,
+        const PARTIALS: usize,
+    >(
+        self,
+        _: &mut Tile<P, GROUPS, VECTORS, PARTIALS>,
+        _: &[W],
+        _: usize,
+    ) -> Option<()> {
+        Some(())
+    }
+
+    #[inline(always)]
+    fn addend(&self) -> Option<Groups<'_, Cell>> {
+        None
+    }
+}
+
 /// A way to compute the tiles under some neighbouring columns of weights.
 pub trait Microkernel {
     type LaneLayout: LaneLayout;
@@ -29,12 +85,13 @@ pub trait Microkernel {
     const PARTIALS: usize;
 
     /// The operands start at the first of those columns, and their rows are `stride` apart.
-    fn run<W: Weight>(
+    fn run<W: Weight, E: Fused<Cell<Self>>>(
         lanes: Self::LaneLayout,
         activation: impl Unary,
         inputs: usize,
         stride: usize,
         operands: DenseOperands<Cell<Self>, W>,
+        fused: E,
     ) -> Option<()>;
 }
 
@@ -42,13 +99,14 @@ type Cell<S> = <<S as Microkernel>::LaneLayout as LaneLayout>::Cell;
 
 /// Computes the tiles that `tiling` describes.
 #[cfg_attr(optimized, inline(always))]
-pub fn tiles<S: Microkernel, W: Weight, F: Unary>(
+pub fn tiles<S: Microkernel, W: Weight, F: Unary, E: Fused<Cell<S>>>(
     isa: <S::LaneLayout as LaneLayout>::Isa,
     activation: F,
     tiling: &Tiling,
     operands: DenseOperands<Cell<S>, W>,
+    fused: E,
 ) {
-    in_bounds(try_tiles::<S, W>(LaneLayout::new(isa), activation, tiling, operands));
+    in_bounds(try_tiles::<S, W>(LaneLayout::new(isa), activation, tiling, operands, fused));
 }
 
 #[cfg_attr(optimized, inline(always))]
@@ -57,6 +115,7 @@ fn try_tiles<S: Microkernel, W: Weight>(
     activation: impl Unary,
     tiling: &Tiling,
     DenseOperands { weights, bias, groups, x, y }: DenseOperands<Cell<S>, W>,
+    fused: impl Fused<Cell<S>>,
 ) -> Option<()> {
     // A `u16` stride cannot make an offset overflow, which saves a check for each row.
     let (inputs, stride) = (tiling.inputs, usize::from(tiling.stride));
@@ -64,14 +123,15 @@ fn try_tiles<S: Microkernel, W: Weight>(
         let start = tiling.first_panel + panel * stride;
         for tile in 0..tiling.tiles {
             let first = tiling.first_tile + tile * S::COLUMNS;
+            let output = (start + first) / S::PARTIALS;
             let operands = DenseOperands {
                 weights: weights.get(start * inputs.div_ceil(S::PARTIALS) + first..)?,
-                bias: bias.get((start + first) / S::PARTIALS..)?,
+                bias: bias.get(output..)?,
                 groups,
                 x,
-                y: GroupsMut { cells: y.cells.get_mut((start + first) / S::PARTIALS..)?, ..y },
+                y: GroupsMut { cells: y.cells.get_mut(output..)?, ..y },
             };
-            S::run(lanes, activation, inputs, stride, operands)?;
+            S::run(lanes, activation, inputs, stride, operands, fused.skip(0, output)?)?;
         }
     }
     Some(())
@@ -91,13 +151,16 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
     const PARTIALS: usize = PARTIALS;
 
     #[cfg_attr(optimized, inline(always))]
-    fn run<W: Weight>(
+    fn run<W: Weight, E: Fused<P::Cell>>(
         lanes: P,
         activation: impl Unary,
         inputs: usize,
         stride: usize,
         DenseOperands { weights, bias, groups, x, mut y }: DenseOperands<P::Cell, W>,
+        fused: E,
     ) -> Option<()> {
+        let (inputs, (of_fused, weights)) =
+            (inputs - E::INPUTS, (weights, weights.get(E::INPUTS * stride..).unwrap_or_default()));
         let (bias, whole) =
             (bias.get(..Tile::<P, GROUPS, VECTORS, PARTIALS>::CELLS)?, inputs / PARTIALS);
         let row = |step: usize| weights.get(step * stride..step * stride + Self::COLUMNS);
@@ -118,6 +181,8 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
             }
 
             let mut tile = Tile::<P, GROUPS, VECTORS, PARTIALS>::new(lanes, bias);
+            let fused = fused.skip(block * GROUPS, 0)?;
+            fused.accumulate(&mut tile, of_fused, stride)?;
             for step in 0..rolled {
                 let mut x = [&last[0]; GROUPS];
                 for group in 0..GROUPS {
@@ -129,14 +194,14 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
                 tile.step(last.each_ref(), row(whole)?);
             }
             let y_stride = y.stride;
-            tile.write(bias, activation, y.get(block * GROUPS)?, y_stride)?;
+            tile.write(bias, activation, fused.addend(), y.get(block * GROUPS)?, y_stride)?;
         }
         Some(())
     }
 }
 
 /// The inputs that are not zero, for one example at a time. Adding a zero changes no sum, so the
-/// bits are those of [`AllInputs`].
+/// bits are those of [`AllInputs`]. Nothing is [`Fused`] with such a layer.
 ///
 /// Each product loads its own weight, which is fast only from L1. So the examples of a batch take
 /// turns with one band of rows before the next is touched.
@@ -151,12 +216,13 @@ impl<P: LaneLayout, const VECTORS: usize> Microkernel for SkipZeros<P, VECTORS> 
     const PARTIALS: usize = 1;
 
     #[cfg_attr(optimized, inline(always))]
-    fn run<W: Weight>(
+    fn run<W: Weight, E: Fused<P::Cell>>(
         lanes: P,
         activation: impl Unary,
         inputs: usize,
         stride: usize,
         DenseOperands { weights, bias, groups, x, mut y }: DenseOperands<P::Cell, W>,
+        _: E,
     ) -> Option<()> {
         let (bias, bands) = (bias.get(..Self::COLUMNS)?, inputs.div_ceil(BAND));
         let mut upcoming = nonzero(lanes, x.cells, inputs);
@@ -184,9 +250,9 @@ impl<P: LaneLayout, const VECTORS: usize> Microkernel for SkipZeros<P, VECTORS> 
                     tile.step([array::from_ref(x.get(input)?)], row);
                 }
                 if band + 1 == bands {
-                    tile.write(bias, activation, y, 0)?
+                    tile.write(bias, activation, None, y, 0)?
                 } else {
-                    tile.write(bias, Linear, y, 0)?
+                    tile.write(bias, Linear, None, y, 0)?
                 }
             }
         }

@@ -8,29 +8,33 @@ mod copy;
 mod dense;
 mod elementwise;
 mod frame;
+mod history;
 mod kernel_select;
 mod lane_layout;
 mod lookup;
 mod matmul;
 mod microkernel;
 mod reduce;
+mod region;
 mod rowwise;
 mod statement;
 mod tile;
 mod tiling;
 
 pub use batch_layout::BatchLayout;
-pub(crate) use batch_layout::{Lanes, Rows};
+pub(crate) use batch_layout::{Lanes, Rows, Steps};
 pub(crate) use copy::copy_run;
 pub use copy::{Each, Fill, Pick, Rearrange, Run, Transpose};
 pub use dense::DenseLayer;
 pub use elementwise::{
-    Activate, Constants, Elementwise, Map, Operand, Select, Splat, Uniform, Zip,
+    Activate, Constants, Elementwise, Gate, Map, Operand, Select, Splat, Uniform, Zip,
 };
 pub use frame::{Frame, Place};
+pub use history::{Convolution, Recall, Remember, Taps};
 pub use lookup::{Lookup, Table};
 pub use matmul::{MatMul, Strides};
 pub use reduce::ReduceColumns;
+pub use region::Region;
 pub use rowwise::{ArgMax, LogSoftmax, Normalize, Reduce, Rowwise, Softmax};
 pub use statement::{Block, Call, Kernel, inlined, outlined};
-pub(crate) use tiling::{SHORT_TILE, TALL_TILE};
+pub(crate) use tiling::{SHORT_TILE, STEPS_TILE, TALL_TILE};

@@ -1,5 +1,6 @@
 //! A tile of a dense layer's sums, held in registers from bias to activation.
 
+use super::frame::Groups;
 use super::lane_layout::LaneLayout;
 use crate::bounds::part_mut;
 use crate::layer::Weight;
@@ -81,17 +82,23 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         *sum = inputs.mul_add(self.lanes.weights(weights, vector), *sum);
     }
 
-    /// Writes each output's activation. The groups of `y` are `stride` cells apart.
+    /// Writes each output's activation, plus any `addend`. The groups of `y` are `stride` apart.
     #[cfg_attr(optimized, inline(always))]
     pub fn write(
         self,
         bias: &[f32],
         activation: impl Unary,
+        addend: Option<Groups<P::Cell>>,
         y: &mut [P::Cell],
         stride: usize,
     ) -> Option<()> {
         for_each_group!(group => {
-            Self::write_group(self.lanes, self.sums[group], bias, activation, part_mut(y, group * stride, Self::CELLS)?)
+            let addend = match addend {
+                Some(addend) => Some(addend.get(group)?.get(..Self::CELLS)?),
+                None => None,
+            };
+            let y = part_mut(y, group * stride, Self::CELLS)?;
+            Self::write_group(self.lanes, self.sums[group], bias, activation, addend, y)
         });
         Some(())
     }
@@ -102,6 +109,7 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         mut sums: [P::Vector; VECTORS],
         bias: &[f32],
         activation: impl Unary,
+        addend: Option<&[P::Cell]>,
         y: &mut [P::Cell],
     ) {
         Self::add_neighbours::<1>(lanes, &mut sums);
@@ -110,7 +118,11 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         Self::add_neighbours::<8>(lanes, &mut sums);
         for (vector, &sum) in sums[..VECTORS.div_ceil(PARTIALS)].iter().enumerate() {
             let sum = if const { PARTIALS == 1 } { sum } else { sum + lanes.weights(bias, vector) };
-            lanes.store(activation.apply(sum), &mut y[vector * P::CELLS..][..P::CELLS]);
+            let (mut result, at) = (activation.apply(sum), vector * P::CELLS);
+            if let Some(addend) = addend {
+                result = result + lanes.load(&addend[at..][..P::CELLS]);
+            }
+            lanes.store(result, &mut y[at..][..P::CELLS]);
         }
     }
 

@@ -6,6 +6,8 @@ use dnn_layout::DenseLayout;
 pub const TALL_TILE: usize = 6;
 /// The groups in a tile otherwise.
 pub const SHORT_TILE: usize = 2;
+/// The groups in a tile of time steps, which makes 64 of them on the widest vectors.
+pub const STEPS_TILE: usize = 4;
 /// The widest tile, in vectors.
 const VECTORS: usize = 16;
 /// The most sums that a tile holds.

@@ -26,6 +26,8 @@ functions! {
     Ceil(x) => -(-x).floor();
     Round(x) => x.round_ties_even();
     Trunc(x) => x.trunc();
+    // Some processors take a hundred times as long over a subnormal number.
+    FlushSubnormal(x) => V::select(x.abs().less(x.constant(f32::MIN_POSITIVE)), x.constant(0.0), x);
 }
 
 functions! {

@@ -1,5 +1,9 @@
 //! Takes a batch through the whole network a few rows at a time, so that its values stay in cache.
 
+use core::ops::Range;
+
+use bytemuck::Pod;
+
 use super::cost::{BatchStrategy, MANY_ROWS};
 use super::data::{ByColumn, ByRow, Data};
 use super::memory::Aligned;
@@ -45,16 +49,9 @@ where
 
     #[inline]
     fn run<I: Isa>(mut self, isa: I) {
-        use BatchStrategy::{InLanes, InRows, Singly};
+        use BatchStrategy::{InLanes, InRows};
         let rows = self.data.len();
-        let together = match const { Self::strategy::<I>() } {
-            InLanes { min_rows } => {
-                let left = rows % (SHORT_TILE * I::X16::LANES);
-                if left < min_rows { rows - left } else { rows }
-            }
-            InRows { step, min_rows, .. } if rows >= min_rows => rows - rows % step,
-            InRows { .. } | Singly => 0,
-        };
+        let together = const { Self::strategy::<I>() }.together(rows, I::X16::LANES);
         if together > 0 {
             // Only `if const` keeps the other strategies from being compiled. A short batch of
             // rows does not pay for clearing the memory of a long one.
@@ -77,8 +74,47 @@ where
     }
 }
 
-/// An array of floats for each example in a tile of [`Lanes`].
-type LaneTile<I, T> = Aligned<[<<I as Isa>::X16 as Vector>::PerLane<T>; SHORT_TILE]>;
+/// An array of floats for each example in a tile that has one example a lane.
+type LaneTile<I, T, const GROUPS: usize = SHORT_TILE> =
+    Aligned<[<<I as Isa>::X16 as Vector>::PerLane<T>; GROUPS]>;
+
+/// Gives `run` one tile of `rows` after another: its rows, inputs, outputs and slots.
+#[cfg_attr(optimized, inline(always))]
+pub fn through_lanes<
+    I: Isa,
+    Slots: Pod,
+    const GROUPS: usize,
+    const INPUTS: usize,
+    const OUTPUTS: usize,
+>(
+    isa: I,
+    data: &mut impl Data<INPUTS, OUTPUTS>,
+    rows: Range<usize>,
+    mut run: impl FnMut(
+        Range<usize>,
+        &mut LaneTile<I, [f32; INPUTS], GROUPS>,
+        &mut LaneTile<I, [f32; OUTPUTS], GROUPS>,
+        &mut LaneTile<I, Slots, GROUPS>,
+    ),
+) -> Option<()> {
+    let (lanes, end) = (I::X16::LANES, rows.end);
+    let mut x = LaneTile::<I, [f32; INPUTS], GROUPS>::ZEROS;
+    let mut y = LaneTile::<I, [f32; OUTPUTS], GROUPS>::ZEROS;
+    let mut slots = LaneTile::<I, Slots, GROUPS>::ZEROS;
+    for first in rows.step_by(GROUPS * lanes) {
+        let groups = (end - first).div_ceil(lanes).min(GROUPS);
+        for group in 0..groups {
+            let x = x.floats().get_mut(group * lanes * INPUTS..)?;
+            data.read_lanes::<I::X16>(isa, first + group * lanes, x)?;
+        }
+        run(first..end.min(first + GROUPS * lanes), &mut x, &mut y, &mut slots);
+        for group in 0..groups {
+            let y = y.floats().get(group * lanes * OUTPUTS..)?;
+            data.write_lanes::<I::X16>(isa, first + group * lanes, y)?;
+        }
+    }
+    Some(())
+}
 
 impl<P, D, const INPUTS: usize, const OUTPUTS: usize> Batch<'_, P, D, INPUTS, OUTPUTS>
 where
@@ -91,24 +127,14 @@ where
 
     #[cfg_attr(optimized, inline(always))]
     fn in_lanes<I: Isa>(&mut self, isa: I, rows: usize) -> Option<()> {
-        let (lanes, program) = (I::X16::LANES, self.program);
-        let mut x = LaneTile::<I, [f32; INPUTS]>::ZEROS;
-        let mut y = LaneTile::<I, [f32; OUTPUTS]>::ZEROS;
-        let mut slots = LaneTile::<I, P::Slots>::ZEROS;
         let mut row_slots = Aligned::<P::BatchRowSlots>::ZEROS;
-        for first in (0..rows).step_by(SHORT_TILE * lanes) {
-            let groups = (rows - first).div_ceil(lanes).min(SHORT_TILE);
-            for group in 0..groups {
-                let x = x.floats().get_mut(group * lanes * INPUTS..)?;
-                self.data.read_lanes::<I::X16>(isa, first + group * lanes, x)?;
-            }
-            run_lanes(isa, program, &mut x, &mut y, &mut slots, &mut row_slots);
-            for group in 0..groups {
-                let y = y.floats().get(group * lanes * OUTPUTS..)?;
-                self.data.write_lanes::<I::X16>(isa, first + group * lanes, y)?;
-            }
-        }
-        Some(())
+        through_lanes::<I, P::Slots, SHORT_TILE, INPUTS, OUTPUTS>(
+            isa,
+            &mut self.data,
+            0..rows,
+            #[inline(always)]
+            |_, x, y, slots| run_lanes(isa, self.program, x, y, slots, &mut row_slots),
+        )
     }
 
     #[inline(never)]

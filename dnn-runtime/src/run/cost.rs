@@ -30,6 +30,7 @@ const PASS: usize = 3;
 const FOLD: usize = 10;
 const ROWS_TO_LANES: usize = 5;
 const COLUMNS_TO_ROWS: usize = 24;
+const CELL: usize = 4 * LINE;
 const LOOKUP_IN_LANES: usize = 2 * LINE;
 
 // The time whatever the width.
@@ -47,6 +48,10 @@ pub enum Work<'a> {
     /// Element-wise arithmetic or a copy, on runs of `len` neighbours.
     Pass {
         runs: usize,
+        len: usize,
+    },
+    /// A copy of cells that are not neighbours, as those of a history are.
+    Cells {
         len: usize,
     },
     /// A softmax, a norm or a reduction.
@@ -89,6 +94,24 @@ pub enum BatchStrategy {
     InRows { max_rows: usize, step: usize, min_rows: usize },
     /// One example after another.
     Singly,
+}
+
+impl BatchStrategy {
+    /// How many of a batch's rows run in tiles. The others run singly.
+    #[inline(always)]
+    pub(super) fn together(self, rows: usize, lanes: usize) -> usize {
+        match self {
+            Self::InLanes { min_rows } => in_tiles(rows, SHORT_TILE * lanes, min_rows),
+            Self::InRows { step, min_rows, .. } if rows >= min_rows => rows - rows % step,
+            Self::InRows { .. } | Self::Singly => 0,
+        }
+    }
+}
+
+/// All the rows, unless the last tile would have fewer than `min_rows`.
+#[inline(always)]
+pub(super) fn in_tiles(rows: usize, tile: usize, min_rows: usize) -> usize {
+    if rows % tile < min_rows { rows - rows % tile } else { rows }
 }
 
 /// The time of one example, with one example a lane, in a batch of rows, and alone.
@@ -167,6 +190,9 @@ impl CostModel {
             let (count, time) = match *first {
                 Work::Dense(layout) => (1, self.dense(layout)),
                 Work::Pass { runs, len } => (runs, Time::new(PASS * len, PASS * padded(len))),
+                Work::Cells { len } => {
+                    (len, Time { in_lanes: PASS as u64, in_rows: CELL as u64, alone: CELL as u64 })
+                }
                 Work::Fold { len } => {
                     (1, Time::new(FOLD * len, FOLD * padded(len) + FOLD_OF_LANES))
                 }
@@ -241,27 +267,42 @@ impl CostModel {
     /// How a batch runs on vectors of `lanes` lanes.
     pub(super) const fn strategy(&self, lanes: usize, form: Form) -> BatchStrategy {
         // Whichever strategy does not match the form must transpose.
-        let (row, lanes_win) = match form {
-            Form::Rows => (self.slots, self.lanes_beat_rows(1, 1)),
+        let (transposed, lanes_win) = match form {
+            Form::Rows => (0, self.lanes_beat_rows(1, 1)),
             Form::Columns => {
                 let in_rows = self.time.in_rows + COLUMNS_TO_ROWS as u64 * self.ends as u64;
-                (self.slots + self.ends, self.time.in_lanes < in_rows)
+                (self.ends, self.time.in_lanes < in_rows)
             }
         };
-        let (tile, memory) = (SHORT_TILE * lanes, self.slots + self.ends);
-        if lanes_win && self.loops_allow_lanes && memory <= BATCH_STACK / tile {
-            let time = tile as u64 * (self.time.in_lanes + (CLEARING * memory) as u64);
-            BatchStrategy::InLanes { min_rows: (time / self.time.alone) as usize + 1 }
-        } else if row <= BATCH_STACK / TALL_TILE {
-            let max_rows = if row <= BATCH_STACK / MANY_ROWS { MANY_ROWS } else { TALL_TILE };
-            match self.weights > L1_WEIGHTS {
-                true => BatchStrategy::InRows { max_rows, step: SHORT_TILE, min_rows: SHORT_TILE },
-                false => {
-                    BatchStrategy::InRows { max_rows, step: TALL_TILE, min_rows: 2 * TALL_TILE }
-                }
-            }
+        if lanes_win && self.fits_lanes(SHORT_TILE * lanes) {
+            BatchStrategy::InLanes { min_rows: self.min_rows(SHORT_TILE * lanes) }
         } else {
+            self.strategy_in_rows(transposed)
+        }
+    }
+
+    /// Whether a tile of so many examples, one in each lane, may be kept on the stack.
+    pub(super) const fn fits_lanes(&self, tile: usize) -> bool {
+        self.loops_allow_lanes && self.slots + self.ends <= BATCH_STACK / tile
+    }
+
+    /// With fewer rows, single calls are faster than such a tile.
+    pub(super) const fn min_rows(&self, tile: usize) -> usize {
+        let time =
+            tile as u64 * (self.time.in_lanes + (CLEARING * (self.slots + self.ends)) as u64);
+        (time / self.time.alone) as usize + 1
+    }
+
+    /// How a batch runs without lanes, if each row takes so many floats beside its slots.
+    pub(super) const fn strategy_in_rows(&self, beside: usize) -> BatchStrategy {
+        let row = self.slots + beside;
+        let max_rows = if row <= BATCH_STACK / MANY_ROWS { MANY_ROWS } else { TALL_TILE };
+        if row > BATCH_STACK / TALL_TILE {
             BatchStrategy::Singly
+        } else if self.weights > L1_WEIGHTS {
+            BatchStrategy::InRows { max_rows, step: SHORT_TILE, min_rows: SHORT_TILE }
+        } else {
+            BatchStrategy::InRows { max_rows, step: TALL_TILE, min_rows: 2 * TALL_TILE }
         }
     }
 

@@ -42,6 +42,11 @@ impl<'a, const INPUTS: usize, const OUTPUTS: usize> ByRow<'a, INPUTS, OUTPUTS> {
         Self { x, y }
     }
 
+    #[inline(always)]
+    pub fn rows_from(&mut self, first: usize) -> Option<(&[[f32; INPUTS]], &mut [[f32; OUTPUTS]])> {
+        Some((self.x.get(first..)?, self.y.get_mut(first..)?))
+    }
+
     /// The first `rows` rows, and the others.
     #[cfg(feature = "rayon")]
     pub fn split_at(self, rows: usize) -> Option<(Self, Self)> {

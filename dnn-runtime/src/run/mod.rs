@@ -1,8 +1,9 @@
-//! Feeds examples to a network's generated code: one, rows of them or columns of them.
+//! Feeds examples to a network's generated code: one, a batch of them, or the steps of streams.
 
 mod batch;
 mod cost;
 mod data;
+mod feedback;
 mod memory;
 #[cfg(feature = "rayon")]
 mod parallel;
@@ -10,13 +11,18 @@ mod ports;
 mod program;
 mod row_loop;
 mod single;
+mod step_batch;
+mod steps;
 
 pub use batch::{forward_batch, forward_columns};
 pub use cost::{CostModel, Work};
+pub use feedback::Feedback;
 pub use memory::{FitsTheStack, OnStack, scratch_len};
 #[cfg(feature = "rayon")]
 pub use parallel::par_forward_batch;
 pub use ports::Ports;
-pub use program::{Program, Routine};
+pub use program::{Program, Routine, StreamProgram};
 pub use row_loop::{ForEachRow, RowLoop};
 pub use single::{forward, forward_with_scratch, trace};
+pub use step_batch::step_batch;
+pub use steps::{reset, run, step};

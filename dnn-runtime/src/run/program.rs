@@ -3,9 +3,10 @@
 use bytemuck::Pod;
 
 use super::cost::CostModel;
+use super::feedback::{Feedback, Load, Store};
 use crate::kernel::{BatchLayout, Block, Frame};
 
-/// The block that `forward` runs.
+/// The block that `forward` or `step` runs.
 pub const FORWARD: usize = 0;
 
 /// A block that runs a whole network. Its working memory is described by arrays of floats.
@@ -22,6 +23,35 @@ pub trait Program<const INPUTS: usize, const OUTPUTS: usize>: Routine<0> + Sync 
     const COST: CostModel;
 }
 
+/// A program that is one time step of a stream.
+pub trait StreamProgram<const INPUTS: usize, const OUTPUTS: usize>:
+    Program<INPUTS, OUTPUTS>
+{
+    type State;
+    /// The floats in a state.
+    const STATE_LEN: usize;
+    const HAS_FEEDBACK: bool;
+    const HAS_HISTORY: bool;
+
+    fn floats(state: &mut Self::State) -> &mut [f32];
+    /// Writes the numbers of the resting state that are not zero.
+    fn rest(&self, state: &mut [f32]);
+    /// Names each value that one step hands to the next.
+    fn feedback(feedback: &mut impl Feedback);
+}
+
+/// Advances each of the frame's streams.
+#[cfg_attr(optimized, inline(always))]
+pub fn run_streams<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize>(
+    program: &P,
+    batch: impl BatchLayout,
+    mut frame: Frame,
+) {
+    P::feedback(&mut Load(batch, &mut frame));
+    Block::<FORWARD>::run(program, batch, &mut frame);
+    P::feedback(&mut Store(batch, &mut frame));
+}
+
 /// Runs block `ID` on `groups` groups. As parameters, the slices are known not to overlap.
 #[cfg_attr(optimized, inline(always))]
 pub fn run<const ID: usize>(
@@ -33,5 +63,5 @@ pub fn run<const ID: usize>(
     slots: &mut [f32],
     row_slots: &mut [f32],
 ) {
-    network.run(batch, &mut Frame { groups, input, outputs: &mut [output], slots, row_slots });
+    network.run(batch, &mut Frame::new(groups, input, &mut [output], slots, row_slots));
 }

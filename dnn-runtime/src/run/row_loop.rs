@@ -84,9 +84,15 @@ impl<N: RowLoop<ID>, const ID: usize> ForEachRow<'_, N, ID> {
         groups: usize,
         frame: &mut Frame,
     ) -> Option<()> {
-        let Frame { groups: examples, input, ref mut outputs, ref mut slots, ref mut row_slots } =
-            *frame;
-        let outer = &mut Frame { groups: examples, input, outputs, slots, row_slots: &mut [] };
+        let Frame {
+            groups: examples,
+            input,
+            ref mut outputs,
+            ref mut slots,
+            ref mut row_slots,
+            ..
+        } = *frame;
+        let outer = &mut Frame::new(examples, input, outputs, slots, &mut []);
         // The rows of two examples need not be neighbours, so no tile in place may span them.
         let (runs, run_len) =
             if Self::IS_IN_PLACE { (examples, N::ROWS) } else { (1, examples * N::ROWS) };
@@ -114,8 +120,7 @@ impl<N: RowLoop<ID>, const ID: usize> ForEachRow<'_, N, ID> {
                     per_example: NonZero::new(N::ROWS)?,
                 };
                 let slots = row_slots.get_mut(..groups * B::EXAMPLES * N::COST.slots)?;
-                let inner =
-                    &mut Frame { groups, input: &[], outputs: &mut [], slots, row_slots: &mut [] };
+                let inner = &mut Frame::new(groups, &[], &mut [], slots, &mut []);
                 if const { N::IS_INLINED } {
                     self.tile::<B, T>(batch, rows, outer, inner)?;
                 } else {

@@ -149,8 +149,7 @@ impl<N: Routine<ID>, const ID: usize, const INPUTS: usize, const FIELDS: usize> 
                 let mut slots = Aligned::<N::Slots>::ZEROS;
                 let mut row_slots = Aligned::<N::RowSlots>::ZEROS;
                 let (slots, row_slots) = (slots.floats(), row_slots.floats());
-                let mut frame =
-                    Frame { groups: 1, input: x, outputs: &mut fields, slots, row_slots };
+                let mut frame = Frame::new(1, x, &mut fields, slots, row_slots);
                 network.run(Rows::<I, 1>(isa), &mut frame);
             },
         );

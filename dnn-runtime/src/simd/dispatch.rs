@@ -35,7 +35,7 @@ fn level() -> Level {
 
 /// Declares a target's instruction sets, best first.
 macro_rules! instruction_sets {
-    ($($token:ident, $name:literal, $registers:literal, $batches:literal, $x8:ident, $x16:ident, $detect:expr;)*) => {
+    ($($token:ident, $name:literal, $registers:literal, $batches:literal, $lanes:literal, $x8:ident, $x16:ident, $detect:expr;)*) => {
         $(impl Isa for fearless_simd::$token {
             const NAME: &str = $name;
             const REGISTERS: usize = $registers;
@@ -52,6 +52,9 @@ macro_rules! instruction_sets {
 
         /// Whether any of the target's instruction sets has kernels for batches.
         pub const BATCHES: bool = false $(|| $batches)*;
+
+        /// The most lanes in a vector of any of them.
+        pub const MOST_LANES: usize = [$($lanes,)* 1][0];
 
         impl Dispatch for Best {
             #[inline(always)]
@@ -82,19 +85,19 @@ macro_rules! instruction_sets {
 // few to justify batch kernels, which would add a third to every x86 user's compile time.
 #[cfg(x86_simd)]
 instruction_sets! {
-    Avx512, "AVX-512", 32, true, f32x8, f32x16, avx512;
-    Avx2, "AVX2", 16, true, f32x8, f32x8, Level::as_avx2;
-    Sse2, "SSE2", 16, false, f32x4, f32x4, Level::as_sse2;
+    Avx512, "AVX-512", 32, true, 16, f32x8, f32x16, avx512;
+    Avx2, "AVX2", 16, true, 8, f32x8, f32x8, Level::as_avx2;
+    Sse2, "SSE2", 16, false, 4, f32x4, f32x4, Level::as_sse2;
 }
 
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 instruction_sets! {
-    Neon, "NEON", 32, true, f32x4, f32x4, Level::as_neon;
+    Neon, "NEON", 32, true, 4, f32x4, f32x4, Level::as_neon;
 }
 
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 instruction_sets! {
-    WasmSimd128, "wasm SIMD", 16, true, f32x4, f32x4, Level::as_wasm_simd128;
+    WasmSimd128, "wasm SIMD", 16, true, 4, f32x4, f32x4, Level::as_wasm_simd128;
 }
 
 #[cfg(not(any(

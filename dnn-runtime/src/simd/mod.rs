@@ -10,7 +10,7 @@ use core::ops::{Add, Div, Mul, Neg, Sub};
 
 use bytemuck::Pod;
 
-pub use dispatch::{BATCHES, Best, Dispatch, Task, instruction_set, on_every_isa};
+pub use dispatch::{BATCHES, Best, Dispatch, MOST_LANES, Task, instruction_set, on_every_isa};
 pub use half::Half;
 
 /// Proof that the processor has an instruction set, and the vectors to use with it.

@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 
+use crate::memory::{Layer, Memory, product, with_bias};
 use crate::{activations, uniform};
 
 /// A chain with seeded parameters.
@@ -13,6 +14,7 @@ pub struct Reference {
 
 enum Step {
     Dense { outputs: usize },
+    WithMemory { layer: Layer, outputs: usize },
     LayerNorm { epsilon: f64 },
     Each(Box<dyn Fn(f64) -> f64>),
     Softmax { log: bool },
@@ -31,10 +33,14 @@ impl Reference {
         for step in &steps {
             match *step {
                 Step::Dense { outputs } => {
-                    // The x87 unit would not round the steps to `f32`.
-                    let scale = black_box(black_box(3.0 / width as f32).sqrt());
-                    params.extend((0..width * outputs).map(|_| scale * uniform(random)));
+                    params.extend((0..width * outputs).map(|_| scale(width) * uniform(random)));
                     params.extend((0..outputs).map(|_| uniform(random) / 2.0));
+                    width = outputs;
+                }
+                Step::WithMemory { layer, outputs } => {
+                    for (len, terms) in layer.tensors(width, outputs) {
+                        params.extend((0..len).map(|_| scale(terms) * uniform(random)));
+                    }
                     width = outputs;
                 }
                 Step::LayerNorm { .. } => params.extend((0..2 * width).map(|_| uniform(random))),
@@ -46,16 +52,23 @@ impl Reference {
 
     /// The output, and the largest magnitude on the way to it, which scales the rounding errors.
     pub fn run(&self, input: &[f32]) -> (Vec<f64>, f64) {
+        self.step(input, &mut Vec::new())
+    }
+
+    /// The same for one time step. The `memories` start empty.
+    pub fn step(&self, input: &[f32], memories: &mut Vec<Memory>) -> (Vec<f64>, f64) {
+        memories.resize(self.steps.len(), Memory::new());
         let mut x: Vec<f64> = input.iter().map(|&x| x.into()).collect();
         let mut params = self.params.iter().map(|&p| f64::from(p));
         let (mut skipped, mut largest) = (Vec::new(), 1.0f64);
-        for step in &self.steps {
+        for (step, memory) in self.steps.iter().zip(memories) {
             let width = x.len();
             x = match step {
                 Step::Dense { outputs } => {
-                    let row = |_| x.iter().zip(&mut params).map(|(x, w)| x * w).sum();
-                    let sums: Vec<f64> = (0..*outputs).map(row).collect();
-                    sums.iter().zip(&mut params).map(|(sum, bias)| sum + bias).collect()
+                    with_bias(&product(&x, *outputs, &mut params), &mut params)
+                }
+                Step::WithMemory { layer, outputs } => {
+                    layer.step(&x, *outputs, &mut params, memory)
                 }
                 Step::LayerNorm { epsilon } => {
                     let mean = x.iter().sum::<f64>() / width as f64;
@@ -87,6 +100,11 @@ impl Reference {
     }
 }
 
+/// The largest weight in a sum of so many terms. The x87 unit would not round the steps to `f32`.
+fn scale(terms: usize) -> f32 {
+    black_box(black_box(3.0 / terms as f32).sqrt())
+}
+
 /// The steps that the text between two arrows stands for.
 fn parse(text: &str) -> Vec<Step> {
     let (opened, closed) = (text.matches("residual").count(), text.matches(')').count());
@@ -97,13 +115,25 @@ fn parse(text: &str) -> Vec<Step> {
     let mut numbers: Vec<&str> = words.collect();
 
     let mut steps: Vec<Step> = (0..opened).map(|_| Step::BeginResidual).collect();
+    let whole: Vec<usize> = numbers.iter().filter_map(|word| word.parse().ok()).collect();
+    let layer = match (name, &whole[..]) {
+        ("lstm", _) => Some(Layer::Lstm),
+        ("gru", _) => Some(Layer::Gru),
+        ("rnn", _) => Some(Layer::Rnn),
+        ("causal_conv", &[taps, _]) => Some(Layer::Convolution { taps, dilation: 1 }),
+        ("causal_conv", &[taps, dilation, _]) => Some(Layer::Convolution { taps, dilation }),
+        _ => None,
+    };
     // Arguments are written with a point or an exponent, and widths without.
     if let Some(Ok(outputs)) = numbers.last().map(|last| last.parse()) {
-        steps.push(Step::Dense { outputs });
+        steps.push(
+            layer.map_or(Step::Dense { outputs }, |layer| Step::WithMemory { layer, outputs }),
+        );
         numbers.pop();
     }
     let argument = |index: usize| numbers.get(index).map(|number| number.parse::<f64>().unwrap());
     steps.push(match name {
+        _ if layer.is_some() => Step::Each(Box::new(|x| x)),
         "layer_norm" => Step::LayerNorm { epsilon: argument(0).unwrap_or(1e-5) },
         "softmax" | "log_softmax" => Step::Softmax { log: name == "log_softmax" },
         "clip" => {

@@ -1,0 +1,61 @@
+//! The statements of a stream's step that reach into its state.
+
+use super::list::StatementList;
+use super::memory::Unit;
+use super::row_loops;
+use super::select::Scope;
+use super::statement::{Buffer, Feedback, History, HistoryTaps, Kernel, Place, Routine, Statement};
+use crate::graph::{Network, Op, Value};
+
+/// The routine for one time step. It reads each state from a slot, and ends by updating them all.
+pub fn schedule_step(network: &Network, unit: Unit) -> Routine {
+    let (mut graph, mut list) = (network.graph.clone(), StatementList::default());
+    let slots: Vec<Place> =
+        graph.updates().iter().map(|&next| list.slot(graph[next].len)).collect();
+    list.feedback = slots.iter().map(|&slot| Feedback { slot, rest: None }).collect();
+    for node in &mut graph.nodes {
+        if let Op::State { index, rest } = node.op {
+            (node.op, list.feedback[index].rest) = (Op::Input(1 + index), rest);
+        }
+    }
+    let inputs = [&[Place::whole(Buffer::Input, network.inputs())], &slots[..]].concat();
+    let mut outputs = vec![None; graph.outputs.len()];
+    outputs[0] = Some(Place::whole(Buffer::Output(0), network.outputs()));
+
+    let items = row_loops::with_loops(&graph, &network.parameters);
+    let mut updates =
+        Scope::graph(&graph, &network.parameters, &items, (&inputs, &outputs), &mut list)
+            .split_off(1);
+    // An update that is part of a state must be read before any state is written.
+    for next in
+        updates.iter_mut().filter(|next| slots.iter().any(|slot| slot.buffer == next.buffer))
+    {
+        let copy = list.slot(next.len);
+        list.copy(std::mem::replace(next, copy), copy);
+    }
+    for (next, slot) in updates.into_iter().zip(slots) {
+        list.push(Kernel::Update, &[next], slot);
+    }
+    list.finish(unit)
+}
+
+impl Scope<'_> {
+    /// If `value` is a history, its taps. The first that are asked of a value append it to the state.
+    pub fn taps(&mut self, value: Value) -> Option<HistoryTaps> {
+        let Op::History { taps, rest, x } = self.graph[value].op else { return None };
+        let channels = self.graph[x].len;
+        let history = self.histories.get(&(x, rest)).copied().unwrap_or_else(|| {
+            let (reads, history) = (vec![self.place(x)], self.list.histories.len());
+            self.list.histories.push(History { channels, steps: 0, rest });
+            self.list.statements.push(Statement {
+                kernel: Kernel::Remember(history),
+                reads,
+                writes: Vec::new(),
+            });
+            *self.histories.entry((x, rest)).or_insert(history)
+        });
+        let History { steps, .. } = &mut self.list.histories[history];
+        *steps = taps.reach().max(*steps);
+        Some(HistoryTaps { history, channels, taps })
+    }
+}

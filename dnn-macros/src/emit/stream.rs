@@ -1,0 +1,125 @@
+//! The methods of a network with memory.
+
+use dnn_compiler::model::Stream;
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::constants::float;
+use super::context::Context;
+use super::kernels::option;
+use super::methods::constants;
+
+pub fn methods(cx: &Context, stream: &Stream) -> TokenStream {
+    let Context { rt, runtime, name, .. } = cx;
+    let (state, constants, [inputs, outputs]) = (cx.companion("State"), constants(cx), cx.ends());
+    let inherent = stream_methods(cx, stream, &quote!(pub), &quote!(#[must_use]));
+    let generic = stream_methods(cx, stream, &quote!(), &quote!());
+    quote! {
+        const _: () = ::core::assert!(
+            #rt::OnStack::fits(__COST.slots + __COST.row_slots),
+            "one step of this network needs more than 1 MiB of working memory, which is too much for the stack\n\
+             help: make its widest layers narrower",
+        );
+
+        impl #name {
+            #constants
+            #inherent
+
+            #[doc(hidden)]
+            pub fn forward(&self, __input: impl #rt::HasNoMemory) -> [#rt::f32; #outputs] {
+                #rt::HasNoMemory::never(__input)
+            }
+
+            #[doc(hidden)]
+            pub fn forward_batch(&self, __inputs: impl #rt::HasNoMemory, _: impl ::core::marker::Sized) {
+                #rt::HasNoMemory::never(__inputs)
+            }
+        }
+
+        impl #runtime::Stream<#inputs, #outputs> for #name {
+            type State = #state;
+
+            #generic
+        }
+    }
+}
+
+/// These are inherent, so that callers need no import, and in the trait too.
+fn stream_methods(
+    cx: &Context,
+    stream: &Stream,
+    visibility: &TokenStream,
+    must_use: &TokenStream,
+) -> TokenStream {
+    let (rt, state, [inputs, outputs]) = (&cx.rt, cx.companion("State"), cx.ends());
+    let rows = quote!(__inputs: &[[#rt::f32; #inputs]], __outputs: &mut [[#rt::f32; #outputs]]);
+    let unequal = " # Panics\n\n Before changing anything, if the slices differ in length.";
+    let [sample_rate, loudness] =
+        [stream.sample_rate, stream.loudness].map(|number| option(number.map(float)));
+    let rest = quote!(<Self as #rt::StreamProgram<#inputs, #outputs>>::rest);
+    quote! {
+        /// The resting state, from which a sequence starts.
+        #[inline]
+        #must_use
+        #visibility fn state(&self) -> #state {
+            let mut __state = <#state as #rt::Blank>::BLANK;
+            #rest(self, &mut __state.__floats);
+            __state
+        }
+
+        #rt::if_alloc! {
+            /// The resting state on the heap, without passing through the stack.
+            #[inline]
+            #must_use
+            #visibility fn boxed_state(&self) -> #rt::Box<#state> {
+                let mut __state = #rt::boxed::<#state>();
+                #rest(self, &mut __state.__floats);
+                __state
+            }
+        }
+
+        /// Puts a state back to rest, without passing it through the stack.
+        #[inline]
+        #visibility fn reset(&self, __state: &mut #state) {
+            #rt::reset(self, __state);
+        }
+
+        /// Runs one time step.
+        #[inline]
+        #visibility fn step(&self, __state: &mut #state, __input: &[#rt::f32; #inputs]) -> [#rt::f32; #outputs] {
+            #rt::step(#rt::Best, self, __state, __input)
+        }
+
+        /// Runs consecutive time steps, one in each row.
+        ///
+        #[doc = #unequal]
+        #[inline]
+        #[track_caller]
+        #visibility fn run(&self, __state: &mut #state, #rows) {
+            #rt::run(#rt::Best, self, __state, __inputs, __outputs);
+        }
+
+        /// Runs one time step of independent streams, one in each row.
+        ///
+        #[doc = #unequal]
+        #[inline]
+        #[track_caller]
+        #visibility fn step_batch(&self, __states: &mut [#state], #rows) {
+            #rt::step_batch(#rt::Best, self, __states, __inputs, __outputs);
+        }
+
+        /// The steps in a second of the audio that it was trained on, if its file says.
+        #[inline]
+        #must_use
+        #visibility fn sample_rate(&self) -> ::core::option::Option<#rt::f32> {
+            #sample_rate
+        }
+
+        /// A capture's loudness in decibels, if its file says.
+        #[inline]
+        #must_use
+        #visibility fn loudness(&self) -> ::core::option::Option<#rt::f32> {
+            #loudness
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Moves what each step hands to the next between the states and the slots.
+//!
+//! In between, the statements read and write only the slots. So a run of many steps moves it once.
+
+use bytemuck::{must_cast_slice, must_cast_slice_mut};
+use dnn_layout::LINE;
+
+use crate::bounds::in_bounds;
+use crate::kernel::{BatchLayout, Frame, Place, Region, copy_run};
+use crate::simd::Isa;
+use crate::simd::transpose::{self, Strided};
+
+pub trait Feedback {
+    fn transfer<const WIDTH: usize>(&mut self, region: &Region, slot: Place);
+}
+
+/// From the states to the slots.
+pub struct Load<'f, 'a, 'o, B>(pub B, pub &'f mut Frame<'a, 'o>);
+
+/// From the slots to the states.
+pub struct Store<'f, 'a, 'o, B>(pub B, pub &'f mut Frame<'a, 'o>);
+
+impl<B: BatchLayout> Feedback for Load<'_, '_, '_, B> {
+    #[cfg_attr(optimized, inline(always))]
+    fn transfer<const WIDTH: usize>(&mut self, region: &Region, slot: Place) {
+        in_bounds(load::<B, WIDTH>(self.0, self.1, region, slot));
+    }
+}
+
+impl<B: BatchLayout> Feedback for Store<'_, '_, '_, B> {
+    #[cfg_attr(optimized, inline(always))]
+    fn transfer<const WIDTH: usize>(&mut self, region: &Region, slot: Place) {
+        in_bounds(store::<B, WIDTH>(self.0, self.1, region, slot));
+    }
+}
+
+#[cfg_attr(optimized, inline(always))]
+fn load<B: BatchLayout, const WIDTH: usize>(
+    batch: B,
+    frame: &mut Frame,
+    region: &Region,
+    slot: Place,
+) -> Option<()> {
+    let (operands, mut y) = frame.split::<B::Cell>(slot)?;
+    for (group, states) in operands.past.states.chunks(B::EXAMPLES).enumerate() {
+        let floats: &mut [f32] = must_cast_slice_mut(y.get(group)?.get_mut(..WIDTH)?);
+        if const { B::EXAMPLES == 1 } {
+            copy_run::<_, WIDTH>(region.rows(states.first()?)?, floats)?;
+        } else {
+            let mut rows = [[0.0; WIDTH]; LINE];
+            for (row, state) in rows.iter_mut().zip(states) {
+                copy_run::<_, WIDTH>(region.rows(state)?, row)?;
+            }
+            let rows = Strided { floats: rows.as_flattened(), stride: WIDTH };
+            let columns = &mut Strided { floats, stride: B::EXAMPLES };
+            transpose::to_columns::<<B::Isa as Isa>::X16, WIDTH>(batch.isa(), rows, columns)?;
+        }
+    }
+    Some(())
+}
+
+#[cfg_attr(optimized, inline(always))]
+fn store<B: BatchLayout, const WIDTH: usize>(
+    batch: B,
+    frame: &mut Frame,
+    region: &Region,
+    slot: Place,
+) -> Option<()> {
+    let groups = frame.groups;
+    let (x, mut states) = frame.with_states::<B::Cell>(slot)?;
+    for group in 0..groups {
+        let floats: &[f32] = must_cast_slice(x.get(group)?.get(..WIDTH)?);
+        if const { B::EXAMPLES == 1 } {
+            copy_run::<_, WIDTH>(floats, region.rows_mut(states.next()?)?)?;
+        } else {
+            let mut rows = [[0.0; WIDTH]; LINE];
+            let columns = &Strided { floats, stride: B::EXAMPLES };
+            let target = Strided { floats: rows.as_flattened_mut(), stride: WIDTH };
+            transpose::to_rows::<<B::Isa as Isa>::X16, WIDTH>(batch.isa(), columns, target)?;
+            for (row, state) in rows[..B::EXAMPLES].iter().zip(&mut states) {
+                copy_run::<_, WIDTH>(row, region.rows_mut(state)?)?;
+            }
+        }
+    }
+    Some(())
+}

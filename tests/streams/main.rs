@@ -1,0 +1,1 @@
+//! Networks with memory, as a user runs them.
