@@ -1,18 +1,19 @@
 //! Writes the model files, a `network!` for each, and `compiled`, which makes the ordered jobs.
 //!
-//! A method is a form (`embedded`, `values`, `onnx` or `f16`) and a call. Only `onnx` takes a model that
-//! is no chain. Only what was ordered is compiled, which keeps a filtered run quick.
+//! A method is a form (`embedded`, `values`, `onnx`, `f16` or `nam`) and a call. Only `onnx` and `nam`
+//! take what is no chain. Only what was ordered is compiled, which keeps a filtered run quick.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
 use common::onnx::Spelling;
-use common::{Model, safetensors, spec, worker};
+use common::streams::Stream;
+use common::{Model, Network, safetensors, spec, worker};
 
-/// Without a driver, as under clippy: every form, every call, and a model that is no chain.
+/// Without a driver, as under clippy: every form and call without memory, and a model that is no chain.
 const DEFAULT: &str = "\
 3 => tanh 2\tembedded forward
 3 => tanh 2\tembedded dependent
@@ -34,20 +35,12 @@ fn main() -> Result<()> {
 
     let (mut source, mut arms) = (String::new(), String::new());
     for (index, ((spec, form), calls)) in calls.into_iter().enumerate() {
-        let model = spec::parse(spec)?;
-        let chain = || model.as_chain().with_context(|| format!("`{form}` needs a chain"));
+        let network = spec::parse(spec)?;
         let name = format!("Net{index}");
-        let save = |extension, bytes: Vec<u8>| {
-            let path = directory.join(&name).with_extension(extension);
-            fs::write(&path, bytes).map(|()| path)
-        };
-        let tensors = || anyhow::Ok(save("safetensors", safetensors::encode(chain()?)?)?);
-        let declaration = match form {
-            "values" => format!("<{spec}>"),
-            "embedded" => format!("<{spec}> = {:?}", tensors()?),
-            "f16" => format!("<{spec}> = {:?}, storage = f16", tensors()?),
-            "onnx" => format!(" = {:?}", save("onnx", model.to_onnx(Spelling::Gemm)?)?),
-            _ => bail!("unknown form `{form}`"),
+        let stem = directory.join(&name);
+        let declaration = match &network {
+            Network::Model(model) => declare_model(&**model, spec, form, &stem)?,
+            Network::Stream(stream) => declare_stream(stream, form, &stem)?,
         };
         writeln!(source, "dnn_runtime::network! {{ struct {name}{declaration}; }}")?;
         let net = match form {
@@ -59,7 +52,7 @@ fn main() -> Result<()> {
             _ => name,
         };
         for call in calls {
-            let job = job(call, &*model)?;
+            let job = job(call, &network)?;
             writeln!(arms, "({spec:?}, \"{form} {call}\") => {{ let net = {net}; Ok({job}) }}")?;
         }
     }
@@ -72,8 +65,46 @@ fn main() -> Result<()> {
     Ok(fs::write(directory.join("compiled.rs"), source)?)
 }
 
+/// Saves the file of a form, and returns what follows the network's name.
+fn declare_model(model: &dyn Model, spec: &str, form: &str, stem: &Path) -> Result<String> {
+    let chain = || model.as_chain().with_context(|| format!("`{form}` needs a chain"));
+    let tensors = || save(stem, "safetensors", &safetensors::encode(chain()?)?);
+    Ok(match form {
+        "values" => format!("<{spec}>"),
+        "embedded" => format!("<{spec}> = {:?}", tensors()?),
+        "f16" => format!("<{spec}> = {:?}, storage = f16", tensors()?),
+        "onnx" => format!(" = {:?}", save(stem, "onnx", &model.to_onnx(Spelling::Gemm)?)?),
+        _ => bail!("unknown form `{form}`"),
+    })
+}
+
+/// As [`declare_model`].
+fn declare_stream(stream: &Stream, form: &str, stem: &Path) -> Result<String> {
+    Ok(match form {
+        "embedded" => {
+            let chain = stream.chain()?;
+            let file = save(stem, "safetensors", &safetensors::encode_stream(chain)?)?;
+            format!("<{}> = {file:?}", chain.declaration)
+        }
+        "onnx" => {
+            let chain = stream.chain()?;
+            let state = chain.state_ports()?.into_iter().map(|port| (port.input, port.output));
+            let file = save(stem, "onnx", &chain.to_onnx()?)?;
+            format!(" = {file:?}, state = {:?}", Vec::from_iter(state))
+        }
+        "nam" => format!(" = {:?}", save(stem, "nam", &stream.to_nam()?)?),
+        _ => bail!("a stream has no form `{form}`"),
+    })
+}
+
+fn save(stem: &Path, extension: &str, bytes: &[u8]) -> Result<PathBuf> {
+    let path = stem.with_extension(extension);
+    fs::write(&path, bytes)?;
+    Ok(path)
+}
+
 /// The expression that makes a job of `task` and `net`.
-fn job(call: &str, model: &dyn Model) -> Result<String> {
+fn job(call: &str, network: &Network) -> Result<String> {
     Ok(match call {
         "forward" => "task.each_row(move |x| net.forward(x))".into(),
         "dependent" => "calls::dependent(task, move |x| net.forward(x))".into(),
@@ -83,8 +114,11 @@ fn job(call: &str, model: &dyn Model) -> Result<String> {
         "batch" => "calls::batches(task, move |x, y| net.forward_batch(x, y))".into(),
         "parallel" => "calls::batches(task, move |x, y| net.par_forward_batch(x, y))".into(),
         "columns" => "calls::columns(task, move |x, y| net.forward_columns(x, y))".into(),
+        "step" => "streams::step(task, net)".into(),
+        "run" => "streams::run(task, net)".into(),
+        "streams" => "streams::step_batch(task, net)".into(),
         "trace" => {
-            let last = model.as_chain().context("`trace` needs a chain")?.layers().len();
+            let last = network.model()?.as_chain().context("`trace` needs a chain")?.layers().len();
             format!("task.each_row(move |x| std::hint::black_box(&net.trace(x)).a{last})")
         }
         _ => bail!("unknown call `{call}`"),

@@ -1,6 +1,9 @@
 //! The activations of a chain, in ONNX and in f64.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
+use std::str::FromStr;
+
+use anyhow::{Context, Error, Result};
 
 use crate::onnx::{Attribute, Graph, Value};
 
@@ -22,6 +25,15 @@ pub enum Activation {
     Sigmoid,
     Softmax,
     LogSoftmax,
+}
+
+impl FromStr for Activation {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let known = Self::ALL.into_iter().find(|&(known, _)| known == name);
+        Ok(known.with_context(|| format!("unknown activation `{name}`"))?.1)
+    }
 }
 
 impl Activation {

@@ -6,7 +6,7 @@ use anyhow::{Context, Error, Result, bail};
 use fastrand::Rng;
 
 use crate::onnx::{Graph, Spelling, Value};
-use crate::{Activation, Dense, Model, Norm};
+use crate::{Dense, Model, Norm};
 
 /// A chain such as `3 => tanh 4 => softmax 2`, with weights.
 pub struct Chain {
@@ -39,10 +39,8 @@ impl FromStr for Chain {
                 None if part == "batch_norm" => Step::Norm(Norm::random_batch(rng, width)),
                 None => bail!("unknown step `{part}`"),
                 Some((name, outputs)) => {
-                    let known = Activation::ALL.into_iter().find(|&(known, _)| known == name);
-                    let (_, activation) = known.with_context(|| format!("unknown `{name}`"))?;
                     chain.outputs = outputs.parse()?;
-                    Step::Dense(Dense::random(rng, width, chain.outputs, activation))
+                    Step::Dense(Dense::random(rng, width, chain.outputs, name.parse()?))
                 }
             });
         }

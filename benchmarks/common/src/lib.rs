@@ -6,12 +6,14 @@ mod chain;
 mod layers;
 mod matrix;
 mod model;
+mod network;
 pub mod onnx;
 mod random;
 mod reference;
 #[cfg(feature = "safetensors")]
 pub mod safetensors;
 pub mod spec;
+pub mod streams;
 mod task;
 pub mod worker;
 
@@ -19,4 +21,6 @@ pub use activation::Activation;
 pub use chain::{Chain, Step};
 pub use layers::{Dense, Norm};
 pub use model::Model;
-pub use task::{Job, Task};
+pub use network::Network;
+pub use reference::Feed;
+pub use task::{Job, Profile, Task};

@@ -1,5 +1,6 @@
 //! Writes ONNX graphs as PyTorch's exporter does: opset 20, weights as initializers, and other
-//! constants as nodes. The first axis of every input and output is the symbolic `batch`.
+//! constants as nodes. The first axis of every input and output is the symbolic `batch`, unless the
+//! graph is made without one.
 
 use std::array;
 use std::collections::HashMap;
@@ -40,12 +41,18 @@ pub struct Graph {
     names: Vec<String>,
     /// By shape and bytes.
     weights: HashMap<(Vec<usize>, Vec<u8>), Value>,
+    is_unbatched: bool,
 }
 
 impl Graph {
+    /// A graph whose inputs and outputs have exactly the shapes that they are given.
+    pub fn without_batch() -> Self {
+        Self { is_unbatched: true, ..Self::default() }
+    }
+
     /// Adds an input. `shape` leaves out the batch.
     pub fn input(&mut self, name: &str, shape: &[usize]) -> Value {
-        self.proto.input.push(port(name, shape));
+        self.proto.input.push(port(name, shape, self.is_unbatched));
         let value = self.new_value();
         self.names[value.0] = name.into();
         value
@@ -53,7 +60,7 @@ impl Graph {
 
     /// Makes a node's result an output. `shape` leaves out the batch.
     pub fn output(&mut self, name: &str, value: Value, shape: &[usize]) {
-        self.proto.output.push(port(name, shape));
+        self.proto.output.push(port(name, shape, self.is_unbatched));
         let uses = self.proto.node.iter_mut().flat_map(|node| [&mut node.input, &mut node.output]);
         for used in uses.flatten().filter(|used| **used == self.names[value.0]) {
             *used = name.into();
@@ -72,6 +79,13 @@ impl Graph {
         let tensor = tensor(DataType::FLOAT, shape, bytes);
         self.proto.initializer.push(TensorProto { name: Some(self.name(value)), ..tensor });
         self.weights.insert(key, value);
+        value
+    }
+
+    /// Stands for an optional input that is left out.
+    pub fn omitted(&mut self) -> Value {
+        let value = self.new_value();
+        self.names[value.0].clear();
         value
     }
 
@@ -210,10 +224,11 @@ fn tensor(r#type: DataType, shape: &[usize], bytes: impl IntoIterator<Item = u8>
     }
 }
 
-fn port(name: &str, shape: &[usize]) -> ValueInfoProto {
+fn port(name: &str, shape: &[usize], is_unbatched: bool) -> ValueInfoProto {
     let batch = Dimension { dim_param: Some("batch".into()), dim_value: None };
+    let batch = (!is_unbatched).then_some(batch);
     let fixed = |length| Dimension { dim_param: None, dim_value: Some(length) };
-    let dim = [batch].into_iter().chain(signed(shape).into_iter().map(fixed)).collect();
+    let dim = batch.into_iter().chain(signed(shape).into_iter().map(fixed)).collect();
     let tensor =
         TypeProtoTensor { elem_type: Some(DataType::FLOAT), shape: Some(TensorShapeProto { dim }) };
     let r#type = TypeProto { tensor_type: Some(tensor), sequence: None };

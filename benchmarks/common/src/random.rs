@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
+use crate::{Activation, Dense};
+
 /// Values are cut to the precision of f16, so that `storage = f16` passes the same check as the rest.
 pub fn uniform(rng: &mut Rng, count: usize, range: Range<f32>) -> Vec<f32> {
     const F16_BITS: u32 = !0 << 13;
@@ -16,6 +18,13 @@ pub fn uniform(rng: &mut Rng, count: usize, range: Range<f32>) -> Vec<f32> {
 pub fn glorot(rng: &mut Rng, inputs: usize, outputs: usize) -> Vec<f32> {
     let bound = (6.0 / (inputs + outputs) as f32).sqrt();
     uniform(rng, inputs * outputs, -bound..bound)
+}
+
+/// A linear layer as PyTorch starts it, which keeps the values of a deep residual stack near 1.
+pub fn fan_in_layer(rng: &mut Rng, inputs: usize, outputs: usize) -> Dense {
+    let bound = (inputs as f32).sqrt().recip();
+    let [weights, biases] = [inputs * outputs, outputs].map(|n| uniform(rng, n, -bound..bound));
+    Dense { inputs, outputs, weights, biases, activation: Activation::Linear }
 }
 
 /// Standard normal values.

@@ -8,15 +8,25 @@ use anyhow::{Context, Result, bail};
 use fastrand::Rng;
 
 use crate::axes::{elementwise, lookups, rows, tokens};
-use crate::{Chain, Model};
+use crate::streams::{Stream, StreamChain, WaveNet};
+use crate::{Chain, Model, Network};
 
-/// The model that `spec` describes.
-pub fn parse(spec: &str) -> Result<Box<dyn Model>> {
+/// The network that `spec` describes.
+pub fn parse(spec: &str) -> Result<Network> {
     let rng = &mut Rng::with_seed(0);
     let (kind, sizes) = spec.split_once(' ').unwrap_or((spec, ""));
     let sizes = Sizes(sizes);
     Ok(match kind {
-        _ if kind.parse::<usize>().is_ok() => Box::new(spec.parse::<Chain>()?),
+        "a2" => Network::Stream(Stream::WaveNet(WaveNet::random_a2(rng, sizes)?)),
+        "wavenet" => Network::Stream(Stream::WaveNet(WaveNet::random_a1(rng, sizes)?)),
+        _ if StreamChain::is_spelt_by(spec) => Network::Stream(Stream::Chain(spec.parse()?)),
+        _ if kind.parse::<usize>().is_ok() => Network::Model(Box::new(spec.parse::<Chain>()?)),
+        _ => Network::Model(along_an_axis(rng, kind, sizes)?),
+    })
+}
+
+fn along_an_axis(rng: &mut Rng, kind: &str, sizes: Sizes) -> Result<Box<dyn Model>> {
+    Ok(match kind {
         "attention" => Box::new(tokens::Attention::random(rng, sizes)?),
         "deep_sets" => Box::new(rows::DeepSets::random(rng, sizes)?),
         "embedding" => Box::new(lookups::Embedding::random(rng, sizes)?),
@@ -44,12 +54,17 @@ impl Sizes<'_> {
     pub fn get<const N: usize>(self, names: [&str; N]) -> Result<[usize; N]> {
         let mut sizes = [0; N];
         for (size, name) in sizes.iter_mut().zip(names) {
-            let text =
-                self.0.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
-            let number = text.and_then(|text| text.parse::<NonZero<usize>>().ok());
-            *size =
-                number.with_context(|| format!("`{}` needs a positive `{name}`", self.0))?.get();
+            let [number] = self.list(name)?[..] else { bail!("`{name}` takes one number") };
+            *size = number;
         }
         Ok(sizes)
+    }
+
+    /// The sizes of `NAME=NUMBER,NUMBER`.
+    pub fn list(self, name: &str) -> Result<Vec<usize>> {
+        let text = self.0.split(' ').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+        let number = |text: &str| text.parse().ok().map(NonZero::<usize>::get);
+        let numbers = text.and_then(|text| text.split(',').map(number).collect());
+        numbers.with_context(|| format!("`{}` needs a positive `{name}`", self.0))
     }
 }

@@ -5,14 +5,14 @@ use std::iter::zip;
 
 use anyhow::{Context, Result};
 
-use crate::{Chain, Model};
+use crate::{Chain, Network};
 
-/// One way to run one model at one batch size.
+/// One way to run one network at one batch size.
 pub struct Task<'a> {
-    /// The model as text.
+    /// The network as text.
     pub spec: &'a str,
-    /// The model with its weights.
-    pub model: &'static dyn Model,
+    /// The network with its weights.
+    pub network: &'static Network,
     /// Which of the worker's ways is meant.
     pub method: &'a str,
     /// The rows of one call.
@@ -23,27 +23,41 @@ pub struct Task<'a> {
 
 /// A task that is ready to be timed.
 pub trait Job {
-    /// Makes one pass over the task's inputs.
+    /// Makes one pass over the task's inputs. A stream's first pass starts from rest, and each
+    /// other goes on from the last.
     fn run(&mut self);
 
     /// What the last pass gave, row by row.
     fn outputs(&self) -> Vec<f32>;
+
+    /// Times each of `blocks` blocks from rest, if the job can.
+    fn profile(&mut self, _blocks: usize) -> Option<Profile> {
+        None
+    }
+}
+
+/// One long run of a stream.
+pub struct Profile {
+    /// The size of the state.
+    pub state_bytes: usize,
+    /// The nanoseconds of each block.
+    pub times: Vec<u128>,
 }
 
 impl Task<'_> {
     /// The model, for a method that runs only chains.
     pub fn chain(&self) -> Result<&'static Chain> {
-        self.model.as_chain().with_context(|| format!("`{}` needs a chain", self.method))
+        self.network.model()?.as_chain().with_context(|| format!("`{}` needs a chain", self.method))
     }
 
     /// The rows of one pass.
     pub fn rows(&self) -> usize {
-        self.inputs.len() / self.model.inputs()
+        self.inputs.len() / self.network.inputs()
     }
 
     /// A job that gives `pass` all the inputs and room for all the outputs.
     pub fn each_pass(&self, pass: impl FnMut(&[f32], &mut [f32]) + 'static) -> Box<dyn Job> {
-        let outputs = vec![f32::NAN; self.rows() * self.model.outputs()];
+        let outputs = vec![f32::NAN; self.rows() * self.network.outputs()];
         Box::new(Pass { inputs: self.inputs, outputs, pass })
     }
 
@@ -52,7 +66,7 @@ impl Task<'_> {
         &self,
         mut forward: impl FnMut(&[f32], &mut [f32]) + 'static,
     ) -> Box<dyn Job> {
-        let lengths = (self.batch * self.model.inputs(), self.batch * self.model.outputs());
+        let lengths = (self.batch * self.network.inputs(), self.batch * self.network.outputs());
         self.each_pass(move |inputs, outputs| {
             for (x, y) in zip(inputs.chunks(lengths.0), outputs.chunks_mut(lengths.1)) {
                 forward(black_box(x), y);
@@ -64,7 +78,7 @@ impl Task<'_> {
     /// processor may overlap them.
     pub fn each_row<const I: usize, const O: usize>(
         &self,
-        forward: impl Fn(&[f32; I]) -> [f32; O] + 'static,
+        mut forward: impl FnMut(&[f32; I]) -> [f32; O] + 'static,
     ) -> Box<dyn Job> {
         self.each_pass(move |inputs, outputs| {
             for (x, y) in zip(inputs.as_chunks().0, outputs.as_chunks_mut().0) {

@@ -2,8 +2,9 @@
 //!
 //! | Request | Reply |
 //! |---|---|
-//! | `prepare SPEC METHOD BATCH` | The job's number, once its outputs have passed the check |
+//! | `prepare SPEC METHOD BATCH FEED` | The job's number, once its outputs have passed the check |
 //! | `sample NUMBER` | Nanoseconds a row |
+//! | `profile NUMBER BLOCKS` | The bytes of the state, then the nanoseconds of each block |
 //!
 //! On any error the worker prints it and exits.
 
@@ -17,7 +18,7 @@ use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::Pid;
 
 use crate::reference::Reference;
-use crate::{Job, Model, Task, spec};
+use crate::{Feed, Job, Network, Profile, Task, spec};
 
 /// The variable that tells a build script what to compile: `SPEC METHOD` lines.
 pub const ORDERS: &str = "BENCHMARK_ORDERS";
@@ -26,8 +27,6 @@ pub const UNPINNED: &str = "--unpinned";
 /// The argument that has our worker print its instruction set and the multiply-add peak, and exit.
 pub const PEAK: &str = "--peak";
 
-/// Short batches cycle over at least this many rows, since some kernels branch on the data.
-const LEAST_ROWS: usize = 64;
 /// Long enough for the clock, and short enough that most samples miss every interrupt.
 const SAMPLE: Duration = Duration::from_micros(200);
 
@@ -37,22 +36,24 @@ pub fn serve(mut prepare: impl FnMut(&Task) -> Result<Box<dyn Job>>) -> Result<(
         pin()?;
     }
     // Jobs share these until the process ends, so they are leaked.
-    let mut fixtures: HashMap<(String, usize), (&dyn Model, &Reference)> = HashMap::new();
+    let mut networks: HashMap<String, &Network> = HashMap::new();
+    let mut references: HashMap<_, &Reference> = HashMap::new();
     let mut jobs = Vec::new();
     for line in io::stdin().lines() {
         let line = line?;
         match line.split('\t').collect::<Vec<_>>()[..] {
-            ["prepare", spec, method, batch] => {
-                let batch = batch.parse()?;
-                let rows = LEAST_ROWS.next_multiple_of(batch);
-                let (model, reference) = match fixtures.entry((spec.into(), rows)) {
+            ["prepare", spec, method, batch, feed] => {
+                let (batch, feed) = (batch.parse()?, Feed::parse(feed)?);
+                let network = match networks.entry(spec.into()) {
                     Entry::Occupied(known) => *known.get(),
-                    Entry::Vacant(new) => {
-                        let model = &*Box::leak(spec::parse(spec)?);
-                        *new.insert((model, Box::leak(Box::new(Reference::new(model, rows)))))
-                    }
+                    Entry::Vacant(new) => *new.insert(Box::leak(Box::new(spec::parse(spec)?))),
                 };
-                let task = Task { spec, model, method, batch, inputs: &reference.inputs };
+                let rows = feed.rows(network, batch);
+                let streams = if feed == Feed::Streams { batch } else { 1 };
+                let make = || &*Box::leak(Box::new(Reference::new(network, feed, rows, streams)));
+                let key = (spec.to_owned(), feed, rows, streams);
+                let reference = *references.entry(key).or_insert_with(make);
+                let task = Task { spec, network, method, batch, inputs: &reference.inputs };
                 let mut job = prepare(&task)?;
                 job.run();
                 reference.check(&job.outputs()).context("wrong outputs")?;
@@ -62,6 +63,13 @@ pub fn serve(mut prepare: impl FnMut(&Task) -> Result<Box<dyn Job>>) -> Result<(
             ["sample", number] => {
                 let (job, rows) = &mut jobs[number.parse::<usize>()?];
                 println!("{}", sample(|| black_box(&mut *job).run()) / *rows as f64);
+            }
+            ["profile", number, blocks] => {
+                let (job, _) = &mut jobs[number.parse::<usize>()?];
+                let profile = job.profile(blocks.parse()?).context("this job has no profile")?;
+                let Profile { state_bytes, times } = profile;
+                let times = String::from_iter(times.iter().map(|time| format!("\t{time}")));
+                println!("{state_bytes}{times}");
             }
             _ => bail!("unknown request `{line}`"),
         }

@@ -19,7 +19,12 @@ pub fn target(path: &str) -> PathBuf {
 
 /// Cargo, with exactly these compiler flags, whatever the environment or a config file adds.
 pub fn command(flags: &[&str], target: &Path) -> Command {
-    let mut cargo = Command::new("cargo");
+    wrapped(Path::new("cargo"), flags, target)
+}
+
+/// As [`command`], through a program that takes cargo's arguments.
+pub fn wrapped(program: &Path, flags: &[&str], target: &Path) -> Command {
+    let mut cargo = Command::new(program);
     cargo.current_dir(workspace("."));
     cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env("CARGO_TARGET_DIR", target);
     cargo

@@ -5,11 +5,11 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use common::safetensors;
+use common::{safetensors, spec};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
-use crate::{cargo, report};
+use crate::{captures, cargo, report};
 
 /// How many networks are added to find the cost of one.
 const FURTHER: usize = 4;
@@ -32,6 +32,15 @@ fn main() {
     let x = layer::<256, 128>(layer::<512, 256>(layer::<48, 512>(black_box(SVector::zeros()))));
     println!(\"{:?}\", layer::<128, 12>(x));
 }";
+
+const CAPTURE: &str = r#"use std::hint::black_box;
+
+dnn_runtime::network! { struct Amp = "capture.nam"; }
+
+fn main() {
+    let (x, mut y) = (vec![[0.5]; 64], vec![[0.0]; 64]);
+    Amp.run(&mut Amp.boxed_state(), black_box(&x), black_box(&mut y));
+}"#;
 
 pub fn measure(peers: bool) -> Result<String> {
     let mut rows = vec![vec!["Build".to_owned(), "CPU seconds".to_owned()]];
@@ -61,8 +70,13 @@ pub fn measure(peers: bool) -> Result<String> {
         let added = user.build(&several, profile)? - user.build(&one, profile)?;
         record(&format!("Each further network, {profile} profile"), added / FURTHER as f64);
     }
+    fs::write(user.0.join("capture.nam"), spec::parse(captures::STANDARD)?.stream()?.to_nam()?)?;
+    for profile in ["release", "dev"] {
+        record(&format!("A standard capture, {profile} profile"), user.build(CAPTURE, profile)?);
+    }
     let note = "A new crate with one network of policy's size; clean builds are release builds. \
-                Each of dnn's networks calls `forward` and `forward_batch`.";
+                Each of dnn's networks calls `forward` and `forward_batch`. The capture \
+                calls `run`, in a crate whose dependencies are built.";
     Ok(report::markdown("Build cost", note, &rows))
 }
 

@@ -3,10 +3,10 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::program::{Program, Worker};
-use crate::suites::Table;
+use crate::table::Table;
 
 /// What a variant may spend on an average round. Slower ones sit some rounds out.
 const ALLOWANCE: Duration = Duration::from_millis(40);
@@ -36,7 +36,7 @@ struct Variant {
 
 type Workers = BTreeMap<Program, Worker>;
 
-pub fn measure(tables: &[Table], rounds: u32) -> Result<Vec<Figures<'_>>> {
+pub fn measure<'a>(tables: &[&'a Table], rounds: u32) -> Result<Vec<Figures<'a>>> {
     let mut workers = Workers::new();
     let mut cells = Vec::new();
     eprint!("Checking against f64 ");
@@ -44,8 +44,8 @@ pub fn measure(tables: &[Table], rounds: u32) -> Result<Vec<Figures<'_>>> {
         for shape in &table.shapes {
             for column in &table.columns {
                 let prepare = |(program, method): &(Program, String)| {
-                    Variant::prepare(&mut workers, *program, &shape.spec, method, column.batch)
-                        .with_context(|| format!("`{method}` of {program:?} on {}", shape.spec))
+                    let job = worker(&mut workers, *program)?.prepare(shape, column, method)?;
+                    Ok(Variant::new(*program, job))
                 };
                 cells.push(Cell(column.variants.iter().map(prepare).collect::<Result<_>>()?));
             }
@@ -79,7 +79,7 @@ impl Cell {
     fn sample(&mut self, workers: &mut Workers, allowance: Duration) -> Result<()> {
         for variant in self.0.iter_mut().filter(|variant| variant.spent < allowance) {
             let start = Instant::now();
-            let reply = ask(workers, variant.program, &["sample", &variant.job])?;
+            let reply = worker(workers, variant.program)?.ask(&["sample", &variant.job])?;
             variant.spent += start.elapsed();
             variant.best = variant.best.min(reply.parse()?);
             variant.samples += 1;
@@ -95,22 +95,15 @@ impl Cell {
 }
 
 impl Variant {
-    fn prepare(
-        workers: &mut Workers,
-        program: Program,
-        spec: &str,
-        method: &str,
-        batch: usize,
-    ) -> Result<Self> {
-        let job = ask(workers, program, &["prepare", spec, method, &batch.to_string()])?;
-        Ok(Self { program, job, best: f64::INFINITY, samples: 0, spent: Duration::ZERO })
+    fn new(program: Program, job: String) -> Self {
+        Self { program, job, best: f64::INFINITY, samples: 0, spent: Duration::ZERO }
     }
 }
 
-/// Starts the program on its first request.
-fn ask(workers: &mut Workers, program: Program, fields: &[&str]) -> Result<String> {
-    match workers.entry(program) {
-        Entry::Occupied(entry) => entry.into_mut().ask(fields),
-        Entry::Vacant(entry) => entry.insert(program.start()?).ask(fields),
-    }
+/// Starts the program when it is first needed.
+fn worker(workers: &mut Workers, program: Program) -> Result<&mut Worker> {
+    Ok(match workers.entry(program) {
+        Entry::Occupied(entry) => entry.into_mut(),
+        Entry::Vacant(entry) => entry.insert(program.start()?),
+    })
 }

@@ -4,11 +4,14 @@ use std::path::PathBuf;
 use std::process;
 
 use anyhow::{Result, bail, ensure};
+use common::Network;
+use common::streams::Stream;
 use lexopt::prelude::*;
 
+use crate::cargo;
+use crate::networks::Shape;
 use crate::program::Isa;
 use crate::suites::Suite;
-use crate::{cargo, networks};
 
 const USAGE: &str = "\
 Usage: benchmarks/run [SUITE...] [OPTION...]
@@ -24,14 +27,17 @@ Suites, all by default:
   large        a million rows, and par_forward_batch
   forms        weights embedded, as values, from ONNX, and stored as f16
   activations  each activation and norm
+  captures     .nam models of amplifiers, beside NeuralAmpModeler-rs
+  recurrent    LSTMs and GRUs beside the peers, and many streams at once
   cost         the CPU time of builds
 
 Options:
   --ours         build and time no peer
   --only A,B     only the networks with these names
   --chain CHAIN  this network in place of each suite's own; may be repeated.
-                 `axes` also takes a model as its tables spell it
-  --seed N       for `drawn` [default: a fresh one]; also adds drawn sizes to `axes`
+                 `axes` and `captures` also take a model as their tables spell it
+  --seed N       for `drawn`, `captures` and `recurrent` [default: a fresh one];
+                 also adds drawn sizes to `axes`
   --avx2         every suite without AVX-512
   --rounds N     samples of each contender [default: 50]
   --chart PATH   where `named` draws its chart [default: benchmarks/target/speed.svg]
@@ -41,7 +47,7 @@ pub struct Options {
     pub suites: Vec<Suite>,
     pub peers: bool,
     pub only: Vec<String>,
-    pub chains: Vec<networks::Shape>,
+    pub chains: Vec<(Shape, Network)>,
     pub seed: u64,
     pub is_seed_given: bool,
     pub isa: Isa,
@@ -77,10 +83,9 @@ impl Options {
                 }
                 Long("chain") => {
                     let chain = parser.value()?.string()?;
-                    let model = common::spec::parse(&chain)?;
-                    let has_work = model.as_chain().is_none_or(|chain| chain.multiply_adds() > 0);
-                    ensure!(has_work, "`{chain}` has no weights");
-                    options.chains.push(networks::Shape::new("custom", &chain));
+                    let network = common::spec::parse(&chain)?;
+                    ensure!(network.multiply_adds() != Some(0), "`{chain}` has no weights");
+                    options.chains.push((Shape::new("custom", &chain), network));
                 }
                 Long("seed") => {
                     options.seed = parser.value()?.parse()?;
@@ -102,5 +107,27 @@ impl Options {
             options.suites = Suite::ALL.map(|(_, suite)| suite).into();
         }
         Ok(options)
+    }
+
+    /// Those that `--only` leaves.
+    pub fn filter(&self, mut shapes: Vec<Shape>) -> Vec<Shape> {
+        shapes.retain(|shape| self.only.is_empty() || self.only.contains(&shape.name));
+        shapes
+    }
+
+    /// The networks of `--chain` that have no memory.
+    pub fn models(&self) -> Vec<Shape> {
+        self.custom(|network| network.model().is_ok())
+    }
+
+    /// The rows of a table of streams: its own, or in their place those of `--chain` that fit it.
+    pub fn streams(&self, own: Vec<Shape>, fits: impl Fn(&Stream) -> bool) -> Vec<Shape> {
+        let custom = self.custom(|network| network.stream().is_ok_and(&fits));
+        self.filter(if self.chains.is_empty() { own } else { custom })
+    }
+
+    fn custom(&self, fits: impl Fn(&Network) -> bool) -> Vec<Shape> {
+        let fitting = self.chains.iter().filter(|(_, network)| fits(network));
+        fitting.map(|(shape, _)| shape.clone()).collect()
     }
 }

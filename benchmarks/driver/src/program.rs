@@ -8,7 +8,8 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use common::worker;
 
-use crate::suites::Table;
+use crate::networks::Shape;
+use crate::table::{Column, Table};
 use crate::{cargo, networks};
 
 pub const ONNX_RUNTIME: &str = "1.32.0";
@@ -20,7 +21,12 @@ pub enum Isa {
 }
 
 impl Isa {
-    pub fn has_avx512() -> bool {
+    /// The builds of a peer that compete. AVX-512 is not always its best, even where it is allowed.
+    pub fn peer_builds(self) -> impl Iterator<Item = Self> {
+        [self].into_iter().chain((self == Self::Native && Self::has_avx512()).then_some(Self::Avx2))
+    }
+
+    fn has_avx512() -> bool {
         #[cfg(target_arch = "x86_64")]
         return is_x86_feature_detected!("avx512f");
         #[cfg(not(target_arch = "x86_64"))]
@@ -35,6 +41,7 @@ pub enum Program {
     Unpinned(Isa),
     Libraries(Isa, Shapes),
     Engines,
+    Nam(Isa),
 }
 
 /// The libraries are slow to compile, so a new seed or filter must leave the fixed shapes alone.
@@ -73,6 +80,8 @@ impl Program {
                 (Isa::Avx2, Shapes::Fresh) => peers("libraries", "fresh-avx2", AVX2),
             },
             Self::Engines => peers("engines", "peers-native", NATIVE),
+            Self::Nam(Isa::Native) => peers("nam", "nam-native", NATIVE),
+            Self::Nam(Isa::Avx2) => peers("nam", "nam-avx2", AVX2),
         }
     }
 
@@ -89,7 +98,7 @@ impl Program {
         let mut child = self.command().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let requests = child.stdin.take().context("no pipe to the worker")?;
         let replies = BufReader::new(child.stdout.take().context("no pipe from the worker")?);
-        Ok(Worker { child, requests, replies })
+        Ok(Worker { program: self, child, requests, replies })
     }
 
     /// Of our worker: its instruction set, and the multiply-adds a nanosecond that it allows.
@@ -101,12 +110,20 @@ impl Program {
 }
 
 pub struct Worker {
+    program: Program,
     child: Child,
     requests: ChildStdin,
     replies: BufReader<ChildStdout>,
 }
 
 impl Worker {
+    /// Has the column's job on this shape made and checked, and returns its number.
+    pub fn prepare(&mut self, shape: &Shape, column: &Column, method: &str) -> Result<String> {
+        let (spec, batch) = (column.spec(shape)?, column.batch.to_string());
+        let job = self.ask(&["prepare", &spec, method, &batch, &format!("{:?}", column.feed)]);
+        job.with_context(|| format!("`{method}` of {:?} on {spec}", self.program))
+    }
+
     pub fn ask(&mut self, fields: &[&str]) -> Result<String> {
         self.requests.write_all((fields.join("\t") + "\n").as_bytes())?;
         let mut reply = String::new();
@@ -126,15 +143,19 @@ pub fn build(tables: &[&Table]) -> Result<()> {
     let fixed = [networks::named(), networks::deployed()].concat();
     let mut builds = BTreeMap::<Recipe, BTreeSet<String>>::new();
     for table in tables {
-        for (program, method) in table.columns.iter().flat_map(|column| &column.variants) {
-            // The libraries compile every method, and the engines ignore their orders.
-            let (shapes, method) = match program {
-                Program::Libraries(_, Shapes::Fixed) => (&fixed, "all"),
-                Program::Libraries(_, Shapes::Fresh) => (&table.shapes, "all"),
-                _ => (&table.shapes, method.as_str()),
-            };
-            let orders = shapes.iter().map(|shape| format!("{}\t{method}\n", shape.spec));
-            builds.entry(program.recipe()).or_default().extend(orders);
+        for column in &table.columns {
+            for (program, method) in &column.variants {
+                // The libraries compile every method, and the other peers ignore their orders.
+                let (shapes, method) = match program {
+                    Program::Libraries(_, Shapes::Fixed) => (&fixed, "all"),
+                    Program::Libraries(_, Shapes::Fresh) => (&table.shapes, "all"),
+                    _ => (&table.shapes, method.as_str()),
+                };
+                let orders = builds.entry(program.recipe()).or_default();
+                for shape in shapes {
+                    orders.insert(format!("{}\t{method}\n", column.spec(shape)?));
+                }
+            }
         }
     }
     if builds.contains_key(&Program::Engines.recipe()) && !onnx_runtime().exists() {
@@ -145,7 +166,8 @@ pub fn build(tables: &[&Table]) -> Result<()> {
     }
     for (Recipe { package, profile, directory, flags }, orders) in builds {
         eprintln!("Building {package} in target/{directory}");
-        let mut build = cargo::command(flags, &cargo::target(directory));
+        let cargo = if package == "nam" { cargo::workspace("nam/cargo") } else { "cargo".into() };
+        let mut build = cargo::wrapped(&cargo, flags, &cargo::target(directory));
         build.args(["build", "--package", package, "--profile", profile]);
         cargo::run(build.env(worker::ORDERS, String::from_iter(orders)))?;
     }

@@ -5,14 +5,14 @@ use std::iter::zip;
 use std::process::Command;
 use std::{fs, thread};
 
-use anyhow::Result;
-use common::Chain;
+use anyhow::{Context, Result};
+use common::spec;
 
 use crate::cargo;
 use crate::measure::Figures;
 use crate::options::Options;
 use crate::program::{Isa, ONNX_RUNTIME, Program};
-use crate::suites::{Comparison, count};
+use crate::table::{Comparison, count};
 
 /// The hardware and the versions.
 pub fn setting(options: &Options) -> Result<String> {
@@ -21,7 +21,7 @@ pub fn setting(options: &Options) -> Result<String> {
     let mut text = format!("- {}, {cores} cores\n- {compiler}\n", processor()?);
     if options.peers {
         write!(text, "- ONNX Runtime {ONNX_RUNTIME}")?;
-        for package in ["ort", "rten", "nalgebra", "nexus-inference"] {
+        for package in ["ort", "rten", "nalgebra", "nexus-inference", "NeuralAmpModeler-rs"] {
             write!(text, ", {package} {}", cargo::version(package)?)?;
         }
         text.push('\n');
@@ -51,7 +51,10 @@ pub fn table(figures: &Figures) -> Result<String> {
     for (shape, times) in zip(&table.shapes, &figures.times) {
         rows.push([shape.name.clone()].into_iter().chain(times.iter().map(time)).collect());
     }
-    let mut note = format!("Nanoseconds a row, with {instruction_set}.");
+    let is_stream = spec::parse(&table.shapes[0].spec)?.stream().is_ok();
+    let unit = if is_stream { "step" } else { "row" };
+    let mut note = format!("Nanoseconds a {unit}, with {instruction_set}.");
+    let peak = format!(" The multiply-add peak is {:.0} GFLOP/s.", 2.0 * peak);
     let uses =
         |program| table.columns.iter().flat_map(|column| &column.variants).any(|v| v.0 == program);
     if uses(Program::Ours(Isa::Avx2)) && uses(Program::Engines) {
@@ -59,7 +62,7 @@ pub fn table(figures: &Figures) -> Result<String> {
     }
     match table.comparison {
         Comparison::Peers => {
-            write!(note, " The multiply-add peak is {:.0} GFLOP/s.", 2.0 * peak)?;
+            note += &peak;
             add_leads(&mut rows, figures);
             add_shares_of_peak(&mut rows, figures)?;
             add_specs(&mut rows, figures, "Chain");
@@ -76,6 +79,19 @@ pub fn table(figures: &Figures) -> Result<String> {
                 }
             }
         }
+        Comparison::Pairs => {
+            write!(note, " Each cell has ours, then that of {}.", table.columns[1].label)?;
+            join_pairs(&mut rows);
+        }
+        Comparison::Peak => {
+            write!(note, "{peak} In brackets, the share of it.")?;
+            for (row, (shape, times)) in zip(&mut rows[1..], zip(&table.shapes, &figures.times)) {
+                for (cell, (column, &time)) in zip(&mut row[1..], zip(&table.columns, times)) {
+                    write!(cell, " ({})", share_of_peak(&column.spec(shape)?, time, figures)?)?;
+                }
+            }
+        }
+        Comparison::Latency => unreachable!("its blocks are profiled, and have no figures"),
         Comparison::Plain => note += " `linear` is the layer of 8 inputs that comes before each.",
     }
     Ok(markdown(&table.title, &note, &rows))
@@ -105,10 +121,24 @@ fn add_leads(rows: &mut Vec<Vec<String>>, figures: &Figures) {
 fn add_shares_of_peak(rows: &mut [Vec<String>], figures: &Figures) -> Result<()> {
     rows[0].push("Share of peak".into());
     for (row, (shape, times)) in zip(&mut rows[1..], zip(&figures.table.shapes, &figures.times)) {
-        let limit = shape.spec.parse::<Chain>()?.multiply_adds() as f64 / figures.peak;
-        row.push(format!("{:.0}%", 100.0 * limit / times[0]));
+        row.push(share_of_peak(&shape.spec, times[0], figures)?);
     }
     Ok(())
+}
+
+fn share_of_peak(spec: &str, time: f64, figures: &Figures) -> Result<String> {
+    let work =
+        spec::parse(spec)?.multiply_adds().with_context(|| format!("`{spec}` is no chain"))?;
+    Ok(format!("{:.0}%", 100.0 * work as f64 / figures.peak / time))
+}
+
+/// Makes one cell of every two, under the first one's header.
+fn join_pairs(rows: &mut [Vec<String>]) {
+    for (index, row) in rows.iter_mut().enumerate() {
+        let cells = row.split_off(1);
+        let join = |pair: &[String]| if index == 0 { pair[0].clone() } else { pair.join(" / ") };
+        row.extend(cells.chunks(2).map(join));
+    }
 }
 
 fn add_specs(rows: &mut [Vec<String>], figures: &Figures, header: &str) {

@@ -1,9 +1,10 @@
 //! What each suite times: tables with a network a row and a contender a column.
 
-use crate::axes;
 use crate::networks::{self, Shape};
 use crate::options::Options;
 use crate::program::{Isa, Program, Shapes};
+use crate::table::{Column, Comparison, Table, count};
+use crate::{axes, captures, recurrent};
 
 const BATCH: usize = 1024;
 /// Shorter, since one row of these models can be 48 KiB.
@@ -22,38 +23,13 @@ pub enum Suite {
     Large,
     Forms,
     Activations,
+    Captures,
+    Recurrent,
     Cost,
 }
 
-pub struct Table {
-    pub title: String,
-    pub comparison: Comparison,
-    pub shapes: Vec<Shape>,
-    /// The first is always ours.
-    pub columns: Vec<Column>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Comparison {
-    /// The other columns, if there are any, are peers.
-    Peers,
-    /// As `Peers`, for whole models, which only the engines run and which have no share of peak.
-    Engines,
-    /// Each column is set against the first.
-    FirstColumn,
-    /// The rows differ by one step.
-    Plain,
-}
-
-/// A contender at one batch size. Its figure is that of its fastest variant.
-pub struct Column {
-    pub label: String,
-    pub batch: usize,
-    pub variants: Vec<(Program, String)>,
-}
-
 impl Suite {
-    pub const ALL: [(&str, Self); 11] = [
+    pub const ALL: [(&str, Self); 13] = [
         ("named", Self::Named),
         ("deployed", Self::Deployed),
         ("drawn", Self::Drawn),
@@ -64,22 +40,34 @@ impl Suite {
         ("large", Self::Large),
         ("forms", Self::Forms),
         ("activations", Self::Activations),
+        ("captures", Self::Captures),
+        ("recurrent", Self::Recurrent),
         ("cost", Self::Cost),
     ];
 
+    /// Whether it has shapes that change from run to run, unless a seed is given.
+    pub fn draws_shapes(self) -> bool {
+        matches!(self, Self::Drawn | Self::Captures | Self::Recurrent)
+    }
+
     pub fn tables(self, options: &Options) -> Vec<Table> {
-        let tables = |(subject, mut shapes): (String, Vec<Shape>)| {
-            shapes.retain(|shape| options.only.is_empty() || options.only.contains(&shape.name));
-            if shapes.is_empty() { Vec::new() } else { self.tables_of(&subject, &shapes, options) }
+        let of_subject = |(subject, shapes): (String, Vec<Shape>)| {
+            self.tables_of(&subject, &options.filter(shapes), options)
         };
-        self.subjects(options).into_iter().flat_map(tables).collect()
+        let mut tables = match self {
+            Self::Captures => captures::tables(options),
+            Self::Recurrent => recurrent::tables(options),
+            _ => self.subjects(options).into_iter().flat_map(of_subject).collect(),
+        };
+        tables.retain(|table| !table.shapes.is_empty());
+        tables
     }
 
     /// The groups of networks that get tables of their own, with their titles.
     fn subjects(self, options: &Options) -> Vec<(String, Vec<Shape>)> {
         let seed = options.seed;
         match self {
-            _ if !options.chains.is_empty() => vec![("Your chains".into(), options.chains.clone())],
+            _ if !options.chains.is_empty() => vec![("Your chains".into(), options.models())],
             Self::Deployed => vec![("Deployed shapes".into(), networks::deployed())],
             Self::Drawn => vec![(format!("Seed {seed}"), networks::drawn(seed))],
             Self::Axes => {
@@ -97,15 +85,11 @@ impl Suite {
     fn tables_of(self, subject: &str, shapes: &[Shape], options: &Options) -> Vec<Table> {
         let isa = if self == Self::Avx2 { Isa::Avx2 } else { options.isa };
         let table = |topic: &str, comparison, columns| {
-            let limit = if isa == Isa::Avx2 { ", AVX2" } else { "" };
-            let title = format!("{subject}: {topic}{limit}");
-            Table { title, comparison, shapes: shapes.to_vec(), columns }
+            Table::new(&format!("{subject}: {topic}"), isa, comparison, shapes, columns)
         };
         let relative = |topic: &str, columns| table(topic, Comparison::FirstColumn, columns);
-        let ours = |label: &str, method: &str, batch| Column {
-            label: label.into(),
-            batch,
-            variants: vec![(Program::Ours(isa), method.into())],
+        let ours = |label: &str, method: &str, batch| {
+            Column::new(label, &[Program::Ours(isa)], &[method], batch)
         };
         let batches = |batch| ours(&format!("batch of {}", count(batch)), "embedded batch", batch);
         let forward = || ours("`forward`", "embedded forward", 1);
@@ -130,8 +114,12 @@ impl Suite {
             table(&topic(batch), Comparison::Engines, columns)
         };
         let threads = |batch| {
-            let variants = vec![(Program::Unpinned(isa), "embedded parallel".into())];
-            let parallel = Column { label: "`par_forward_batch`".into(), batch, variants };
+            let parallel = Column::new(
+                "`par_forward_batch`",
+                &[Program::Unpinned(isa)],
+                &["embedded parallel"],
+                batch,
+            );
             let serial = ours("`forward_batch`", "embedded batch", batch);
             relative(&format!("threads, {}", topic(batch)), vec![serial, parallel])
         };
@@ -174,17 +162,13 @@ impl Suite {
             Self::Activations => {
                 vec![table("128 values", Comparison::Plain, vec![forward(), batches(BATCH)])]
             }
-            Self::Cost => Vec::new(),
+            Self::Captures | Self::Recurrent | Self::Cost => Vec::new(),
         }
     }
 }
 
 fn libraries(isa: Isa, shapes: Shapes, batch: usize) -> [Column; 3] {
-    // AVX-512 is not always a library's best, so where it is allowed both builds compete.
-    let mut libraries = vec![Program::Libraries(isa, shapes)];
-    if isa == Isa::Native && Isa::has_avx512() {
-        libraries.push(Program::Libraries(Isa::Avx2, shapes));
-    }
+    let libraries = Vec::from_iter(isa.peer_builds().map(|isa| Program::Libraries(isa, shapes)));
     let mut loops = vec!["loops fused", "loops unfused", "loops blocks", "loops dots"];
     let mut nalgebra = vec!["nalgebra static"];
     if batch > 1 {
@@ -192,23 +176,22 @@ fn libraries(isa: Isa, shapes: Shapes, batch: usize) -> [Column; 3] {
         nalgebra.push("nalgebra dynamic");
     }
     [
-        peer("loops", &libraries, &loops, batch),
-        peer("nalgebra", &libraries, &nalgebra, batch),
-        peer("nexus-inference", &libraries, &["nexus"], batch),
+        Column::new("loops", &libraries, &loops, batch),
+        Column::new("nalgebra", &libraries, &nalgebra, batch),
+        Column::new("nexus-inference", &libraries, &["nexus"], batch),
     ]
 }
 
 fn engines(batch: usize) -> [Column; 2] {
     [
-        peer("ONNX Runtime", &[Program::Engines], &["ort run", "ort bound"], batch),
-        peer("rten", &[Program::Engines], &["rten gemm", "rten matmul", "rten prepacked"], batch),
+        Column::new("ONNX Runtime", &[Program::Engines], &["ort run", "ort bound"], batch),
+        Column::new(
+            "rten",
+            &[Program::Engines],
+            &["rten gemm", "rten matmul", "rten prepacked"],
+            batch,
+        ),
     ]
-}
-
-/// Each method of each program is a variant.
-fn peer(label: &str, programs: &[Program], methods: &[&str], batch: usize) -> Column {
-    let variants = |&program| methods.iter().map(move |&method| (program, method.into()));
-    Column { label: label.into(), batch, variants: programs.iter().flat_map(variants).collect() }
 }
 
 fn call(batch: usize) -> &'static str {
@@ -217,12 +200,4 @@ fn call(batch: usize) -> &'static str {
 
 pub fn topic(batch: usize) -> String {
     if batch == 1 { "one row a call".into() } else { format!("batches of {}", count(batch)) }
-}
-
-/// With commas between the thousands.
-pub fn count(number: usize) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", count(number / 1000), number % 1000),
-    }
 }

@@ -1,5 +1,7 @@
 //! The worker for the peers that load ONNX and choose their instruction set when they run.
 
+mod streams;
+
 use std::iter::zip;
 
 use anyhow::{Result, bail};
@@ -16,38 +18,42 @@ fn main() -> Result<()> {
     rten::thread_pool().run(|| {
         let environment = ort::init().with_telemetry(false).build()?;
         worker::serve(|task| match task.method {
-            "ort run" => ort_run(task, session(&environment, task)?),
-            "ort bound" => ort_bound(task, session(&environment, task)?),
+            "ort run" => ort_run(task, &environment),
+            "ort bound" => ort_bound(task, &environment),
             "rten gemm" => rten(task, Spelling::Gemm, false),
             "rten matmul" => rten(task, Spelling::MatMul, false),
             "rten prepacked" => rten(task, Spelling::MatMul, true),
+            "ort step" => streams::ort_bound(&environment, task),
+            "rten step" => streams::rten(task, false),
+            "rten step prepacked" => streams::rten(task, true),
             other => bail!("unknown method `{other}`"),
         })
     })
 }
 
-fn input_shape(task: &Task) -> Vec<usize> {
-    [vec![task.batch], task.model.input_shape()].concat()
+/// The shapes of a batch of inputs and of a batch of outputs.
+fn shapes(task: &Task) -> Result<[Vec<usize>; 2]> {
+    let model = task.network.model()?;
+    Ok([model.input_shape(), model.output_shape()].map(|row| [vec![task.batch], row].concat()))
 }
 
-fn output_shape(task: &Task) -> Vec<usize> {
-    [vec![task.batch], task.model.output_shape()].concat()
-}
-
-fn session(environment: &Environment, task: &Task) -> Result<Session> {
-    let model = task.model.to_onnx(Spelling::Gemm)?;
+fn session(environment: &Environment, model: &[u8], batch: usize) -> Result<Session> {
     let build = || -> ort::Result<_> {
         Session::builder(environment)?
             .with_optimization_level(GraphOptimizationLevel::All)?
             .with_intra_threads(1)?
-            .with_dimension_override("batch", task.batch as i64)?
-            .commit_from_memory(&model)
+            .with_dimension_override("batch", batch as i64)?
+            .commit_from_memory(model)
     };
     Ok(build()?)
 }
 
-fn ort_run(task: &Task, mut session: Session) -> Result<Box<dyn Job>> {
-    let shape = input_shape(task);
+fn model_session(environment: &Environment, task: &Task) -> Result<Session> {
+    session(environment, &task.network.model()?.to_onnx(Spelling::Gemm)?, task.batch)
+}
+
+fn ort_run(task: &Task, environment: &Environment) -> Result<Box<dyn Job>> {
+    let (mut session, [shape, _]) = (model_session(environment, task)?, shapes(task)?);
     Ok(task.each_batch(move |x, y| {
         let x = TensorRef::from_array_view((&shape[..], x)).expect("the shape fits");
         let outputs = session.run(ort::inputs![x]).expect("the model runs");
@@ -62,18 +68,26 @@ struct Bound {
     outputs: Vec<Tensor<f32>>,
 }
 
-fn ort_bound(task: &Task, session: Session) -> Result<Box<dyn Job>> {
-    let (mut bindings, mut outputs) = (Vec::new(), Vec::new());
-    for batch in task.inputs.chunks(task.batch * task.model.inputs()) {
-        let x = Tensor::from_array((input_shape(task), batch.to_vec()))?;
-        let mut y = Tensor::new(session.allocator(), output_shape(task))?;
-        let mut binding = session.create_binding()?;
-        binding.bind_input("x", &x)?;
-        binding.bind_output("y", &mut y)?;
-        bindings.push(binding);
-        outputs.push(y);
+fn ort_bound(task: &Task, environment: &Environment) -> Result<Box<dyn Job>> {
+    let [input, output] = shapes(task)?;
+    Ok(Box::new(Bound::new(model_session(environment, task)?, task, &input, &output)?))
+}
+
+impl Bound {
+    /// Binds `x` and `y`, which have these shapes.
+    fn new(session: Session, task: &Task, input: &[usize], output: &[usize]) -> Result<Self> {
+        let (mut bindings, mut outputs) = (Vec::new(), Vec::new());
+        for batch in task.inputs.chunks(task.batch * task.network.inputs()) {
+            let x = Tensor::from_array((input, batch.to_vec()))?;
+            let mut y = Tensor::new(session.allocator(), output)?;
+            let mut binding = session.create_binding()?;
+            binding.bind_input("x", &x)?;
+            binding.bind_output("y", &mut y)?;
+            bindings.push(binding);
+            outputs.push(y);
+        }
+        Ok(Self { session, bindings, outputs })
     }
-    Ok(Box::new(Bound { session, bindings, outputs }))
 }
 
 impl Job for Bound {
@@ -97,10 +111,11 @@ struct Rten {
 }
 
 fn rten(task: &Task, spelling: Spelling, prepack: bool) -> Result<Box<dyn Job>> {
-    let bytes = task.model.to_onnx(spelling)?;
+    let bytes = task.network.model()?.to_onnx(spelling)?;
+    let [shape, _] = shapes(task)?;
     let model = ModelOptions::with_all_ops().prepack_weights(prepack).load(bytes)?;
-    let batches = task.inputs.chunks(task.batch * task.model.inputs());
-    let inputs = batches.map(|x| ValueView::from_shape(input_shape(task), x));
+    let batches = task.inputs.chunks(task.batch * task.network.inputs());
+    let inputs = batches.map(|x| ValueView::from_shape(&shape, x));
     let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
     Ok(Box::new(Rten { model, outputs: vec![Vec::new(); inputs.len()], inputs }))
 }

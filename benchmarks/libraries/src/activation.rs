@@ -18,7 +18,7 @@ pub fn activate(activation: Activation, rows: &mut [f32], width: usize) {
         Activation::Elu => map(rows, |x| if x > 0.0 { x } else { x.exp() - 1.0 }),
         Activation::Silu => map(rows, |x| x / (1.0 + (-x).exp())),
         Activation::Tanh => map(rows, f32::tanh),
-        Activation::Sigmoid => map(rows, |x| 1.0 / (1.0 + (-x).exp())),
+        Activation::Sigmoid => map(rows, sigmoid),
         Activation::Softmax => {
             for row in rows.chunks_exact_mut(width) {
                 let largest = row.iter().copied().fold(f32::MIN, f32::max);
@@ -29,6 +29,11 @@ pub fn activate(activation: Activation, rows: &mut [f32], width: usize) {
         }
         other => panic!("no network that the peers run has {other:?}"),
     }
+}
+
+#[inline(always)]
+pub fn sigmoid(x: f32) -> f32 {
+    1.0 / (1.0 + (-x).exp())
 }
 
 #[inline(always)]

@@ -87,7 +87,7 @@ impl Kernel for Dots {
 pub fn lanes(task: &Task) -> Result<Box<dyn Job>> {
     const LANES: usize = 64;
     let (inputs, outputs, layers) =
-        (task.model.inputs(), task.model.outputs(), task.chain()?.layers());
+        (task.network.inputs(), task.network.outputs(), task.chain()?.layers());
     let widest = layers.iter().map(|layer| layer.outputs).fold(inputs, usize::max);
     let tile = || (0..widest).map(|_| Aligned([0.0; LANES])).collect::<Vec<_>>();
     let (mut before, mut after) = (tile(), tile());

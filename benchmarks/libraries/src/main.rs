@@ -2,6 +2,8 @@
 
 mod activation;
 mod algebra;
+#[allow(dead_code, reason = "a run may order no recurrent layer")]
+mod cells;
 mod loops;
 mod nexus;
 
@@ -33,6 +35,7 @@ fn main() -> Result<()> {
         "nalgebra static" => compiled::<algebra::Static>(task),
         "nalgebra dynamic" => algebra::dynamic(task),
         "nexus" => nexus::job(task),
+        "nexus recurrent" => nexus::recurrent(task),
         other => bail!("unknown method `{other}`"),
     })
 }

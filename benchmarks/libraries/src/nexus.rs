@@ -4,14 +4,14 @@
 use std::iter::{once, zip};
 
 use anyhow::{Result, bail};
-use common::{Activation, Job, Task};
-use nexus_inference::{Activation as Hidden, Mlp};
+use common::streams::{Cell, Recurrent};
+use common::{Activation, Dense, Job, Task};
+use nexus_inference::{Activation as Hidden, Mlp, StackedGru, StackedLstm, TinyGru, TinyLstm};
 
 use crate::activation::activate;
 
 pub fn job(task: &Task) -> Result<Box<dyn Job>> {
-    let (inputs, outputs, layers) =
-        (task.model.inputs(), task.model.outputs(), task.chain()?.layers());
+    let (inputs, layers) = (task.network.inputs(), task.chain()?.layers());
     let hidden = match layers[0].activation {
         Activation::Relu => Hidden::Relu,
         Activation::Elu => Hidden::Elu(1.0),
@@ -25,10 +25,43 @@ pub fn job(task: &Task) -> Result<Box<dyn Job>> {
     let weights: Vec<_> = layers.iter().flat_map(|layer| &layer.weights).copied().collect();
     let biases: Vec<_> = layers.iter().flat_map(|layer| &layer.biases).copied().collect();
     let model = Mlp::from_parts(&widths, &weights, &biases, hidden)?;
-    Ok(task.each_pass(move |x, y| {
+    Ok(each_row(task, last, move |x, y| model.predict_into(x, y)))
+}
+
+/// It has types for one layer and for several. They share their methods' names, but no trait.
+pub fn recurrent(task: &Task) -> Result<Box<dyn Job>> {
+    let chain = task.network.stream()?.chain()?;
+    let (cell, layers) = chain.stack()?;
+    let tensors =
+        |tensor: fn(&Recurrent) -> &[f32]| Vec::from_iter(layers.iter().map(|l| tensor(l)));
+    let (w_ih, w_hh) = (tensors(|l| &l.input.weights), tensors(|l| &l.hidden.weights));
+    let (b_ih, b_hh) = (tensors(|l| &l.input.biases), tensors(|l| &l.hidden.biases));
+    let Dense { inputs: cells, outputs, weights, biases, activation } = &chain.head;
+    macro_rules! job {
+        ($model:ident, $($tensors:expr),+) => {{
+            let mut model =
+                $model::from_parts(chain.inputs, *cells, *outputs, $($tensors),+, weights, biases)?;
+            each_row(task, *activation, move |x, y| model.predict_into(x, y))
+        }};
+    }
+    Ok(match (cell, layers.len()) {
+        (Cell::Lstm, 1) => job!(TinyLstm, w_ih[0], w_hh[0], b_ih[0], b_hh[0]),
+        (Cell::Gru, 1) => job!(TinyGru, w_ih[0], w_hh[0], b_ih[0], b_hh[0]),
+        (Cell::Lstm, _) => job!(StackedLstm, &w_ih, &w_hh, &b_ih, &b_hh),
+        (Cell::Gru, _) => job!(StackedGru, &w_ih, &w_hh, &b_ih, &b_hh),
+    })
+}
+
+fn each_row(
+    task: &Task,
+    last: Activation,
+    mut predict: impl FnMut(&[f32], &mut [f32]) + 'static,
+) -> Box<dyn Job> {
+    let (inputs, outputs) = (task.network.inputs(), task.network.outputs());
+    task.each_pass(move |x, y| {
         for (x, y) in zip(x.chunks_exact(inputs), y.chunks_exact_mut(outputs)) {
-            model.predict_into(x, y);
+            predict(x, y);
             activate(last, y, outputs);
         }
-    }))
+    })
 }

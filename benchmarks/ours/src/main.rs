@@ -3,6 +3,8 @@
 #[allow(dead_code, reason = "a run may order only some of the calls")]
 mod calls;
 mod peak;
+#[allow(dead_code, reason = "a run may order only some of the calls")]
+mod streams;
 
 use std::env;
 

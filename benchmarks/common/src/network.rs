@@ -1,0 +1,56 @@
+//! Anything that the harness times.
+
+use anyhow::{Result, bail};
+
+use crate::Model;
+use crate::streams::Stream;
+
+/// A network with its weights.
+pub enum Network {
+    /// Each row stands alone.
+    Model(Box<dyn Model>),
+    /// Each row is a time step.
+    Stream(Stream),
+}
+
+impl Network {
+    /// The number of values in a row of inputs.
+    pub fn inputs(&self) -> usize {
+        match self {
+            Self::Model(model) => model.inputs(),
+            Self::Stream(stream) => stream.inputs(),
+        }
+    }
+
+    /// The number of values in a row of outputs.
+    pub fn outputs(&self) -> usize {
+        match self {
+            Self::Model(model) => model.outputs(),
+            Self::Stream(stream) => stream.outputs(),
+        }
+    }
+
+    /// The network, for a method that keeps no state.
+    pub fn model(&self) -> Result<&dyn Model> {
+        match self {
+            Self::Model(model) => Ok(&**model),
+            Self::Stream(_) => bail!("this method takes no stream"),
+        }
+    }
+
+    /// The network, for a method that keeps state.
+    pub fn stream(&self) -> Result<&Stream> {
+        match self {
+            Self::Model(_) => bail!("this method needs a stream"),
+            Self::Stream(stream) => Ok(stream),
+        }
+    }
+
+    /// The multiply-adds of one row, if it is a chain.
+    pub fn multiply_adds(&self) -> Option<usize> {
+        match self {
+            Self::Model(model) => Some(model.as_chain()?.multiply_adds()),
+            Self::Stream(stream) => Some(stream.chain().ok()?.multiply_adds()),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The plan of a table, with a network a row and a contender a column.
+
+use anyhow::Result;
+use common::Feed;
+use common::streams::StreamChain;
+
+use crate::networks::Shape;
+use crate::program::{Isa, Program};
+
+pub struct Table {
+    pub title: String,
+    pub comparison: Comparison,
+    pub shapes: Vec<Shape>,
+    /// The first is always ours.
+    pub columns: Vec<Column>,
+}
+
+impl Table {
+    pub fn new(
+        title: &str,
+        isa: Isa,
+        comparison: Comparison,
+        shapes: &[Shape],
+        columns: Vec<Column>,
+    ) -> Self {
+        let limit = if isa == Isa::Avx2 { ", AVX2" } else { "" };
+        Self { title: format!("{title}{limit}"), comparison, shapes: shapes.to_vec(), columns }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Comparison {
+    /// The other columns, if there are any, are peers.
+    Peers,
+    /// As `Peers`, for whole models, which have no share of peak.
+    Engines,
+    /// Each of our columns is followed by a peer's, and shares a cell with it.
+    Pairs,
+    /// Each column is set against the first.
+    FirstColumn,
+    /// Each column is set against the multiply-add peak.
+    Peak,
+    /// The rows differ by one step.
+    Plain,
+    /// The only column's blocks are timed one by one.
+    Latency,
+}
+
+/// A contender at one batch size. Its figure is that of its fastest variant.
+pub struct Column {
+    pub label: String,
+    pub batch: usize,
+    pub feed: Feed,
+    /// Whether it runs a dense network like each row's stream, in place of the stream.
+    pub is_dense_twin: bool,
+    pub variants: Vec<(Program, String)>,
+}
+
+impl Column {
+    /// Each method of each program is a variant.
+    pub fn new(label: &str, programs: &[Program], methods: &[&str], batch: usize) -> Self {
+        let variants = |&program| methods.iter().map(move |&method| (program, method.into()));
+        let variants = programs.iter().flat_map(variants).collect();
+        Self { label: label.into(), batch, feed: Feed::Signal, is_dense_twin: false, variants }
+    }
+
+    /// What it runs in this row.
+    pub fn spec(&self, shape: &Shape) -> Result<String> {
+        if self.is_dense_twin {
+            Ok(shape.spec.parse::<StreamChain>()?.dense_twin())
+        } else {
+            Ok(shape.spec.clone())
+        }
+    }
+}
+
+/// With commas between the thousands.
+pub fn count(number: usize) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", count(number / 1000), number % 1000),
+    }
+}
