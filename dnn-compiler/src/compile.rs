@@ -23,10 +23,20 @@ struct Imported {
     /// Its network is optimized.
     lowered: Lowered,
     ports: Option<Ports>,
-    /// The shape of an ONNX model's largest tensor. No chain can pass the limits of a schedule.
+    /// The shape of a model's largest tensor. No chain can pass the limits of a schedule.
     largest: Option<Vec<usize>>,
     /// What only `check` can confirm.
     doubt: Option<Error>,
+}
+
+/// What a file holds, which decides the options that apply.
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(feature = "json"), allow(dead_code, reason = "only that reader finds audio models"))]
+enum Content {
+    Tensors,
+    Onnx,
+    Nam,
+    Rtneural,
 }
 
 pub fn compile(definition: &Definition) -> Result<Model, Error> {
@@ -46,13 +56,22 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
     let File { path, options } = file;
     let mut files = Files::beside_manifest();
     let bytes = files.read(&path.value).map_err(|refusal| refusal.at(path.site))?;
-    let is_onnx = tensors::is_onnx(path.value.expanded(), &bytes);
-    let imported = match is_onnx {
-        true => from_onnx(chain, file, &bytes, &mut files),
-        false => from_tensors(chain, file, bytes),
+    let (content, imported) = match path.value.expanded() {
+        name if tensors::is_onnx(name, &bytes) => {
+            (Content::Onnx, from_onnx(chain, file, &bytes, &mut files))
+        }
+        #[cfg(feature = "json")]
+        name if tensors::is_json(name, &bytes) => from_json(chain, file, &bytes)?,
+        _ => {
+            let tensors = tensors::read(path.value.shown(), &bytes);
+            // The bytes are freed before the tensors are copied.
+            drop(bytes);
+            let tensors = tensors.map_err(|refusal| refusal.at(path.site))?;
+            (Content::Tensors, from_tensors(chain, file, tensors))
+        }
     };
     let (Imported { lowered, ports, largest, doubt }, ()) =
-        both(imported, options_apply(file, is_onnx))?;
+        both(imported, options_apply(file, content))?;
     let sources = files.sources().to_vec();
 
     let (storage, site) =
@@ -126,18 +145,41 @@ fn storage_of(file: &File) -> Storage {
     file.options.storage.as_ref().map(|given| given.value).unwrap_or_default()
 }
 
-/// Takes the bytes, so that they are freed before the tensors are copied.
-fn from_tensors(chain: Option<&Chain>, file: &File, bytes: Vec<u8>) -> Result<Imported, Error> {
-    let path = &file.path;
-    let TensorFile { tensors, writer } =
-        tensors::read(path.value.shown(), &bytes).map_err(|refusal| refusal.at(path.site))?;
-    drop(bytes);
+fn from_tensors(chain: Option<&Chain>, file: &File, stored: TensorFile) -> Result<Imported, Error> {
+    let TensorFile { tensors, writer } = stored;
     let chain = chain.ok_or_else(|| bind::chain_needed(file, &tensors, writer))?;
     let Bound { binding, assertions: widths, doubt } = bind::bind(chain, file, &tensors, writer)?;
     let mut lowered = chain::lower(chain, Some(binding))?;
     lowered.constants.assertions.extend(widths);
     lowered.network = optimize(lowered.network, storage_of(file));
     Ok(Imported { lowered, ports: None, largest: None, doubt })
+}
+
+/// The outer error is that of a file whose content cannot be told.
+#[cfg(feature = "json")]
+fn from_json(
+    chain: Option<&Chain>,
+    file: &File,
+    bytes: &[u8],
+) -> Result<(Content, Result<Imported, Error>), Error> {
+    use crate::audio::{self, Format};
+    use crate::json::Document;
+
+    let in_file = |refusal: Refusal| refusal.about(file.path.value.shown()).at(file.path.site);
+    let document = Document::parse(bytes).map_err(in_file)?;
+    let root = document.root();
+    let model = root.object().ok().and_then(|object| Some((Format::of(&object)?, object)));
+    let Some((format, object)) = model else {
+        let mut stored = tensors::json::read(&root).map_err(in_file)?;
+        let skip = tensors::guitarml::confirm_skip(chain, file, &mut stored.tensors);
+        let imported = both(from_tensors(chain, file, stored), skip);
+        return Ok((Content::Tensors, imported.map(|(imported, ())| imported)));
+    };
+    let imported = audio::import(format, object, chain, file).map(|(mut lowered, largest)| {
+        lowered.network = optimize(lowered.network, storage_of(file));
+        Imported { lowered, ports: None, largest: Some(largest), doubt: None }
+    });
+    Ok((if format == Format::Nam { Content::Nam } else { Content::Rtneural }, imported))
 }
 
 #[cfg(feature = "onnx")]
@@ -188,21 +230,24 @@ fn from_onnx(_: Option<&Chain>, file: &File, _: &[u8], _: &mut Files) -> Result<
 }
 
 /// An option that did nothing would leave the user believing that it did.
-fn options_apply(file: &File, is_onnx: bool) -> Result<(), Error> {
-    let Options { layers, ignore, layout, outputs, .. } = &file.options;
-    let (kind, misplaced) = if is_onnx {
-        let options = vec![
-            ("layers", layers.as_ref().map(|option| option.site)),
-            ("ignore", ignore.as_ref().map(|option| option.site)),
-            ("layout", layout.as_ref().map(|option| option.site)),
-        ];
-        ("an ONNX model, whose graph says how each tensor is used", options)
-    } else {
-        ("not an ONNX model", vec![("outputs", outputs.as_ref().map(|option| option.site))])
-    };
+fn options_apply(file: &File, content: Content) -> Result<(), Error> {
+    let Options { layers, ignore, layout, outputs, submodel, .. } = &file.options;
+    let options = [
+        ("layers", layers.as_ref().map(|option| option.site), Content::Tensors),
+        ("ignore", ignore.as_ref().map(|option| option.site), Content::Tensors),
+        ("layout", layout.as_ref().map(|option| option.site), Content::Tensors),
+        ("outputs", outputs.as_ref().map(|option| option.site), Content::Onnx),
+        ("submodel", submodel.as_ref().map(|option| option.site), Content::Nam),
+    ];
     let mut errors = Errors::default();
-    for (name, site) in misplaced {
-        if let Some(site) = site {
+    for (name, site, needed) in options {
+        if let Some(site) = site.filter(|_| needed != content) {
+            let kind = match (needed, content) {
+                (Content::Onnx, _) => "not an ONNX model",
+                (Content::Nam, _) => "not a NAM capture",
+                (_, Content::Onnx) => "an ONNX model, whose graph says how each tensor is used",
+                _ => "a whole model, which says how each weight is used",
+            };
             let path = printable(file.path.value.shown());
             let cause = format!("`{name}` does not apply: {path} is {kind}");
             errors.push(Refusal::new(cause, format!("remove `{name}`")).at(site));

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use crate::text::printable;
+
 /// A place in the user's code. The parser numbers the places, and alone knows where they are.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Site(pub usize);
@@ -16,6 +18,11 @@ pub struct Refusal {
 impl Refusal {
     pub fn new(cause: impl Into<String>, help: impl Into<String>) -> Self {
         Self { cause: cause.into(), help: help.into() }
+    }
+
+    /// Starts the cause with the path of the file that it is about.
+    pub fn about(self, path: &str) -> Self {
+        Self { cause: format!("{} {}", printable(path), self.cause), ..self }
     }
 
     /// Makes an error that points at what the user must change.

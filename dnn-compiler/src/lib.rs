@@ -7,6 +7,8 @@
 // Only ONNX models use all of the builder's operations.
 #![cfg_attr(not(feature = "onnx"), allow(dead_code))]
 
+#[cfg(feature = "json")]
+mod audio;
 pub mod bind;
 mod builder;
 pub mod chain;
@@ -19,6 +21,8 @@ mod describe;
 pub mod error;
 pub mod files;
 pub mod graph;
+#[cfg(feature = "json")]
+mod json;
 pub mod limits;
 pub mod model;
 mod numbers;

@@ -35,6 +35,18 @@ pub const NUMBERS: usize = FILE_BYTES as usize / size_of::<f32>();
 #[cfg(feature = "safetensors")]
 pub const HEADER_BYTES: usize = 1 << 24;
 
+#[cfg(feature = "json")]
+pub mod json {
+    /// Bytes in one file: several seconds, unoptimized.
+    pub const BYTES: usize = 1 << 27;
+    /// Members of an object, or entries of a list of anything but numbers.
+    pub const ENTRIES: usize = super::TENSORS;
+    /// Objects around a tensor, each of which is a pass over its text.
+    pub const NESTING: usize = 16;
+    /// Bytes in a tensor's name, which repeats the keys around it.
+    pub const NAME_BYTES: usize = 1_024;
+}
+
 #[cfg(feature = "pytorch")]
 pub mod pickle {
     /// Opcodes in one pickle, and objects on all the ways through it. A tensor takes about thirty.

@@ -1,7 +1,7 @@
 //! Names from users' files, made safe to show.
 
 /// Longer names are cut, so that a damaged file cannot flood the terminal.
-const LONGEST: usize = 200;
+pub const LONGEST: usize = 200;
 
 /// `text` on one line, with control and invisible characters escaped.
 pub fn printable(text: &str) -> String {

@@ -125,6 +125,7 @@ pub struct Options {
     pub ignore: Option<Located<Vec<Located<String>>>>,
     pub layout: Option<Located<MatrixLayout>>,
     pub outputs: Option<Located<Vec<Located<OutputChoice>>>>,
+    pub submodel: Option<Located<usize>>,
     pub check: Option<Located<Located<FilePath>>>,
     pub tolerance: Option<Located<f64>>,
     pub storage: Option<Located<Storage>>,

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::{env, fs, io};
 
 pub use self::path::FilePath;
+pub(crate) use self::web_page::text_of;
 use crate::error::Refusal;
 use crate::limits;
 use crate::text::{printable, quoted};

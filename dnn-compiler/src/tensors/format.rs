@@ -13,6 +13,7 @@ pub enum Format {
     Pytorch,
     LegacyPytorch,
     Onnx,
+    Json,
     Npy,
     Pickle,
     Keras,
@@ -34,7 +35,8 @@ impl Format {
         let start = &bytes[..bytes.len().min(32)];
         let starts_with = |magic: &[u8]| start.windows(magic.len()).any(|part| part == magic);
         match bytes {
-            // First, because the header's length comes before this and can look like any magic.
+            _ if starts_as_json(bytes) => Self::Json,
+            // Early, because the header's length comes before this and can look like any magic.
             [_, _, _, _, 0, 0, 0, 0, b'{', ..] | [_, _, _, _, _, _, _, _, b'{', b'"', ..] => {
                 Self::Safetensors
             }
@@ -55,6 +57,9 @@ impl Format {
             // Protobuf has no magic, but writers put the field `ir_version` first and then another.
             [0x08, 1..=0x3f, 0x10..=0xff, ..] => Self::Onnx,
             _ if extension.eq_ignore_ascii_case("onnx") => Self::Onnx,
+            _ if ["json", "nam"].iter().any(|usual| extension.eq_ignore_ascii_case(usual)) => {
+                Self::Json
+            }
             _ => Self::Unknown,
         }
     }
@@ -87,6 +92,7 @@ impl Format {
             Self::Safetensors => feature_is_off("a safetensors file", "safetensors"),
             Self::Npz => feature_is_off("a NumPy archive", "npz"),
             Self::Pytorch | Self::LegacyPytorch => feature_is_off("a PyTorch file", "pytorch"),
+            Self::Json => feature_is_off("JSON", "json"),
             Self::Onnx => Refusal::new(
                 "is an ONNX model, not a file of tensors",
                 "name a safetensors, npz or PyTorch file here",
@@ -123,11 +129,19 @@ impl Format {
                 "decompress it; if joblib wrote it, export the whole pipeline to ONNX instead",
             ),
             Self::Unknown => Refusal::new(
-                "is not a safetensors, npz, PyTorch or ONNX file, or its start is damaged",
+                "is not a safetensors, npz, PyTorch, ONNX or JSON file, or its start is damaged",
                 "save the weights in one of those formats, or copy the file again",
             ),
         }
     }
+}
+
+/// The length that starts a safetensors file may look like a brace, but it has zero bytes.
+fn starts_as_json(bytes: &[u8]) -> bool {
+    let (text, stride) = crate::files::text_of(bytes);
+    let mut characters = text.iter().step_by(stride);
+    characters.clone().take(8).all(|&byte| byte != 0)
+        && matches!(characters.find(|byte| !byte.is_ascii_whitespace()), Some(b'{' | b'['))
 }
 
 pub fn other_zip() -> Refusal {
@@ -149,6 +163,7 @@ mod tests {
         };
         for (feature, is_on, start) in [
             ("safetensors", cfg!(feature = "safetensors"), b"\x40\0\0\0\0\0\0\0{".to_vec()),
+            ("json", cfg!(feature = "json"), br#"{"net": {"#.to_vec()),
             ("npz", cfg!(feature = "npz"), zip(b"W1.npy")),
             ("pytorch", cfg!(feature = "pytorch"), zip(b"model/data.pkl")),
             ("pytorch", cfg!(feature = "pytorch"), super::LEGACY_MAGIC[1].to_vec()),

@@ -4,7 +4,7 @@
 //! with the file's path.
 
 #![cfg_attr(
-    not(any(feature = "safetensors", feature = "npz", feature = "pytorch")),
+    not(any(feature = "safetensors", feature = "npz", feature = "pytorch", feature = "json")),
     allow(dead_code, reason = "no reader makes tensors")
 )]
 
@@ -14,12 +14,16 @@ mod collector;
 #[cfg(any(feature = "npz", feature = "pytorch"))]
 mod dtype;
 mod format;
+#[cfg(feature = "json")]
+pub(crate) mod guitarml;
+#[cfg(feature = "json")]
+pub(crate) mod json;
 pub mod names;
 #[cfg(feature = "npz")]
 mod npz;
 #[cfg(feature = "pytorch")]
 mod pytorch;
-mod refusals;
+pub(crate) mod refusals;
 #[cfg(feature = "safetensors")]
 mod safetensors;
 mod stored;
@@ -30,7 +34,6 @@ mod view;
 use self::format::Format;
 pub use self::stored::{StoredData, StoredTensor, TensorFile, Writer, indices};
 use crate::error::Refusal;
-use crate::text::printable;
 
 /// The tensors of a file, whose content decides its format.
 pub fn read(path: &str, bytes: &[u8]) -> Result<TensorFile, Refusal> {
@@ -43,11 +46,17 @@ pub fn read(path: &str, bytes: &[u8]) -> Result<TensorFile, Refusal> {
         Format::Pytorch => pytorch::read_archive(bytes),
         #[cfg(feature = "pytorch")]
         Format::LegacyPytorch => pytorch::read_legacy(bytes),
+        #[cfg(feature = "json")]
+        Format::Json => crate::json::Document::parse(bytes).and_then(|it| json::read(&it.root())),
         other => Err(other.refusal()),
     };
-    file.map_err(|Refusal { cause, help }| {
-        Refusal::new(format!("{} {cause}", printable(path)), help)
-    })
+    file.map_err(|refusal| refusal.about(path))
+}
+
+/// Whether the file is JSON, which may hold tensors or a whole model.
+#[cfg(feature = "json")]
+pub fn is_json(path: &str, bytes: &[u8]) -> bool {
+    Format::of(path, bytes) == Format::Json
 }
 
 /// Whether the file is for the ONNX importer, even if only to be refused by it.

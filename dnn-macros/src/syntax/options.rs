@@ -8,7 +8,8 @@ use proc_macro2::Delimiter;
 use super::path;
 use super::tokens::Tokens;
 
-const NAMES: [&str; 7] = ["layers", "ignore", "layout", "outputs", "check", "tolerance", "storage"];
+const NAMES: [&str; 8] =
+    ["layers", "ignore", "layout", "outputs", "submodel", "check", "tolerance", "storage"];
 
 const LAYERS_HELP: &str = r#"write it as `layers = ["encoder", ("W2", "b2")]`"#;
 const IGNORE_HELP: &str = r#"write it as `ignore = ["a_tensor", "a_module.*"]`"#;
@@ -44,6 +45,11 @@ fn option(tokens: &mut Tokens, options: &mut Options) -> Result<(), Error> {
             set(&mut options.layout, &name, choice(tokens, choices, help)?)
         }
         "outputs" => set(&mut options.outputs, &name, outputs(tokens)?),
+        "submodel" => {
+            let help = "write it as `submodel = 0`, for the first model of the container";
+            let index = tokens.integer().ok_or_else(|| tokens.expected("a position", help))?;
+            set(&mut options.submodel, &name, index.value)
+        }
         "check" => set(&mut options.check, &name, path::parse(tokens)?),
         "tolerance" => set(&mut options.tolerance, &name, tolerance(tokens)?),
         "storage" => {

@@ -1,0 +1,43 @@
+//! GuitarML's files say beside their state dict whether the input is added to the output.
+
+use super::stored::{StoredData, StoredTensor};
+use crate::declaration::{Chain, File, Step, StepKind};
+use crate::error::{Error, Refusal};
+use crate::text::printable;
+
+pub const SETTINGS: &str = "model_data";
+/// The reader keeps this setting as a tensor, so that `ignore` can name it.
+pub const SKIP: &str = "model_data.skip";
+
+/// Holds the chain to the setting, and takes that out of `tensors` unless `ignore` will.
+pub fn confirm_skip(
+    chain: Option<&Chain>,
+    file: &File,
+    tensors: &mut Vec<StoredTensor>,
+) -> Result<(), Error> {
+    let mut ignored = file.options.ignore.iter().flat_map(|names| &names.value);
+    let position = tensors.iter().position(|tensor| tensor.name == SKIP);
+    let Some(position) = position.filter(|_| tensors.len() > 1) else { return Ok(()) };
+    if ignored.any(|name| name.value == SKIP) {
+        return Ok(());
+    }
+    let skips = tensors.remove(position).data != StoredData::Float([0.0].into());
+    let Some(chain) = chain.filter(|chain| adds_input(chain) != skips) else { return Ok(()) };
+    let (verb, help) = match skips {
+        true => ("adds", "put all the steps inside `residual(...)`, or add the input in Rust and"),
+        false => ("does not add", "remove `residual`, or keep it and"),
+    };
+    let path = printable(file.path.value.shown());
+    Err(Refusal::new(
+        format!("`{SKIP}` in {path} says that the model {verb} its input to its output"),
+        format!("{help} write `ignore = [\"{SKIP}\"]`"),
+    )
+    .at(chain.steps[0].site))
+}
+
+/// Whether one `residual` holds all the layers.
+fn adds_input(chain: &Chain) -> bool {
+    let is_residual = |step: &&Step| matches!(step.kind, StepKind::Residual(_));
+    chain.steps.iter().filter(is_residual).count() == 1
+        && chain.steps.iter().all(|step| step.kind.width().is_none())
+}
