@@ -71,8 +71,8 @@ pub use stream::Stream;
 /// The activations mean what they do in PyTorch: `linear`, `relu`, `leaky_relu`, `elu`, `selu`,
 /// `gelu`, `gelu_tanh`, `silu`, `mish`, `softplus`, `tanh`, `sigmoid`, `softmax`, `log_softmax`.
 ///
-/// Every network has the methods of [`Network`] as its own, and `trace`, `INPUTS`, `OUTPUTS` and
-/// `PARAMS`. A named type's documentation lists them, with a table of its steps.
+/// A network has the methods of [`Network`] as its own, and `trace`. One with memory has those of
+/// [`Stream`] instead. Both have `INPUTS`, `OUTPUTS` and `PARAMS`. A named type's documentation lists them, with a table of its steps.
 ///
 /// # Weights as values
 ///

@@ -13,6 +13,7 @@ pages! {
     readme: "README.md",
     embedded: "docs/embedded.md",
     onnx: "docs/onnx.md",
+    streams: "docs/streams.md",
     syntax: "docs/syntax.md",
     using: "docs/using.md",
 }
