@@ -32,6 +32,16 @@ pub const fn slot_len(values: usize) -> usize {
     values.next_multiple_of(LINE)
 }
 
+/// The lanes of the widest vectors that work on so many values.
+#[must_use]
+pub const fn vector_len(values: usize) -> usize {
+    match values {
+        ..=4 => 4,
+        5..=8 => 8,
+        _ => LINE,
+    }
+}
+
 /// What a dense layer is laid out for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Tuning {
@@ -120,11 +130,7 @@ impl DenseLayout {
             Tuning::Latency => quickest_split(inputs, outputs, 2),
         };
         let (steps, sums) = (inputs.div_ceil(partial_sums), outputs * partial_sums);
-        let vector = match sums {
-            ..=4 => 4,
-            5..=8 => 8,
-            _ => LINE,
-        };
+        let vector = vector_len(sums);
         let (columns, biases) = (sums.next_multiple_of(vector), outputs.next_multiple_of(vector));
         let panel = if columns <= PANEL || partial_sums > 1 {
             columns

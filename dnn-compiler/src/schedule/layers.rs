@@ -56,9 +56,13 @@ impl Scope<'_> {
         let (taps, x) =
             if layer.tuning == Tuning::Blocks { self.split_inputs(x) } else { (None, Some(x)) };
         let reads: Vec<Place> = x.map(|x| self.place(x)).into_iter().chain(addend).collect();
-        let kernel = |activation| match (taps, addend.is_some()) {
-            (None, false) => Kernel::Dense(layer, activation),
-            (_, adds) => Kernel::Convolution { layer, activation, taps, adds },
+        let kernel = |activation| match layer.tuning {
+            Tuning::Blocks => {
+                Kernel::Convolution { layer, activation, taps, adds: addend.is_some() }
+            }
+            Tuning::General | Tuning::Rectified | Tuning::Latency => {
+                Kernel::Dense(layer, activation)
+            }
         };
         let y = match layer.outputs.is_multiple_of(LINE) {
             true => self.destination(result, true),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
-use dnn_layout::slot_len;
+use dnn_layout::{slot_len, vector_len};
 
 use super::statement::{Buffer, Feedback, Kernel, Place, Statement};
 
@@ -11,6 +11,9 @@ use super::statement::{Buffer, Feedback, Kernel, Place, Statement};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
     Cell,
+    /// As `Cell`, but a narrow value takes no more than its own vector. That is room enough only if
+    /// no layer splits its sums.
+    NarrowCell,
     /// Room for the widest value. A chain whose widths are Rust constants has no other measure.
     Widest,
 }
@@ -94,7 +97,11 @@ fn measure(statements: &mut [Statement], slots: &mut [Slot], now: &mut usize, un
 /// Notes that a place is used `during` these statements, and pads it.
 fn note(place: &mut Place, slots: &mut [Slot], during: RangeInclusive<usize>, unit: Unit) {
     let Buffer::Slot(number) = place.buffer else { return };
-    place.buffer_len = if unit == Unit::Cell { slot_len(place.buffer_len) } else { 1 };
+    place.buffer_len = match unit {
+        Unit::Cell => slot_len(place.buffer_len),
+        Unit::NarrowCell => place.buffer_len.next_multiple_of(vector_len(place.buffer_len)),
+        Unit::Widest => 1,
+    };
     let Slot { len, first, last, .. } = &mut slots[number];
     (*len, *first, *last) = (place.buffer_len, *during.start().min(first), *during.end().max(last));
 }

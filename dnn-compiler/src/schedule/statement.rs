@@ -67,7 +67,7 @@ pub enum Buffer {
 pub enum Kernel {
     /// A layer on one row, and a cheap activation.
     Dense(Layer, Option<Unary>),
-    /// As `Dense`. Reads its other inputs if the taps are not all, and last any addend.
+    /// As `Dense`, for blocks of steps. Reads its other inputs if the taps are not all, and last any addend.
     Convolution {
         layer: Layer,
         activation: Option<Unary>,
@@ -190,6 +190,15 @@ impl Statement {
     pub fn is_in_place(&self) -> bool {
         let mut places = self.reads.iter().chain(&self.writes);
         self.is_port() && places.any(|place| !matches!(place.buffer, Buffer::Slot(_)))
+    }
+
+    /// Whether it and the `next` are parts of one convolution, and so share a call.
+    pub fn leads_into(&self, next: &Self) -> bool {
+        matches!(
+            (&self.kernel, &next.kernel),
+            (Kernel::Remember(_), Kernel::Convolution { .. })
+                | (Kernel::Convolution { .. }, Kernel::Activate(_))
+        )
     }
 
     /// Whether it copies a finished result to its output.

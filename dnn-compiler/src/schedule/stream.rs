@@ -36,7 +36,10 @@ pub fn schedule_step(network: &Network, unit: Unit) -> Routine {
     for (next, slot) in updates.into_iter().zip(slots) {
         list.push(Kernel::Update, &[next], slot);
     }
-    list.finish(unit)
+    // A block has many of each cell, and must clear them all.
+    let splits_sums =
+        list.statements.iter().any(|statement| matches!(statement.kernel, Kernel::Dense(..)));
+    list.finish(if unit == Unit::Cell && !splits_sums { Unit::NarrowCell } else { unit })
 }
 
 impl Scope<'_> {

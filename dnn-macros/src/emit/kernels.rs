@@ -36,10 +36,38 @@ pub fn place(cx: &Context, place: &Place) -> TokenStream {
     }
 }
 
+/// A place, whose type says as much of it as statements that share their code agree in.
+pub fn location(cx: &Context, whole: &Place) -> TokenStream {
+    let rt = &cx.rt;
+    match (whole.buffer, whole.start + whole.advance) {
+        (Buffer::Input, 0) => {
+            let len = cx.len(whole.buffer_len);
+            quote!(#rt::Input::<#len>)
+        }
+        (Buffer::Slot(offset), 0) => {
+            let [offset, len] = [offset, whole.buffer_len].map(|count| slot_cells(cx, count));
+            quote!(#rt::Slot::<{ #len }>(#offset))
+        }
+        _ => place(cx, whole),
+    }
+}
+
+/// An array of places, which are [locations](location) if that gives them all one type.
+pub fn locations(cx: &Context, all: &[Place]) -> TokenStream {
+    let is_alike = |one: &Place| one.is_padded && one.buffer_len == all[0].buffer_len;
+    let each = if all.iter().all(is_alike) { location } else { place };
+    let places = all.iter().map(|one| each(cx, one));
+    if all.is_empty() { quote!([(); 0]) } else { quote!([#(#places),*]) }
+}
+
 /// The cells that a kernel may touch from the start of a place on, as a const generic argument.
 pub fn extent(cx: &Context, place: &Place) -> TokenStream {
     let (rt, len) = (&cx.rt, cx.len(place.len));
-    if place.is_padded { quote!({ #rt::slot_len(#len) }) } else { len }
+    match place.is_padded {
+        true if cx.model.constants.stand_ins.is_empty() => integer(place.buffer_len),
+        true => quote!({ #rt::slot_len(#len) }),
+        false => len,
+    }
 }
 
 fn named(cx: &Context, name: &str) -> TokenStream {

@@ -9,7 +9,7 @@ use quote::quote;
 use super::constants::integer;
 use super::context::Context;
 use super::cost;
-use super::kernels::{self, extent, place};
+use super::kernels::{self, extent, location, place};
 use super::parameters::Homes;
 use super::state;
 
@@ -78,10 +78,22 @@ impl<'a> Blocks<'a> {
     }
 
     fn statements(&mut self, statements: &[Statement], is_inlined: bool) -> TokenStream {
-        statements.iter().map(|statement| self.statement(statement, is_inlined)).collect()
+        let (rt, mut code) = (&self.cx.rt, TokenStream::new());
+        let run = if is_inlined { quote!(statement!) } else { quote!(outlined) };
+        for joined in statements.chunk_by(Statement::leads_into) {
+            if let [Statement { kernel: Kernel::Repeat { times, body }, .. }] = joined {
+                let (times, body) = (integer(*times), self.statements(body, is_inlined));
+                code.extend(quote!(for __turn in 0..#times { #body }));
+                continue;
+            }
+            let kernels = joined.iter().filter_map(|statement| self.kernel(statement, is_inlined));
+            let kernel = kernels.reduce(|first, second| quote!((#first, #second)));
+            code.extend(kernel.map(|kernel| quote!(#rt::#run(__batch, __frame, #kernel);)));
+        }
+        code
     }
 
-    fn statement(&mut self, statement: &Statement, is_inlined: bool) -> TokenStream {
+    fn kernel(&mut self, statement: &Statement, is_inlined: bool) -> Option<TokenStream> {
         let (cx, rt) = (self.cx, &self.cx.rt);
         let Statement { kernel, reads, writes } = statement;
         let (x, y) = (reads.first().map(|x| place(cx, x)), writes.first().map(|y| place(cx, y)));
@@ -90,13 +102,9 @@ impl<'a> Blocks<'a> {
                 (cx.len(reads[0].len), extent(cx, &reads[0]), extent(cx, &writes[0]));
             quote!(#rt::Rowwise::<_, #len, #x_extent, #y_extent> { function: #function, x: #x, y: #y })
         };
-        let kernel = match kernel {
-            // The loop's own driver moves its rows.
-            Kernel::LoadRow(_) | Kernel::StoreRow => return quote!(),
-            Kernel::Repeat { times, body } => {
-                let (times, body) = (integer(*times), self.statements(body, is_inlined));
-                return quote!(for __turn in 0..#times { #body });
-            }
+        Some(match kernel {
+            // The loop's own driver moves its rows, and a repetition is no kernel.
+            Kernel::LoadRow(_) | Kernel::StoreRow | Kernel::Repeat { .. } => return None,
             Kernel::Block(statements) => {
                 let id = self.block(statements, is_inlined);
                 quote!(#rt::Call::<_, #id>(self))
@@ -115,15 +123,16 @@ impl<'a> Blocks<'a> {
                     (self.homes.layer(layer), kernels::activation(cx, *activation));
                 let taps = taps.map_or(quote!(#rt::Taps::NONE), |taps| state::taps(cx, taps));
                 let (x, addend) = reads.split_at(reads.len() - usize::from(*adds));
-                let [x, addend] =
-                    [x, addend].map(|x| kernels::option(x.first().map(|x| place(cx, x))));
-                quote!(#rt::Convolution::<_, _, _, _, #adds> {
+                let [x, addend, y] =
+                    [x, addend, writes].map(|x| x.first().map_or(quote!(()), |x| location(cx, x)));
+                quote!(#rt::Convolution {
                     layer: #layer, activation: #activation, taps: #taps, x: #x, addend: #addend, y: #y,
                 })
             }
             Kernel::Remember(history) => {
-                let (channels, region) = (cx.len(reads[0].len), state::region(*history));
-                quote!(#rt::Remember::<#channels> { region: #region, x: #x })
+                let (channels, region, x) =
+                    (cx.len(reads[0].len), state::region(*history), location(cx, &reads[0]));
+                quote!(#rt::Remember::<_, #channels> { region: #region, x: #x })
             }
             Kernel::Recall(taps) => {
                 let taps = state::taps(cx, *taps);
@@ -133,19 +142,20 @@ impl<'a> Blocks<'a> {
                 let (len, [x_extent, y_extent]) =
                     (cx.len(writes[0].len), [&reads[0], &writes[0]].map(|place| extent(cx, place)));
                 let formula = quote!(#rt::Map(#rt::FlushSubnormal, #rt::Operand::<0, #x_extent>));
-                quote!(#rt::Elementwise::<_, 1, #len, #y_extent> { formula: #formula, x: [#x], y: #y })
+                quote!(#rt::Elementwise::<_, _, _, 1, #len, #y_extent> { formula: #formula, x: [#x], y: #y })
             }
             Kernel::Activate(function) => {
                 let (function, len, extent) =
                     (kernels::unary(cx, *function), cx.len(writes[0].len), extent(cx, &writes[0]));
-                quote!(#rt::Activate::<_, #len, #extent> { function: #function, y: #y })
+                let y = location(cx, &writes[0]);
+                quote!(#rt::Activate::<_, _, #len, #extent> { function: #function, y: #y })
             }
             Kernel::Elementwise(formula) => {
                 let formula = kernels::formula(cx, &mut self.homes, reads, formula);
                 let (count, len, extent) =
                     (integer(reads.len()), cx.len(writes[0].len), extent(cx, &writes[0]));
-                let x = reads.iter().map(|x| place(cx, x));
-                quote!(#rt::Elementwise::<_, #count, #len, #extent> { formula: #formula, x: [#(#x),*], y: #y })
+                let (x, y) = (kernels::locations(cx, reads), location(cx, &writes[0]));
+                quote!(#rt::Elementwise::<_, _, _, #count, #len, #extent> { formula: #formula, x: #x, y: #y })
             }
             Kernel::Rowwise(function) => rowwise(kernels::row_function(cx, *function)),
             Kernel::Reduce(reduction) => {
@@ -184,9 +194,7 @@ impl<'a> Blocks<'a> {
                     table: #rt::Table::#kind(#table), entries: #entries, indices: #x, count: #count, y: #y,
                 })
             }
-        };
-        let run = if is_inlined { quote!(statement!) } else { quote!(outlined) };
-        quote!(#rt::#run(__batch, __frame, #kernel);)
+        })
     }
 
     fn row_loop(

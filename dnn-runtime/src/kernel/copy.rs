@@ -32,7 +32,7 @@ pub struct Rearrange<P> {
 
 impl<P: Pattern> Kernel for Rearrange<P> {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         let groups = frame.groups;
         let (operands, mut y) = frame.split(self.y)?;
         let x = operands.get(self.x)?;

@@ -22,7 +22,7 @@ pub struct DenseLayer<'a, L, F> {
 
 impl<L: Layer, F: Unary> Kernel for DenseLayer<'_, L, F> {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         let groups = frame.groups;
         let (operands, y) = frame.split(self.y)?;
         multiply(batch, self.layer, self.activation, groups, operands.get(self.x)?, y, ())

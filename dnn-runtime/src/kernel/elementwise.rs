@@ -3,9 +3,10 @@
 use dnn_layout::GateLayout;
 
 use super::batch_layout::{BatchLayout, narrowest};
-use super::frame::{Frame, Groups, Place};
+use super::frame::{Frame, Groups, GroupsMut, Location};
 use super::lane_layout::LaneLayout;
 use super::statement::Kernel;
+use crate::bounds::{part, part_mut};
 use crate::math::{Binary, Unary};
 use crate::simd::Vector;
 
@@ -110,31 +111,31 @@ impl<C: Formula, A: Formula, B: Formula> Formula for Select<C, A, B> {
 }
 
 /// Computes the `N` features of a formula into `y`, of which `Y` cells may be written.
-pub struct Elementwise<F, const OPERANDS: usize, const N: usize, const Y: usize> {
+pub struct Elementwise<F, X, L, const OPERANDS: usize, const N: usize, const Y: usize> {
     pub formula: F,
-    pub x: [Place; OPERANDS],
-    pub y: Place,
+    pub x: [X; OPERANDS],
+    pub y: L,
 }
 
-impl<F: Formula, const OPERANDS: usize, const N: usize, const Y: usize> Kernel
-    for Elementwise<F, OPERANDS, N, Y>
+impl<F: Formula, X: Location, L: Location, const OPERANDS: usize, const N: usize, const Y: usize>
+    Kernel for Elementwise<F, X, L, OPERANDS, N, Y>
 {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         narrowest!(batch: B, N, lanes => self.run_in(lanes, frame))
     }
 }
 
-impl<F: Formula, const OPERANDS: usize, const N: usize, const Y: usize>
-    Elementwise<F, OPERANDS, N, Y>
+impl<F: Formula, X: Location, L: Location, const OPERANDS: usize, const N: usize, const Y: usize>
+    Elementwise<F, X, L, OPERANDS, N, Y>
 {
     #[cfg_attr(optimized, inline(always))]
-    fn run_in<P: LaneLayout>(self, lanes: P, frame: &mut Frame) -> Option<()> {
+    fn run_in<P: LaneLayout>(&self, lanes: P, frame: &mut Frame) -> Option<()> {
         let groups = frame.groups;
-        let (operands, mut y) = frame.split(self.y)?;
+        let (operands, mut y) = frame.split(self.y.place()?)?;
         let mut values = [Groups { cells: &[], stride: 0 }; OPERANDS];
         for (value, &place) in values.iter_mut().zip(&self.x) {
-            *value = operands.get(place)?;
+            *value = operands.get(place.place()?)?;
         }
         for group in 0..groups {
             let mut x: [&[P::Cell]; OPERANDS] = [&[]; OPERANDS];
@@ -151,27 +152,64 @@ impl<F: Formula, const OPERANDS: usize, const N: usize, const Y: usize>
 }
 
 /// Applies a function to the `N` features of `y` in place, where `Y` cells may be written.
-pub struct Activate<F, const N: usize, const Y: usize> {
+pub struct Activate<F, L, const N: usize, const Y: usize> {
     pub function: F,
-    pub y: Place,
+    pub y: L,
 }
 
-impl<F: Unary, const N: usize, const Y: usize> Kernel for Activate<F, N, Y> {
+/// The vectors that go through an activation together.
+const BUNDLE: usize = 4;
+
+impl<F: Unary, L: Location, const N: usize, const Y: usize> Kernel for Activate<F, L, N, Y> {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
-        narrowest!(batch: B, N, lanes => self.run_in(lanes, frame))
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
+        let groups = frame.groups;
+        let (_, y) = frame.split(self.y.place()?)?;
+        if const { B::STEPS > 1 } {
+            self.in_bundles(B::X16::new(batch.isa()), B::GROUPS, y)
+        } else {
+            narrowest!(batch: B, N, lanes => self.one_by_one(lanes, groups, y))
+        }
     }
 }
 
-impl<F: Unary, const N: usize, const Y: usize> Activate<F, N, Y> {
+impl<F: Unary, L, const N: usize, const Y: usize> Activate<F, L, N, Y> {
     #[cfg_attr(optimized, inline(always))]
-    fn run_in<P: LaneLayout>(self, lanes: P, frame: &mut Frame) -> Option<()> {
-        let groups = frame.groups;
-        let (_, mut y) = frame.split(self.y)?;
+    fn one_by_one<P: LaneLayout>(
+        &self,
+        lanes: P,
+        groups: usize,
+        mut y: GroupsMut<P::Cell>,
+    ) -> Option<()> {
         for group in 0..groups {
             let y = y.get(group)?.first_chunk_mut::<Y>()?;
             for at in P::positions(N) {
                 lanes.write(self.function.apply(lanes.read(y, at)), y, at);
+            }
+        }
+        Some(())
+    }
+
+    /// For cells that are whole vectors. A last bundle that is not full repeats its last vector.
+    #[cfg_attr(optimized, inline(always))]
+    fn in_bundles<P: LaneLayout>(
+        &self,
+        lanes: P,
+        groups: usize,
+        y: GroupsMut<P::Cell>,
+    ) -> Option<()> {
+        let (cells, count) = (y.cells.get_mut(..(groups - 1) * y.stride + N)?, groups * N);
+        for bundle in 0..count.div_ceil(BUNDLE) {
+            let position = |member: usize| {
+                let index = (bundle * BUNDLE + member).min(count - 1);
+                index % groups * y.stride + index / groups
+            };
+            let mut all = [lanes.splat(0.0); BUNDLE];
+            for (member, vector) in all.iter_mut().enumerate() {
+                *vector = lanes.load(part(cells, position(member), 1)?);
+            }
+            for (member, &vector) in self.function.apply_to_all(all).iter().enumerate() {
+                lanes.store(vector, part_mut(cells, position(member), 1)?);
             }
         }
         Some(())

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, try_cast_slice, try_cast_slice_mut};
 
+use super::batch_layout::BatchLayout;
 use crate::bounds::part;
 
 /// Where a value is. Each count is in cells, for one group.
@@ -39,6 +40,52 @@ impl Place {
     }
 }
 
+/// A [`Place`] whose type may say more of it, so that a shared function need not find out.
+pub trait Location: Copy {
+    const EXISTS: bool = true;
+
+    fn place(self) -> Option<Place>;
+}
+
+impl Location for Place {
+    #[inline(always)]
+    fn place(self) -> Option<Place> {
+        Some(self)
+    }
+}
+
+/// A whole slot of `LEN` cells, at this offset.
+#[derive(Clone, Copy)]
+pub struct Slot<const LEN: usize>(pub usize);
+
+impl<const LEN: usize> Location for Slot<LEN> {
+    #[inline(always)]
+    fn place(self) -> Option<Place> {
+        Some(Place::slot(self.0, LEN, 0))
+    }
+}
+
+/// The whole input, of `LEN` cells.
+#[derive(Clone, Copy)]
+pub struct Input<const LEN: usize>;
+
+impl<const LEN: usize> Location for Input<LEN> {
+    #[inline(always)]
+    fn place(self) -> Option<Place> {
+        Some(Place::input(LEN, 0))
+    }
+}
+
+/// An operand that is left out.
+impl Location for () {
+    const EXISTS: bool = false;
+
+    #[inline(always)]
+    fn place(self) -> Option<Place> {
+        None
+    }
+}
+
 /// Each buffer holds its cells for all groups, one group after another.
 pub struct Frame<'a, 'o> {
     pub(crate) groups: usize,
@@ -67,7 +114,16 @@ impl<'a, 'o> Frame<'a, 'o> {
     }
 }
 
-impl Frame<'_, '_> {
+impl<'o> Frame<'_, 'o> {
+    /// The same frame, in which the optimizer sees the number of groups if the layout fixes it.
+    #[inline(always)]
+    pub(crate) fn of_layout<B: BatchLayout>(&mut self) -> Frame<'_, 'o> {
+        let Self { groups, input, outputs, slots, row_slots, states, steps } = self;
+        let groups = if B::GROUPS == B::GROUP_STEP { B::GROUPS } else { *groups };
+        let steps = if B::STEPS > 1 { B::STEPS.min(*steps) } else { 1 };
+        Frame { groups, input, outputs, slots, row_slots, states, steps }
+    }
+
     /// The value at `result`, to write, and everything else, to read.
     #[cfg_attr(optimized, inline(always))]
     pub(crate) fn split<Cell: Pod>(

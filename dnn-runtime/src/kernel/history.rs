@@ -1,12 +1,13 @@
 //! Writes a value's history, and reads its taps: into a slot, or straight into a dense layer.
 
+use core::hint::black_box;
 use core::marker::PhantomData;
 
 use bytemuck::{must_cast_slice_mut, try_cast_slice};
 
 use super::batch_layout::BatchLayout;
 use super::dense::multiply;
-use super::frame::{Frame, Groups, Past, Place};
+use super::frame::{Frame, Groups, Location, Past, Place};
 use super::lane_layout::LaneLayout;
 use super::microkernel::Fused;
 use super::region::Region;
@@ -18,17 +19,19 @@ use crate::math::{FlushSubnormal, Unary};
 use crate::simd::Vector;
 
 /// Appends `x` to its history.
-pub struct Remember<const CHANNELS: usize> {
+pub struct Remember<X, const CHANNELS: usize> {
     pub region: &'static Region,
-    pub x: Place,
+    pub x: X,
 }
 
-impl<const CHANNELS: usize> Kernel for Remember<CHANNELS> {
+impl<X: Location, const CHANNELS: usize> Kernel for Remember<X, CHANNELS> {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         let (lanes, steps) = (B::X4::new(batch.isa()), frame.steps);
-        let (x, states) = frame.with_states::<B::Cell>(self.x)?;
-        for (stream, state) in states.enumerate() {
+        let (x, states) = frame.with_states::<B::Cell>(self.x.place()?)?;
+        for (stream, state) in
+            states.enumerate().take(if B::STEPS > 1 || B::GROUPS == 1 { 1 } else { usize::MAX })
+        {
             self.region.append::<B::Cell, CHANNELS>(
                 state,
                 (steps, B::STEPS / B::EXAMPLES),
@@ -60,36 +63,37 @@ impl Taps<0, 0> {
 }
 
 impl<const COUNT: usize, const CHANNELS: usize> Taps<COUNT, CHANNELS> {
-    /// The history of the groups from `first` on.
+    /// The history of the group `first`, and of any later steps of its stream.
     #[cfg_attr(optimized, inline(always))]
     fn locate<'a, B: BatchLayout>(self, past: Past<'a>, first: usize) -> Option<History<'a>> {
         let (stream, skipped) = if B::STEPS > 1 { (0, first * B::EXAMPLES) } else { (first, 0) };
-        let state = past.states.get(stream)?;
-        Some(History {
-            rows: self.region.rows(state)?.get(skipped..)?,
-            next: self.region.next(state)?,
-        })
-    }
-
-    /// One tap of a history, from its first channel's first cell to its last channel's last.
-    #[cfg_attr(optimized, inline(always))]
-    fn window<'a>(
-        self,
-        history: History<'a>,
-        steps: usize,
-        tap: usize,
-        span: usize,
-    ) -> Option<&'a [f32]> {
-        let steps = steps + self.delay + (COUNT - 1 - tap) * self.dilation;
-        let len = (CHANNELS - 1) * self.region.row_len() + span;
-        part(history.rows, self.region.before(history.next, steps), len)
+        let (state, region) = (past.states.get(stream)?, *self.region);
+        let ago = past.steps + self.delay + (COUNT - 1) * self.dilation;
+        let oldest = region.before(region.next(state)?, ago);
+        Some(History { rows: region.floats(state)?, column: oldest, skipped })
     }
 }
 
-#[derive(Clone, Copy)]
+/// A history, and the column of one of its taps.
+#[derive(Clone, Copy, Default)]
 struct History<'a> {
     rows: &'a [f32],
-    next: usize,
+    column: usize,
+    /// The steps of a block that come before the groups in question.
+    skipped: usize,
+}
+
+impl<'a> History<'a> {
+    /// So many cells of the next channel.
+    #[cfg_attr(optimized, inline(always))]
+    fn take_cells<B: BatchLayout>(
+        &mut self,
+        region: &Region,
+        count: usize,
+    ) -> Option<&'a [B::Cell]> {
+        let row = region.take_row(&mut self.rows)?;
+        try_cast_slice(part(row, self.column + self.skipped, count * B::EXAMPLES)?).ok()
+    }
 }
 
 /// Copies the taps to `y`, one after another from the oldest.
@@ -100,18 +104,17 @@ pub struct Recall<const COUNT: usize, const CHANNELS: usize> {
 
 impl<const COUNT: usize, const CHANNELS: usize> Kernel for Recall<COUNT, CHANNELS> {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, _: B, frame: &mut Frame) -> Option<()> {
+    fn run<B: BatchLayout>(&self, _: B, frame: &mut Frame) -> Option<()> {
         let (groups, taps) = (frame.groups, self.taps);
         let (operands, mut y) = frame.split::<B::Cell>(self.y)?;
         for group in 0..groups {
-            let history = taps.locate::<B>(operands.past, group)?;
-            let y = y.get(group)?.as_chunks_mut::<CHANNELS>().0.get_mut(..COUNT)?;
-            for (tap, y) in y.iter_mut().enumerate() {
-                let window = taps.window(history, operands.past.steps, tap, B::EXAMPLES)?;
-                for (channel, y) in y.iter_mut().enumerate() {
-                    let floats = part(window, channel * taps.region.row_len(), B::EXAMPLES)?;
-                    *y = *try_cast_slice(floats).ok()?.first()?;
+            let mut history = taps.locate::<B>(operands.past, group)?;
+            for y in y.get(group)?.as_chunks_mut::<CHANNELS>().0.get_mut(..COUNT)? {
+                let mut channels = history;
+                for y in y {
+                    *y = *channels.take_cells::<B>(taps.region, 1)?.first()?;
                 }
+                history.column = taps.region.after(history.column, taps.dilation);
             }
         }
         Some(())
@@ -119,56 +122,63 @@ impl<const COUNT: usize, const CHANNELS: usize> Kernel for Recall<COUNT, CHANNEL
 }
 
 /// `y = activation(weights · [taps, x] + bias) + addend`, for a layer whose sums are not split.
-pub struct Convolution<'a, L, F, const COUNT: usize, const CHANNELS: usize, const ADDS: bool> {
+pub struct Convolution<'a, L, F, X, A, Y, const COUNT: usize, const CHANNELS: usize> {
     pub layer: &'a L,
     pub activation: F,
     pub taps: Taps<COUNT, CHANNELS>,
-    pub x: Option<Place>,
-    /// Present if it `ADDS`, and padded.
-    pub addend: Option<Place>,
-    pub y: Place,
+    pub x: X,
+    /// It is padded.
+    pub addend: A,
+    pub y: Y,
 }
 
-impl<L: Layer, F: Unary, const COUNT: usize, const CHANNELS: usize, const ADDS: bool> Kernel
-    for Convolution<'_, L, F, COUNT, CHANNELS, ADDS>
+impl<
+    L: Layer,
+    F: Unary,
+    X: Location,
+    A: Location,
+    Y: Location,
+    const COUNT: usize,
+    const CHANNELS: usize,
+> Kernel for Convolution<'_, L, F, X, A, Y, COUNT, CHANNELS>
 {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         const { assert!(L::LAYOUT.partial_sums == 1 && !L::LAYOUT.skips_zeros) };
         let (groups, none) = (frame.groups, Groups { cells: &[], stride: 0 });
-        let (operands, y) = frame.split(self.y)?;
-        let x = if L::LAYOUT.inputs > COUNT * CHANNELS { operands.get(self.x?)? } else { none };
-        let addend = if ADDS { operands.get(self.addend?)? } else { none };
+        let (operands, y) = frame.split(self.y.place()?)?;
+        let x = if X::EXISTS { operands.get(self.x.place()?)? } else { none };
+        let addend = if A::EXISTS { operands.get(self.addend.place()?)? } else { none };
         let (taps, past) = (self.taps, operands.past);
-        let fused = Convolving::<B, COUNT, CHANNELS, ADDS> {
+        let fused = Convolving::<B, A, COUNT, CHANNELS> {
             taps,
             past,
             first: 0,
             addend,
-            batch: PhantomData,
+            types: PhantomData,
         };
         multiply(batch, self.layer, self.activation, groups, x, y, fused)
     }
 }
 
 #[derive(Clone, Copy)]
-struct Convolving<'a, B: BatchLayout, const COUNT: usize, const CHANNELS: usize, const ADDS: bool> {
+struct Convolving<'a, B: BatchLayout, A, const COUNT: usize, const CHANNELS: usize> {
     taps: Taps<COUNT, CHANNELS>,
     past: Past<'a>,
     /// The tile's first group.
     first: usize,
     addend: Groups<'a, B::Cell>,
-    batch: PhantomData<B>,
+    types: PhantomData<(B, A)>,
 }
 
-impl<B: BatchLayout, const COUNT: usize, const CHANNELS: usize, const ADDS: bool> Fused<B::Cell>
-    for Convolving<'_, B, COUNT, CHANNELS, ADDS>
+impl<B: BatchLayout, A: Location, const COUNT: usize, const CHANNELS: usize> Fused<B::Cell>
+    for Convolving<'_, B, A, COUNT, CHANNELS>
 {
     const INPUTS: usize = COUNT * CHANNELS;
 
     #[inline(always)]
     fn skip(mut self, groups: usize, outputs: usize) -> Option<Self> {
-        if ADDS {
+        if A::EXISTS {
             self.addend.cells = self.addend.get(groups)?.get(outputs..)?;
         }
         Some(Self { first: self.first + groups, ..self })
@@ -192,27 +202,28 @@ impl<B: BatchLayout, const COUNT: usize, const CHANNELS: usize, const ADDS: bool
         }
         // The steps of one stream are neighbours, so that one window holds all the groups.
         let (streams, cells) = if B::STEPS > 1 { (1, GROUPS) } else { (GROUPS, 1) };
-        let (taps, columns, span) = (self.taps, VECTORS * P::CELLS, cells * B::EXAMPLES);
-        let mut histories = [History { rows: &[], next: 0 }; GROUPS];
+        let (region, columns, unset) = (*self.taps.region, VECTORS * P::CELLS, bytemuck::zeroed());
+        let mut histories = [History::default(); GROUPS];
         for (stream, history) in histories[..streams].iter_mut().enumerate() {
-            *history = taps.locate::<B>(self.past, self.first + stream)?;
+            *history = self.taps.locate::<B>(self.past, self.first + stream)?;
         }
-        let unset = bytemuck::zeroed();
-        for tap in 0..COUNT {
+        // Given the count, LLVM would finish one sum before it starts the next.
+        for tap in 0..black_box(COUNT).min(COUNT) {
             let weights =
                 part(weights, tap * CHANNELS * stride, (CHANNELS - 1) * stride + columns)?;
-            let mut windows: [&[f32]; GROUPS] = [&[]; GROUPS];
-            for stream in 0..streams {
-                windows[stream] = taps.window(histories[stream], self.past.steps, tap, span)?;
-            }
+            let mut channels = histories;
             for channel in 0..CHANNELS {
                 let mut x = [&unset; GROUPS];
-                for (group, x) in x.iter_mut().enumerate() {
-                    let floats =
-                        part(windows[group / cells], channel * taps.region.row_len(), span)?;
-                    *x = try_cast_slice(floats).ok()?.get(group % cells..)?.first_chunk()?;
+                for stream in 0..streams {
+                    let row = channels[stream].take_cells::<B>(&region, cells)?;
+                    for cell in 0..cells {
+                        x[stream + cell] = row.get(cell..)?.first_chunk()?;
+                    }
                 }
                 tile.step(x, part(weights, channel * stride, columns)?);
+            }
+            for history in &mut histories[..streams] {
+                history.column = region.after(history.column, self.taps.dilation);
             }
         }
         Some(())
@@ -220,6 +231,6 @@ impl<B: BatchLayout, const COUNT: usize, const CHANNELS: usize, const ADDS: bool
 
     #[inline(always)]
     fn addend(&self) -> Option<Groups<'_, B::Cell>> {
-        ADDS.then_some(self.addend)
+        A::EXISTS.then_some(self.addend)
     }
 }

@@ -26,7 +26,7 @@ pub struct Lookup<'a, const WIDTH: usize> {
 
 impl<const WIDTH: usize> Kernel for Lookup<'_, WIDTH> {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, _: B, frame: &mut Frame) -> Option<()> {
+    fn run<B: BatchLayout>(&self, _: B, frame: &mut Frame) -> Option<()> {
         let groups = frame.groups;
         let (operands, mut y) = frame.split::<B::Cell>(self.y)?;
         let indices = operands.get::<B::Cell>(self.indices)?;

@@ -43,7 +43,7 @@ impl<A: Factor, B: Factor, const ROWS: usize, const DEPTH: usize, const COLUMNS:
     for MatMul<A, B, ROWS, DEPTH, COLUMNS>
 {
     #[cfg_attr(optimized, inline(always))]
-    fn run<L: BatchLayout>(self, batch: L, frame: &mut Frame) -> Option<()> {
+    fn run<L: BatchLayout>(&self, batch: L, frame: &mut Frame) -> Option<()> {
         let groups = frame.groups;
         let (operands, mut y) = frame.split(self.y)?;
         let (a, b) = (operands.get(self.a.0)?, operands.get(self.b.0)?);

@@ -29,7 +29,7 @@ pub use dense::DenseLayer;
 pub use elementwise::{
     Activate, Constants, Elementwise, Gate, Map, Operand, Select, Splat, Uniform, Zip,
 };
-pub use frame::{Frame, Place};
+pub use frame::{Frame, Input, Place, Slot};
 pub use history::{Convolution, Recall, Remember, Taps};
 pub use lookup::{Lookup, Table};
 pub use matmul::{MatMul, Strides};

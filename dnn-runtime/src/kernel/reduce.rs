@@ -21,7 +21,7 @@ pub struct ReduceColumns<F, const COLUMNS: usize> {
 
 impl<F: Associative, const COLUMNS: usize> Kernel for ReduceColumns<F, COLUMNS> {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         let groups = frame.groups;
         let (operands, mut y) = frame.split(self.y)?;
         let x = operands.get(self.x)?;

@@ -6,12 +6,12 @@
 //! - A short row is its history and then a block. When it is full, the history moves to its start.
 //! - A long row is a ring. A copy of its first block follows its end, so no tap has to wrap.
 
-use bytemuck::{Pod, try_cast_slice, try_cast_slice_mut};
+use bytemuck::{Pod, try_cast_slice_mut};
 use dnn_layout::LINE;
 
 use super::tiling::{STEPS_TILE, min};
-use crate::bounds::{part, part_mut};
-use crate::simd::{BATCHES, MOST_LANES};
+use crate::bounds::part_mut;
+use crate::simd::{BATCHES, MOST_LANES, Vector};
 
 /// The most steps that run at once on this target.
 const BLOCK: usize = if BATCHES { STEPS_TILE * MOST_LANES } else { 1 };
@@ -64,27 +64,36 @@ impl Region {
     /// Gives each channel its number at all times.
     #[inline]
     pub fn rest(&self, state: &mut [f32], numbers: &[f32]) {
-        let mut rows = self.rows_mut(state).unwrap_or_default();
+        let mut rows = self.floats_mut(state).unwrap_or_default();
         for &number in numbers {
-            let Some((row, later)) = rows.split_at_mut_checked(self.row_len) else { return };
-            row.fill(if number.is_subnormal() { 0.0 } else { number });
-            rows = later;
+            self.take_row_mut(&mut rows).unwrap_or_default().fill(number.flush_subnormal());
         }
     }
 
+    /// The state from this region on.
     #[inline(always)]
-    pub(crate) fn row_len(&self) -> usize {
-        self.row_len
+    pub(crate) fn floats<'a>(&self, state: &'a [f32]) -> Option<&'a [f32]> {
+        state.get(self.start..)
     }
 
     #[inline(always)]
-    pub(crate) fn rows<'a>(&self, state: &'a [f32]) -> Option<&'a [f32]> {
-        part(state, self.start, self.channels * self.row_len)
+    pub(crate) fn floats_mut<'a>(&self, state: &'a mut [f32]) -> Option<&'a mut [f32]> {
+        state.get_mut(self.start..)
+    }
+
+    /// Rows that are taken in turn have one length, so one check of a column serves them all.
+    #[inline(always)]
+    pub(super) fn take_row<'a>(&self, rows: &mut &'a [f32]) -> Option<&'a [f32]> {
+        let row;
+        (row, *rows) = rows.split_at_checked(self.row_len)?;
+        Some(row)
     }
 
     #[inline(always)]
-    pub(crate) fn rows_mut<'a>(&self, state: &'a mut [f32]) -> Option<&'a mut [f32]> {
-        part_mut(state, self.start, self.channels * self.row_len)
+    fn take_row_mut<'a>(&self, rows: &mut &'a mut [f32]) -> Option<&'a mut [f32]> {
+        let row;
+        (row, *rows) = core::mem::take(rows).split_at_mut_checked(self.row_len)?;
+        Some(row)
     }
 
     /// Moving a short history costs no more than keeping the copy in a ring would.
@@ -115,6 +124,12 @@ impl Region {
         next.checked_sub(steps).unwrap_or((next + self.period()).wrapping_sub(steps))
     }
 
+    /// The column so many `steps` later, if that step has been written.
+    #[inline(always)]
+    pub(super) fn after(&self, column: usize, steps: usize) -> usize {
+        (column + steps).checked_sub(self.period()).unwrap_or(column + steps)
+    }
+
     /// Appends `steps` steps to each row. `write` gets a channel, and `cells` cells to fill for it,
     /// of which those past the steps are never read as the past.
     #[cfg_attr(optimized, inline(always))]
@@ -124,49 +139,50 @@ impl Region {
         (steps, cells): (usize, usize),
         mut write: impl FnMut(usize, &mut [Cell]) -> Option<()>,
     ) -> Option<()> {
-        let (span, period) = (cells * floats_in::<Cell>(), self.period());
-        let (mut column, rows) = (self.next(state)?, self.rows_mut(state)?);
-        if !self.is_ring() && column + span > period {
-            for row in (0..CHANNELS).map(|channel| channel * self.row_len) {
-                let (from, count) = (row + column - self.history, self.history / ALIGNMENT);
-                copy_within::<[f32; ALIGNMENT]>(rows, from, row, count)?;
-            }
-            column = self.history;
+        let (region, span, period) =
+            (*self, cells * size_of::<Cell>() / size_of::<f32>(), self.period());
+        let mut column = region.next(state)?;
+        let all = region.floats_mut(state)?;
+        if !region.is_ring() && column + span > period {
+            region.copy_columns::<CHANNELS>(all, column - region.history, 0, region.history)?;
+            column = region.history;
         }
+        let mut rows = &mut *all;
         for channel in 0..CHANNELS {
-            let block = part_mut(rows, channel * self.row_len + column, span)?;
+            let block = part_mut(region.take_row_mut(&mut rows)?, column, span)?;
             write(channel, try_cast_slice_mut(block).ok()?)?;
         }
-        if self.is_ring() && (column < BLOCK || column + span > period) {
-            let first = column.min(BLOCK - span);
+        if region.is_ring() && (column < BLOCK || column + span > period) {
+            let count = span.next_multiple_of(ALIGNMENT);
+            let first = column.min(BLOCK - count);
             let (from, to) = if column < BLOCK { (first, period + first) } else { (period, 0) };
-            for row in (0..CHANNELS).map(|channel| channel * self.row_len) {
-                copy_within::<Cell>(rows, row + from, row + to, cells)?;
+            region.copy_columns::<CHANNELS>(all, from, to, count)?;
+        }
+        let next = if region.is_ring() { region.after(column, steps) } else { column + steps };
+        *state.get_mut(self.cursor)? = f32::from_bits(CURSOR_ZERO + (next - self.origin()) as u32);
+        Some(())
+    }
+
+    /// Copies within each row, from the first column on. `copy_within` would be a call for each.
+    #[cfg_attr(optimized, inline(always))]
+    fn copy_columns<const CHANNELS: usize>(
+        &self,
+        all: &mut [f32],
+        from: usize,
+        to: usize,
+        count: usize,
+    ) -> Option<()> {
+        for done in (0..count / ALIGNMENT).map(|piece| piece * ALIGNMENT) {
+            let mut rows = &mut *all;
+            for _ in 0..CHANNELS {
+                let row = self.take_row_mut(&mut rows)?;
+                let piece: [f32; ALIGNMENT] = *row.get(from + done..)?.first_chunk()?;
+                *row.get_mut(to + done..)?.first_chunk_mut()? = piece;
             }
         }
-        let next =
-            column + steps - if self.is_ring() && column + steps >= period { period } else { 0 };
-        *state.get_mut(self.cursor)? = f32::from_bits(CURSOR_ZERO + (next - self.origin()) as u32);
         Some(())
     }
 }
 
 /// A cursor is the low bits of a float that starts with these, and so is not subnormal.
 const CURSOR_ZERO: u32 = 1 << 24;
-
-#[inline(always)]
-const fn floats_in<T>() -> usize {
-    size_of::<T>() / size_of::<f32>()
-}
-
-/// Copies `count` pieces, from the first on. Unlike the standard method it cannot panic, and it
-/// calls nothing.
-#[cfg_attr(optimized, inline(always))]
-fn copy_within<T: Pod>(floats: &mut [f32], from: usize, to: usize, count: usize) -> Option<()> {
-    for at in (0..count).map(|piece| piece * floats_in::<T>()) {
-        let piece: T = *try_cast_slice(part(floats, from + at, floats_in::<T>())?).ok()?.first()?;
-        *try_cast_slice_mut(part_mut(floats, to + at, floats_in::<T>())?).ok()?.first_mut()? =
-            piece;
-    }
-    Some(())
-}

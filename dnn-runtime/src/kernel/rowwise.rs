@@ -30,7 +30,7 @@ impl<F: RowFunction, const N: usize, const X: usize, const Y: usize> Kernel
     for Rowwise<F, N, X, Y>
 {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         let groups = frame.groups;
         let (operands, mut y) = frame.split(self.y)?;
         let x = operands.get(self.x)?;

@@ -7,7 +7,7 @@ use crate::simd::Isa;
 
 /// An operation, with the places of its operands and of its result.
 pub trait Kernel {
-    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()>;
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()>;
 }
 
 /// Some of a network's statements.
@@ -22,12 +22,22 @@ pub fn inlined<B: BatchLayout>(batch: B, frame: &mut Frame, kernel: impl Kernel)
 }
 
 /// Runs a kernel in a function that all statements of its type share.
-#[inline(never)]
+#[inline(always)]
 pub fn outlined<B: BatchLayout>(batch: B, frame: &mut Frame, kernel: impl Kernel) {
+    let kernel = &kernel;
     batch.isa().call(
         #[inline(always)]
-        move || inlined(batch, frame, kernel),
+        move || in_bounds(kernel.run(batch, &mut frame.of_layout::<B>())),
     );
+}
+
+/// One kernel after another, for the price of one call.
+impl<First: Kernel, Second: Kernel> Kernel for (First, Second) {
+    #[cfg_attr(optimized, inline(always))]
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
+        self.0.run(batch, frame)?;
+        self.1.run(batch, frame)
+    }
 }
 
 /// Runs a block of a network.
@@ -35,7 +45,7 @@ pub struct Call<'a, N, const ID: usize>(pub &'a N);
 
 impl<N: Block<ID>, const ID: usize> Kernel for Call<'_, N, ID> {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         self.0.run(batch, frame);
         Some(())
     }

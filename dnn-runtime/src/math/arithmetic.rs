@@ -27,7 +27,7 @@ functions! {
     Round(x) => x.round_ties_even();
     Trunc(x) => x.trunc();
     // Some processors take a hundred times as long over a subnormal number.
-    FlushSubnormal(x) => V::select(x.abs().less(x.constant(f32::MIN_POSITIVE)), x.constant(0.0), x);
+    FlushSubnormal(x) => x.flush_subnormal();
 }
 
 functions! {

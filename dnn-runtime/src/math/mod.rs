@@ -32,6 +32,16 @@ use crate::simd::Vector;
 
 pub trait Unary: Copy {
     fn apply<V: Vector>(self, x: V) -> V;
+
+    /// The same for several vectors. A long function takes them through it stage by stage, since a
+    /// processor looks too few instructions ahead to overlap whole ones.
+    #[cfg_attr(optimized, inline(always))]
+    fn apply_to_all<V: Vector, const N: usize>(self, mut all: [V; N]) -> [V; N] {
+        for x in &mut all {
+            *x = self.apply(*x);
+        }
+        all
+    }
 }
 
 pub trait Binary: Copy {

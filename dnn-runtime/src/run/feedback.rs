@@ -45,11 +45,11 @@ fn load<B: BatchLayout, const WIDTH: usize>(
     for (group, states) in operands.past.states.chunks(B::EXAMPLES).enumerate() {
         let floats: &mut [f32] = must_cast_slice_mut(y.get(group)?.get_mut(..WIDTH)?);
         if const { B::EXAMPLES == 1 } {
-            copy_run::<_, WIDTH>(region.rows(states.first()?)?, floats)?;
+            copy_run::<_, WIDTH>(region.floats(states.first()?)?, floats)?;
         } else {
             let mut rows = [[0.0; WIDTH]; LINE];
             for (row, state) in rows.iter_mut().zip(states) {
-                copy_run::<_, WIDTH>(region.rows(state)?, row)?;
+                copy_run::<_, WIDTH>(region.floats(state)?, row)?;
             }
             let rows = Strided { floats: rows.as_flattened(), stride: WIDTH };
             let columns = &mut Strided { floats, stride: B::EXAMPLES };
@@ -71,14 +71,14 @@ fn store<B: BatchLayout, const WIDTH: usize>(
     for group in 0..groups {
         let floats: &[f32] = must_cast_slice(x.get(group)?.get(..WIDTH)?);
         if const { B::EXAMPLES == 1 } {
-            copy_run::<_, WIDTH>(floats, region.rows_mut(states.next()?)?)?;
+            copy_run::<_, WIDTH>(floats, region.floats_mut(states.next()?)?)?;
         } else {
             let mut rows = [[0.0; WIDTH]; LINE];
             let columns = &Strided { floats, stride: B::EXAMPLES };
             let target = Strided { floats: rows.as_flattened_mut(), stride: WIDTH };
             transpose::to_rows::<<B::Isa as Isa>::X16, WIDTH>(batch.isa(), columns, target)?;
             for (row, state) in rows[..B::EXAMPLES].iter().zip(&mut states) {
-                copy_run::<_, WIDTH>(row, region.rows_mut(state)?)?;
+                copy_run::<_, WIDTH>(row, region.floats_mut(state)?)?;
             }
         }
     }

@@ -36,7 +36,7 @@ pub struct ForEachRow<'a, N, const ID: usize>(pub &'a N);
 
 impl<N: RowLoop<ID>, const ID: usize> Kernel for ForEachRow<'_, N, ID> {
     #[cfg_attr(optimized, inline(always))]
-    fn run<B: BatchLayout>(self, batch: B, frame: &mut Frame) -> Option<()> {
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         let isa = batch.isa();
         if const { B::EXAMPLES > 1 } {
             self.tiles::<_, Copied>(batch, B::GROUPS, frame)
@@ -56,7 +56,7 @@ impl<N: RowLoop<ID>, const ID: usize> ForEachRow<'_, N, ID> {
 
     /// Single calls and batches share this function and the next.
     #[inline(always)]
-    fn in_lanes<I: Isa>(self, isa: I, frame: &mut Frame) -> Option<()> {
+    fn in_lanes<I: Isa>(&self, isa: I, frame: &mut Frame) -> Option<()> {
         isa.call(
             #[inline(always)]
             move || self.tiles::<_, Transposed>(Lanes(isa), SHORT_TILE, frame),
@@ -64,7 +64,7 @@ impl<N: RowLoop<ID>, const ID: usize> ForEachRow<'_, N, ID> {
     }
 
     #[inline(always)]
-    fn in_rows<I: Isa>(self, isa: I, frame: &mut Frame) -> Option<()> {
+    fn in_rows<I: Isa>(&self, isa: I, frame: &mut Frame) -> Option<()> {
         isa.call(
             #[inline(always)]
             move || {
@@ -79,7 +79,7 @@ impl<N: RowLoop<ID>, const ID: usize> ForEachRow<'_, N, ID> {
     /// Runs the rows of all the frame's groups, in tiles of at most `groups` groups.
     #[cfg_attr(optimized, inline(always))]
     fn tiles<B: BatchLayout, T: Transfer>(
-        self,
+        &self,
         batch: B,
         groups: usize,
         frame: &mut Frame,

@@ -74,6 +74,8 @@ pub trait Vector:
     fn copysign(self, sign: Self) -> Self;
     /// Flips the sign where the lowest bit of `bits` is set.
     fn negate_where_odd(self, bits: Self) -> Self;
+    /// Zero in place of each subnormal number.
+    fn flush_subnormal(self) -> Self;
     fn sqrt(self) -> Self;
     fn floor(self) -> Self;
     fn round_ties_even(self) -> Self;

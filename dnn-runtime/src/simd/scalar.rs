@@ -118,6 +118,11 @@ impl Vector for f32 {
     }
 
     #[inline]
+    fn flush_subnormal(self) -> Self {
+        if self.is_subnormal() { 0.0 } else { self }
+    }
+
+    #[inline]
     fn sqrt(self) -> f32 {
         libm::sqrtf(self)
     }

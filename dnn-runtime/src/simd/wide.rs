@@ -111,6 +111,13 @@ macro_rules! vector {
             }
 
             #[cfg_attr(optimized, inline(always))]
+            fn flush_subnormal(self) -> Self {
+                let exponent =
+                    self.bitcast::<$integers<S>>() & f32::INFINITY.to_bits().cast_signed();
+                exponent.simd_eq(0).select(SimdBase::splat(self.simd, 0.0), self)
+            }
+
+            #[cfg_attr(optimized, inline(always))]
             fn sqrt(self) -> Self {
                 SimdFloat::sqrt(self)
             }
