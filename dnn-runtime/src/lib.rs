@@ -96,7 +96,7 @@ pub use stream::Stream;
 ///
 /// ```ignore
 /// network! {
-///     // safetensors, .pt or .npz. The build fails unless the samples' outputs are reproduced.
+///     // safetensors, .pt, .npz or .json. The build fails unless the samples are reproduced.
 ///     pub struct Digits<64 => relu 32 => softmax 10> = "digits.pt", check = "samples.npz";
 ///
 ///     // ONNX brings its own architecture.
@@ -106,8 +106,8 @@ pub use stream::Stream;
 /// let probabilities = Digits.forward(&pixels);
 /// ```
 ///
-/// The other options are `layers`, `ignore`, `layout`, `tolerance` and `storage`. Errors say when
-/// one is needed, and `docs/syntax.md` describes them all.
+/// The other options are `layers`, `ignore`, `layout`, `submodel`, `tolerance` and `storage`.
+/// Errors say when one is needed, and `docs/syntax.md` describes them all.
 #[macro_export]
 macro_rules! network {
     // A procedural macro has no `$crate`, which a renamed dependency needs.

@@ -1,1 +1,3 @@
 //! Networks with memory, as a user runs them.
+
+mod json;

@@ -9,6 +9,8 @@ mod layer;
 mod lower;
 mod nam;
 mod rtneural;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Display;
 

@@ -5,6 +5,8 @@
 
 mod array;
 mod object;
+#[cfg(test)]
+mod tests;
 mod value;
 
 use std::borrow::Cow;

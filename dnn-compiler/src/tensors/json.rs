@@ -45,17 +45,22 @@ impl Walk {
             if name.len() > NAME_BYTES {
                 return Err(too_large(format!("has a name past the limit of {NAME_BYTES} bytes")));
             }
-            // A lone number is usually a setting, or a record of the training.
-            let is_scalar = member.innermost() == Kind::Number
-                && (is_state_dict || has_tensors && names_a_parameter(&key));
             if name == guitarml::SETTINGS && member.kind() == Kind::Object {
                 self.settings(&member)?;
-            } else if is_tensor(&member) || is_scalar {
-                let array = member.array()?;
-                self.has_own_names &= is_state_dict || depth == 0 || array.shape.len() < 2;
-                self.add(name, array)?;
-            } else if member.innermost() == Kind::Object {
-                self.container(&member, &format!("{name}."), depth + 1)?;
+            }
+            // Elsewhere, a lone number or a list of words is a setting or a record of the training.
+            let is_parameter = is_state_dict || has_tensors && names_a_parameter(&key);
+            match member.innermost() {
+                Kind::Object => self.container(&member, &format!("{name}."), depth + 1)?,
+                inner if is_tensor(&member) || is_parameter && inner == Kind::Number => {
+                    let array = member.array()?;
+                    self.has_own_names &= is_state_dict || depth == 0 || array.shape.len() < 2;
+                    self.add(name, array)?;
+                }
+                _ if is_parameter && member.kind() == Kind::List => {
+                    self.tensors.add_other(name, Vec::new(), "non-numeric")?;
+                }
+                _ => {}
             }
         }
         Ok(())

@@ -27,7 +27,7 @@ pub(crate) mod refusals;
 #[cfg(feature = "safetensors")]
 mod safetensors;
 mod stored;
-#[cfg(all(test, feature = "safetensors", feature = "npz", feature = "pytorch"))]
+#[cfg(all(test, feature = "json", feature = "safetensors", feature = "npz", feature = "pytorch"))]
 mod tests;
 mod view;
 

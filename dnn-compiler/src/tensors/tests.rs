@@ -332,7 +332,7 @@ fn a_flipped_bit_in_an_archive_is_refused_or_changes_nothing() {
 #[test]
 fn damaged_files_never_panic() {
     let mut random = fastrand::Rng::with_seed(3);
-    for name in SAMPLES {
+    for name in SAMPLES.into_iter().chain(["../json/guitarml.json"]) {
         let mut original = fixture(name);
         // Without checksums, the damage reaches the parsers behind them.
         for place in 0..original.len() {

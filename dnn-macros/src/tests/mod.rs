@@ -5,7 +5,13 @@ mod binding;
 mod chains_beside_onnx;
 #[cfg(all(feature = "npz", feature = "onnx"))]
 mod expansions;
-#[cfg(all(feature = "npz", feature = "onnx", feature = "pytorch", feature = "safetensors"))]
+#[cfg(all(
+    feature = "json",
+    feature = "npz",
+    feature = "onnx",
+    feature = "pytorch",
+    feature = "safetensors"
+))]
 mod messages;
 mod syntax;
 
