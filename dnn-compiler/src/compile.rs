@@ -88,7 +88,7 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
     if let Some(Located { value: samples, .. }) = &options.check {
         let tolerance = options.tolerance.as_ref().map_or(DEFAULT_TOLERANCE, |given| given.value);
         let suspects = check::Suspects { unrounded: unrounded.as_ref(), doubt: doubt.as_ref() };
-        check::samples(&mut files, &samples.value, &model.network, suspects, tolerance)
+        check::samples(&mut files, &samples.value, &model, suspects, tolerance)
             .map_err(|refusal| refusal.at(samples.site))?;
     }
     let samples = options.check.as_ref().map(|check| check.value.value.clone());

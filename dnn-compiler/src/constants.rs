@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use dnn_layout::GateLayout;
+
 use crate::error::{Error, Refusal, Site};
 use crate::limits;
 
@@ -36,6 +38,8 @@ pub enum Count {
     Constant(Expression),
     Sum(Box<[Self; 2]>),
     Product(Box<[Self; 2]>),
+    /// [`GateLayout::sums`] for so many gates and cells.
+    GateSums(usize, Box<Self>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -103,6 +107,20 @@ impl Count {
         }
     }
 
+    /// So many runs of this length. One run is the very same count, and so has its stand-in.
+    pub fn repeated(self, times: usize) -> Self {
+        if times == 1 { self } else { Self::Known(times).times(self) }
+    }
+
+    /// The outputs of the dense layers in a recurrent layer of this many cells.
+    pub fn gate_sums(self, gates: usize) -> Self {
+        match self.known() {
+            Some(cells) => Self::Known(GateLayout { gates, cells }.sums()),
+            None if gates == 1 => self,
+            None => Self::GateSums(gates, Box::new(self)),
+        }
+    }
+
     /// As messages show it.
     pub fn quoted(&self) -> String {
         self.known().map_or_else(|| format!("`{self}`"), |count| count.to_string())
@@ -126,6 +144,7 @@ impl Display for Count {
             Self::Constant(expression) => expression.text.fmt(f),
             Self::Sum(terms) => write!(f, "{} + {}", operand(&terms[0]), operand(&terms[1])),
             Self::Product(terms) => write!(f, "{} * {}", operand(&terms[0]), operand(&terms[1])),
+            Self::GateSums(gates, cells) => write!(f, "{gates} * {}, padded", operand(cells)),
         }
     }
 }

@@ -82,6 +82,20 @@ impl<
     }
 }
 
+/// The weights of an `lstm`, a `gru` or an `rnn`: two [`Dense`] layers, whose outputs are in the
+/// order of a [`GateLayout`](dnn_layout::GateLayout).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Recurrent<const GATES: usize, Input, Hidden> {
+    pub input: Input,
+    pub hidden: Hidden,
+}
+
+/// The weights of a `causal_conv`: a [`Dense`] layer on all the taps, from the oldest.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CausalConv<const TAPS: usize, Input> {
+    pub input: Input,
+}
+
 /// The weight and bias of a `layer_norm`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LayerNorm<const WIDTH: usize> {

@@ -67,6 +67,8 @@ pub use stream::Stream;
 /// | `scale(K)` | Times a number, a constant array or a tensor |
 /// | `clip(LOW, HIGH)` | |
 /// | `residual(steps)` | `x + steps(x)` |
+/// | `lstm 8`, `gru 8`, `rnn 8`, `rnn(relu) 8` | One recurrent layer, which makes the network a [`Stream`] |
+/// | `causal_conv(3) 8`, `causal_conv(3, dilation = 2) 8` | A convolution over the last 3 taps in time, which does too |
 ///
 /// The activations mean what they do in PyTorch: `linear`, `relu`, `leaky_relu`, `elu`, `selu`,
 /// `gelu`, `gelu_tanh`, `silu`, `mish`, `softplus`, `tanh`, `sigmoid`, `softmax`, `log_softmax`.

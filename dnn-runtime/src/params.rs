@@ -7,6 +7,10 @@ use core::fmt;
 /// The list goes step by step, with each step's weights before its biases. Both layouts have the
 /// same length, so there is no default.
 ///
+/// A recurrent layer has PyTorch's `weight_ih`, `weight_hh`, `bias_ih` and `bias_hh`, with PyTorch's
+/// order of gates in either layout. A convolution's weights are `[tap][input][output]` in `InOut`,
+/// and `[output][input][tap]` in `OutIn`.
+///
 /// ```
 /// use dnn_runtime::{Layout, network};
 ///

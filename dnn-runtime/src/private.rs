@@ -13,7 +13,7 @@ pub use crate::boxed::boxed;
 pub use crate::constants::*;
 pub use crate::fields::{Blank, flatten};
 pub use crate::kernel::*;
-pub use crate::layer::{Dense, LayerNorm, RmsNorm};
+pub use crate::layer::{CausalConv, Dense, LayerNorm, Recurrent, RmsNorm};
 pub use crate::math::*;
 pub use crate::misuse::{HasNoMemory, HasWeights, TypeWithoutWeights};
 pub use crate::params::{all_finite, assert_finite, check_params};

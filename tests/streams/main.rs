@@ -1,3 +1,5 @@
 //! Networks with memory, as a user runs them.
 
+mod chains;
 mod json;
+mod values;

@@ -1,11 +1,15 @@
 //! The kinds of modules, and the names that tell apart those whose tensors look alike.
 
 use crate::chain::LayerKind;
+use crate::declaration::CellKind;
 use crate::tensors::names;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Class {
     Dense,
+    /// Every GRU is a [`CellKind::Gru`] here.
+    Recurrent(CellKind),
+    Convolution,
     LayerNorm,
     RmsNorm,
     BatchNorm,
@@ -14,6 +18,8 @@ pub enum Class {
     Vectors,
     /// A batch norm by its name, without running statistics.
     IncompleteBatchNorm,
+    /// One direction of a recurrent layer that has two.
+    Bidirectional,
     /// A module that no step can compute, with its name for messages.
     Unsupported(&'static str),
 }
@@ -55,9 +61,46 @@ impl Class {
     pub fn of(layer: LayerKind) -> Self {
         match layer {
             LayerKind::Dense => Self::Dense,
+            LayerKind::Recurrent { cell, .. } => Self::Recurrent(cell),
+            LayerKind::CausalConv(_) => Self::Convolution,
             LayerKind::LayerNorm { .. } => Self::LayerNorm,
             LayerKind::RmsNorm { .. } => Self::RmsNorm,
             LayerKind::BatchNorm => Self::BatchNorm,
+        }
+    }
+
+    /// Whether it has matrices, and so a width of its own. The rest are norms, or may be.
+    pub fn is_layer(self) -> bool {
+        self.matrices() > 0
+    }
+
+    /// How many of its [`Self::parts`] are matrices. They come first.
+    pub fn matrices(self) -> usize {
+        match self {
+            Self::Recurrent(_) => 2,
+            Self::Dense | Self::Convolution => 1,
+            Self::LayerNorm
+            | Self::RmsNorm
+            | Self::BatchNorm
+            | Self::Vectors
+            | Self::IncompleteBatchNorm
+            | Self::Bidirectional
+            | Self::Unsupported(_) => 0,
+        }
+    }
+
+    pub fn is_temporal(self) -> bool {
+        matches!(self, Self::Recurrent(_) | Self::Convolution)
+    }
+
+    /// What the name of a module whose weight has three axes says it is.
+    pub fn of_convolution(module: &str) -> Self {
+        let level =
+            module.rsplit(names::starts_level).find(|level| names::words(level).count() > 0);
+        let letters = names::lowercase_words(level.unwrap_or(module)).concat();
+        match letters.contains("transpose") || letters.starts_with("deconv") {
+            true => Self::Unsupported("transposed convolution"),
+            false => Self::Convolution,
         }
     }
 
@@ -91,6 +134,11 @@ impl Class {
     pub fn noun(self) -> &'static str {
         match self {
             Self::Dense => "dense layer",
+            Self::Recurrent(CellKind::Lstm) => "LSTM",
+            Self::Recurrent(CellKind::Gru | CellKind::GruResetBefore) => "GRU",
+            Self::Recurrent(CellKind::Rnn) => "plain recurrent layer",
+            Self::Convolution => "convolution",
+            Self::Bidirectional => "bidirectional layer",
             Self::LayerNorm => "layer norm",
             Self::RmsNorm => "RMS norm",
             Self::BatchNorm | Self::IncompleteBatchNorm => "batch norm",
@@ -102,16 +150,20 @@ impl Class {
     /// The noun with its article.
     pub fn indefinite(self) -> String {
         let noun = self.noun();
-        format!("{} {noun}", if noun.starts_with(['R', 'i']) { "an" } else { "a" })
+        format!("{} {noun}", if noun.starts_with(['L', 'R', 'i']) { "an" } else { "a" })
     }
 
-    /// The norm's step as advice shows it, with `_` for the epsilon, which no file records.
+    /// The step as advice shows it, without a width, and with `_` for what no file records.
     pub fn blank_step(self) -> &'static str {
         match self {
             Self::LayerNorm => "layer_norm(_)",
             Self::RmsNorm => "rms_norm(_)",
             Self::BatchNorm | Self::IncompleteBatchNorm => "batch_norm(_)",
-            Self::Dense | Self::Vectors | Self::Unsupported(_) => "_",
+            Self::Recurrent(CellKind::Lstm) => "lstm",
+            Self::Recurrent(CellKind::Gru | CellKind::GruResetBefore) => "gru",
+            Self::Recurrent(CellKind::Rnn) => "rnn(_)",
+            Self::Convolution => "causal_conv(_, dilation = _)",
+            Self::Dense | Self::Vectors | Self::Bidirectional | Self::Unsupported(_) => "_",
         }
     }
 
@@ -120,7 +172,10 @@ impl Class {
         match self {
             Self::RmsNorm => &["weight"],
             Self::BatchNorm => &["weight", "bias", "mean", "variance"],
+            Self::Recurrent(_) => &["weight_ih", "weight_hh", "bias_ih", "bias_hh"],
             Self::Dense
+            | Self::Convolution
+            | Self::Bidirectional
             | Self::LayerNorm
             | Self::Vectors
             | Self::IncompleteBatchNorm

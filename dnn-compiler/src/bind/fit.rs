@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::iter;
 
-use super::class::Class;
 use super::mismatch;
-use super::module::{Module, count, layers_line};
+use super::module::{Module, count_layers, layers_line};
 use super::order::KnownOrder;
 use super::request::{Fit, Request};
 use super::search::GaveUp;
@@ -27,7 +26,7 @@ pub fn only<'a>(
     available: &[&'a StoredTensor],
 ) -> Result<Vec<Module<'a>>, Error> {
     refuse_reparametrized(request, available)?;
-    let unusable = groupings[0].iter().find_map(|module| mismatch::unusable(request, module));
+    let unusable = groupings[0].iter().find_map(|module| mismatch::unusable(&request.path, module));
     unusable.map_or(Ok(()), |refusal| Err(refusal.at(request.site)))?;
     let readings: Vec<_> = groupings.iter().flat_map(|modules| request.readings(modules)).collect();
     let (mut fits, mut gave_up) = (Vec::new(), false);
@@ -87,8 +86,8 @@ fn refuse_reparametrized(request: &Request, available: &[&StoredTensor]) -> Resu
 
 /// Adds a *bare* norm, which has no tensors, for each norm that the chain has beyond the file's.
 fn with_bare_norms<'a>(request: &Request, modules: &[Module<'a>]) -> Vec<Module<'a>> {
-    let present = modules.len() - count(modules, Class::Dense);
-    let missing = (request.slots.len() - request.count(Class::Dense)).saturating_sub(present);
+    let present = modules.len() - count_layers(modules);
+    let missing = (request.slots.len() - request.count_layers()).saturating_sub(present);
     modules.iter().copied().chain(iter::repeat_n(Module::default(), missing)).collect()
 }
 

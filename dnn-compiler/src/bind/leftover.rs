@@ -1,11 +1,10 @@
 //! Reports the tensors that no step uses.
 
-use super::class::Class;
-use super::module::{self, Module, count, vector_length};
+use super::module::{Module, count_layers, vector_length};
 use super::request::Request;
 use super::tensor_index::{difference, ignore_line, patterns};
 use super::wording::{LIST_TENSORS, counted, described, listing};
-use super::{mismatch, widths};
+use super::{grouping, mismatch, widths};
 use crate::error::Error;
 use crate::tensors::StoredTensor;
 use crate::tensors::names::{self, SEPARATORS};
@@ -45,18 +44,18 @@ pub fn refuse(
 /// Advice on how the chain could use the tensors that are `left`.
 fn remedy(request: &Request, bound: &[Module], all: &[Module], left: &[&StoredTensor]) -> String {
     let is_bias_of = |module: &Module, tensor: &StoredTensor| {
-        let lacks_bias = module.class == Class::Dense && module.bias.is_none();
+        let lacks_bias = module.class.matrices() == 1 && module.bias.is_none();
         lacks_bias && module.widths().map(|(_, outputs)| outputs) == vector_length(tensor)
     };
     let may_be_bias =
         |tensor: &&StoredTensor| bound.iter().any(|module| is_bias_of(module, tensor));
-    let unused = module::by_name(left);
-    if count(all, Class::Dense) > request.count(Class::Dense) {
+    let unused = grouping::by_name(left);
+    if count_layers(all) > request.count_layers() {
         let widths = widths::of_file(request, &request.readings(all));
         widths.map_or("add the missing layers".to_owned(), |widths| {
             format!("add the missing layers: {widths}")
         })
-    } else if count(&unused, Class::Dense) > 0 {
+    } else if count_layers(&unused) > 0 {
         "add the missing layers to the chain and to `layers`".to_owned()
     } else if unused.is_empty() && left.iter().any(may_be_bias) {
         format!("if these are biases, {}", LIST_TENSORS)

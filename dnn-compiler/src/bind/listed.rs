@@ -4,6 +4,7 @@ use super::class::Class;
 use super::mismatch;
 use super::module::Module;
 use super::request::{LayerSlot, Request};
+use super::temporal;
 use super::tensor_index::TensorIndex;
 use super::wording::{counted, listing, literal};
 use crate::declaration::{Listed, Located};
@@ -23,7 +24,7 @@ pub fn modules<'a>(
             counted(request.slots.len(), "step"),
         );
         let steps = listing(request.slots.iter().map(|slot| format!("`{}`", slot.step.text)));
-        let help = format!("name a module for each dense layer and each norm, in order: {steps}");
+        let help = format!("name a module for each layer and each norm, in order: {steps}");
         return Err(Refusal::new(cause, help).at(layers.site));
     }
     let named = request.modules(&tensor_index.tensors);
@@ -54,11 +55,11 @@ fn by_label<'a>(
         let help = format!("list tensors in parentheses: `({}, \"its bias\")`", literal(label));
         Refusal::new(format!("{} is a tensor, not a module", quoted(label)), help)
     })?;
-    if let Some(refusal) = mismatch::unusable(request, &module) {
+    if let Some(refusal) = mismatch::unusable(&request.path, &module) {
         return Err(refusal);
     }
     if !module.suits(slot.class) {
-        if ![module.class, slot.class].contains(&Class::Dense) {
+        if !module.class.is_layer() && !slot.class.is_layer() {
             let Refusal { cause, help } = mismatch::other_class(request, slot, &module);
             return Err(Refusal::new(cause, format!("check the order of `layers`; {help}")));
         }
@@ -69,7 +70,11 @@ fn by_label<'a>(
             slot.step.text,
             slot.class.indefinite(),
         );
-        return Err(Refusal::new(cause, "list the modules in the order of the chain's steps"));
+        let mut help = "list the modules in the order of the chain's steps".to_owned();
+        if module.class.is_temporal() {
+            help = format!("{help}; this one's is `{}`", temporal::step(request, &module));
+        }
+        return Err(Refusal::new(cause, help));
     }
     Ok(module)
 }
@@ -88,18 +93,25 @@ fn by_tensors<'a>(
     Module::of(slot.class, &parts).ok_or_else(|| {
         let class = slot.class.indefinite();
         let cause = match slot.class {
-            Class::Dense if matches!(parts[..], [None] | [None, _]) => {
+            Class::Dense | Class::Convolution if matches!(parts[..], [None] | [None, _]) => {
                 format!("{class} needs its weight")
+            }
+            Class::Recurrent(_) if (1..=4).contains(&parts.len()) => {
+                format!("{class} needs its two matrices")
             }
             Class::BatchNorm if matches!(parts.len(), 2 | 4) => {
                 format!("{class} needs its statistics")
             }
             _ => format!("{class} cannot have {}", counted(parts.len(), "part")),
         };
-        let optional = if slot.class == Class::Dense { "a bias" } else { "a weight or a bias" };
+        let optional = if slot.class.is_layer() { "a bias" } else { "a weight or a bias" };
         let forms = slot.class.parts().join(", ");
-        let help =
-            format!("name its tensors as `({forms})`, with `none` for {optional} that it lacks");
+        let help = match slot.class {
+            Class::Recurrent(_) => format!("name its tensors {}", temporal::CELL_PARTS),
+            _ => {
+                format!("name its tensors as `({forms})`, with `none` for {optional} that it lacks")
+            }
+        };
         Refusal::new(cause, help).at(names.site)
     })
 }

@@ -1,12 +1,12 @@
 //! Explains why a file does not fit a chain. Nothing here decides what is bound.
 
 use super::class::Class;
-use super::module::{self, Module, count};
+use super::module::{self, Module, count_layers};
 use super::order::KnownOrder;
 use super::request::{LayerSlot, Request};
 use super::tensor_index::difference;
-use super::widths;
 use super::wording::{LAYOUTS, LIST_TENSORS, counted, described, listing};
+use super::{temporal, widths};
 use crate::declaration::MatrixLayout;
 use crate::error::{Error, Refusal};
 use crate::tensors::StoredTensor;
@@ -23,9 +23,11 @@ const OVERRIDE_NAME: &str = "name the step's tensors in parentheses in `layers`"
 pub fn explain(request: &Request, readings: &[Vec<Module>], available: &[&StoredTensor]) -> Error {
     let modules = &readings[0];
     contradiction(request, modules)
+        .or_else(|| temporal::wrong_kind(request, modules))
         .or_else(|| wrong_class(request, modules))
         .or_else(|| wrong_count(request, readings, available))
         .or_else(|| wrong_layout(request, readings))
+        .or_else(|| temporal::grouped(request, readings))
         .or_else(|| wrong_widths(request, readings))
         .or_else(|| wrong_order(request, readings))
         .or_else(|| broken_link(request, readings))
@@ -34,7 +36,7 @@ pub fn explain(request: &Request, readings: &[Vec<Module>], available: &[&Stored
 
 /// Help for vectors that no step uses. It names a step only where the file tells which.
 pub fn add_steps(modules: &[Module]) -> String {
-    let norms: Vec<_> = modules.iter().filter(|module| module.class != Class::Dense).collect();
+    let norms: Vec<_> = modules.iter().filter(|module| !module.class.is_layer()).collect();
     let is_known = |norm: &&Module| norm.weight.is_some() && norm.class.blank_step() != "_";
     if norms.is_empty() || !norms.iter().all(is_known) {
         return ADD_UNKNOWN_STEP.to_owned();
@@ -44,7 +46,7 @@ pub fn add_steps(modules: &[Module]) -> String {
 }
 
 /// The refusal of a module that no step can take.
-pub fn unusable(request: &Request, module: &Module) -> Option<Refusal> {
+pub fn unusable(path: &str, module: &Module) -> Option<Refusal> {
     let (lack, help) = match module.class {
         Class::IncompleteBatchNorm => (
             "but its running statistics are missing",
@@ -56,16 +58,26 @@ pub fn unusable(request: &Request, module: &Module) -> Option<Refusal> {
             "for which a chain has no step",
             format!("export the network to ONNX; if the name misleads, {OVERRIDE_NAME}"),
         ),
-        Class::Dense | Class::LayerNorm | Class::RmsNorm | Class::BatchNorm | Class::Vectors => {
+        Class::Bidirectional => (
+            "which needs the future, so no stream can run it",
+            "train the layer with one direction".to_owned(),
+        ),
+        Class::Dense
+        | Class::Recurrent(_)
+        | Class::Convolution
+        | Class::LayerNorm
+        | Class::RmsNorm
+        | Class::BatchNorm
+        | Class::Vectors => {
             return None;
         }
     };
     let (name, class) = (module.described(), module.class.indefinite());
-    let cause = format!("{name} in {} is named as part of {class}, {lack}", request.path);
+    let cause = format!("{name} in {path} is named as part of {class}, {lack}");
     Some(Refusal::new(cause, format!("{help}; if it is another network's, name it in `ignore`")))
 }
 
-/// The refusal of a norm's step for a module that is neither dense nor of its class.
+/// The refusal of a norm's step for a module that is neither a layer nor of its class.
 pub fn other_class(request: &Request, slot: &LayerSlot, module: &Module) -> Refusal {
     let step = format!("write `{}` with the trainer's epsilon", module.class.blank_step());
     let (found, help) = match (module.class, slot.class) {
@@ -109,18 +121,21 @@ fn contradiction(request: &Request, modules: &[Module]) -> Option<Error> {
         request.path,
         module.class.indefinite()
     );
-    let needs = match module.class == Class::Dense {
-        true => "a matrix, and a bias with one number for each output",
-        false => "vectors of one length",
+    let needs = match module.class {
+        Class::Dense => "a matrix, and a bias with one number for each output",
+        Class::Convolution => {
+            "a weight with three axes, and a bias with one number for each output"
+        }
+        Class::Recurrent(_) => return Some(request.refuse(cause, temporal::cell_shapes())),
+        _ => "vectors of one length",
     };
     Some(request.refuse(cause, format!("it takes {needs}; {}", LIST_TENSORS)))
 }
 
 /// The error if one norm of the chain has no module, while one of the file has no step.
 fn wrong_class(request: &Request, modules: &[Module]) -> Option<Error> {
-    let mut steps: Vec<_> =
-        request.slots.iter().filter(|slot| slot.class != Class::Dense).collect();
-    let mut norms: Vec<_> = modules.iter().filter(|module| module.class != Class::Dense).collect();
+    let mut steps: Vec<_> = request.slots.iter().filter(|slot| !slot.class.is_layer()).collect();
+    let mut norms: Vec<_> = modules.iter().filter(|module| !module.class.is_layer()).collect();
     // Modules of unknown class choose last, and take an RMS norm before a layer norm, which more
     // modules suit.
     norms.sort_by_key(|module| module.class == Class::Vectors);
@@ -135,22 +150,24 @@ fn wrong_class(request: &Request, modules: &[Module]) -> Option<Error> {
     Some(other_class(request, slot, module).at(slot.step.site))
 }
 
-/// The error if the chain and the file differ in their number of dense layers, or else of norms.
+/// The error if the chain and the file differ in their number of layers, or else of norms.
 fn wrong_count(
     request: &Request,
     readings: &[Vec<Module>],
     available: &[&StoredTensor],
 ) -> Option<Error> {
     let modules = &readings[0];
-    let is_dense = count(modules, Class::Dense) != request.count(Class::Dense);
-    let is_counted = |class| (class == Class::Dense) == is_dense;
+    let are_layers = count_layers(modules) != request.count_layers();
+    let is_counted = |class: Class| class.is_layer() == are_layers;
     let slots: Vec<_> = request.slots.iter().filter(|slot| is_counted(slot.class)).collect();
     let found: Vec<_> = modules.iter().filter(|module| is_counted(module.class)).collect();
     if slots.len() == found.len() {
         return None;
     }
-    let (declared, present) = match is_dense {
-        true => (counted(slots.len(), "dense layer"), found.len().to_string()),
+    let mut classes = slots.iter().map(|slot| slot.class).chain(found.iter().map(|m| m.class));
+    let noun = if classes.any(Class::is_temporal) { "layer" } else { "dense layer" };
+    let (declared, present) = match are_layers {
+        true => (counted(slots.len(), noun), found.len().to_string()),
         false => {
             (counted(slots.len(), "norm"), format!("vectors for {}", counted(found.len(), "step")))
         }
@@ -167,7 +184,7 @@ fn wrong_count(
             cause = format!("{cause}; the names of these tensors describe no layer: {unknown}");
             LIST_TENSORS.to_owned()
         }
-        _ if is_dense => widths::advice(request, readings),
+        _ if are_layers => widths::advice(request, readings),
         Some(_) => "compare the chain with the trainer's network, and save all of that network's \
             tensors, with the statistics of its batch norms"
             .to_owned(),
@@ -193,7 +210,7 @@ fn wrong_layout(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
         request.path
     );
     // Only a bias can tell that the layout is at fault, and not the chain.
-    let help = match module::dense_layers(modules).iter().any(|layer| layer.widths().is_none()) {
+    let help = match module::layers(modules).iter().any(|layer| layer.widths().is_none()) {
         true => format!("write `layout = {name}`, which the lengths of the biases bear out"),
         false => format!(
             "compare the widths with the trainer's; if they are right, write `layout = _`, with {}",

@@ -1,6 +1,6 @@
 //! Decides which tensor of a weight file belongs to which step of a chain.
 //!
-//! The tensors are grouped into *modules*, one for each dense layer or norm, and the chain has a
+//! The tensors are grouped into *modules*, one for each layer or norm, and the chain has a
 //! *slot* for each. A *reading* is the file's modules with a layout chosen for their matrices.
 //!
 //! A wrong guess would compile and give plausible numbers. So every reading and order that the
@@ -8,8 +8,11 @@
 //! the result is the likeliest one taken.
 
 mod bookkeeping;
+mod cell;
+mod cell_names;
 mod class;
 mod fit;
+mod grouping;
 mod leftover;
 mod listed;
 mod mismatch;
@@ -22,6 +25,7 @@ mod request;
 mod search;
 mod skeleton;
 mod statistics;
+mod temporal;
 mod tensor_index;
 mod values;
 mod widths;
@@ -85,7 +89,7 @@ fn attempt<'a>(request: &Request<'a>, tensor_index: &TensorIndex<'a>) -> Result<
 
     let checks = both(
         leftover::refuse(request, &modules, &groupings[0], &available),
-        defaults_are_meant(request, &modules),
+        both(defaults_are_meant(request, &modules), temporal::stacks_are_whole(request, &modules)),
     );
     let (_, binding) = both(checks, values::extract(request, &modules, &statistics))?;
     let assertions = widths::compare(request, &modules, &widths::shown(request, &modules))?;

@@ -1,15 +1,16 @@
-//! Modules, which are the tensors of one layer, and how names group tensors into them.
+//! Modules, which are the tensors of one layer.
 
-use std::collections::BTreeMap;
 use std::ptr;
 
+use super::cell::{Cell, Gates, Naming, columns_and_rows};
+use super::cell_names;
 use super::class::Class;
 use super::wording::{described, literal};
-use crate::declaration::MatrixLayout;
-use crate::tensors::names::{self, Name, NamePiece, NamedRole};
+use crate::declaration::{CellKind, MatrixLayout};
+use crate::tensors::names::{self, Name, NamePiece};
 use crate::tensors::{StoredTensor, Writer};
 
-/// The tensors of one dense layer or norm. The default is a norm without parameters.
+/// The tensors of one layer or norm. The default is a norm without parameters.
 #[derive(Clone, Copy, Default)]
 pub struct Module<'a> {
     pub class: Class,
@@ -23,6 +24,8 @@ pub struct Module<'a> {
     pub bias: Option<&'a StoredTensor>,
     pub mean: Option<&'a StoredTensor>,
     pub variance: Option<&'a StoredTensor>,
+    /// All the tensors of a recurrent layer, which has none of those above.
+    pub cell: Option<Cell<'a>>,
 }
 
 /// The length of a tensor that is a vector, a row, a column or a single number.
@@ -37,7 +40,14 @@ impl<'a> Module<'a> {
     /// part that the module lacks.
     pub fn of(class: Class, parts: &[Option<&'a StoredTensor>]) -> Option<Self> {
         let (parameters, mean, variance) = match (class, parts) {
-            (Class::Dense, [Some(_)] | [Some(_), _])
+            (Class::Recurrent(kind), &[Some(input), Some(hidden), ref biases @ ..])
+                if biases.len() <= 2 =>
+            {
+                let [input_bias, hidden_bias] = [0, 1].map(|at| biases.get(at).copied().flatten());
+                let gates = Gates { input, hidden, input_bias, hidden_bias };
+                return Some(Self::of_cell(Cell::fused(cell_names::naming(hidden), gates), kind));
+            }
+            (Class::Dense | Class::Convolution, [Some(_)] | [Some(_), _])
             | (Class::LayerNorm | Class::RmsNorm, [] | [_] | [_, _]) => (parts, None, None),
             (Class::BatchNorm, [parameters @ .., mean @ Some(_), variance @ Some(_)])
                 if matches!(parameters.len(), 0 | 2) =>
@@ -48,6 +58,16 @@ impl<'a> Module<'a> {
         };
         let [weight, bias] = [0, 1].map(|position| parameters.get(position).copied().flatten());
         Some(Self { class, weight, bias, mean, variance, ..Self::default() })
+    }
+
+    /// The shapes tell the kind. If they fit none, messages take it for the `expected` one.
+    pub fn of_cell(cell: Cell<'a>, expected: CellKind) -> Self {
+        let class = cell.class().unwrap_or(Class::Recurrent(expected));
+        Self { class, cell: Some(cell), ..Self::default() }
+    }
+
+    pub fn naming(&self) -> Option<Naming<'a>> {
+        self.cell.map(|cell| cell.naming)
     }
 
     /// Whether a step of this class may take the module. Two vectors are not taken for an RMS
@@ -61,30 +81,36 @@ impl<'a> Module<'a> {
     }
 
     pub fn has_pytorch_ending(&self) -> bool {
-        self.anchor().is_some_and(|anchor| names::has_pytorch_ending(&anchor.name))
+        matches!(self.naming(), Some(Naming::Pytorch { .. }))
+            || self.anchor().is_some_and(|anchor| names::has_pytorch_ending(&anchor.name))
     }
 
     /// A tensor of the module that PyTorch would not have named so.
     pub fn foreign_tensor(&self, writer: Writer) -> Option<&'a StoredTensor> {
-        self.tensors().find(|tensor| !names::is_pytorch(&tensor.name, writer))
+        match self.naming() {
+            Some(Naming::Pytorch { owner, .. }) if names::is_pytorch_owner(owner, writer) => None,
+            Some(_) => self.anchor(),
+            None => self.tensors().find(|tensor| !names::is_pytorch(&tensor.name, writer)),
+        }
     }
 
     /// The layout that the weight's name implies. `kernel` and PyTorch's names imply one, but `W`
     /// and `layer/weight` are used with both.
     pub fn named_layout(&self, writer: Writer) -> Option<MatrixLayout> {
-        match Name::parse(&self.weight?.name)?.word {
+        match Name::parse(&self.anchor()?.name)?.word {
             "kernel" => Some(MatrixLayout::InOut),
             _ => self.foreign_tensor(writer).is_none().then_some(MatrixLayout::OutIn),
         }
     }
 
-    /// The class and the widths. A chain cannot tell apart two modules that agree in these.
-    pub fn signature(&self) -> (Class, Option<(usize, usize)>) {
-        (self.class, self.widths())
+    /// The class, the widths and the taps. A chain cannot tell apart two modules that agree in these.
+    pub fn signature(&self) -> (Class, Option<(usize, usize)>, Option<usize>) {
+        (self.class, self.widths(), self.taps())
     }
 
     pub fn tensors(&self) -> impl Iterator<Item = &'a StoredTensor> + use<'a> {
-        [self.weight, self.gain, self.bias, self.mean, self.variance].into_iter().flatten()
+        let own = [self.weight, self.gain, self.bias, self.mean, self.variance];
+        own.into_iter().flatten().chain(self.cell.into_iter().flat_map(|cell| cell.tensors()))
     }
 
     /// The tensor that stands for the module in messages.
@@ -98,26 +124,56 @@ impl<'a> Module<'a> {
 
     /// Whether the numbers would differ with the layout.
     pub fn depends_on_layout(&self) -> bool {
-        let is_matrix = |weight: &StoredTensor| weight.shape.len() == 2 && weight.shape != [1, 1];
-        self.class == Class::Dense && self.weight.is_some_and(is_matrix)
+        let is_matrix =
+            |weight: &StoredTensor| weight.shape.len() >= 2 && vector_length(weight) != Some(1);
+        self.tensors().take(self.class.matrices()).any(is_matrix)
     }
 
     /// Inputs and outputs, unless the module has no tensors or their shapes contradict each other.
     pub fn widths(&self) -> Option<(usize, usize)> {
+        if let Some(cell) = &self.cell {
+            return cell.widths(self.layout);
+        }
         let anchor = self.anchor()?;
-        if self.class != Class::Dense {
+        if !self.class.is_layer() {
             let width = vector_length(anchor)?;
             let agree = self.tensors().all(|tensor| vector_length(tensor) == Some(width));
             return agree.then_some((width, width));
         }
-        let (inputs, outputs) = match (anchor.shape.as_slice(), self.layout) {
-            (&[inputs], _) => (inputs, 1),
-            (&[inputs, outputs], Some(MatrixLayout::InOut)) => (inputs, outputs),
-            (&[outputs, inputs], _) => (inputs, outputs),
-            _ => return None,
+        let (inputs, outputs) = match (self.class, &anchor.shape[..]) {
+            (Class::Convolution, _) => {
+                self.kernel().map(|[outputs, inputs, _]| (inputs, outputs))?
+            }
+            (_, &[inputs]) => (inputs, 1),
+            _ => columns_and_rows(anchor, self.layout)?,
         };
         let agree = self.bias.is_none_or(|bias| vector_length(bias) == Some(outputs));
         agree.then_some((inputs, outputs))
+    }
+
+    /// A convolution's outputs, inputs and taps.
+    pub fn kernel(&self) -> Option<[usize; 3]> {
+        let weight = self.weight.filter(|_| self.class == Class::Convolution)?;
+        let [a, b, c] = weight.shape[..] else { return None };
+        Some(if self.layout == Some(MatrixLayout::InOut) { [c, b, a] } else { [a, b, c] })
+    }
+
+    pub fn taps(&self) -> Option<usize> {
+        self.kernel().map(|[.., taps]| taps)
+    }
+
+    /// The module as a step, with `_` for all that the file does not record.
+    pub fn blank_step(&self) -> String {
+        let step = match self.taps() {
+            Some(1) => "causal_conv(1)".to_owned(),
+            Some(taps) => format!("causal_conv({taps}, dilation = _)"),
+            None => self.class.blank_step().to_owned(),
+        };
+        match self.widths() {
+            _ if !self.class.is_layer() => step,
+            Some((_, outputs)) => format!("{step} {outputs}"),
+            None => format!("{step} _"),
+        }
     }
 
     /// The key by which modules sort naturally: `fc2` before `fc10`.
@@ -134,6 +190,7 @@ impl<'a> Module<'a> {
         let lacks_weight = self.weight.is_none() && self.bias.is_some();
         let mut names: Vec<_> = self.tensors().map(|tensor| literal(&tensor.name)).collect();
         match (lacks_weight, names.len()) {
+            _ if self.cell.is_some() => {}
             (true, _) => names.insert(0, "none".to_owned()),
             (false, 3) => names.insert(1, "none".to_owned()),
             (false, _) => {}
@@ -146,12 +203,13 @@ impl<'a> Module<'a> {
     }
 }
 
-pub fn count(modules: &[Module], class: Class) -> usize {
-    modules.iter().filter(|module| module.class == class).count()
+pub fn count_layers(modules: &[Module]) -> usize {
+    modules.iter().filter(|module| module.class.is_layer()).count()
 }
 
-pub fn dense_layers<'a>(modules: &[Module<'a>]) -> Vec<Module<'a>> {
-    modules.iter().copied().filter(|module| module.class == Class::Dense).collect()
+/// The modules without the norms.
+pub fn layers<'a>(modules: &[Module<'a>]) -> Vec<Module<'a>> {
+    modules.iter().copied().filter(|module| module.class.is_layer()).collect()
 }
 
 /// The `layers` option for the user to copy, with a blank for each `None`.
@@ -159,75 +217,4 @@ pub fn layers_line<'m, 'a: 'm>(modules: impl Iterator<Item = Option<&'m Module<'
     let entries: Vec<_> =
         modules.map(|module| module.map_or("_".to_owned(), Module::entry)).collect();
     format!("`layers = [{}]`", entries.join(", "))
-}
-
-/// The modules that the names describe, in natural order. Other tensors are in none of them.
-pub fn by_name<'a>(tensors: &[&'a StoredTensor]) -> Vec<Module<'a>> {
-    let mut groups: BTreeMap<_, BTreeMap<NamedRole, &StoredTensor>> = BTreeMap::new();
-    for tensor in tensors {
-        if let Some(name) = Name::parse(&tensor.name) {
-            // A second tensor in one role is left over, and so reported.
-            groups.entry(name.key()).or_default().entry(name.role).or_insert(tensor);
-        }
-    }
-    let mut modules = Vec::new();
-    for mut roles in groups.into_values() {
-        let dense = dense(&mut roles);
-        // `W1`, `b1`, `gamma1` and `beta1` are two modules, and cannot share a label.
-        let norm = norm(&roles).map(|norm| labelled(norm, dense.is_none()));
-        modules.extend(dense.map(|dense| labelled(dense, true)).into_iter().chain(norm));
-    }
-    modules.sort_by_cached_key(Module::rank);
-    modules
-}
-
-/// Takes a dense layer's tensors out of `roles`, if they are there.
-fn dense<'a>(roles: &mut BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>> {
-    let weight = *roles.get(&NamedRole::Weight)?;
-    let has_one_bias =
-        roles.get(&NamedRole::Bias).is_some_and(|bias| vector_length(bias) == Some(1));
-    // A layer with one output is often saved as a vector and a number.
-    if !(weight.shape.len() == 2
-        || matches!(weight.shape[..], [inputs] if inputs > 1) && has_one_bias)
-    {
-        return None;
-    }
-    let parts = [NamedRole::Weight, NamedRole::Bias].map(|role| roles.remove(&role));
-    Some(Module { gain: roles.remove(&NamedRole::Gain), ..Module::of(Class::Dense, &parts)? })
-}
-
-/// The norm that the tensors in `roles` make, if their names and shapes suggest one.
-fn norm<'a>(roles: &BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>> {
-    let either = |a, b| roles.get(&a).or(roles.get(&b)).copied();
-    let (weight, bias) =
-        (either(NamedRole::Scale, NamedRole::Weight), either(NamedRole::Shift, NamedRole::Bias));
-    let module = Module { weight, bias, ..Module::default() };
-    let module =
-        match (roles.get(&NamedRole::Mean).copied(), roles.get(&NamedRole::Variance).copied()) {
-            (None, None) => {
-                let anchor = module.anchor()?;
-                let name = Name::parse(&anchor.name)?;
-                let class = Class::named(&name.owner());
-                // Alone, `class_weights`, `input_scale` or a discount `gamma` is no norm.
-                let is_in_module = name.module().is_some() && !anchor.shape.is_empty();
-                let is_evident = weight.is_some() && (is_in_module || bias.is_some());
-                (is_evident || class != Class::Vectors).then_some(Module { class, ..module })?
-            }
-            (mean, variance) => Module {
-                class: Class::BatchNorm,
-                mean: Some(mean?),
-                variance: Some(variance?),
-                ..module
-            },
-        };
-    vector_length(module.anchor()?).map(|_| module)
-}
-
-/// Labels a module with its own name if it has one, and else with its first tensor's.
-fn labelled(module: Module, has_own_name: bool) -> Module {
-    let label = module.anchor().map(|anchor| {
-        let own = Name::parse(&anchor.name).and_then(|name| name.module());
-        own.filter(|own| has_own_name && !own.is_empty()).unwrap_or(&anchor.name)
-    });
-    Module { label, ..module }
 }

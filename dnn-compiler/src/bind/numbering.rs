@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::module::Module;
 use super::tensor_index::{DEPTH, prefixes};
-use crate::tensors::names::{self, HAIKU_LAYERS, KERAS_LAYERS, Name, SEPARATORS, is_edge};
+use crate::tensors::names::{
+    self, HAIKU_LAYERS, KERAS_LAYERS, Name, SEPARATORS, TEMPORAL_LAYERS, is_edge,
+};
 
 /// Who chose a number.
 #[derive(Clone, Copy, PartialEq)]
@@ -135,8 +137,10 @@ impl<'a> Counters<'a> {
             };
             ends_one(KERAS_LAYERS) || self.is_haiku && ends_one(HAIKU_LAYERS)
         };
-        let has_layer = is_layer(class) || number.after.split(is_break).any(is_layer);
         let level = name.rsplit(is_edge).next().unwrap_or(name);
+        let has_layer = is_layer(class)
+            || number.after.split(is_break).any(is_layer)
+            || names::is_among(level, TEMPORAL_LAYERS);
         let has_class = level.split(is_break).any(|word| {
             word.starts_with(char::is_uppercase) && names::role_of_word(word).is_none()
         });

@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::class::Class;
-use super::module::{self, Module, vector_length};
+use super::grouping;
+use super::module::{Module, vector_length};
 use super::request::{LayerSlot, Request};
+use super::temporal::CELL_PARTS;
 use super::wording::{described, listing};
+use crate::declaration::{CellKind, MatrixLayout};
 use crate::error::Error;
 use crate::tensors::{StoredData, StoredTensor};
 
@@ -14,10 +17,10 @@ pub fn groupings<'a>(
     request: &Request,
     tensors: &[&'a StoredTensor],
 ) -> Result<Vec<Vec<Module<'a>>>, Error> {
-    let has_norms = request.count(Class::Dense) < request.slots.len();
+    let is_dense = request.count(Class::Dense) == request.slots.len();
     let mut groupings = Vec::new();
     groupings.extend(step_by_step(&request.slots, tensors));
-    if !has_norms && tensors.len().is_multiple_of(2) {
+    if is_dense && tensors.len().is_multiple_of(2) {
         let (weights, biases) = tensors.split_at(tensors.len() / 2);
         groupings.extend(pairs(weights.iter().zip(biases).map(|(w, b)| [*w, *b])));
         groupings.extend(in_turn(tensors));
@@ -27,21 +30,59 @@ pub fn groupings<'a>(
         groupings.retain(|modules| modules.len() == request.slots.len());
     }
     if groupings.is_empty() {
+        // Other layers than the chain's cannot fit it, and so explain the mistake too.
+        let (found, wanted) = (layers(tensors), request.slots.iter().map(|slot| slot.class));
+        let classes = found.iter().map(|module| module.class);
+        if classes.clone().any(Class::is_temporal) && classes.ne(wanted.filter(|c| c.is_layer())) {
+            return Ok(vec![found]);
+        }
         return Err(unclear(request, tensors));
     }
     Ok(groupings)
 }
 
-/// The dense layers among the tensors, as far as they can be told without a chain.
+/// The layers among the tensors, as far as they can be told without a chain.
 pub fn layers<'a>(tensors: &[&'a StoredTensor]) -> Vec<Module<'a>> {
     // A list that starts with a vector may be sorted by name, with each bias before its weight.
-    if tensors.first().is_some_and(|first| first.shape.len() != 2) {
+    if tensors.first().is_some_and(|first| !is_weight(first)) {
         return Vec::new();
     }
-    in_turn(tensors).unwrap_or_else(|| {
-        let matrices = tensors.iter().filter(|tensor| tensor.shape.len() == 2);
-        matrices.filter_map(|&matrix| Module::of(Class::Dense, &[Some(matrix)])).collect()
-    })
+    if let Some(layers) = in_turn(tensors) {
+        return layers;
+    }
+    let (mut layers, mut rest) = (Vec::new(), tensors);
+    while let [first, ..] = rest {
+        let cell = (2..=4).rev().find_map(|count| {
+            let module = module_of(Class::Recurrent(CellKind::Rnn), rest.get(..count)?)?;
+            fits_a_layout(&module).then_some((module, count))
+        });
+        let (module, count) = match (cell, first.shape.len()) {
+            // Two dense layers have the same shapes, if the first lacks a bias.
+            (Some((cell, _)), _) if cell.class == Class::Recurrent(CellKind::Rnn) => {
+                return Vec::new();
+            }
+            (Some((cell, count)), _) => (Some(cell), count),
+            (None, 2) => (module_of(Class::Dense, &rest[..1]), 1),
+            (None, 3) => (module_of(Class::Convolution, &rest[..1]), 1),
+            (None, _) => (None, 1),
+        };
+        layers.extend(module);
+        rest = &rest[count..];
+    }
+    layers
+}
+
+fn is_weight(tensor: &StoredTensor) -> bool {
+    matches!(tensor.shape.len(), 2 | 3)
+}
+
+fn module_of<'a>(class: Class, tensors: &[&'a StoredTensor]) -> Option<Module<'a>> {
+    Module::of(class, &tensors.iter().copied().map(Some).collect::<Vec<_>>())
+}
+
+fn fits_a_layout(module: &Module) -> bool {
+    let fits = |layout| Module { layout: Some(layout), ..*module }.widths().is_some();
+    [MatrixLayout::OutIn, MatrixLayout::InOut].into_iter().any(fits)
 }
 
 /// `jax.tree.leaves` sorts by name: each bias before its kernel or scale, and the norms anywhere.
@@ -57,11 +98,14 @@ pub fn refuse_sorted(
     // positive.
     let mut surplus: HashMap<usize, isize> = HashMap::new();
     for module in modules {
-        let Some((weight, (_, width))) = module.weight.zip(module.widths()) else { continue };
-        if module.class == Class::Dense {
-            outputs.insert(&weight.name, width);
-            *surplus.entry(width).or_default() += isize::from(module.bias.is_some());
-        }
+        let Some((_, width)) = module.widths().filter(|_| module.class.is_layer()) else {
+            continue;
+        };
+        let gates = if let Class::Recurrent(kind) = module.class { kind.gates() } else { 1 };
+        let mut tensors = module.tensors();
+        let matrices = tensors.by_ref().take(module.class.matrices());
+        outputs.extend(matrices.map(|matrix| (&matrix.name, gates * width)));
+        *surplus.entry(gates * width).or_default() += isize::from(tensors.next().is_some());
     }
     for pair in tensors.windows(2).filter(|pair| !outputs.contains_key(&pair[0].name)) {
         if let Some(&width) = outputs.get(&pair[1].name)
@@ -90,7 +134,7 @@ fn looks_swapped(module: &Module) -> bool {
         let distance: f32 = numbers.iter().map(|number| (number - start).abs()).sum();
         distance < 0.5 * numbers.len() as f32
     };
-    module.class != Class::Dense && is_near(weight, 0.0) && is_near(bias, 1.0)
+    !module.class.is_layer() && is_near(weight, 0.0) && is_near(bias, 1.0)
 }
 
 /// The tensors whose names differ from the first matrix's only in a final number, in order. `None`
@@ -103,9 +147,9 @@ pub fn sequence<'a>(tensors: &[&'a StoredTensor]) -> Option<Vec<&'a StoredTensor
     let members: Vec<_> =
         tensors.iter().copied().filter(|&tensor| stem(tensor) == shared).collect();
     // `w0`, `w1`, … may be weights and biases in turn, but a matrix called `W2` is never a bias.
-    let are_matrices = members.iter().all(|tensor| tensor.shape.len() == 2);
+    let are_matrices = members.iter().all(|tensor| is_weight(tensor));
     let is_named = (are_matrices || members.len() < tensors.len())
-        && module::by_name(tensors).iter().any(|module| module.class == Class::Dense);
+        && grouping::by_name(tensors).iter().any(|module| module.class.is_layer());
     let numbered: BTreeMap<u64, _> = members
         .iter()
         .filter_map(|&tensor| Some((tensor.name[shared.len()..].parse().ok()?, tensor)))
@@ -127,39 +171,62 @@ fn pairs<'a>(pairs: impl Iterator<Item = [&'a StoredTensor; 2]>) -> Option<Vec<M
     pairs.map(dense).collect()
 }
 
-/// Gives each slot as many of the next tensors as it has parts. A dense layer may lack its bias
-/// only where the list cannot be read in another way.
-fn step_by_step<'a>(slots: &[LayerSlot], tensors: &[&'a StoredTensor]) -> Option<Vec<Module<'a>>> {
-    let is_matrix = |tensor: &StoredTensor| tensor.shape.len() == 2;
-    let size = |slot: &LayerSlot| slot.class.parts().len();
-    let slot_runs: Vec<_> = slots.chunk_by(|_, next| next.class != Class::Dense).collect();
-    let tensor_runs: Vec<_> = tensors.chunk_by(|_, next| !is_matrix(next)).collect();
-    if slot_runs.len() != tensor_runs.len() || has_wandering_bias(tensors) {
+/// Gives each slot as many of the next tensors as it has parts. A layer may lack its bias only where
+/// the list cannot be read in another way.
+fn step_by_step<'a>(
+    slots: &[LayerSlot],
+    mut tensors: &[&'a StoredTensor],
+) -> Option<Vec<Module<'a>>> {
+    let is_recurrent = slots.iter().any(|slot| matches!(slot.class, Class::Recurrent(_)));
+    if !is_recurrent && has_wandering_bias(tensors) {
         return None;
     }
+    let has_convolutions = slots.iter().any(|slot| slot.class == Class::Convolution);
+    let is_matrix = |tensor: &&StoredTensor| {
+        if has_convolutions { is_weight(tensor) } else { tensor.shape.len() == 2 }
+    };
     let mut modules = Vec::new();
-    for (slots, mut tensors) in slot_runs.into_iter().zip(tensor_runs) {
-        let is_dense = slots[0].class == Class::Dense;
-        let missing = slots.iter().map(size).sum::<usize>().checked_sub(tensors.len())?;
-        // Before a norm, the tensor that is missing might as well be one of the norm's.
-        let may_lack_bias = is_dense && slots.len() == 1;
-        if is_dense != is_matrix(tensors[0]) || missing > usize::from(may_lack_bias) {
+    // Each run is a layer and the norms after it, or the norms before the first layer.
+    for slots in slots.chunk_by(|_, next| !next.class.is_layer()) {
+        let (class, matrices) = (slots[0].class, slots[0].class.matrices());
+        let rank = if class == Class::Convolution { 3 } else { 2 };
+        if tensors.get(..matrices)?.iter().any(|matrix| matrix.shape.len() != rank) {
+            return None;
+        }
+        // A Keras GRU's two rows of biases are no new layer.
+        let has_rows = matches!(class, Class::Recurrent(_))
+            && matches!(tensors, [input, _, bias, ..] if bias.shape == [2, input.shape[1]])
+            && module_of(class, &tensors[..3]).is_some_and(|cell| fits_a_layout(&cell));
+        let start = matrices + usize::from(has_rows);
+        let vectors = tensors[start..].iter().take_while(|tensor| !is_matrix(tensor)).count();
+
+        let norms = &slots[usize::from(class.is_layer())..];
+        let of_norms: usize = norms.iter().map(|slot| slot.class.parts().len()).sum();
+        let biases = (start + vectors).checked_sub(matrices + of_norms)?;
+        // Before a norm, a tensor that is missing might as well be one of the norm's. Only the
+        // biases of several gates are longer than those.
+        let least = match class {
+            _ if norms.is_empty() => 0,
+            Class::Recurrent(CellKind::Lstm | CellKind::Gru) => 0,
+            _ => matrices,
+        };
+        if !(least..=matrices).contains(&biases) {
             return None;
         }
         for slot in slots {
-            let count = size(slot) - if slot.class == Class::Dense { missing } else { 0 };
-            let parts: Vec<_> = tensors.split_off(..count)?.iter().copied().map(Some).collect();
-            modules.push(Module::of(slot.class, &parts)?);
+            let count =
+                if slot.class.is_layer() { matrices + biases } else { slot.class.parts().len() };
+            modules.push(module_of(slot.class, tensors.split_off(..count)?)?);
         }
     }
-    Some(modules)
+    tensors.is_empty().then_some(modules)
 }
 
 /// Whether the list is matrices and then one bias, which could also belong to an earlier matrix.
 fn has_wandering_bias(tensors: &[&StoredTensor]) -> bool {
     let [earlier @ .., last, bias] = tensors else { return false };
     let [length] = bias.shape[..] else { return false };
-    earlier.iter().chain([last]).all(|tensor| tensor.shape.len() == 2)
+    earlier.iter().chain([last]).all(|tensor| is_weight(tensor))
         && earlier.iter().any(|matrix| matrix.shape.contains(&length))
 }
 
@@ -169,14 +236,20 @@ fn unclear(request: &Request, tensors: &[&StoredTensor]) -> Error {
         request.path,
         listing(tensors.iter().map(|tensor| described(tensor))),
     );
-    let blanks = |slot: &LayerSlot| format!("({})", vec!["_"; slot.class.parts().len()].join(", "));
+    let blanks = |slot: &LayerSlot| match slot.class {
+        Class::Recurrent(_) => "(_, _, ..)".to_owned(),
+        class => format!("({})", vec!["_"; class.parts().len()].join(", ")),
+    };
     let entries: Vec<_> = request.slots.iter().map(blanks).collect();
-    let help = format!(
+    let mut help = format!(
         "compare the chain with the trainer's layers, and add `layers = [{}]` with each step's \
          weight, bias, mean and variance, and `none` for a part that it lacks. Keras's \
          `get_weights` lists a weight before its bias, but `jax.tree.leaves` sorts by name: \
          `bias` before `kernel`, and `beta` before `gamma`",
         entries.join(", ")
     );
+    if request.slots.iter().any(|slot| matches!(slot.class, Class::Recurrent(_))) {
+        help = format!("{help}. Name a recurrent layer's tensors {CELL_PARTS}");
+    }
     request.refuse(cause, help)
 }

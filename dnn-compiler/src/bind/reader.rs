@@ -4,6 +4,7 @@
 
 use std::rc::Rc;
 
+use super::cell::{Cell, Form, Gates, columns_and_rows};
 use super::module::Module;
 use super::request::LayerSlot;
 use super::wording::described;
@@ -29,10 +30,13 @@ impl Reader<'_> {
                 Some(gain) => self.weight_norm(matrix, stored, gain)?.into(),
                 None => Rc::clone(stored),
             };
-            if let (Some(MatrixLayout::InOut), Some((inputs, outputs))) =
+            if let (Some(MatrixLayout::InOut), Some((_, outputs))) =
                 (module.layout, module.widths())
             {
-                weights = transposed(&weights, inputs, outputs).into();
+                weights = transposed(&weights, outputs).into();
+            } else if let Some([_, inputs, taps]) = module.kernel() {
+                let rows = weights.chunks(inputs * taps).map(|row| transposed(row, taps));
+                weights = rows.collect::<Vec<_>>().concat().into();
             }
             numbers.push((Role::Matrix, Some(weights)));
         } else if let (StepKind::BatchNorm { epsilon }, Some(variance)) =
@@ -48,18 +52,64 @@ impl Reader<'_> {
         Ok(numbers.into_iter().filter_map(|(role, numbers)| Some((role, numbers?))).collect())
     }
 
-    /// Scales the rows, the columns or the whole of a matrix to the lengths in `gain`, whose shape
-    /// tells which.
+    /// A recurrent layer's numbers as PyTorch keeps them.
+    pub fn cell(
+        &self,
+        cell: &Cell,
+        layout: Option<MatrixLayout>,
+        form: Form,
+    ) -> Result<LayerNumbers, Refusal> {
+        const ROLES: [Role; 4] = [Role::Matrix, Role::HiddenMatrix, Role::Bias, Role::HiddenBias];
+        let mut joined = [const { Vec::new() }; 4];
+        for gates in cell.parts() {
+            for (all, numbers) in joined.iter_mut().zip(self.gates(gates, layout)?) {
+                all.extend_from_slice(&numbers);
+            }
+        }
+        if form.updates_first {
+            for numbers in &mut joined {
+                let gate = numbers.len() / form.kind.gates();
+                numbers[..2 * gate].rotate_left(gate);
+            }
+        }
+        Ok(ROLES.into_iter().zip(joined.map(Rc::from)).collect())
+    }
+
+    /// Two matrices with a row for each output, and two biases. One that is missing is zeros.
+    fn gates(&self, gates: Gates, layout: Option<MatrixLayout>) -> Result<[Vec<f32>; 4], Refusal> {
+        let (_, rows) = columns_and_rows(gates.input, layout).expect("the layer fits its step");
+        let matrix = |tensor| {
+            self.floats(tensor).map(|numbers| match layout {
+                Some(MatrixLayout::InOut) => transposed(&numbers, rows),
+                Some(MatrixLayout::OutIn) | None => numbers.to_vec(),
+            })
+        };
+        let bias = |tensor: Option<_>| {
+            tensor.map_or(Ok(vec![0.0; rows]), |tensor| Ok(self.floats(tensor)?.to_vec()))
+        };
+        let mut input_bias = bias(gates.input_bias)?;
+        let has_both = input_bias.len() > rows;
+        let hidden_bias =
+            if has_both { input_bias.split_off(rows) } else { bias(gates.hidden_bias)? };
+        Ok([matrix(gates.input)?, matrix(gates.hidden)?, input_bias, hidden_bias])
+    }
+
+    /// Scales each slice along one axis of a weight, or the whole of it, to the lengths in `gain`,
+    /// whose shape tells which.
     fn weight_norm(
         &self,
         matrix: &StoredTensor,
         stored: &[f32],
         gain: &StoredTensor,
     ) -> Result<Vec<f32>, Refusal> {
-        let (columns, row_step, column_step) = match (&matrix.shape[..], &gain.shape[..]) {
-            (&[rows, columns], &[lengths, 1]) if lengths == rows => (columns, 1, 0),
-            (&[_, columns], &[1, lengths]) if lengths == columns => (columns, 0, 1),
-            (&[_, columns], []) => (columns, 0, 0),
+        let shape = &matrix.shape;
+        let is_along = |&axis: &usize| {
+            let kept = (0..shape.len()).map(|other| if other == axis { shape[axis] } else { 1 });
+            kept.eq(gain.shape.iter().copied())
+        };
+        let (count, stride) = match (shape.len(), (0..shape.len()).find(is_along)) {
+            (2.., Some(axis)) => (shape[axis], shape[axis + 1..].iter().product()),
+            (2.., None) if gain.shape.is_empty() => (1, 1),
             _ => {
                 let (gain, matrix) = (described(gain), described(matrix));
                 let cause = format!("{gain} in {} is no weight norm of {matrix}", self.path);
@@ -67,7 +117,7 @@ impl Reader<'_> {
             }
         };
         let lengths = self.floats(gain)?;
-        let group = |index: usize| index / columns * row_step + index % columns * column_step;
+        let group = |index: usize| index / stride % count;
         let mut squares = vec![0.0; lengths.len()];
         let (sums, mut index) = (squares.as_mut_slice(), 0);
         while index < stored.len() {
@@ -146,7 +196,8 @@ fn first_non_finite(numbers: &[f32]) -> Option<usize> {
     (index < count).then_some(index)
 }
 
-fn transposed(matrix: &[f32], rows: usize, columns: usize) -> Vec<f32> {
+fn transposed(matrix: &[f32], columns: usize) -> Vec<f32> {
+    let rows = matrix.len() / columns;
     let mut transposed = vec![0.0; matrix.len()];
     let target = transposed.as_mut_slice();
     for column in 0..columns {

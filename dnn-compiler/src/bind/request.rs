@@ -3,11 +3,12 @@
 use std::iter;
 
 use super::class::Class;
-use super::module::{self, Module};
+use super::grouping;
+use super::module::{Module, vector_length};
 use super::order::KnownOrder;
-use super::search::{GaveUp, OrderSearch, WantedShapes};
+use super::search::{GaveUp, OrderSearch, WantedShapes, WantedSlot};
 use crate::chain::LayerKind;
-use crate::declaration::{Chain, File, MatrixLayout, Options, Step, Width};
+use crate::declaration::{Chain, File, MatrixLayout, Options, Step, StepKind, Width};
 use crate::error::{Error, Refusal, Site};
 use crate::tensors::{StoredTensor, Writer};
 use crate::text::printable;
@@ -16,8 +17,15 @@ use crate::text::printable;
 pub struct LayerSlot<'a> {
     pub step: &'a Step,
     pub class: Class,
-    /// A dense layer's outputs.
+    /// A layer's outputs.
     pub width: Option<&'a Width>,
+}
+
+impl LayerSlot<'_> {
+    pub fn taps(&self) -> Option<usize> {
+        let StepKind::CausalConv { taps, .. } = self.step.kind else { return None };
+        Some(taps.count)
+    }
 }
 
 /// What the declaration asks of the file.
@@ -57,11 +65,25 @@ impl<'a> Request<'a> {
     /// The modules that the names describe. Where `check` decides, a name that contradicts the
     /// chain is presumed to mislead, as `self.bn1 = nn.LayerNorm(8)` does.
     pub fn modules<'t>(&self, tensors: &[&'t StoredTensor]) -> Vec<Module<'t>> {
-        let mut modules = module::by_name(tensors);
-        if self.presumes && self.count(Class::LayerNorm) + self.count(Class::RmsNorm) > 0 {
+        let mut modules = grouping::by_name(tensors);
+        let has_norms = self.count(Class::LayerNorm) + self.count(Class::RmsNorm) > 0;
+        if has_norms && self.count(Class::Convolution) == 0 {
+            // A weight of the shape `[1, 1, 8]` may as well be a norm's.
+            let is_vector = |module: &&mut Module| {
+                module.class == Class::Convolution
+                    && module.gain.is_none()
+                    && module.weight.and_then(vector_length).is_some()
+            };
+            modules.iter_mut().filter(is_vector).for_each(|module| module.class = Class::Vectors);
+        }
+        if self.presumes && has_norms {
             for module in &mut modules {
                 let step = match module.class {
-                    Class::Dense | Class::BatchNorm => continue,
+                    Class::Dense
+                    | Class::Recurrent(_)
+                    | Class::Convolution
+                    | Class::Bidirectional
+                    | Class::BatchNorm => continue,
                     Class::IncompleteBatchNorm => Class::BatchNorm,
                     Class::LayerNorm | Class::RmsNorm | Class::Vectors | Class::Unsupported(_) => {
                         module.class
@@ -80,6 +102,11 @@ impl<'a> Request<'a> {
         self.slots.iter().filter(|slot| slot.class == class).count()
     }
 
+    /// The number of slots that are not norms.
+    pub fn count_layers(&self) -> usize {
+        self.slots.iter().filter(|slot| slot.class.is_layer()).count()
+    }
+
     pub fn refuse(&self, cause: String, help: impl Into<String>) -> Error {
         Refusal::new(cause, help).at(self.site)
     }
@@ -92,7 +119,11 @@ impl<'a> Request<'a> {
     /// compared with the file's later, by an assertion.
     pub fn wanted_shapes(&self) -> WantedShapes {
         let known = |width: &Width| width.value.known();
-        let slots = self.slots.iter().map(|slot| (Some(slot.class), slot.width.and_then(known)));
+        let slots = self.slots.iter().map(|slot| WantedSlot {
+            class: Some(slot.class),
+            outputs: slot.width.and_then(known),
+            taps: slot.taps(),
+        });
         WantedShapes { inputs: known(&self.chain.input), slots: slots.collect() }
     }
 

@@ -8,11 +8,17 @@ use super::order::KnownOrder;
 /// `layers` instead.
 const MAX_TRIES: usize = 1_000_000;
 
-/// What a chain demands. `None` stands for any width or class.
+/// What a chain demands. `None` stands for any number or class.
 pub struct WantedShapes {
     pub inputs: Option<usize>,
-    /// The class and the outputs of each slot.
-    pub slots: Vec<(Option<Class>, Option<usize>)>,
+    pub slots: Vec<WantedSlot>,
+}
+
+#[derive(Clone, Copy)]
+pub struct WantedSlot {
+    pub class: Option<Class>,
+    pub outputs: Option<usize>,
+    pub taps: Option<usize>,
 }
 
 /// Given a slot and a module, whether the search must not pair them.
@@ -86,8 +92,9 @@ impl<'a> OrderSearch<'a> {
                     Err(GaveUp) => certain[slot] = None,
                 }
             }
-            if let (Some(Class::Dense), outputs) = self.wanted_shapes.slots[slot] {
-                width = outputs;
+            let wanted = self.wanted_shapes.slots[slot];
+            if wanted.class.is_some_and(Class::is_layer) {
+                width = wanted.outputs;
             }
         }
         certain
@@ -145,14 +152,16 @@ impl<'a> OrderSearch<'a> {
     /// The width after `module`, or `None` unless it suits `slot` and takes `width` values. The
     /// inner `None` is a width that is not known yet.
     fn after(&self, module: usize, slot: usize, width: Option<usize>) -> Option<Option<usize>> {
-        let (wanted, wanted_outputs) = self.wanted_shapes.slots[slot];
-        if wanted.is_some_and(|wanted| !self.modules[module].suits(wanted)) {
+        let (wanted, candidate) = (self.wanted_shapes.slots[slot], &self.modules[module]);
+        if wanted.class.is_some_and(|class| !candidate.suits(class))
+            || wanted.taps.is_some_and(|taps| candidate.taps() != Some(taps))
+        {
             return None;
         }
         match self.shapes[module] {
             ModuleWidths::Sized { inputs, outputs } => {
                 let fits = width.unwrap_or(inputs) == inputs
-                    && wanted_outputs.unwrap_or(outputs) == outputs;
+                    && wanted.outputs.unwrap_or(outputs) == outputs;
                 fits.then_some(Some(outputs))
             }
             ModuleWidths::Bare => Some(width),

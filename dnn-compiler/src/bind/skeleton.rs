@@ -3,12 +3,12 @@
 use std::fmt::Write;
 
 use super::class::Class;
-use super::module::{self, Module};
+use super::module::{self, Module, vector_length};
 use super::order::KnownOrder;
 use super::tensor_index::{TensorIndex, difference};
 use super::wording::described;
-use super::{positional, request, widths};
-use crate::declaration::File;
+use super::{grouping, mismatch, positional, request, temporal, widths};
+use crate::declaration::{CellKind, File};
 use crate::error::{Error, Refusal};
 use crate::tensors::{StoredTensor, Writer};
 use crate::text::printable;
@@ -35,28 +35,39 @@ pub fn chain_needed(file: &File, tensors: &[StoredTensor], writer: Writer) -> Er
 
     let modules = match positional::sequence(&available) {
         Some(sequence) => positional::layers(&sequence),
-        None => module::by_name(&available),
+        None => grouping::by_name(&available),
     };
+    let has = |class| modules.iter().any(|module| module.class == class);
+    let is_obstacle = |module: &&Module| {
+        module.class == Class::Bidirectional
+            || module.weight.is_some_and(|weight| vector_length(weight).is_none())
+    };
+    let obstacle = modules.iter().filter(is_obstacle).find_map(|m| mismatch::unusable(&path, m));
+    if let Some(Refusal { cause: reason, help }) = obstacle {
+        return Refusal::new(cause, format!("{reason}: {help}")).at(file.path.site);
+    }
     let settled = |modules: &[Module]| {
         let readings = request::readings(modules, &file.options, writer);
         widths::settled(&readings, KnownOrder::by_name).map(|order| spelt(&order))
     };
-    let chain = settled(&modules).or_else(|| settled(&module::dense_layers(&modules)));
-    let help = format!(
+    let chain = settled(&modules).or_else(|| settled(&module::layers(&modules)));
+    let mut help = format!(
         "write the chain before the `=`, with each blank as the trainer has it and any other \
          steps between: `<{}>`. A layer is its activation and its width, as in `relu 8`, and one \
          without an activation is `linear 8`",
         chain.as_deref().unwrap_or("_ => _ _ => _ _")
     );
+    if has(Class::Recurrent(CellKind::Rnn)) {
+        help.push_str(". The function of `rnn` is `tanh` or `relu`");
+    }
+    if has(Class::Convolution) {
+        help = format!("{help}. {}", temporal::UNRECORDED);
+    }
     Refusal::new(cause, help).at(file.path.site)
 }
 
 /// The modules as a chain, with `_` for each activation.
 fn spelt(order: &[Module]) -> String {
     let inputs = order.iter().find_map(Module::widths).map(|(inputs, _)| inputs.to_string());
-    let step = |module: &Module| match (module.class, module.widths()) {
-        (Class::Dense, Some((_, outputs))) => format!("_ {outputs}"),
-        (class, _) => class.blank_step().to_owned(),
-    };
-    inputs.into_iter().chain(order.iter().map(step)).collect::<Vec<_>>().join(" => ")
+    inputs.into_iter().chain(order.iter().map(Module::blank_step)).collect::<Vec<_>>().join(" => ")
 }

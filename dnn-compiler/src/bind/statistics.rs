@@ -7,7 +7,7 @@ use super::reader::Reader;
 use super::request::Request;
 use super::tensor_index::TensorIndex;
 use super::wording::{described, literal};
-use crate::declaration::{Divisor, Located, Purpose, Step, StepKind, Vector};
+use crate::declaration::{Divisor, Located, Purpose, Step, Vector};
 use crate::error::{Error, Errors, Refusal};
 use crate::tensors::names::{self, SEPARATORS};
 use crate::tensors::{StoredData, StoredTensor};
@@ -40,7 +40,7 @@ pub fn find<'a>(
     let mut errors = Errors::default();
     let (mut statistics, mut depth) = (Vec::new(), 0);
     for step in request.chain.flattened() {
-        depth += usize::from(matches!(step.kind, StepKind::Dense { .. }));
+        depth += usize::from(step.kind.width().is_some());
         for (purpose, &Located { ref value, site }) in step.kind.vectors() {
             let Vector::Tensor(name) = value else { continue };
             let Some(tensor) = errors.keep(tensor_index.tensor(name, site)) else { continue };
@@ -122,14 +122,14 @@ fn content(name: &str) -> Option<StatisticKind> {
 
 impl Statistic<'_> {
     /// The numbers that the step applies, of which the tensor has one for each value or one for
-    /// all. `dense` are the chain's layers.
+    /// all. `layers` are those of the chain.
     pub fn read(
         &self,
         reader: &Reader,
         inputs: usize,
-        dense: &[&Module],
+        layers: &[&Module],
     ) -> Result<Rc<[f32]>, Refusal> {
-        let before = dense[..self.depth].last().and_then(|layer| layer.widths());
+        let before = layers[..self.depth].last().and_then(|layer| layer.widths());
         let (tensor, width) = (self.tensor.value, before.map_or(inputs, |(_, outputs)| outputs));
         if !vector_length(tensor).is_some_and(|length| length == width || length == 1) {
             let cause = format!(

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::class::Class;
 use super::module::Module;
 use super::reader::Reader;
 use super::request::Request;
 use super::statistics::Statistic;
+use super::temporal;
 use crate::chain::{self, Binding, BoundLayer};
 use crate::error::{Error, Errors, Refusal};
 use crate::limits;
@@ -26,11 +26,16 @@ pub fn extract(
     for (slot, module) in request.slots.iter().zip(modules) {
         let tensors: Vec<_> = module.tensors().map(|tensor| tensor.name.clone()).collect();
         let is_repeat = !seen.insert(tensors.clone());
-        let numbers = if is_repeat && module.class == Class::Dense {
+        let Some(form) = errors.keep(temporal::form(request, slot, module)) else { continue };
+        let numbers = if is_repeat && module.class.is_layer() {
             let earlier = binding.layers.iter().find(|earlier| earlier.tensors == tensors);
             earlier.map(|earlier| earlier.numbers.clone())
         } else {
-            errors.keep(reader.module(slot, module).map_err(|refusal| refusal.at(request.site)))
+            let numbers = match module.cell.zip(form) {
+                Some((cell, form)) => reader.cell(&cell, module.layout, form),
+                None => reader.module(slot, module),
+            };
+            errors.keep(numbers.map_err(|refusal| refusal.at(request.site)))
         };
         let params = if is_repeat { 0 } else { params(module) };
         let outputs = slot.width.and(module.widths()).map(|(_, outputs)| outputs);
@@ -38,12 +43,13 @@ pub fn extract(
             tensors,
             params,
             outputs,
+            cell: form.map(|form| form.kind),
             numbers,
         }));
     }
-    let dense: Vec<_> = modules.iter().filter(|module| module.class == Class::Dense).collect();
+    let layers: Vec<_> = modules.iter().filter(|module| module.class.is_layer()).collect();
     for statistic in statistics {
-        let vector = statistic.read(&reader, inputs, &dense);
+        let vector = statistic.read(&reader, inputs, &layers);
         binding
             .vectors
             .extend(errors.keep(vector.map_err(|refusal| refusal.at(statistic.tensor.site))));
@@ -60,7 +66,7 @@ fn input_width(request: &Request, modules: &[Module]) -> Result<usize, Error> {
 }
 
 fn params(module: &Module) -> usize {
-    let learnt = [module.weight, module.gain, module.bias].into_iter().flatten();
+    let learnt = Module { mean: None, variance: None, ..*module }.tensors();
     learnt.map(|tensor| tensor.shape.iter().product::<usize>()).sum()
 }
 

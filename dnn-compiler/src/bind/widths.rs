@@ -6,7 +6,7 @@ use super::class::Class;
 use super::module::{self, Module};
 use super::order::KnownOrder;
 use super::request::Request;
-use super::search::{OrderSearch, WantedShapes};
+use super::search::{OrderSearch, WantedShapes, WantedSlot};
 use super::wording::{counted, listing};
 use crate::constants::{Assertion, same_width};
 use crate::declaration::Width;
@@ -41,6 +41,14 @@ pub fn compare(request: &Request, modules: &[Module], help: &str) -> Result<Vec<
     for (number, (width, module, (_, outputs))) in (1..).zip(layers) {
         require(&format!("layer {number}"), width, "output", module, outputs);
     }
+    for (slot, module) in request.slots.iter().zip(modules) {
+        if let Some((_, found)) = slot.taps().zip(module.taps()).filter(|(a, b)| a != b) {
+            let (step, name, taps) = (&slot.step.text, module.described(), counted(found, "tap"));
+            let cause =
+                format!("the chain has `{step}`, but {name} in {} has {taps}", request.path);
+            errors.push(Refusal::new(cause, help).at(slot.step.site));
+        }
+    }
     errors.finish().map(|()| assertions)
 }
 
@@ -64,7 +72,10 @@ fn any_widths(classes: impl Iterator<Item = Option<Class>>, modules: &[Module]) 
         *surplus.entry(outputs).or_insert(0) -= 1;
     }
     let inputs = surplus.into_iter().find(|&(_, surplus)| surplus > 0).map(|(width, _)| width);
-    WantedShapes { inputs, slots: classes.map(|class| (class, None)).collect() }
+    WantedShapes {
+        inputs,
+        slots: classes.map(|class| WantedSlot { class, outputs: None, taps: None }).collect(),
+    }
 }
 
 /// All the modules in the order of a chain, if every order and reading that fits gives the same
@@ -88,16 +99,16 @@ pub fn settled<'a>(
     chains.pop().filter(|_| chains.is_empty())
 }
 
-/// A help line with the widths of all the dense layers, if the file settles them.
+/// A help line with the widths of all the layers, if the file settles them.
 pub fn of_file(request: &Request, readings: &[Vec<Module>]) -> Option<String> {
-    let readings: Vec<_> = readings.iter().map(|modules| module::dense_layers(modules)).collect();
+    let readings: Vec<_> = readings.iter().map(|modules| module::layers(modules)).collect();
     settled(&readings, |modules| request.order(modules)).map(|order| shown(request, &order))
 }
 
 /// A help line with the file's widths, or else with its shapes.
 pub fn advice(request: &Request, readings: &[Vec<Module>]) -> String {
     of_file(request, readings).unwrap_or_else(|| {
-        let shapes = listing(module::dense_layers(&readings[0]).iter().map(Module::described));
+        let shapes = listing(module::layers(&readings[0]).iter().map(Module::described));
         format!("write the trainer's layers, which the file alone does not settle: it has {shapes}")
     })
 }
@@ -105,9 +116,12 @@ pub fn advice(request: &Request, readings: &[Vec<Module>]) -> String {
 /// A help line with the widths of these modules.
 pub fn shown(request: &Request, order: &[Module]) -> String {
     let inputs = order.iter().find_map(Module::widths).map(|(inputs, _)| inputs);
-    let dense = order.iter().filter(|module| module.class == Class::Dense);
-    let outputs = dense.filter_map(Module::widths).map(|(_, outputs)| outputs);
-    let widths: Vec<_> = inputs.into_iter().chain(outputs).map(|width| width.to_string()).collect();
+    let spelt = |module: &Module| match module.class.is_temporal() {
+        true => Some(module.blank_step()),
+        false => module.widths().map(|(_, outputs)| outputs.to_string()),
+    };
+    let outputs = order.iter().filter(|module| module.class.is_layer()).filter_map(spelt);
+    let widths: Vec<_> = inputs.iter().map(usize::to_string).chain(outputs).collect();
     match request.options.layers {
         Some(_) => format!("the widths of the modules in `layers` are {}", widths.join(" => ")),
         None => format!("the file's widths are {}", widths.join(" => ")),

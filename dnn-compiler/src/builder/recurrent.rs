@@ -6,7 +6,7 @@ use super::shape::Shape;
 use super::tensor::{Tensor, Type};
 use crate::graph::{GateLayout, Layer, Op, Parameter, Tuning, Unary};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CellKind {
     /// The gates are input, forget, candidate and output.
     Lstm,

@@ -3,16 +3,17 @@
 use std::rc::Rc;
 
 use super::layer::Role;
+use crate::declaration::CellKind;
 
 pub struct Binding {
     pub inputs: usize,
-    /// For each dense layer and norm, in order.
+    /// For each layer and norm, in order.
     pub layers: Vec<BoundLayer>,
     /// For each tensor that `standardize` or `scale` names, in order: the numbers to apply.
     pub vectors: Vec<Rc<[f32]>>,
 }
 
-/// What the file holds for one dense layer or norm.
+/// What the file holds for one layer or norm.
 pub struct BoundLayer {
     /// Names in the file.
     pub tensors: Vec<String>,
@@ -21,6 +22,8 @@ pub struct BoundLayer {
     pub params: usize,
     /// Absent for a norm, which keeps the width.
     pub outputs: Option<usize>,
+    /// The form of a recurrent layer, of which a GRU has two.
+    pub cell: Option<CellKind>,
     /// A batch norm's variance is part of its scale. Tied layers share their numbers.
     pub numbers: LayerNumbers,
 }

@@ -1,15 +1,14 @@
-//! The kinds of layers that have tensors: which tensors each has, and what it computes.
+//! The kinds of layers that have tensors: which tensors each has, and what it remembers.
 
-use crate::builder::TensorBuilder;
-use crate::builder::fault::Result;
-use crate::builder::tensor::Tensor;
 use crate::constants::Count;
-use crate::declaration::StepKind;
-use crate::graph::{Binary, Layer, ParameterId, RowFunction, Tuning};
+use crate::declaration::{CellKind, StepKind};
+use crate::graph::{Taps, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LayerKind {
     Dense,
+    Recurrent { cell: CellKind, function: Unary },
+    CausalConv(Taps),
     LayerNorm { epsilon: f32 },
     RmsNorm { epsilon: f32 },
     BatchNorm,
@@ -18,17 +17,23 @@ pub enum LayerKind {
 /// What a layer does with a tensor.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
-    /// `[outputs, inputs]`. Every other tensor has one number for each output.
+    /// A row for each output. A recurrent layer has one for each cell of each gate, in PyTorch's
+    /// order. In the graph a convolution's row is `[taps, inputs]`.
     Matrix,
+    /// What a recurrent layer multiplies its state by.
+    HiddenMatrix,
     Mean,
     Scale,
     Bias,
+    HiddenBias,
 }
 
 impl LayerKind {
     pub fn of(step: &StepKind) -> Option<Self> {
         match *step {
             StepKind::Dense { .. } => Some(Self::Dense),
+            StepKind::Recurrent { cell, function, .. } => Some(Self::Recurrent { cell, function }),
+            StepKind::CausalConv { taps, .. } => Some(Self::CausalConv(taps)),
             StepKind::LayerNorm { epsilon } => Some(Self::LayerNorm { epsilon }),
             StepKind::RmsNorm { epsilon } => Some(Self::RmsNorm { epsilon }),
             StepKind::BatchNorm { .. } => Some(Self::BatchNorm),
@@ -45,52 +50,35 @@ impl LayerKind {
     pub fn as_field(self) -> Option<(&'static str, &'static [Role])> {
         match self {
             Self::Dense => Some(("Dense", &[Role::Matrix, Role::Bias])),
+            Self::Recurrent { .. } => Some((
+                "Recurrent",
+                &[Role::Matrix, Role::HiddenMatrix, Role::Bias, Role::HiddenBias],
+            )),
+            Self::CausalConv(_) => Some(("CausalConv", &[Role::Matrix, Role::Bias])),
             Self::LayerNorm { .. } => Some(("LayerNorm", &[Role::Scale, Role::Bias])),
             Self::RmsNorm { .. } => Some(("RmsNorm", &[Role::Scale])),
             Self::BatchNorm => None,
         }
     }
 
-    /// Applies the layer to `x`. A missing bias, scale or mean is skipped.
-    pub(super) fn lower(
-        self,
-        builder: &TensorBuilder,
-        x: &Tensor,
-        outputs: usize,
-        tensors: &[(Role, ParameterId)],
-    ) -> Result<Tensor> {
-        let find = |role| tensors.iter().find(|tensor| tensor.0 == role).map(|tensor| tensor.1);
-        let normalize = |epsilon, centered| {
-            builder.along(x, &[0], RowFunction::Normalize { epsilon, centered })
-        };
-        let mut y = match self {
-            Self::Dense => {
-                let weights = find(Role::Matrix).expect("a dense layer has a matrix");
-                let (inputs, bias) = (x.shape.len(), find(Role::Bias));
-                return builder
-                    .dense(x, Layer { inputs, outputs, weights, bias, tuning: Tuning::General });
-            }
-            Self::LayerNorm { epsilon } => normalize(epsilon, true)?,
-            Self::RmsNorm { epsilon } => normalize(epsilon, false)?,
-            Self::BatchNorm => x.clone(),
-        };
-        for (role, function) in
-            [(Role::Mean, Binary::Sub), (Role::Scale, Binary::Mul), (Role::Bias, Binary::Add)]
-        {
-            if let Some(id) = find(role) {
-                y = builder.binary(function, &y, &builder.vector(id, outputs)?)?;
-            }
+    /// The shape that PyTorch gives a tensor in a layer of these widths, from the last axis.
+    pub fn axes(self, role: Role, inputs: &Count, outputs: &Count) -> Vec<Count> {
+        let gates = if let Self::Recurrent { cell, .. } = self { cell.gates() } else { 1 };
+        let rows = outputs.clone().repeated(gates);
+        match (role, self) {
+            (Role::Matrix, Self::CausalConv(taps)) => vec![taps.count.into(), inputs.clone(), rows],
+            (Role::Matrix, _) => vec![inputs.clone(), rows],
+            (Role::HiddenMatrix, _) => vec![outputs.clone(), rows],
+            (Role::Mean | Role::Scale | Role::Bias | Role::HiddenBias, _) => vec![rows],
         }
-        Ok(y)
     }
-}
 
-impl Role {
-    /// How many numbers the tensor has in a layer of these widths.
-    pub fn len(self, inputs: &Count, outputs: &Count) -> Count {
+    /// How many values a layer of these widths keeps from one time step to the next.
+    pub(super) fn memory(self, inputs: &Count, outputs: &Count) -> Option<Count> {
         match self {
-            Self::Matrix => inputs.clone().times(outputs.clone()),
-            Self::Mean | Self::Scale | Self::Bias => outputs.clone(),
+            Self::Recurrent { cell, .. } => Some(outputs.clone().repeated(cell.states())),
+            Self::CausalConv(taps) => Some(inputs.clone().repeated(taps.reach())),
+            Self::Dense | Self::LayerNorm { .. } | Self::RmsNorm { .. } | Self::BatchNorm => None,
         }
     }
 }

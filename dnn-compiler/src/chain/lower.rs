@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::vec;
 
-use super::binding::{Binding, BoundLayer};
+use super::binding::{Binding, BoundLayer, LayerNumbers};
 use super::layer::{LayerKind, Role};
 use super::requirements;
+use crate::builder::recurrent::Cell;
 use crate::builder::tensor::Tensor;
 use crate::builder::{Batch, TensorBuilder};
 use crate::constants::{Array, Assertion, Count, Number, UserConstants, same_width};
@@ -29,6 +30,7 @@ pub struct Lowered {
 
 /// A layer whose weights are values.
 pub struct Field {
+    pub kind: LayerKind,
     /// The name of the layer's type in the runtime.
     pub type_name: &'static str,
     /// These two are lengths in the graph, so a constant width has its stand-in.
@@ -57,37 +59,45 @@ pub fn lower(chain: &Chain, binding: Option<Binding>) -> Result<Lowered, Error> 
         bound_layers: layers.into_iter(),
         vectors: vectors.into_iter(),
         embedded: HashMap::new(),
+        cells: HashMap::new(),
+        memory: Vec::new(),
         errors: Errors::default(),
     };
     lowering.steps(&chain.steps, "", None);
 
-    let ChainLowering { builder, x, fields, table, mut constants, mut errors, .. } = lowering;
+    let ChainLowering { builder, x, fields, table, memory, mut constants, mut errors, .. } =
+        lowering;
     if !from_file {
         let mut widths = vec![&chain.input];
         widths.extend(chain.flattened().iter().filter_map(|step| step.kind.width()));
         let params = table.iter().map(|row| row.params.clone()).collect();
-        let limits = errors.keep(requirements::within_limits(&widths, params, chain.input.site));
+        let limits =
+            errors.keep(requirements::within_limits(&widths, params, memory, chain.input.site));
         constants.assertions.extend(limits.into_iter().flatten());
     }
     errors.finish()?;
     let network = builder.finish(&x).map_err(|refusal| refusal.at(chain.input.site))?;
-    let stream = network.graph.has_memory().then(Stream::default);
+    let stream = chain.flattened().iter().any(|step| step.kind.is_temporal()).then(Stream::default);
     Ok(Lowered { network, fields, table, constants, stream })
 }
 
-struct ChainLowering {
-    builder: TensorBuilder,
+pub(super) struct ChainLowering {
+    pub builder: TensorBuilder,
     /// The result of the latest step, and its width as the user sees it.
-    x: Tensor,
-    width: Count,
-    fields: Vec<Field>,
+    pub x: Tensor,
+    pub width: Count,
+    pub fields: Vec<Field>,
     table: Vec<TableRow>,
-    constants: UserConstants,
-    bound_layers: vec::IntoIter<BoundLayer>,
+    pub constants: UserConstants,
+    pub bound_layers: vec::IntoIter<BoundLayer>,
     vectors: vec::IntoIter<Rc<[f32]>>,
     /// The parameters so far by the address of their numbers, so that tied layers share one.
-    embedded: HashMap<*const f32, ParameterId>,
-    errors: Errors,
+    pub embedded: HashMap<*const f32, ParameterId>,
+    /// The same for recurrent layers. Each entry holds its numbers, so that no others take their place.
+    pub cells: HashMap<[Option<*const f32>; 4], (LayerNumbers, Cell)>,
+    /// How many values each layer so far remembers.
+    pub memory: Vec<Count>,
+    pub errors: Errors,
 }
 
 impl ChainLowering {
@@ -115,41 +125,17 @@ impl ChainLowering {
         }
     }
 
-    /// Applies the step's tensors: the file's next layer, or else a new field.
-    fn layer(&mut self, kind: LayerKind, step: &Step, row: &mut TableRow, len: Option<usize>) {
-        let inputs = self.x.shape.len();
-        let (outputs, tensors) = if let Some(layer) = self.bound_layers.next() {
-            let outputs = layer.outputs.unwrap_or(inputs);
-            (self.width, row.tensors, row.params) =
-                (outputs.into(), layer.tensors, layer.params.into());
-            let embed = |(role, numbers)| (role, self.embed(numbers));
-            (outputs, layer.numbers.into_iter().map(embed).collect())
-        } else if let Some((type_name, roles)) = kind.as_field() {
-            let mut outputs = inputs;
-            if let Some(width) = step.kind.width() {
-                self.width = width.value.clone();
-                outputs = len.unwrap_or(self.constants.stand_ins.len_of(&self.width));
-            }
-            let lens = roles.iter().map(|role| role.len(&row.inputs, &self.width));
-            row.params = lens.reduce(Count::plus).unwrap_or(0.into());
-            let given = |&role: &Role| (role, self.builder.parameter(Parameter::Given));
-            let tensors: Vec<_> = roles.iter().map(given).collect();
-            self.fields.push(Field { type_name, inputs, outputs, tensors: tensors.clone() });
-            (outputs, tensors)
-        } else {
-            let cause = "`batch_norm` needs the running statistics of a weight file";
-            return self.needs_file(cause, "fold it into the dense layer before it", step.site);
-        };
-        self.advance(step.site, |builder, x| kind.lower(builder, x, outputs, &tensors));
-    }
-
     /// Applies what [`Self::layer`] does not: an activation, or a step that is no layer.
     fn step(&mut self, step: &Step, row: &mut TableRow) {
         match &step.kind {
             StepKind::Dense { activation, .. } | StepKind::Activation(activation) => {
                 self.activate(*activation, step);
             }
-            StepKind::LayerNorm { .. } | StepKind::RmsNorm { .. } | StepKind::BatchNorm { .. } => {}
+            StepKind::Recurrent { .. }
+            | StepKind::CausalConv { .. }
+            | StepKind::LayerNorm { .. }
+            | StepKind::RmsNorm { .. }
+            | StepKind::BatchNorm { .. } => {}
             StepKind::Standardize { .. } | StepKind::Scale(_) => {
                 for (purpose, vector) in step.kind.vectors() {
                     self.vector(purpose, vector, step, row);
@@ -258,13 +244,8 @@ impl ChainLowering {
 
     /// The width of the latest result as generated code spells it. Unlike `self.width`, it is the
     /// block's own after the last layer of a residual block.
-    fn latest_width(&self) -> Count {
+    pub fn latest_width(&self) -> Count {
         self.constants.stand_ins.count(self.x.shape.len())
-    }
-
-    fn embed(&mut self, numbers: Rc<[f32]>) -> ParameterId {
-        let entry = self.embedded.entry(numbers.as_ptr());
-        *entry.or_insert_with(|| self.builder.parameter(Parameter::Embedded(numbers)))
     }
 
     fn repeated(&mut self, number: &Number) -> ParameterId {
@@ -293,7 +274,7 @@ impl ChainLowering {
     }
 
     /// Replaces the latest result with `next` of it, or notes the error.
-    fn advance(
+    pub fn advance(
         &mut self,
         site: Site,
         next: impl FnOnce(&TensorBuilder, &Tensor) -> Result<Tensor, Refusal>,
@@ -305,11 +286,11 @@ impl ChainLowering {
     }
 
     /// Notes a requirement that has failed, or that rustc must check.
-    fn require(&mut self, requirement: Result<Option<Assertion>, Error>) {
+    pub fn require(&mut self, requirement: Result<Option<Assertion>, Error>) {
         self.constants.assertions.extend(self.errors.keep(requirement).flatten());
     }
 
-    fn needs_file(&mut self, cause: &str, otherwise: &str, site: Site) {
+    pub fn needs_file(&mut self, cause: &str, otherwise: &str, site: Site) {
         let help = format!("add `= \"model.safetensors\"` after the chain, or {otherwise}");
         self.errors.push(Refusal::new(cause, help).at(site));
     }

@@ -3,6 +3,7 @@
 mod binding;
 mod layer;
 mod lower;
+mod lower_layer;
 mod requirements;
 
 pub use binding::{Binding, BoundLayer, LayerNumbers};

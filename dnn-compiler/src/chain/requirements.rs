@@ -1,7 +1,7 @@
 //! What a chain's numbers must satisfy. Those that are Rust constants become assertions.
 
 use crate::constants::{Array, Assertion, Condition, Count, Number};
-use crate::declaration::{ConstantArray, Purpose, Width, advice};
+use crate::declaration::{ConstantArray, Purpose, Step, Width, advice};
 use crate::error::{Error, Refusal, Site};
 use crate::limits;
 
@@ -12,13 +12,48 @@ pub fn too_many_params() -> Refusal {
     )
 }
 
-/// Checks a network whose weights are values against the limits on widths and parameters.
+pub fn too_much_memory() -> Refusal {
+    Refusal::new(
+        format!("the stream remembers more than the limit of {} values", limits::STATE),
+        "compare each dilation with the trainer's: a convolution remembers (taps - 1) * dilation \
+         steps of its input",
+    )
+}
+
+/// Whether those of the layers' memories that are known fit in one state.
+pub fn has_room(memory: &[Count]) -> bool {
+    known_sum(memory) <= limits::STATE
+}
+
+fn known_sum(counts: &[Count]) -> usize {
+    counts.iter().filter_map(Count::known).fold(0, usize::saturating_add)
+}
+
+/// A convolution is a dense layer on all its taps, so together they must be a width.
+pub fn window_fits(inputs: &Count, taps: usize, step: &Step) -> Result<Option<Assertion>, Error> {
+    let (text, shown, limit) = (&step.text, inputs.quoted(), limits::WIDTH);
+    let refusal = Refusal::new(
+        format!("`{text}` reads {taps} steps of {shown} values, past the limit of {limit} in all"),
+        "use fewer taps, or make the step before it narrower",
+    );
+    // A width that is itself out of range has its own error.
+    let too_wide = Condition::Between(inputs.clone(), limit / taps + 1, limit);
+    let condition = Condition::Not(Box::new(too_wide));
+    match inputs.known() {
+        Some(inputs) if inputs > limit / taps => Err(refusal.at(step.site)),
+        None if taps > 1 => Ok(Some(Assertion { condition, refusal, site: step.site })),
+        _ => Ok(None),
+    }
+}
+
+/// Checks a network whose weights are values against the limits on widths, parameters and memory.
 pub fn within_limits(
     widths: &[&Width],
     params: Vec<Count>,
+    memory: Vec<Count>,
     site: Site,
 ) -> Result<Vec<Assertion>, Error> {
-    if params.iter().filter_map(Count::known).fold(0, usize::saturating_add) > limits::PARAMS {
+    if known_sum(&params) > limits::PARAMS {
         return Err(too_many_params().at(site));
     }
     let mut assertions: Vec<Assertion> = Vec::new();
@@ -34,9 +69,18 @@ pub fn within_limits(
         // A width that is out of range has its own error, and could overflow the sum.
         let in_range =
             Condition::All(assertions.iter().map(|range| range.condition.clone()).collect());
-        let condition =
-            Condition::Implies(Box::new([in_range, Condition::SumAtMost(params, limits::PARAMS)]));
-        assertions.push(Assertion { condition, refusal: too_many_params(), site });
+        let mut at_most = |counts, limit, refusal| {
+            let both = [in_range.clone(), Condition::SumAtMost(counts, limit)];
+            assertions.push(Assertion {
+                condition: Condition::Implies(Box::new(both)),
+                refusal,
+                site,
+            });
+        };
+        at_most(params, limits::PARAMS, too_many_params());
+        if !memory.is_empty() {
+            at_most(memory, limits::STATE, too_much_memory());
+        }
     }
     Ok(assertions)
 }

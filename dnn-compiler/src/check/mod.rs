@@ -1,14 +1,19 @@
 //! Compares a network with its trainer's sample outputs.
 
+mod difference;
+mod sequences;
 #[cfg(test)]
 mod tests;
 
 use std::slice::ChunksExact;
 
+use self::difference::{Difference, worst};
+
 use crate::error::{Error, Refusal};
 use crate::files::{FilePath, Files};
-use crate::graph::{Graph, Network, Node, Op};
+use crate::graph::{Graph, Network, Node, Op, Sequence};
 use crate::limits;
+use crate::model::Model;
 use crate::tensors::{self, StoredData, StoredTensor};
 use crate::text::{printable, quoted};
 
@@ -23,23 +28,28 @@ pub struct Suspects<'a> {
     pub doubt: Option<&'a Error>,
 }
 
-/// Fails unless `network` maps each row of the file's `inputs` to that row of its `outputs`, within
-/// `tolerance` times the row's largest magnitude, which counts as at least 1.
+/// Fails unless the model maps each row of the file's `inputs` to that row of its `outputs`, within
+/// `tolerance` times the row's largest magnitude, which counts as at least 1. A stream's rows are the
+/// steps of its sequences, each of which starts from rest.
 pub fn samples(
     files: &mut Files,
     path: &FilePath,
-    network: &Network,
+    model: &Model,
     suspects: Suspects,
     tolerance: f64,
 ) -> Result<(), Refusal> {
     let tensors = tensors::read(path.shown(), &files.read(path)?)?.tensors;
-    Samples::new(&printable(path.shown()), &tensors, network)?.compare(network, suspects, tolerance)
+    let (path, network) = (printable(path.shown()), &model.network);
+    Samples::new(&path, &tensors, network, model.stream.is_some())?
+        .compare(network, suspects, tolerance)
 }
 
 struct Samples<'a> {
     path: &'a str,
     inputs: Rows<'a>,
     outputs: Rows<'a>,
+    /// The rows in each sequence, if the network is a stream.
+    steps: Option<usize>,
 }
 
 struct Rows<'a> {
@@ -47,19 +57,13 @@ struct Rows<'a> {
     are_integers: bool,
 }
 
-/// How one output differs from the trainer's.
-struct Difference {
-    row: usize,
-    column: usize,
-    found: f64,
-    expected: f32,
-    /// The row's largest magnitude, or 1.
-    scale: f64,
-    allowed: f64,
-}
-
 impl<'a> Samples<'a> {
-    fn new(path: &'a str, tensors: &'a [StoredTensor], network: &Network) -> Result<Self, Refusal> {
+    fn new(
+        path: &'a str,
+        tensors: &'a [StoredTensor],
+        network: &Network,
+        is_stream: bool,
+    ) -> Result<Self, Refusal> {
         let find = |name| tensors.iter().find(|tensor| tensor.name == name);
         let (Some(inputs), Some(outputs)) = (find("inputs"), find("outputs")) else {
             let mut names: Vec<_> = tensors.iter().take(6).map(|t| quoted(&t.name)).collect();
@@ -70,6 +74,8 @@ impl<'a> Samples<'a> {
             );
             return Err(Refusal::new(cause, HOW_TO_SAVE));
         };
+        let steps = is_stream.then(|| sequences::steps(path, [inputs, outputs], network));
+        let steps = steps.transpose()?;
         let inputs = Rows::new(path, inputs, network.inputs())?;
         let outputs = Rows::new(path, outputs, network.outputs())?;
 
@@ -82,12 +88,27 @@ impl<'a> Samples<'a> {
         }
         let most = (limits::CHECK_WORK / work(&network.graph)).max(1);
         if count > most {
+            let (rows, enough) = match is_stream {
+                true => ("steps", "a little more than the stream remembers catches"),
+                false => ("rows", "a few dozen catch"),
+            };
             return Err(Refusal::new(
-                format!("{path} has {count} rows, but at most {most} are checked for this network"),
-                "save fewer rows: every build runs them all, and a few dozen catch a mistake",
+                format!(
+                    "{path} has {count} {rows}, but at most {most} are checked for this network"
+                ),
+                format!("save fewer {rows}: every build runs them all, and {enough} a mistake"),
             ));
         }
-        Ok(Self { path, inputs, outputs })
+        Ok(Self { path, inputs, outputs, steps })
+    }
+
+    /// A row as messages name it.
+    fn place(&self, row: usize) -> String {
+        match self.steps {
+            None => format!("row {row}"),
+            Some(steps) if steps == self.inputs.rows.len() => format!("step {row}"),
+            Some(steps) => format!("step {} of sequence {}", row % steps, row / steps),
+        }
     }
 
     fn compare(
@@ -98,17 +119,25 @@ impl<'a> Samples<'a> {
     ) -> Result<(), Refusal> {
         let failures = self.failures(network, tolerance)?;
         let failed = failures.len();
+        let first_step =
+            self.steps.and_then(|steps| failures.iter().map(|at| at.row % steps).min());
         let Some(worst) = worst(failures) else { return Ok(()) };
+        let help = worst.help(first_step);
         let help = match (suspects.unrounded, suspects.doubt) {
             (Some(unrounded), _) if self.failures(unrounded, tolerance)?.is_empty() => {
                 worst.help_for_rounding(self.outputs.are_integers)
             }
             (_, Some(doubt)) => {
-                format!("{}\nnote: the cause may also be that {}", worst.help(), doubt.first().1)
+                format!("{help}\nnote: the cause may also be that {}", doubt.first().1)
             }
-            (_, None) => worst.help().to_owned(),
+            (_, None) => help,
         };
-        Err(Refusal::new(worst.cause(self.path, failed, self.inputs.rows.len()), help))
+        let (path, count, place) = (self.path, self.inputs.rows.len(), self.place(worst.row));
+        let rows = if self.steps.is_some() { "steps" } else { "rows" };
+        let cause = format!(
+            "the network disagrees with {path} in {failed} of {count} {rows}, most in {place}: {worst}"
+        );
+        Err(Refusal::new(cause, help))
     }
 
     /// The worst difference in each row that fails.
@@ -116,17 +145,20 @@ impl<'a> Samples<'a> {
         let path = self.path;
         let rows = self.inputs.rows.clone().zip(self.outputs.rows.clone());
         let mut failures = Vec::new();
+        let mut sequence = Sequence::from_rest(network);
         for (row, (input, expected)) in rows.enumerate() {
+            if row.is_multiple_of(self.steps.unwrap_or(1)) {
+                sequence = Sequence::from_rest(network);
+            }
             if let Some(number) = expected.iter().find(|number| !number.is_finite()) {
+                let place = self.place(row);
                 return Err(Refusal::new(
-                    format!(
-                        "row {row} of `outputs` in {path} holds {number}, which matches nothing"
-                    ),
+                    format!("{place} of `outputs` in {path} holds {number}, which matches nothing"),
                     "save only samples whose outputs are finite",
                 ));
             }
             let input: Vec<f64> = input.iter().map(|&x| x.into()).collect();
-            let found = network.evaluate(&input).ok_or_else(hidden_constants)?;
+            let found = sequence.step(&input).ok_or_else(hidden_constants)?;
 
             let scale = f64::from(expected.iter().fold(1.0, |scale, x| x.abs().max(scale)));
             // However large a label is, its neighbour is another class.
@@ -180,55 +212,6 @@ impl<'a> Rows<'a> {
         }
         Ok(Self { rows: numbers.chunks_exact(width), are_integers })
     }
-}
-
-impl Difference {
-    fn size(&self) -> f64 {
-        (self.found - f64::from(self.expected)).abs()
-    }
-
-    fn fails(&self) -> bool {
-        self.size().is_nan() || self.size() > self.allowed
-    }
-
-    fn cause(&self, path: &str, failed: usize, count: usize) -> String {
-        let Self { row, column, expected, allowed, .. } = self;
-        let (found, size) = (self.found as f32, self.size());
-        format!(
-            "the network disagrees with {path} in {failed} of {count} rows, most in row {row}: \
-             output {column} is {found:?} instead of {expected:?}, a difference of {size:.1e} where \
-             {allowed:.1e} is allowed"
-        )
-    }
-
-    fn help(&self) -> &'static str {
-        if !self.size().is_finite() {
-            "look for NaN, infinity or a huge number in that row of `inputs`"
-        } else if self.size() < 0.01 * self.scale {
-            "compare the form of GELU, each slope and each epsilon with the trainer's; if \
-             the trainer's lower precision explains it, raise `tolerance`"
-        } else {
-            "compare each activation, the last one too, and any scaling of inputs with the \
-             trainer's; make the samples in evaluation mode, from these very weights"
-        }
-    }
-
-    /// No tolerance lets a wrong integer pass.
-    fn help_for_rounding(&self, is_integer: bool) -> String {
-        let help = "it agrees until its weights are rounded: remove `storage = f16`";
-        // Twice the difference is still above it when cut to one digit.
-        let tolerance = 2.0 * self.size() / self.scale;
-        match is_integer || !tolerance.is_finite() {
-            true => help.to_owned(),
-            false => format!("{help}, or accept the difference with `tolerance = {tolerance:.0e}`"),
-        }
-    }
-}
-
-/// The first of the largest differences, where NaN is larger than any.
-fn worst(differences: impl IntoIterator<Item = Difference>) -> Option<Difference> {
-    let relative = |difference: &Difference| (difference.size() / difference.scale).abs();
-    differences.into_iter().min_by(|a, b| relative(b).total_cmp(&relative(a)))
 }
 
 /// About what evaluating the graph once costs, in multiplications.

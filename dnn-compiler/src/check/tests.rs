@@ -1,5 +1,5 @@
 use super::*;
-use crate::graph::Unary;
+use crate::graph::{Taps, Unary};
 use crate::testing::network;
 
 fn tensor(name: &str, shape: &[usize], numbers: &[f32]) -> StoredTensor {
@@ -9,7 +9,7 @@ fn tensor(name: &str, shape: &[usize], numbers: &[f32]) -> StoredTensor {
 /// Checks a network that takes the square roots of `width` numbers.
 fn check(width: usize, tensors: &[StoredTensor]) -> Result<(), String> {
     let network = network(width, |x| x.apply(Unary::Sqrt));
-    let samples = Samples::new("file", tensors, &network);
+    let samples = Samples::new("file", tensors, &network, false);
     samples
         .and_then(|samples| samples.compare(&network, Suspects::default(), 1e-4))
         .map_err(|refusal| refusal.cause)
@@ -70,4 +70,35 @@ fn large_labels_are_not_confused_with_their_neighbours() {
         check(1, &[tensor("inputs", &[1], &[65536.0 * 65536.0]), outputs]).is_ok()
     };
     assert!(check_label(65536.0) && !check_label(65537.0));
+}
+
+/// Checks a stream that gives its one input a step late.
+fn check_delay(shape: &[usize], outputs: &[f32]) -> Result<(), String> {
+    let taps = Taps { count: 1, dilation: 1, delay: 1 };
+    let network = network(1, |x| x.then(|x| Op::History { taps, rest: None, x }));
+    let tensors =
+        [tensor("inputs", shape, &[1.0, 2.0, 3.0, 4.0]), tensor("outputs", shape, outputs)];
+    Samples::new("file", &tensors, &network, true)
+        .and_then(|samples| samples.compare(&network, Suspects::default(), 1e-4))
+        .map_err(|refusal| refusal.cause)
+}
+
+#[test]
+fn each_sequence_starts_from_rest() {
+    let (whole, halves) = ([0.0, 1.0, 2.0, 3.0], [0.0, 1.0, 0.0, 3.0]);
+    for shape in [&[4][..], &[4, 1], &[1, 4], &[1, 4, 1], &[1, 4, 1, 1]] {
+        assert_eq!(check_delay(shape, &whole), Ok(()));
+        let cause = check_delay(shape, &halves).unwrap_err();
+        assert!(cause.contains("1 of 4 steps, most in step 2: "), "{cause}");
+    }
+    for shape in [&[2, 2][..], &[2, 2, 1]] {
+        assert_eq!(check_delay(shape, &halves), Ok(()));
+        let cause = check_delay(shape, &whole).unwrap_err();
+        assert!(cause.contains("most in step 0 of sequence 1: "), "{cause}");
+    }
+}
+
+#[test]
+fn sequences_of_one_step_test_no_memory() {
+    assert!(check_delay(&[4, 1, 1], &[0.0; 4]).unwrap_err().contains("has one step"));
 }

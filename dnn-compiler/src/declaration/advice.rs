@@ -7,9 +7,12 @@ const DENSE: &str = "a dense layer is its activation and its width: `linear 8` h
 const CLIP: &str = "write `clip(_, _)` with the trainer's bounds, as a step without a width";
 const LEAKY: &str = "write `leaky_relu(_)` with the trainer's slope";
 const ONLY_ONNX: &str = "no step computes it: export the network to ONNX";
+const CONVOLUTION: &str = "a convolution along time that sees only the past is \
+    `causal_conv(TAPS) WIDTH`; for any other, export the network to ONNX";
+const BIDIRECTIONAL: &str = "a stream cannot run a bidirectional layer, which needs the future";
 
 /// Names in lower case and without underscores, with the help for each.
-const FOREIGN_STEPS: [(&str, &str); 10] = [
+const FOREIGN_STEPS: [(&str, &str); 15] = [
     ("swish", "`x * sigmoid(x)` is called `silu` here; a swish with another beta needs ONNX"),
     ("logistic", "here it is called `sigmoid`"),
     ("identity", "here it is called `linear`"),
@@ -17,6 +20,11 @@ const FOREIGN_STEPS: [(&str, &str); 10] = [
     ("clamp hardtanh", CLIP),
     ("relu6", "write a `linear` layer, and `clip(0, 6)` after it"),
     ("lrelu", LEAKY),
+    ("lstmcell", "here it is called `lstm`"),
+    ("grucell", "here it is called `gru`"),
+    ("rnncell simplernn simplecell elman", "here it is called `rnn`"),
+    ("conv conv1d convolution causalconv1d", CONVOLUTION),
+    ("bilstm bigru birnn bidirectional", BIDIRECTIONAL),
     ("dropout", "leave it out: dropout acts only in training"),
     ("prelu rrelu celu glu geglu swiglu smish softmin softsign logsigmoid", ONLY_ONNX),
     ("hardsigmoid hardswish groupnorm instancenorm", ONLY_ONNX),

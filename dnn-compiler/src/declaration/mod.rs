@@ -6,10 +6,11 @@ pub mod spelling;
 use std::fmt::{self, Display};
 use std::rc::Rc;
 
+pub use crate::builder::recurrent::CellKind;
 use crate::constants::{Array, Count, Expression, Number};
 use crate::error::Site;
 use crate::files::FilePath;
-use crate::graph::{RowFunction, Unary};
+use crate::graph::{RowFunction, Taps, Unary};
 use crate::storage::Storage;
 
 pub enum Definition {
@@ -44,6 +45,16 @@ pub struct Step {
 pub enum StepKind {
     Dense {
         activation: Activation,
+        width: Width,
+    },
+    Recurrent {
+        cell: CellKind,
+        /// What a plain recurrent layer applies. The others have tanh.
+        function: Unary,
+        width: Width,
+    },
+    CausalConv {
+        taps: Taps,
         width: Width,
     },
     /// Never [`Activation::Linear`].
@@ -170,7 +181,24 @@ impl Chain {
 impl StepKind {
     /// The width that the step gives, if it changes it.
     pub fn width(&self) -> Option<&Width> {
-        if let Self::Dense { width, .. } = self { Some(width) } else { None }
+        match self {
+            Self::Dense { width, .. }
+            | Self::Recurrent { width, .. }
+            | Self::CausalConv { width, .. } => Some(width),
+            Self::Activation(_)
+            | Self::LayerNorm { .. }
+            | Self::RmsNorm { .. }
+            | Self::BatchNorm { .. }
+            | Self::Standardize { .. }
+            | Self::Scale(_)
+            | Self::Clip { .. }
+            | Self::Residual(_) => None,
+        }
+    }
+
+    /// Whether the step works along time, which makes its network a stream.
+    pub fn is_temporal(&self) -> bool {
+        matches!(self, Self::Recurrent { .. } | Self::CausalConv { .. })
     }
 
     /// The vectors that the step names or spells out, in the order that it applies them.
@@ -181,6 +209,8 @@ impl StepKind {
             }
             Self::Scale(factor) => vec![(Purpose::Factor, factor)],
             Self::Dense { .. }
+            | Self::Recurrent { .. }
+            | Self::CausalConv { .. }
             | Self::Activation(_)
             | Self::LayerNorm { .. }
             | Self::RmsNorm { .. }

@@ -11,6 +11,9 @@ pub const SEPARATORS: [char; 2] = ['.', '/'];
 pub const KERAS_LAYERS: &str = "dense batch_normalization layer_normalization rms_normalization";
 /// What Haiku calls them.
 pub const HAIKU_LAYERS: &str = "linear layer_norm rms_norm";
+/// What either calls the layers that work along time.
+pub const TEMPORAL_LAYERS: &str =
+    "conv1d conv1_d lstm gru simple_rnn lstm_cell gru_cell simple_rnn_cell";
 
 /// What a tensor's name says it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,9 +68,7 @@ impl<'a> Name<'a> {
         if let Some(pytorch) = Self::pytorch(name) {
             return Some(pytorch);
         }
-        // TensorFlow numbers a variable's outputs, and Flax's NNX wraps its array.
-        let suffixes = [":0", "/value", ".value"];
-        let name = suffixes.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
+        let name = without_wrapper(name);
         let (word, role) = runs(name, char::is_alphabetic)
             .into_iter()
             .rev()
@@ -111,6 +112,11 @@ impl<'a> Name<'a> {
     }
 }
 
+/// TensorFlow numbers a variable's outputs, and Flax's NNX wraps its array.
+pub fn without_wrapper(name: &str) -> &str {
+    [":0", "/value", ".value"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+}
+
 /// Whether the name ends as PyTorch's do. Equinox's `.layers[0].weight` does too.
 pub fn has_pytorch_ending(name: &str) -> bool {
     Name::pytorch(name).is_some()
@@ -118,16 +124,22 @@ pub fn has_pytorch_ending(name: &str) -> bool {
 
 /// Whether a `state_dict` has such a name: attributes and indices, joined by dots.
 pub fn is_pytorch(name: &str, writer: Writer) -> bool {
-    let Some(Name { before, .. }) = Name::pytorch(name) else { return false };
+    Name::pytorch(name).is_some_and(|name| is_pytorch_owner(name.before, writer))
+}
+
+/// Whether a `state_dict` has this text before the last level of a name.
+pub fn is_pytorch_owner(before: &str, writer: Writer) -> bool {
     // A bare `weight` is evidence of PyTorch only in PyTorch's own format.
-    let Some(module) = before.strip_suffix('.') else { return writer == Writer::Pytorch };
+    let Some(module) = before.strip_suffix('.') else {
+        return before.is_empty() && writer == Writer::Pytorch;
+    };
     let is_attribute = |level: &str| {
         !level.is_empty() && level.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c))
     };
     let mut levels = module.rsplit('.');
     match writer {
         // A checkpoint's own keys come first, and may be any text.
-        Writer::Pytorch => !name.starts_with('.') && levels.next().is_some_and(is_attribute),
+        Writer::Pytorch => !before.starts_with('.') && levels.next().is_some_and(is_attribute),
         Writer::Numpy | Writer::Unknown => levels.all(is_attribute),
         Writer::Handwritten => false,
     }
@@ -204,7 +216,8 @@ pub fn pieces(name: &str) -> Vec<NamePiece> {
 
 /// Keras and Haiku number their second layer of a kind 1, and leave the first without its 0.
 pub fn with_implied_zeros(module: &str) -> String {
-    let numbered = |level| match is_among(level, KERAS_LAYERS) || is_among(level, HAIKU_LAYERS) {
+    let lists = [KERAS_LAYERS, HAIKU_LAYERS, TEMPORAL_LAYERS];
+    let numbered = |level| match lists.iter().any(|layers| is_among(level, layers)) {
         true => format!("{level}_0"),
         false => level.to_owned(),
     };

@@ -21,8 +21,8 @@ pub fn float(number: f32) -> TokenStream {
 }
 
 /// A count as a const generic argument, the length of an array or an item of a list.
-pub fn argument(origins: &Origins, count: &Count) -> TokenStream {
-    let terms = |terms: &[Count; 2]| terms.each_ref().map(|term| operand(origins, term));
+pub fn argument(rt: &TokenStream, origins: &Origins, count: &Count) -> TokenStream {
+    let terms = |terms: &[Count; 2]| terms.each_ref().map(|term| operand(rt, origins, term));
     let expression = match count {
         Count::Known(count) => return integer(*count),
         Count::Constant(expression) => origins.tokens(expression),
@@ -34,13 +34,17 @@ pub fn argument(origins: &Origins, count: &Count) -> TokenStream {
             let [a, b] = terms(both);
             quote!(#a * #b)
         }
+        Count::GateSums(gates, cells) => {
+            let cells = argument(rt, origins, cells);
+            quote!(#rt::GateLayout::sums(#rt::GateLayout { gates: #gates, cells: #cells }))
+        }
     };
     quote!({ #expression })
 }
 
 /// Bare braces at the start of a block would be a statement.
-fn operand(origins: &Origins, count: &Count) -> TokenStream {
-    let tokens = argument(origins, count);
+fn operand(rt: &TokenStream, origins: &Origins, count: &Count) -> TokenStream {
+    let tokens = argument(rt, origins, count);
     if count.known().is_some() { tokens } else { quote!((#tokens)) }
 }
 
@@ -58,14 +62,14 @@ pub fn array(rt: &TokenStream, origins: &Origins, array: &Array) -> TokenStream 
     match array {
         Array::Constant(expression) => origins.tokens(expression),
         Array::Factors(expression, len) => {
-            let (factor, len) = (origins.tokens(expression), argument(origins, len));
+            let (factor, len) = (origins.tokens(expression), argument(rt, origins, len));
             // A constant of the wrong type is reported at the function's name, so that name is
             // an alias with the constant's span.
             let span = Span::call_site().located_at(factor.span());
             quote_spanned!(span=> { use #rt::factors as __factors; __factors::<#len, _>(#factor) })
         }
         Array::Repeated(each, len) => {
-            let (each, len) = (number(origins, each), argument(origins, len));
+            let (each, len) = (number(origins, each), argument(rt, origins, len));
             quote!([#each; #len])
         }
     }
@@ -86,11 +90,11 @@ fn condition(rt: &TokenStream, origins: &Origins, holds: &Condition) -> TokenStr
     };
     match holds {
         Condition::Equal(a, b) => {
-            let [a, b] = [a, b].map(|count| operand(origins, count));
+            let [a, b] = [a, b].map(|count| operand(rt, origins, count));
             quote!(#a == #b)
         }
         Condition::Between(count, least, most) => {
-            let count = operand(origins, count);
+            let count = operand(rt, origins, count);
             quote!(::core::matches!(#count, #least..=#most))
         }
         Condition::Ordered(low, high) => {
@@ -119,7 +123,7 @@ fn condition(rt: &TokenStream, origins: &Origins, holds: &Condition) -> TokenStr
             quote!(#(#all)&&*)
         }
         Condition::SumAtMost(counts, limit) => {
-            let counts = counts.iter().map(|count| argument(origins, count));
+            let counts = counts.iter().map(|count| argument(rt, origins, count));
             quote!(#rt::sum(&[#(#counts),*]) <= #limit)
         }
         Condition::Implies(both) => {

@@ -29,7 +29,7 @@ impl Context<'_> {
     }
 
     pub fn count(&self, count: &Count) -> TokenStream {
-        constants::argument(self.origins, count)
+        constants::argument(&self.rt, self.origins, count)
     }
 
     /// The widths of the input and of the output.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dnn_compiler::chain::{Field, Role};
+use dnn_compiler::chain::{Field, LayerKind, Role};
 use dnn_compiler::graph::{Layer, Op, Parameter, ParameterId, Tuning};
 use dnn_compiler::pack::{self, PackedLayer};
 use dnn_compiler::storage::Storage;
@@ -29,11 +29,18 @@ pub fn fields(cx: &Context) -> TokenStream {
         .filter_map(|node| if let Op::Dense(layer, _) = &node.op { Some(layer) } else { None });
     let layers: HashMap<_, _> = dense.map(|layer| (layer.weights, layer)).collect();
     let fields = cx.model.fields.iter().enumerate().map(|(position, field)| {
-        let (name, kind, width) =
-            (field_name(position), field_type(cx, field), cx.len(field.outputs));
-        let layer = layers.get(&field.tensors[0].1);
-        let kind = layer.map_or(quote!(#kind<#width>), |layer| layer_type(cx, layer, Storage::F32));
-        quote!(#name: #kind)
+        let (name, kind) = (field_name(position), field_type(cx, field));
+        let matrices = field.tensors.iter().filter_map(|(_, id)| layers.get(id));
+        let dense = matrices.map(|layer| layer_type(cx, layer, Storage::F32));
+        let size = match field.kind {
+            LayerKind::Dense => return quote!(#name: #(#dense)*),
+            LayerKind::Recurrent { cell, .. } => constants::integer(cell.gates()),
+            LayerKind::CausalConv(taps) => constants::integer(taps.count),
+            LayerKind::LayerNorm { .. } | LayerKind::RmsNorm { .. } | LayerKind::BatchNorm => {
+                cx.len(field.outputs)
+            }
+        };
+        quote!(#name: #kind<#size #(, #dense)*>)
     });
     quote!({ #(#fields),* })
 }
@@ -82,12 +89,21 @@ impl<'a> Homes<'a> {
         let (mut vectors, mut given_layers) = (HashMap::new(), HashMap::new());
         for (position, field) in cx.model.fields.iter().enumerate() {
             let name = field_name(position);
+            let input = match field.kind {
+                LayerKind::Recurrent { .. } | LayerKind::CausalConv(_) => quote!(self.#name.input),
+                LayerKind::Dense
+                | LayerKind::LayerNorm { .. }
+                | LayerKind::RmsNorm { .. }
+                | LayerKind::BatchNorm => quote!(self.#name),
+            };
             for &(role, id) in &field.tensors {
                 match role {
-                    Role::Matrix => given_layers.insert(id, quote!(&self.#name)),
+                    Role::Matrix => given_layers.insert(id, quote!(&#input)),
+                    Role::HiddenMatrix => given_layers.insert(id, quote!(&self.#name.hidden)),
                     Role::Mean => unreachable!("no field has running statistics"),
-                    Role::Scale => vectors.insert(id, quote!(&self.#name.weight)),
-                    Role::Bias => vectors.insert(id, quote!(&self.#name.bias)),
+                    Role::Scale => vectors.insert(id, quote!(&#input.weight)),
+                    Role::Bias => vectors.insert(id, quote!(&#input.bias)),
+                    Role::HiddenBias => vectors.insert(id, quote!(&self.#name.hidden.bias)),
                 };
             }
         }

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 
-use dnn_compiler::chain::{Field, Role};
+use dnn_compiler::chain::Field;
 
 use super::context::Context;
 use super::parameters::{field_name, field_type};
@@ -20,10 +20,13 @@ fn arguments(fields: &[Field]) -> Vec<Ident> {
 fn layers(cx: &Context, fields: &[Field]) -> TokenStream {
     let (rt, names) = (&cx.rt, arguments(fields));
     let types = fields.iter().map(|field| {
-        let (inputs, outputs) = (cx.len(field.inputs), cx.len(field.outputs));
-        let tensors = field.tensors.iter().map(|(role, _)| match role {
-            Role::Matrix => quote!(&[[#rt::f32; #inputs]; #outputs]),
-            Role::Mean | Role::Scale | Role::Bias => quote!(&[#rt::f32; #outputs]),
+        let [inputs, outputs] =
+            [field.inputs, field.outputs].map(|len| cx.model.constants.stand_ins.count(len));
+        let tensors = field.tensors.iter().map(|&(role, _)| {
+            let axes = field.kind.axes(role, &inputs, &outputs);
+            let lens = axes.iter().map(|axis| cx.count(axis));
+            let array = lens.fold(quote!(#rt::f32), |item, len| quote!([#item; #len]));
+            quote!(&#array)
         });
         if field.tensors.len() == 1 { tensors.collect() } else { quote!((#(#tensors),*)) }
     });
@@ -70,7 +73,8 @@ pub fn constructors(cx: &Context) -> TokenStream {
                 __network
             }
 
-            /// A network with these `(weights, biases)`. A matrix has one row for each output.
+            /// A network with these `(weights, biases)`, in PyTorch's shapes and order. A matrix has
+            /// one row for each output.
             ///
             /// # Panics
             ///

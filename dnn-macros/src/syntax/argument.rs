@@ -128,7 +128,7 @@ fn has_name(tokens: &Tokens) -> bool {
 }
 
 /// Refuses a `_` that was copied from a help line and not filled in.
-fn refuse_blank(tokens: &Tokens) -> Result<(), Error> {
+pub fn refuse_blank(tokens: &Tokens) -> Result<(), Error> {
     tokens.lookahead().keyword("_").map_or(Ok(()), |blank| {
         let help = "replace `_` with what the trainer's code has there";
         Err(Refusal::new("this argument is a blank", help).at(tokens.site_of(&blank)))

@@ -49,6 +49,8 @@ impl Previous {
     fn of(step: &StepKind) -> Self {
         match step {
             StepKind::Dense { activation: Activation::Linear, .. }
+            | StepKind::Recurrent { .. }
+            | StepKind::CausalConv { .. }
             | StepKind::LayerNorm { .. }
             | StepKind::RmsNorm { .. }
             | StepKind::BatchNorm { .. }
@@ -106,6 +108,14 @@ impl Parser {
                 return Ok(Step { kind, text, site });
             }
             Head::Activation(_) => return Err(tokens.expected("a width or `=>`", ARROW_HELP)),
+            Head::Temporal(_) if tokens.is_empty() => return Err(no_width(&text, "", site)),
+            Head::Temporal(_) if starts_step(&tokens) => {
+                let help = format!("an activation is a step of its own: `{text} WIDTH => relu`");
+                return Err(tokens.expected("a width", &help));
+            }
+            Head::Temporal(step) => {
+                return Ok(Step { kind: step.with_width(width(tokens)?), text, site });
+            }
             Head::Residual(_) if depth == limits::NESTING => {
                 let cause = format!("`residual` is nested past the limit of {depth} levels");
                 return Err(Refusal::new(cause, "put the blocks one after another").at(site));
@@ -129,9 +139,13 @@ impl Parser {
             (_, Previous::Activation) => ", and directly follows another activation",
             (_, Previous::Other) => return Ok(()),
         };
-        let help = format!("write the layer's number of outputs after it, as in `{text} WIDTH`");
-        Err(Refusal::new(format!("`{text}` has no width{reason}"), help).at(site))
+        Err(no_width(text, reason, site))
     }
+}
+
+fn no_width(text: &str, reason: &str, site: Site) -> Error {
+    let help = format!("write the layer's number of outputs after it, as in `{text} WIDTH`");
+    Refusal::new(format!("`{text}` has no width{reason}"), help).at(site)
 }
 
 /// Parses a width, which must be the last thing in its step.

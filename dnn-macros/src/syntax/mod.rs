@@ -6,6 +6,7 @@ mod declaration;
 mod options;
 mod path;
 mod step;
+mod temporal;
 mod tokens;
 
 pub use declaration::{Declaration, Form, parse};

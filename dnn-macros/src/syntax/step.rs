@@ -1,16 +1,19 @@
 //! The name and the arguments of one step.
 
 use dnn_compiler::constants::Number;
-use dnn_compiler::declaration::{Activation, Located, StepKind, Vector, advice, spelling};
+use dnn_compiler::declaration::{
+    Activation, CellKind, Located, StepKind, Vector, advice, spelling,
+};
 use dnn_compiler::error::{Error, Refusal, Site, both};
 use dnn_compiler::graph::Unary;
 use dnn_compiler::limits;
 
 use super::argument::{self, epsilon, literal, number, vector};
+use super::temporal::{self, Temporal};
 use super::tokens::Tokens;
 
 /// The steps beside `linear` and [`Unary::ACTIVATIONS`]. Each means what it does in PyTorch.
-const STEPS: [(&str, Signature); 10] = [
+const STEPS: [(&str, Signature); 14] = [
     ("gelu_exact", Signature::Plain(Activation::Unary(Unary::Gelu))),
     ("softmax", Signature::Plain(Activation::Softmax)),
     ("log_softmax", Signature::Plain(Activation::LogSoftmax)),
@@ -21,6 +24,10 @@ const STEPS: [(&str, Signature); 10] = [
     ("scale", Signature::Scale),
     ("clip", Signature::Clip),
     ("residual", Signature::Residual),
+    ("lstm", Signature::Recurrent(CellKind::Lstm)),
+    ("gru", Signature::Recurrent(CellKind::Gru)),
+    ("rnn", Signature::Recurrent(CellKind::Rnn)),
+    ("causal_conv", Signature::CausalConv),
 ];
 
 const DEFAULT_EPSILON: f32 = 1e-5;
@@ -37,12 +44,16 @@ enum Signature {
     Scale,
     Clip,
     Residual,
+    Recurrent(CellKind),
+    CausalConv,
 }
 
 /// A step as far as its name and arguments tell.
 pub enum Head {
     /// A width may follow.
     Activation(Activation),
+    /// A width must follow.
+    Temporal(Temporal),
     /// The inner steps, not yet parsed.
     Residual(Tokens),
     Complete(StepKind),
@@ -133,6 +144,14 @@ pub fn parse(
         (Signature::Clip, _) => return misuse("two bounds", "(LOW, HIGH)"),
         (Signature::Residual, [steps]) => (Head::Residual(steps.clone()), name),
         (Signature::Residual, _) => return misuse("steps joined by `=>`", "(relu 8 => linear 4)"),
+        (Signature::Recurrent(cell), arguments) => {
+            let (step, text) = temporal::recurrent(cell, name, arguments, site)?;
+            (Head::Temporal(step), text)
+        }
+        (Signature::CausalConv, arguments) => {
+            let (step, text) = temporal::convolution(arguments, site)?;
+            (Head::Temporal(step), text)
+        }
     })
 }
 

@@ -4,6 +4,7 @@ mod advice;
 mod names;
 mod order;
 mod search;
+mod temporal;
 
 use dnn_compiler::bind::{Bound, bind, chain_needed};
 use dnn_compiler::declaration::Definition;

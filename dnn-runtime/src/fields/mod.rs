@@ -2,6 +2,8 @@
 //!
 //! The functions that index are `track_caller`, so that no path of ours is in a user's program.
 
+mod temporal;
+
 use core::fmt;
 
 use dnn_layout::Order;
