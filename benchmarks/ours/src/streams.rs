@@ -56,6 +56,8 @@ impl<const I: usize, const O: usize, N: Stream<I, O>> Job for Blocks<I, O, N> {
     }
 
     fn profile(&mut self, blocks: usize) -> Option<Profile> {
+        // Otherwise the first block of every run would find another network in the caches.
+        self.run();
         self.net.reset(&mut self.state);
         let times = self.inputs.chunks(self.length).cycle().take(blocks).map(|x| {
             let start = Instant::now();
