@@ -27,6 +27,7 @@ struct Imported {
     largest: Option<Vec<usize>>,
     /// What only `check` can confirm.
     doubt: Option<Error>,
+    state_hint: Option<String>,
 }
 
 /// What a file holds, which decides the options that apply.
@@ -70,7 +71,7 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
             (Content::Tensors, from_tensors(chain, file, tensors))
         }
     };
-    let (Imported { lowered, ports, largest, doubt }, ()) =
+    let (Imported { lowered, ports, largest, doubt, state_hint }, ()) =
         both(imported, options_apply(file, content))?;
     let sources = files.sources().to_vec();
 
@@ -92,7 +93,12 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
             .map_err(|refusal| refusal.at(samples.site))?;
     }
     let samples = options.check.as_ref().map(|check| check.value.value.clone());
-    Ok(Model { embedding: Some(Embedding { storage, sources, samples }), ports, ..model })
+    Ok(Model {
+        embedding: Some(Embedding { storage, sources, samples }),
+        ports,
+        state_hint,
+        ..model
+    })
 }
 
 /// The limits that only a schedule can show. `largest` is the shape of the largest tensor.
@@ -134,6 +140,7 @@ fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
         trace,
         embedding: None,
         ports: None,
+        state_hint: None,
         fields,
         table,
         constants,
@@ -152,7 +159,7 @@ fn from_tensors(chain: Option<&Chain>, file: &File, stored: TensorFile) -> Resul
     let mut lowered = chain::lower(chain, Some(binding))?;
     lowered.constants.assertions.extend(widths);
     lowered.network = optimize(lowered.network, storage_of(file));
-    Ok(Imported { lowered, ports: None, largest: None, doubt })
+    Ok(Imported { lowered, ports: None, largest: None, doubt, state_hint: None })
 }
 
 /// The outer error is that of a file whose content cannot be told.
@@ -177,7 +184,7 @@ fn from_json(
     };
     let imported = audio::import(format, object, chain, file).map(|(mut lowered, largest)| {
         lowered.network = optimize(lowered.network, storage_of(file));
-        Imported { lowered, ports: None, largest: Some(largest), doubt: None }
+        Imported { lowered, ports: None, largest: Some(largest), doubt: None, state_hint: None }
     });
     Ok((if format == Format::Nam { Content::Nam } else { Content::Rtneural }, imported))
 }
@@ -190,12 +197,20 @@ fn from_onnx(
     files: &mut Files,
 ) -> Result<Imported, Error> {
     use crate::constants::UserConstants;
+    use crate::model::Stream;
     use crate::{describe, onnx};
 
     let path = &file.path;
-    let chosen = file.options.outputs.as_ref().map(|outputs| &outputs.value[..]);
-    let onnx::Import { network, inputs, outputs, largest } =
-        onnx::import(files, &path.value, bytes, chosen, path.site)?;
+    let Options { state, time, .. } = &file.options;
+    let stream = (state.is_some() || time.is_some()).then(Stream::default);
+    if let (Some(chain), Some(_)) = (chain, stream) {
+        let cause = "a chain cannot be compared with a model that `state` or `time` makes a stream";
+        let help = r#"remove the chain, and compare the results with `check = "samples.npz"`"#;
+        return Err(Refusal::new(cause, help).at(chain.input.site));
+    }
+    let onnx::Import { network, inputs, outputs, largest, modules, state_hint } =
+        onnx::import(files, &path.value, bytes, &file.options, path.site)?;
+    let with_modules = (!modules.is_empty()).then(|| describe::table_with(&network, &modules));
     let network = optimize(network, storage_of(file));
     let assertions = match chain {
         Some(chain) => describe::verify(chain, &network, path.value.shown())?,
@@ -204,13 +219,13 @@ fn from_onnx(
     let ports = (inputs.len() > 1 || outputs.len() > 1).then_some(Ports { inputs, outputs });
     let constants = UserConstants { assertions, ..UserConstants::default() };
     let lowered = Lowered {
-        table: describe::table(&network),
+        table: with_modules.unwrap_or_else(|| describe::table(&network)),
         network,
         fields: Vec::new(),
         constants,
-        stream: None,
+        stream,
     };
-    Ok(Imported { lowered, ports, largest: Some(largest), doubt: None })
+    Ok(Imported { lowered, ports, largest: Some(largest), doubt: None, state_hint })
 }
 
 /// An ONNX model before any optimization, which tests compare the compiled code with.
@@ -218,7 +233,7 @@ fn from_onnx(
 pub fn import_onnx(path: &crate::files::FilePath) -> Result<crate::onnx::Import, Error> {
     let (mut files, site) = (Files::beside_manifest(), crate::error::Site::default());
     let bytes = files.read(path).map_err(|refusal| refusal.at(site))?;
-    crate::onnx::import(&mut files, path, &bytes, None, site)
+    crate::onnx::import(&mut files, path, &bytes, &Options::default(), site)
 }
 
 #[cfg(not(feature = "onnx"))]
@@ -231,12 +246,17 @@ fn from_onnx(_: Option<&Chain>, file: &File, _: &[u8], _: &mut Files) -> Result<
 
 /// An option that did nothing would leave the user believing that it did.
 fn options_apply(file: &File, content: Content) -> Result<(), Error> {
-    let Options { layers, ignore, layout, outputs, submodel, .. } = &file.options;
+    let Options { layers, ignore, layout, outputs, state, time, shapes, constants, submodel, .. } =
+        &file.options;
     let options = [
         ("layers", layers.as_ref().map(|option| option.site), Content::Tensors),
         ("ignore", ignore.as_ref().map(|option| option.site), Content::Tensors),
         ("layout", layout.as_ref().map(|option| option.site), Content::Tensors),
         ("outputs", outputs.as_ref().map(|option| option.site), Content::Onnx),
+        ("state", state.as_ref().map(|option| option.site), Content::Onnx),
+        ("time", time.as_ref().map(|option| option.site), Content::Onnx),
+        ("shapes", shapes.as_ref().map(|option| option.site), Content::Onnx),
+        ("constants", constants.as_ref().map(|option| option.site), Content::Onnx),
         ("submodel", submodel.as_ref().map(|option| option.site), Content::Nam),
     ];
     let mut errors = Errors::default();

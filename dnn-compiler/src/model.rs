@@ -19,6 +19,8 @@ pub struct Model {
     pub embedding: Option<Embedding>,
     /// Present if an ONNX model has several inputs or several outputs.
     pub ports: Option<Ports>,
+    /// Advice for the docs of an ONNX model whose inputs and outputs look like state.
+    pub state_hint: Option<String>,
     /// The layers whose weights are values. Empty if the weights come from a file.
     pub fields: Vec<Field>,
     pub table: Vec<TableRow>,

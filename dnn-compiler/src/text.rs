@@ -18,6 +18,23 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// The items with commas between them, but not so many that they flood the terminal.
+#[cfg(feature = "onnx")]
+pub fn listed(items: impl IntoIterator<Item = String>) -> String {
+    const MOST: usize = 64;
+    let mut items: Vec<String> = items.into_iter().take(MOST + 1).collect();
+    if let Some(last) = items.get_mut(MOST) {
+        *last = "…".to_owned();
+    }
+    items.join(", ")
+}
+
+/// A name as an option spells it, or a blank if it is too long or too strange to show.
+#[cfg(feature = "onnx")]
+pub fn literal(name: &str) -> String {
+    if printable(name) == name { format!("{name:?}") } else { "_".to_owned() }
+}
+
 /// A name as messages show it.
 pub fn quoted(name: &str) -> String {
     format!("`{}`", printable(name))

@@ -10,10 +10,12 @@ pub mod fault;
 pub mod integer;
 mod integer_ops;
 mod memory;
+mod modules;
 mod nodes;
 mod rearrange;
 pub mod recurrent;
 mod reduce;
+mod sequence;
 pub mod shape;
 pub mod tensor;
 mod value_info;
@@ -22,3 +24,5 @@ mod value_info;
 pub use contract::Operand;
 pub use convolution::CausalConvolution;
 pub use nodes::{Batch, TensorBuilder};
+#[cfg(feature = "onnx")]
+pub use {memory::State, modules::Module};

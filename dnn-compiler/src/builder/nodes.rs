@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use super::fault::{Fault, Result, invalid, too_large};
 use super::integer::Integer;
+use super::modules::Module;
 use super::shape::Shape;
 use super::tensor::{Data, Tensor, Type};
 use super::value_info::{Precision, ValueInfo};
@@ -43,6 +44,7 @@ pub struct TensorBuilder {
     pub(super) layers: ByAddress<(View, usize), Layer>,
     /// For each state, what it becomes at the next step.
     pub(super) updates: RefCell<Vec<Value>>,
+    pub(super) modules: RefCell<Vec<Module>>,
     budget: Cell<usize>,
     largest: RefCell<Shape>,
 }
@@ -56,6 +58,7 @@ impl TensorBuilder {
             constants: RefCell::default(),
             layers: RefCell::default(),
             updates: RefCell::default(),
+            modules: RefCell::default(),
             budget: Cell::new(BASE_BUDGET),
             largest: RefCell::new(Shape::of([])),
         }

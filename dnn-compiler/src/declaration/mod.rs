@@ -136,10 +136,22 @@ pub struct Options {
     pub ignore: Option<Located<Vec<Located<String>>>>,
     pub layout: Option<Located<MatrixLayout>>,
     pub outputs: Option<Located<Vec<Located<OutputChoice>>>>,
+    /// For each input, the output that it is at the next step.
+    pub state: Option<Located<Vec<ForInput<String>>>>,
+    pub time: Option<Located<usize>>,
+    pub shapes: Option<Located<Vec<ForInput<Vec<usize>>>>>,
+    /// One number stands for all of an input's.
+    pub constants: Option<Located<Vec<ForInput<Vec<f64>>>>>,
     pub submodel: Option<Located<usize>>,
     pub check: Option<Located<Located<FilePath>>>,
     pub tolerance: Option<Located<f64>>,
     pub storage: Option<Located<Storage>>,
+}
+
+/// What an option says about one input of a model.
+pub struct ForInput<T> {
+    pub name: Located<String>,
+    pub given: Located<T>,
 }
 
 /// An entry of `layers`.

@@ -1,19 +1,39 @@
 //! Reads an optimized ONNX graph as the steps of a chain: for its table, and to check a chain.
 
+mod modules;
 mod outline;
 mod steps;
 mod verify;
 
 pub use verify::verify;
 
-use crate::graph::{Network, Op};
+use self::modules::{Collapsed, Labels};
+use self::steps::GraphStep;
+use crate::builder::Module;
+use crate::graph::{Graph, Network, Op};
 use crate::table::TableRow;
 
 /// The rows that the graph's chain would have, with short names for what no chain can say.
 pub fn table(network: &Network) -> Vec<TableRow> {
-    let (graph, steps) = (&network.graph, steps::of(network));
+    rows(network, &Labels::new())
+}
+
+/// The table of a network that is not optimized yet, with one row for each of its `modules`.
+pub fn table_with(network: &Network, modules: &[Module]) -> Vec<TableRow> {
+    let Collapsed { network, labels } = modules::collapse(network, modules);
+    rows(&network, &labels)
+}
+
+fn rows(network: &Network, labels: &Labels) -> Vec<TableRow> {
+    let (graph, mut steps) = (&network.graph, steps::labelled(network, labels));
+    // To cut states apart and to join them again is no step of the author's.
+    let for_result = Graph { outputs: vec![graph.result()], ..graph.clone() }.needed();
+    steps.retain(|step| {
+        let moves = matches!(graph[step.output].op, Op::View(..) | Op::Concat { .. });
+        !moves || for_result[step.output.0] && !matches!(graph[step.input].op, Op::State { .. })
+    });
     let depths = outline::nesting(graph, &steps).unwrap_or_else(|| vec![0; steps.len()]);
-    let row = |(step, depth): (&steps::GraphStep, usize)| TableRow {
+    let row = |(step, depth): (&GraphStep, usize)| TableRow {
         step: format!("{}{}", "residual: ".repeat(depth), step.kind),
         inputs: match matches!(graph[step.output].op, Op::Concat { .. }) {
             true => graph[step.output].len.into(),

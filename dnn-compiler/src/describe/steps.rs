@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::{self, Display};
 
+use super::modules::Labels;
 use crate::declaration::Activation;
 use crate::graph::{
     Binary, Graph, Layer, Network, Op, ParameterId, Parameters, RowFunction, Unary, Value,
@@ -41,7 +42,15 @@ pub struct Affine<'a> {
 type Constant<'a> = (Binary, &'a [f32]);
 
 /// In the order that they start. The network has been optimized, so constants are second operands.
-pub fn of(Network { graph, parameters }: &Network) -> Vec<GraphStep<'_>> {
+pub fn of(network: &Network) -> Vec<GraphStep<'_>> {
+    labelled(network, &Labels::new())
+}
+
+/// As [`of`], where some dense layers stand for modules.
+pub fn labelled<'a>(
+    Network { graph, parameters }: &'a Network,
+    labels: &Labels,
+) -> Vec<GraphStep<'a>> {
     let mut grouping = Grouping {
         graph,
         parameters,
@@ -50,7 +59,7 @@ pub fn of(Network { graph, parameters }: &Network) -> Vec<GraphStep<'_>> {
         counted: HashSet::new(),
         last: Graph::INPUT,
     };
-    graph.iter().filter_map(|(value, _)| grouping.step(value)).collect()
+    graph.iter().filter_map(|(value, _)| grouping.step(value, labels)).collect()
 }
 
 struct Grouping<'a> {
@@ -66,7 +75,7 @@ struct Grouping<'a> {
 
 impl<'a> Grouping<'a> {
     /// The step that starts at `first`, if one does.
-    fn step(&mut self, first: Value) -> Option<GraphStep<'a>> {
+    fn step(&mut self, first: Value, labels: &Labels) -> Option<GraphStep<'a>> {
         let graph = self.graph;
         let (op, len) = (&graph[first].op, graph[first].len);
         let varies = |x: &Value| graph.parameter_behind(*x).is_none();
@@ -78,6 +87,10 @@ impl<'a> Grouping<'a> {
         let mut rows = 1;
         let (kind, params) = match *op {
             Op::Input(_) | Op::Parameter(_) | Op::State { .. } => return None,
+            Op::Dense(layer, _) if labels.contains_key(&layer.weights) => {
+                let (name, params) = &labels[&layer.weights];
+                (other(name), *params)
+            }
             Op::Dense(layer, _) => {
                 rows = len / layer.outputs;
                 self.dense(layer)
@@ -110,7 +123,7 @@ impl<'a> Grouping<'a> {
             Op::Concat { .. } => (other("concat"), 0),
             Op::Scan(..) => (other("loop"), 0),
             Op::Gate(..) => (other("gate"), 0),
-            Op::History { .. } => (other("history"), 0),
+            Op::History { .. } => (other("delay"), 0),
         };
         Some(GraphStep { kind, input, output: self.last, params, rows })
     }

@@ -1,88 +1,150 @@
-//! The model's inputs, as consecutive parts of one example's flat input.
+//! The model's inputs: consecutive parts of one example's flat input, states, and constants.
 
 use std::collections::HashSet;
 
+use super::axes::{Axes, Declared};
 use super::node::{Item, Values};
 use super::proto;
-use super::store::decode_type;
-use crate::builder::fault::{Fault, Outcome, Result, Severity, invalid, too_large, unsupported};
+use super::roles::{self, Role};
+use crate::builder::fault::{Fault, Outcome, Result, Severity, invalid, too_large};
 use crate::builder::integer::EXACT;
 use crate::builder::shape::Shape;
 use crate::builder::tensor::{Tensor, Type};
-use crate::builder::{Batch, TensorBuilder};
-use crate::error::Refusal;
+use crate::builder::{Batch, State, TensorBuilder};
+use crate::declaration::Options;
+use crate::error::{Error, Errors, Refusal, Site};
 use crate::limits;
 use crate::table::Port;
 use crate::text::{printable, quoted};
 
 pub struct Inputs<'m> {
     batch: Batch,
-    declared: Vec<(&'m str, Outcome<(Type, Shape)>)>,
+    all: Vec<Input<'m>>,
+}
+
+struct Input<'m> {
+    name: &'m str,
+    role: Role<'m>,
+    example: Outcome<(Type, Shape)>,
+}
+
+/// An input that is the output at a position, one step later.
+pub struct Feedback<'m> {
+    pub input: &'m str,
+    pub output: usize,
+    pub site: Site,
+    pub state: State,
+}
+
+/// The inputs that are not weights, which old exporters list as inputs too.
+pub fn declared(graph: &proto::Graph) -> Result<Vec<Declared<'_>>> {
+    if !graph.sparse_initializers.is_empty() {
+        return Err(Refusal::new("it has sparse tensors", "export the model with dense weights"));
+    }
+    let stored: HashSet<&str> = graph.initializers.iter().map(|x| x.name.as_str()).collect();
+    let inputs = graph.inputs.iter().filter(|x| !stored.contains(&*x.name));
+    let inputs: Vec<_> = inputs.map(Declared::of).collect();
+    if inputs.is_empty() {
+        return Err(invalid("it has no inputs"));
+    }
+    if inputs.iter().map(|input| input.name).collect::<HashSet<_>>().len() < inputs.len() {
+        return Err(invalid("two of its inputs have the same name"));
+    }
+    Ok(inputs)
 }
 
 impl<'m> Inputs<'m> {
-    pub fn of(graph: &'m proto::Graph, path: &str) -> Result<Self> {
-        if !graph.sparse_initializers.is_empty() {
-            return Err(Refusal::new(
-                "it has sparse tensors",
-                "export the model with dense weights",
-            ));
+    pub fn of(
+        mut declared: Vec<Declared<'m>>,
+        outputs: &[&str],
+        options: &'m Options,
+        path: &str,
+    ) -> std::result::Result<Self, Error> {
+        let roles = roles::assign(&mut declared, outputs, options, path)?;
+        if let Some(time) = &options.time {
+            return Err(Refusal::new("`time` is not supported", "use `state`").at(time.site));
         }
-        // Old exporters list every weight as an input too.
-        let stored: HashSet<&str> = graph.initializers.iter().map(|x| x.name.as_str()).collect();
-        let inputs: Vec<_> = graph.inputs.iter().filter(|x| !stored.contains(&*x.name)).collect();
-        if inputs.is_empty() {
-            return Err(invalid("it has no inputs"));
-        }
-        if inputs.iter().map(|input| &input.name).collect::<HashSet<_>>().len() < inputs.len() {
-            return Err(invalid("two of its inputs have the same name"));
-        }
-
-        let declared = || inputs.iter().filter_map(|input| rows(&sizes(input)?));
-        let batch = match declared().find(|&rows| rows != Batch::Any && rows != Batch::Fixed(1)) {
-            Some(several) => several,
-            None => declared().find(|&rows| rows == Batch::Any).unwrap_or(Batch::Fixed(1)),
-        };
-        let describe = |input: &'m proto::ValueInfo| {
-            let subject = format!("input {} of {}", quoted(&input.name), printable(path));
+        let is_whole = options.state.is_some() || options.shapes.is_some();
+        let axes = if is_whole { Axes::Whole } else { Axes::batched(&declared) };
+        let describe = |(input, role): (&Declared<'m>, _)| {
+            let subject = format!("input {} of {}", quoted(input.name), printable(path));
+            let example = input.kind.clone().and_then(|kind| Ok((kind, axes.shape(input)?)));
             let refuse = |reason| Fault::new(&subject, reason, Severity::Usage);
-            (input.name.as_str(), example(input, batch).map_err(refuse))
+            Input { name: input.name, role, example: example.map_err(refuse) }
         };
-        let inputs = Self { batch, declared: inputs.iter().copied().map(describe).collect() };
-        match (inputs.width(), limits::VALUES) {
-            (width, limit) if width <= limit => Ok(inputs),
-            (width, limit) => {
-                Err(too_large(format!("it has {width} inputs, and the limit is {limit}")))
+        let all: Vec<_> = declared.iter().zip(roles).map(describe).collect();
+        let mut errors = Errors::default();
+        for Input { name, role, example } in &all {
+            if let (Role::Constant(numbers), Ok((kind, shape))) = (role, example) {
+                errors
+                    .keep(fit(name, &numbers.value, *kind, shape).map_err(|e| e.at(numbers.site)));
             }
         }
+        errors.finish().map(|()| Self { batch: axes.batch(), all })
     }
 
-    fn width(&self) -> usize {
-        self.ports().flatten().map(|port| port.width).sum()
+    /// Why any of them cannot be read.
+    pub fn faults(&self) -> impl Iterator<Item = &std::rc::Rc<Fault>> {
+        self.all.iter().filter_map(|input| input.example.as_ref().err())
     }
 
-    pub fn ports(&self) -> impl Iterator<Item = Outcome<Port>> {
-        self.declared.iter().map(|(name, declared)| {
-            Ok(Port { name: (*name).to_owned(), width: declared.clone()?.1.len() })
+    /// Those that the caller passes.
+    pub fn ports(&self) -> impl Iterator<Item = Port> {
+        self.given().filter_map(|Input { name, example, .. }| {
+            Some(Port { name: (*name).to_owned(), width: example.as_ref().ok()?.1.len() })
         })
     }
 
+    fn given(&self) -> impl Iterator<Item = &Input<'m>> {
+        self.all.iter().filter(|input| matches!(input.role, Role::Given))
+    }
+
+    /// The positions of the outputs that are state.
+    pub fn fed_back(&self) -> Vec<usize> {
+        let output = |input: &Input| match input.role {
+            Role::State(output, _) => Some(output),
+            Role::Given | Role::Constant(_) => None,
+        };
+        self.all.iter().filter_map(output).collect()
+    }
+
     /// An empty graph, and the value of each input in it.
-    pub fn start(&self) -> Result<(TensorBuilder, Values<'m>)> {
-        let b = TensorBuilder::new(self.width(), self.batch);
-        let (mut values, mut start) = (Values::new(), 0);
-        for (name, declared) in &self.declared {
-            let value = match declared {
-                Ok((kind, shape)) => {
+    pub fn start(&self) -> Result<(TensorBuilder, Values<'m>, Vec<Feedback<'m>>)> {
+        let (width, limit) = (self.ports().map(|port| port.width).sum(), limits::VALUES);
+        if width > limit {
+            return Err(too_large(format!("it has {width} inputs, and the limit is {limit}")));
+        }
+        if self.given().next().is_none() {
+            let help = "leave at least one input out of `state` and `constants`";
+            return Err(Refusal::new("none of its inputs is left to pass", help));
+        }
+        let b = TensorBuilder::new(width, self.batch);
+        let (mut values, mut feedback, mut start) = (Values::new(), Vec::new(), 0);
+        for Input { name, role, example } in &self.all {
+            let (kind, shape) = match example {
+                Ok(example) => example.clone(),
+                Err(fault) => {
+                    values.insert(name, Err(fault.clone()));
+                    continue;
+                }
+            };
+            let value = match *role {
+                Role::Given => {
                     let part = b.slice(&b.input(), 0, start..start + shape.len())?;
                     start += shape.len();
-                    Ok(Item::Tensor(convert(&b, &part.with_shape(shape.clone()), *kind)?))
+                    convert(&b, &part.with_shape(shape), kind)?
                 }
-                Err(fault) => Err(fault.clone()),
+                Role::State(output, site) => {
+                    let state = b.state(shape, None)?;
+                    let value = state.value.clone();
+                    feedback.push(Feedback { input: name, output, site, state });
+                    value
+                }
+                Role::Constant(numbers) => constant(&b, &numbers.value, kind, shape)?,
             };
-            values.insert(name, value);
+            values.insert(name, Ok(Item::Tensor(value)));
         }
-        Ok((b, values))
+        Ok((b, values, feedback))
     }
 }
 
@@ -96,57 +158,33 @@ fn convert(b: &TensorBuilder, x: &Tensor, kind: Type) -> Result<Tensor> {
     }
 }
 
-fn tensor_type(input: &proto::ValueInfo) -> Option<&proto::TensorType> {
-    input.kind.as_ref()?.tensor.as_ref()
-}
+/// Whether the numbers from `constants` can be this input.
+fn fit(name: &str, numbers: &[f64], kind: Type, shape: &Shape) -> Result<()> {
+    /// Past this, the parser's `f64` may have rounded an integer.
+    const WHOLE: f64 = ((1u64 << f64::MANTISSA_DIGITS) - 1) as f64;
 
-/// The declared size of each axis, if it is a number.
-fn sizes(input: &proto::ValueInfo) -> Option<Vec<Option<usize>>> {
-    let fixed = |dim: &proto::Dimension| usize::try_from(dim.size).ok().filter(|&size| size > 0);
-    Some(tensor_type(input)?.shape.as_ref()?.dims.iter().map(fixed).collect())
-}
-
-/// The batch of an input with these sizes, which is its first axis. The only axis of a vector is a
-/// batch only if its size is symbolic.
-fn rows(sizes: &[Option<usize>]) -> Option<Batch> {
-    match sizes {
-        [None, ..] => Some(Batch::Any),
-        [Some(rows), _, ..] => Some(Batch::Fixed(*rows)),
-        _ => None,
+    let (name, count, len) = (quoted(name), numbers.len(), shape.len());
+    if count != 1 && count != len {
+        let cause = format!("the input {name} has {len} numbers, and is given {count}");
+        return Err(Refusal::new(cause, "give them all in one flat list, or one number for all"));
     }
+    let (low, high) = kind.range();
+    let (low, high) =
+        if kind.is_whole() { (low.max(-WHOLE), high.min(WHOLE)) } else { (low, high) };
+    let fits = |n: f64| (low..=high).contains(&n) && !(kind.is_whole() && n.fract() != 0.0);
+    let Some(misfit) = numbers.iter().find(|&&number| !fits(number)) else { return Ok(()) };
+    let help = match kind {
+        Type::Float | Type::Half => "give a number that f32 holds".to_owned(),
+        Type::Bool => "give `true` or `false`".to_owned(),
+        Type::Integer { .. } => format!("give a whole number from {low} to {high}"),
+    };
+    Err(Refusal::new(format!("the input {name} cannot hold {misfit:?}"), help))
 }
 
-/// The type of an input, and the shape of one example of it.
-fn example(input: &proto::ValueInfo, batch: Batch) -> Result<(Type, Shape)> {
-    let fix_sizes = |cause: &str| {
-        Refusal::new(
-            cause,
-            "export the model with fixed sizes, apart from the batch on the first axis",
-        )
+fn constant(b: &TensorBuilder, numbers: &[f64], kind: Type, shape: Shape) -> Result<Tensor> {
+    let flat = match kind.is_whole() {
+        true => Tensor::integers(numbers.iter().map(|&number| number as i64)).with_kind(kind),
+        false => Tensor::floats(&crate::numbers::map(numbers, |number| number as f32)),
     };
-    let declared = tensor_type(input).ok_or_else(|| unsupported("it is not a tensor"))?;
-    let kind = decode_type(declared.data_type.into())?.0.computable()?;
-    let mut sizes = sizes(input).ok_or_else(|| fix_sizes("it has no shape"))?;
-    let axis = match (rows(&sizes), batch) {
-        (None, _) | (Some(Batch::Fixed(1)), Batch::Any | Batch::Fixed(1)) => None,
-        (Some(Batch::Fixed(own)), Batch::Fixed(rows)) if own != rows => {
-            let cause = format!("it has a batch of {own}, but another input has a batch of {rows}");
-            return Err(Refusal::new(
-                cause,
-                "export the model with the batch first in every input",
-            ));
-        }
-        (Some(Batch::Fixed(rows)), _) if rows > limits::PARAMS => {
-            return Err(too_large(format!("it has a batch of {rows}")));
-        }
-        (Some(_), _) => Some(0),
-    };
-    if let Some(axis) = axis {
-        sizes[axis] = Some(1);
-    }
-    let dims = sizes.into_iter().collect::<Option<_>>();
-    let dims = dims.ok_or_else(|| fix_sizes("an axis other than its first has no fixed size"))?;
-    let shape = Shape { dims, batch: axis };
-    shape.checked_volume()?;
-    Ok((kind, shape))
+    if numbers.len() == 1 { b.fill(&flat, shape) } else { Ok(flat.with_shape(shape)) }
 }

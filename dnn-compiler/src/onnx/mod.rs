@@ -3,6 +3,7 @@
 //! [`walk`] visits the nodes, [`ops`] spells each operator with the tensor operations of
 //! [`TensorBuilder`], and those fold constants or add to the graph. Nothing here optimizes.
 
+mod axes;
 mod decode;
 mod inputs;
 mod interleaved;
@@ -10,6 +11,8 @@ mod node;
 mod ops;
 mod outputs;
 mod proto;
+mod roles;
+mod state_hint;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -18,13 +21,13 @@ mod walk;
 use std::rc::Rc;
 
 use self::decode::decode;
-use self::inputs::Inputs;
+use self::inputs::{Feedback, Inputs};
 use self::store::Store;
 use self::walk::Walker;
-use crate::builder::TensorBuilder;
 use crate::builder::fault::{Fault, Outcome, Result, Severity};
 use crate::builder::tensor::Tensor;
-use crate::declaration::{Located, OutputChoice};
+use crate::builder::{Module, TensorBuilder};
+use crate::declaration::Options;
 use crate::error::{Error, Errors, Refusal, Site};
 use crate::files::{FilePath, Files};
 use crate::graph::Network;
@@ -38,14 +41,17 @@ pub struct Import {
     pub outputs: Vec<Port>,
     /// The shape of its largest computed tensor, for one example.
     pub largest: Vec<usize>,
+    pub modules: Vec<Module>,
+    /// What to add to the declaration, if some inputs and outputs look like state.
+    pub state_hint: Option<String>,
 }
 
-/// Lowers the chosen `outputs`, or all of them, of the model in `bytes`, which came from `file`.
+/// Lowers the model in `bytes`, which came from `file`.
 pub fn import(
     files: &mut Files,
     file: &FilePath,
     bytes: &[u8],
-    outputs: Option<&[Located<OutputChoice>]>,
+    options: &Options,
     path_site: Site,
 ) -> std::result::Result<Import, Error> {
     let path = file.shown();
@@ -54,33 +60,42 @@ pub fn import(
     };
     let (model, graph) = decode(path, bytes).map_err(|refusal| refusal.at(path_site))?;
     let names: Vec<&str> = graph.outputs.iter().map(|output| output.name.as_str()).collect();
-    let chosen = outputs::choose(&names, outputs, path, path_site)?;
-    let inputs = Inputs::of(&graph, path).map_err(refuse)?;
+    let declared = inputs::declared(&graph).map_err(refuse)?;
+    let is_stream = options.state.is_some() || options.time.is_some();
+    let state_hint = if is_stream { None } else { state_hint::hint(&graph, &declared) };
+    let inputs = Inputs::of(declared, &names, options, path)?;
+    let fed_back = inputs.fed_back();
+    let choices = options.outputs.as_ref().map(|outputs| &outputs.value[..]);
+    let chosen = outputs::choose(&names, choices, &fed_back, path, path_site)?;
     let mut importer =
         Importer { model: &model, graph: &graph, inputs, store: Store::new(files, file) };
 
-    let wanted: Vec<&str> = chosen.iter().map(|&(position, _)| names[position]).collect();
-    let (builder, results) = importer.lower(&wanted).map_err(refuse)?;
-    let inputs: Vec<Outcome<Port>> = importer.inputs.ports().collect();
-    let sites = chosen.iter().map(|&(_, site)| site);
+    let wanted = chosen.iter().copied().chain(fed_back.iter().map(|&output| (output, path_site)));
+    let (wanted, sites): (Vec<&str>, Vec<Site>) =
+        wanted.map(|(at, site)| (names[at], site)).unzip();
+    let (builder, results, feedback) = importer.lower(&wanted).map_err(refuse)?;
     let mut faults: Vec<_> = results.iter().zip(sites).filter_map(failure).collect();
     if faults.iter().all(|(fault, _)| fault.severity < Severity::Architecture) {
-        faults.extend(inputs.iter().map(|input| (input, path_site)).filter_map(failure));
+        faults.extend(importer.inputs.faults().map(|fault| (fault.clone(), path_site)));
     }
     if !faults.is_empty() {
-        let usable =
-            inputs.iter().all(Outcome::is_ok).then(|| importer.lower(&names).ok()).flatten();
-        let line = usable.and_then(|(_, all)| outputs::line(&names, &chosen, &all));
-        return Err(report(&faults, line.as_deref()));
+        let may_choose = importer.inputs.faults().next().is_none()
+            && results[chosen.len()..].iter().all(Outcome::is_ok);
+        let usable = may_choose.then(|| importer.lower(&names).ok()).flatten();
+        let line = usable.and_then(|(_, all, _)| outputs::line(&names, &chosen, &fed_back, &all));
+        let other_outputs = line.map(|line| format!("compile the other outputs with `{line}`"));
+        return Err(report(&faults, &Vec::from_iter(state_hint.into_iter().chain(other_outputs))));
     }
 
-    let results: Vec<Tensor> = results.into_iter().flatten().collect();
+    let mut results: Vec<Tensor> = results.into_iter().flatten().collect();
+    outputs::feed_back(&builder, &feedback, &results.split_off(chosen.len()), &names)?;
     let port = |(name, x): (&&str, &Tensor)| Port { name: name.to_string(), width: x.shape.len() };
     let outputs = wanted.iter().zip(&results).map(port).collect();
-    let largest = builder.largest();
+    let (largest, modules) = (builder.largest(), builder.modules());
     let network =
         builder.join(&results).and_then(|output| builder.finish(&output)).map_err(refuse)?;
-    Ok(Import { network, inputs: inputs.into_iter().flatten().collect(), outputs, largest })
+    let inputs = importer.inputs.ports().collect();
+    Ok(Import { network, inputs, outputs, largest, modules, state_hint })
 }
 
 struct Importer<'m, 'f> {
@@ -91,16 +106,20 @@ struct Importer<'m, 'f> {
 }
 
 impl<'m> Importer<'m, '_> {
-    /// A new graph with just what the `wanted` outputs need, and each of them or its fault.
-    fn lower(&mut self, wanted: &[&'m str]) -> Result<(TensorBuilder, Vec<Outcome<Tensor>>)> {
-        let (builder, values) = self.inputs.start()?;
+    /// A new graph with just what the `wanted` outputs need, each of them or its fault, and the
+    /// states that await their updates.
+    fn lower(
+        &mut self,
+        wanted: &[&'m str],
+    ) -> Result<(TensorBuilder, Vec<Outcome<Tensor>>, Vec<Feedback<'m>>)> {
+        let (builder, values, feedback) = self.inputs.start()?;
         let mut walker = Walker::new(self.model, &builder, &mut self.store);
         let items = walker.run(self.graph, &self.model.opsets, values, wanted);
         let accept = |(item, name): (Outcome<_>, &&str)| {
             outputs::accept(&builder, item?, name, self.store.path.shown())
         };
         let results = items.into_iter().zip(wanted).map(accept).collect();
-        Ok((builder, results))
+        Ok((builder, results, feedback))
     }
 }
 
@@ -109,7 +128,7 @@ fn failure<T>((outcome, site): (&Outcome<T>, Site)) -> Option<(Rc<Fault>, Site)>
 }
 
 /// One error for each distinct fault, of which there is at least one.
-fn report(faults: &[(Rc<Fault>, Site)], outputs_line: Option<&str>) -> Error {
+fn report(faults: &[(Rc<Fault>, Site)], alternatives: &[String]) -> Error {
     /// More would only flood the terminal.
     const MOST: usize = 8;
     let (mut errors, mut reported) = (Errors::default(), Vec::new());
@@ -117,10 +136,7 @@ fn report(faults: &[(Rc<Fault>, Site)], outputs_line: Option<&str>) -> Error {
         if reported.len() < MOST && !reported.contains(&fault) {
             reported.push(fault);
             let Refusal { cause, help } = &fault.refusal;
-            let help = match outputs_line {
-                Some(line) => format!("{help}; or compile the other outputs with `{line}`"),
-                None => help.clone(),
-            };
+            let help = [std::slice::from_ref(help), alternatives].concat().join("; or ");
             errors.push(Refusal::new(cause, help).at(*site));
         }
     }

@@ -1,6 +1,8 @@
 //! Which outputs the user wants, and whether a network can give them.
 
+use super::inputs::Feedback;
 use super::node::Item;
+use super::roles::{not_floats, other_shape};
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{
     Fault, Outcome, Result, Severity, inexact_integers, mixes_rows, unsupported,
@@ -8,17 +10,26 @@ use crate::builder::fault::{
 use crate::builder::tensor::{Data, Tensor};
 use crate::declaration::{Located, OutputChoice};
 use crate::error::{Error, Errors, Refusal, Site};
-use crate::text::{printable, quoted};
+use crate::text::{listed, printable, quoted};
 
-/// The position of each chosen output among `names`, and where errors about it point.
+/// The position of each chosen output among `names`, and where errors about it point. By default
+/// they are all but those that are `fed_back`.
 pub fn choose(
     names: &[&str],
     outputs: Option<&[Located<OutputChoice>]>,
+    fed_back: &[usize],
     path: &str,
     path_site: Site,
 ) -> std::result::Result<Vec<(usize, Site)>, Error> {
     let Some(outputs) = outputs else {
-        return Ok((0..names.len()).map(|position| (position, path_site)).collect());
+        let left = (0..names.len()).filter(|position| !fed_back.contains(position));
+        let chosen: Vec<_> = left.map(|position| (position, path_site)).collect();
+        if chosen.is_empty() && !fed_back.is_empty() {
+            let cause = format!("every output of {} is state", printable(path));
+            let help = format!("choose what a step gives from `{}`", spell(names, 0..names.len()));
+            return Err(Refusal::new(cause, help).at(path_site));
+        }
+        return Ok(chosen);
     };
     let choose_from = || format!("choose from `{}`", spell(names, 0..names.len()));
     if outputs.is_empty() {
@@ -47,9 +58,15 @@ pub fn choose(
 }
 
 /// The `outputs` option to suggest: those that compile, if any of them depends on the input.
-pub fn line(names: &[&str], chosen: &[(usize, Site)], all: &[Outcome<Tensor>]) -> Option<String> {
+pub fn line(
+    names: &[&str],
+    chosen: &[(usize, Site)],
+    fed_back: &[usize],
+    all: &[Outcome<Tensor>],
+) -> Option<String> {
     let chosen: Vec<usize> = chosen.iter().map(|&(position, _)| position).collect();
-    [chosen, (0..names.len()).collect()].into_iter().find_map(|mut positions| {
+    let others = (0..names.len()).filter(|position| !fed_back.contains(position));
+    [chosen, others.collect()].into_iter().find_map(|mut positions| {
         positions.retain(|&position| all[position].is_ok());
         let computed = |&position: &usize| all[position].as_ref().is_ok_and(|x| !x.is_constant());
         positions.iter().any(computed).then(|| spell(names, positions))
@@ -57,17 +74,34 @@ pub fn line(names: &[&str], chosen: &[(usize, Site)], all: &[Outcome<Tensor>]) -
 }
 
 fn spell(names: &[&str], positions: impl IntoIterator<Item = usize>) -> String {
-    /// More would only flood the terminal.
-    const MOST: usize = 64;
     let entry = |position: usize| match names[position] {
         name if printable(name) == name => format!("{name:?}"),
         _ => position.to_string(),
     };
-    let mut entries: Vec<String> = positions.into_iter().take(MOST + 1).map(entry).collect();
-    if let Some(last) = entries.get_mut(MOST) {
-        *last = "…".to_owned();
+    format!("outputs = [{}]", listed(positions.into_iter().map(entry)))
+}
+
+/// Hands each state its value for the `next` step.
+pub fn feed_back(
+    b: &TensorBuilder,
+    feedback: &[Feedback],
+    next: &[Tensor],
+    names: &[&str],
+) -> std::result::Result<(), Error> {
+    let mut errors = Errors::default();
+    for (Feedback { input, output, site, state }, next) in feedback.iter().zip(next) {
+        let (own, found) = (&state.value.shape.dims, &next.shape.dims);
+        let is_long = |size: &&usize| **size > 1;
+        let updated = if next.kind.is_whole() {
+            Err(not_floats("output", names[*output]))
+        } else if !own.iter().filter(is_long).eq(found.iter().filter(is_long)) {
+            Err(other_shape((input, own), (names[*output], found)))
+        } else {
+            b.update(state, next)
+        };
+        errors.keep(updated.map_err(|refusal| refusal.at(*site)));
     }
-    format!("outputs = [{}]", entries.join(", "))
+    errors.finish()
 }
 
 /// One example's part of an output, if `f32` values can stand for it.

@@ -191,4 +191,7 @@ pub struct Dimension {
     /// Not positive if the size is symbolic or unknown.
     #[prost(int64, tag = "1")]
     pub size: i64,
+    /// The name of a symbolic size, if it has one.
+    #[prost(bytes = "vec", tag = "2")]
+    pub symbol: Vec<u8>,
 }

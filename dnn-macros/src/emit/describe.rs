@@ -29,6 +29,12 @@ pub fn documentation(cx: &Context) -> TokenStream {
             [markdown(step), count(inputs), count(outputs), count(params), tensors.join(", ")];
         lines.push(format!("| {} |", cells.join(" | ")));
     }
+    if let Some(hint) = &cx.model.state_hint {
+        // As code, the line keeps its straight quotes. No name in it can end so long a span.
+        let fence = "`".repeat(hint.matches('`').count() + 1);
+        let lead = "Some of its inputs and outputs look like state:";
+        lines.extend([String::new(), format!("{lead} {fence} {hint} {fence}")]);
+    }
     // The space is the one after `///`, so that rustdoc unindents these lines like the user's.
     let lines = lines.iter().map(|line| format!(" {line}"));
     quote!(#(#[doc = #lines])*)

@@ -3,6 +3,7 @@
 mod argument;
 mod chain;
 mod declaration;
+mod inputs;
 mod options;
 mod path;
 mod step;

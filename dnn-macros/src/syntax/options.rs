@@ -5,11 +5,23 @@ use dnn_compiler::error::{Error, Refusal};
 use dnn_compiler::storage::Storage;
 use proc_macro2::Delimiter;
 
-use super::path;
 use super::tokens::Tokens;
+use super::{inputs, path};
 
-const NAMES: [&str; 8] =
-    ["layers", "ignore", "layout", "outputs", "submodel", "check", "tolerance", "storage"];
+const NAMES: [&str; 12] = [
+    "layers",
+    "ignore",
+    "layout",
+    "outputs",
+    "state",
+    "time",
+    "shapes",
+    "constants",
+    "submodel",
+    "check",
+    "tolerance",
+    "storage",
+];
 
 const LAYERS_HELP: &str = r#"write it as `layers = ["encoder", ("W2", "b2")]`"#;
 const IGNORE_HELP: &str = r#"write it as `ignore = ["a_tensor", "a_module.*"]`"#;
@@ -45,6 +57,10 @@ fn option(tokens: &mut Tokens, options: &mut Options) -> Result<(), Error> {
             set(&mut options.layout, &name, choice(tokens, choices, help)?)
         }
         "outputs" => set(&mut options.outputs, &name, outputs(tokens)?),
+        "state" => set(&mut options.state, &name, inputs::state(tokens)?),
+        "time" => set(&mut options.time, &name, inputs::time(tokens)?),
+        "shapes" => set(&mut options.shapes, &name, inputs::shapes(tokens)?),
+        "constants" => set(&mut options.constants, &name, inputs::constants(tokens)?),
         "submodel" => {
             let help = "write it as `submodel = 0`, for the first model of the container";
             let index = tokens.integer().ok_or_else(|| tokens.expected("a position", help))?;
@@ -78,7 +94,7 @@ fn choice<T>(tokens: &mut Tokens, choices: [(&str, T); 2], help: &str) -> Result
     chosen.map(|(_, value)| value).ok_or_else(|| tokens.expected(&expected, help))
 }
 
-fn array(tokens: &mut Tokens, help: &str) -> Result<Tokens, Error> {
+pub fn array(tokens: &mut Tokens, help: &str) -> Result<Tokens, Error> {
     let list = tokens.group(Delimiter::Bracket);
     Ok(list.ok_or_else(|| tokens.expected("a list in square brackets", help))?.value)
 }

@@ -48,18 +48,16 @@ pub fn hard_swish(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     b.mul(node.input(0)?, &ramp(b, node.input(0)?, 1.0 / 6.0, 0.5)?)
 }
 
-fn ramp(b: &TensorBuilder, x: &Tensor, slope: f32, at_zero: f32) -> Result<Tensor> {
+pub fn ramp(b: &TensorBuilder, x: &Tensor, slope: f32, at_zero: f32) -> Result<Tensor> {
     b.unary(Unary::Clip(0.0, 1.0), &b.add(&scale(b, x, slope)?, &Tensor::float(at_zero))?)
 }
 
-pub fn softsign(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    let x = node.input(0)?;
+pub fn softsign(b: &TensorBuilder, x: &Tensor) -> Result<Tensor> {
     b.div(x, &b.add(&b.unary(Unary::Abs, x)?, &Tensor::float(1.0))?)
 }
 
-pub fn thresholded_relu(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    let (x, alpha) = (node.input(0)?, Tensor::float(node.float("alpha", 1.0)?));
-    b.select(&b.binary(Binary::LessOrEqual, x, &alpha)?, &x.like(0), x)
+pub fn thresholded(b: &TensorBuilder, x: &Tensor, alpha: f32) -> Result<Tensor> {
+    b.select(&b.binary(Binary::LessOrEqual, x, &Tensor::float(alpha))?, &x.like(0), x)
 }
 
 pub fn shrink(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {

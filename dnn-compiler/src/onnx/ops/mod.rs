@@ -7,6 +7,7 @@ mod dense;
 mod index;
 mod ml;
 mod norm;
+mod recurrent;
 mod reduce;
 mod refused;
 mod reshape;
@@ -18,6 +19,7 @@ use super::node::{Item, OnnxNode};
 use super::proto::{self, ML};
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{Outcome, Result, Severity, invalid};
+use crate::builder::recurrent::CellKind;
 use crate::builder::tensor::Tensor;
 use crate::error::Refusal;
 use crate::graph::{Binary, Reduction, RowFunction, Unary};
@@ -136,10 +138,12 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Selu" => One(activation::selu),
         "Shrink" => One(activation::shrink),
         "Softmax" => One(|b, n| activation::softmax(b, n, RowFunction::Softmax)),
-        "Softsign" => One(activation::softsign),
+        "Softsign" => One(|b, n| activation::softsign(b, n.input(0)?)),
         "SwiGLU" => One(|b, n| b.mul(&activation::swish(b, n)?, n.input(1)?)),
         "Swish" => One(activation::swish),
-        "ThresholdedRelu" => One(activation::thresholded_relu),
+        "ThresholdedRelu" => {
+            One(|b, n| activation::thresholded(b, n.input(0)?, n.float("alpha", 1.0)?))
+        }
 
         "Add" => Lowering::Binary(Binary::Add),
         "And" => Lowering::Binary(Binary::Min),
@@ -177,6 +181,10 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Einsum" => One(dense::einsum),
         "Gemm" => Lowering::Item(dense::gemm),
         "MatMul" => One(|b, n| dense::matmul(b, n.weight(0)?, n.weight(1)?)),
+
+        "GRU" => Many(recurrent::gru),
+        "LSTM" => Many(recurrent::lstm),
+        "RNN" => Many(|b, n| recurrent::layer(b, n, CellKind::Rnn)),
 
         "BatchNormalization" => One(norm::batch),
         "GroupNormalization" => One(norm::group),

@@ -8,12 +8,11 @@ use crate::onnx::node::OnnxNode;
 use crate::onnx::proto::ML;
 use crate::text::quoted;
 
-pub const INTERPRET: &str = "only dense networks compile: run this model in an ONNX interpreter";
+pub const INTERPRET: &str = "run this model in an ONNX interpreter";
 
 /// What an operator is and what to do about it, if it has no place in a dense network.
 fn family(operator: &str) -> Option<(&'static str, &'static str)> {
     Some(match operator {
-        "LSTM" | "GRU" | "RNN" => ("recurrent", INTERPRET),
         "Loop" | "Scan" => {
             ("a loop", "if it runs equally often for every input, unroll it by tracing the model")
         }

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use prost::Message;
 
 use super::{Import, import, proto};
-use crate::declaration::{Located, OutputChoice};
+use crate::declaration::{Located, Options, OutputChoice};
 use crate::error::Site;
 use crate::files::Files;
 
@@ -38,7 +38,17 @@ fn lower_in(
     let site = Site::default();
     let output = |&name: &&str| Located { value: OutputChoice::Name(name.into()), site };
     let outputs: Vec<_> = outputs.iter().map(output).collect();
-    import(files, &path.into(), bytes, (!outputs.is_empty()).then_some(&outputs[..]), site)
+    let outputs = (!outputs.is_empty()).then_some(Located { value: outputs, site });
+    lower_with(files, path, bytes, &Options { outputs, ..Options::default() })
+}
+
+fn lower_with(
+    files: &mut Files,
+    path: &str,
+    bytes: &[u8],
+    options: &Options,
+) -> Result<Import, Vec<String>> {
+    import(files, &path.into(), bytes, options, Site::default())
         .inspect(|import| import.network.verify().unwrap())
         .map_err(|error| error.refusals().iter().map(|(_, refusal)| refusal.to_string()).collect())
 }
@@ -61,6 +71,6 @@ fn edited(name: &str, edit: impl FnOnce(&mut proto::Model, &mut proto::Graph)) -
 
 /// Declares the sizes of an input, where 0 is symbolic.
 fn declare(input: &mut proto::ValueInfo, sizes: &[i64]) {
-    let dims = sizes.iter().map(|&size| proto::Dimension { size }).collect();
+    let dims = sizes.iter().map(|&size| proto::Dimension { size, symbol: Vec::new() }).collect();
     input.kind.as_mut().unwrap().tensor.as_mut().unwrap().shape = Some(proto::Shape { dims });
 }

@@ -2,7 +2,7 @@ use super::{assert_refused, declare, edited, fixture, lower, proto};
 
 /// The outputs of refused.onnx, apart from those that mix rows.
 const MESSAGES: &[(&str, &str)] = &[
-    ("lstm", "the LSTM that computes"),
+    ("upsampled", "the ConvTranspose that computes"),
     ("convolution", "it is a convolution"),
     ("convolution_padded", "it is a convolution"),
     ("convolution_strided", "it is a convolution"),
@@ -153,9 +153,9 @@ fn an_input_needs_one_known_width() {
 }
 
 #[test]
-fn a_recurrent_operator_matters_more_than_the_length_of_its_input() {
+fn the_architecture_matters_more_than_the_length_of_its_input() {
     let model = edited("refused.onnx", |_, graph| declare(&mut graph.inputs[0], &[1, 0, 6]));
-    assert_refused(lower(&model, &["lstm"]), "it is recurrent");
+    assert_refused(lower(&model, &["upsampled"]), "it is a convolution");
 }
 
 #[test]

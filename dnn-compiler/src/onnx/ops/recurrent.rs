@@ -1,0 +1,252 @@
+//! `LSTM`, `GRU` and `RNN`.
+
+use super::activation::{ramp, scale, softsign, thresholded};
+use crate::builder::TensorBuilder;
+use crate::builder::fault::{Result, invalid, unsupported};
+use crate::builder::recurrent::{Cell, CellKind, CellWeights, Nonlinearity};
+use crate::builder::shape::Shape;
+use crate::builder::tensor::{Data, Tensor};
+use crate::error::Refusal;
+use crate::graph::Unary;
+use crate::onnx::node::{OnnxNode, required};
+use crate::onnx::proto::Attribute;
+use crate::text::quoted;
+
+/// The positions of the inputs after X, W, R and B. The cell state follows the hidden one.
+const LENGTHS: usize = 4;
+const FIRST_STATE: usize = 5;
+const PEEPHOLES: usize = 7;
+
+pub fn lstm(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
+    if node.flag("input_forget", false)? {
+        return Err(unsupported("its `input_forget` couples two gates"));
+    }
+    if node.optional(PEEPHOLES)?.is_some_and(|weights| weights.uniform() != Some(0.0)) {
+        return Err(unsupported("it has peepholes"));
+    }
+    layer(b, node, CellKind::Lstm)
+}
+
+pub fn gru(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
+    let resets_after = node.flag("linear_before_reset", false)?;
+    layer(b, node, if resets_after { CellKind::Gru } else { CellKind::GruResetBefore })
+}
+
+pub fn layer(b: &TensorBuilder, node: &OnnxNode, kind: CellKind) -> Result<Vec<Tensor>> {
+    if node.opset < 7 {
+        // It only says whether the first output may be left out.
+        node.ignore(&["output_sequence"]);
+    }
+    let choices: [(_, &[bool]); 3] =
+        [("forward", &[false]), ("reverse", &[true]), ("bidirectional", &[false, true])];
+    let directions = node.choice("direction", &choices)?;
+    let is_batch_first = node.opset >= 14 && node.flag("layout", false)?;
+    let arranged = |x: &Tensor| match x.shape.rank() {
+        3 if is_batch_first => b.transpose(x, &[1, 0, 2]),
+        3 => Ok(x.clone()),
+        _ => Err(invalid("its input or its first state does not have three axes")),
+    };
+    let x = arranged(node.input(0)?)?;
+    refuse_lengths(b, node, &x)?;
+    let weights = Weights::of(node, kind, directions.len())?;
+    let functions = functions(node, kind, directions.len())?;
+    let clip = match node.optional_float("clip")? {
+        Some(bound) if bound.is_nan() || bound <= 0.0 => {
+            return Err(invalid("its `clip` is not positive"));
+        }
+        bound => bound,
+    };
+    let first = |state| match node.optional(FIRST_STATE + state)?.map(arranged).transpose()? {
+        None => b.fill(&Tensor::float(0.0), Shape::of([directions.len(), 1, weights.cells])),
+        Some(x) if [x.shape.dims[0], x.shape.dims[2]] == [directions.len(), weights.cells] => Ok(x),
+        Some(_) => Err(invalid("its first state does not fit its weights")),
+    };
+    let first = (0..kind.states()).map(first).collect::<Result<Vec<_>>>()?;
+
+    let mut runs = Vec::new();
+    for (direction, &is_backward) in directions.iter().enumerate() {
+        let activate = |b: &TensorBuilder, place, x: &Tensor| {
+            // As in ONNX Runtime, `clip` bounds the gates' sums and not the cell state.
+            let bound = clip.filter(|_| place != Nonlinearity::Output);
+            let x = bound.map_or(Ok(x.clone()), |bound| b.unary(Unary::Clip(-bound, bound), x))?;
+            let own = &functions[direction];
+            own[(place as usize).min(own.len() - 1)].apply(b, &x)
+        };
+        let own = first.iter().map(|state| b.slice(state, 0, direction..direction + 1));
+        let (cell, own) = (weights.cell(b, direction)?, own.collect::<Result<Vec<_>>>()?);
+        let run = b.recur(&cell, &activate, &x, &own, is_backward)?;
+        runs.push(
+            [vec![run.sequence.with_shape(run.sequence.shape.with_ones(1, 1))], run.last].concat(),
+        );
+    }
+    // The directions are axis 1 of the sequence, and axis 0 of each state.
+    let joined = |output: usize| {
+        let parts: Vec<Tensor> = runs.iter().map(|run| run[output].clone()).collect();
+        b.concat(&parts, usize::from(output == 0))
+    };
+    let mut results = (0..=kind.states()).map(joined).collect::<Result<Vec<_>>>()?;
+
+    let prefix = match directions {
+        [false] => "",
+        [true] => "reverse ",
+        _ => "bidirectional ",
+    };
+    let name = format!("{prefix}{}", node.operator().to_lowercase());
+    let inputs: Vec<&Tensor> = [&x].into_iter().chain(&first).collect();
+    b.module(name, &inputs, &weights.tensors, &Vec::from_iter(&results));
+    if is_batch_first {
+        for (output, result) in results.iter_mut().enumerate() {
+            *result = b.transpose(result, if output == 0 { &[2, 0, 1, 3] } else { &[1, 0, 2] })?;
+        }
+    }
+    Ok(results)
+}
+
+fn refuse_lengths(b: &TensorBuilder, node: &OnnxNode, x: &Tensor) -> Result<()> {
+    let steps = b.sizes(&x.shape)[0];
+    let is_whole =
+        |lengths: &Tensor| lengths.sizes().is_ok_and(|all| all.iter().all(|&n| n == steps));
+    if node.optional(LENGTHS)?.is_none_or(is_whole) {
+        return Ok(());
+    }
+    let help = "export the model without packed sequences or masks";
+    Err(Refusal::new("its `sequence_lens` may end a sequence early", help))
+}
+
+/// W, R and perhaps B, whose shapes fit.
+struct Weights<'a> {
+    kind: CellKind,
+    cells: usize,
+    tensors: Vec<&'a Tensor>,
+}
+
+impl<'a> Weights<'a> {
+    fn of(node: &'a OnnxNode, kind: CellKind, directions: usize) -> Result<Self> {
+        let (input, hidden) = (node.weight(1)?, node.weight(2)?);
+        let bias = node.optional(3)?.map(|_| node.weight(3)).transpose()?;
+        let cells = hidden.shape.dims.last().copied().unwrap_or(0);
+        let rows = kind.gates() * cells;
+        let fits = cells > 0
+            && matches!(input.shape.dims[..], [own, all, (1..)] if [own, all] == [directions, rows])
+            && hidden.shape.dims == [directions, rows, cells]
+            && bias.is_none_or(|bias| bias.shape.dims == [directions, 2 * rows])
+            && node.int("hidden_size", cells as i64)? == cells as i64;
+        if !fits {
+            return Err(invalid("its weights do not fit its `hidden_size` and its `direction`"));
+        }
+        // Exporters write zeros for a layer that has no bias.
+        let bias = bias.filter(|bias| bias.uniform() != Some(0.0));
+        Ok(Self { kind, cells, tensors: [input, hidden].into_iter().chain(bias).collect() })
+    }
+
+    fn cell(&self, b: &TensorBuilder, direction: usize) -> Result<Cell> {
+        // Where ONNX keeps each of PyTorch's gates.
+        let order: &[usize] = match self.kind {
+            CellKind::Lstm => &[0, 2, 3, 1],
+            CellKind::Gru | CellKind::GruResetBefore => &[1, 0, 2],
+            CellKind::Rnn => &[0],
+        };
+        let reordered = |numbers: &[f32]| {
+            let len = numbers.len() / order.len();
+            Vec::from_iter(order.iter().map(|gate| &numbers[gate * len..][..len])).concat()
+        };
+        let own = |&x: &&'a Tensor| {
+            x.kind.computable()?;
+            let Data::Floats(numbers) = &x.data else {
+                return Err(unsupported("its weights are not constant floats"));
+            };
+            b.reserve(&x.shape)?;
+            let len = numbers.len() / x.shape.dims[0];
+            Ok(&numbers[direction * len..][..len])
+        };
+        let numbers = self.tensors.iter().map(own).collect::<Result<Vec<_>>>()?;
+        let biases = numbers.get(2).map(|both| both.split_at(both.len() / 2));
+        let (input_bias, hidden_bias) = biases.map(|(a, b)| (reordered(a), reordered(b))).unzip();
+        let weights = CellWeights {
+            input: &reordered(numbers[0]),
+            hidden: &reordered(numbers[1]),
+            input_bias: input_bias.as_deref(),
+            hidden_bias: hidden_bias.as_deref(),
+        };
+        b.cell(self.kind, self.cells, &weights)
+    }
+}
+
+/// An entry of `activations`, with its alpha and its beta.
+#[derive(Clone, Copy)]
+enum Function {
+    Unary(Unary),
+    Affine(f32, f32),
+    HardSigmoid(f32, f32),
+    ScaledTanh(f32, f32),
+    Softsign,
+    ThresholdedRelu(f32),
+}
+
+impl Function {
+    fn apply(self, b: &TensorBuilder, x: &Tensor) -> Result<Tensor> {
+        match self {
+            Self::Unary(function) => b.unary(function, x),
+            Self::Affine(alpha, beta) => b.add(&scale(b, x, alpha)?, &Tensor::float(beta)),
+            Self::HardSigmoid(alpha, beta) => ramp(b, x, alpha, beta),
+            Self::ScaledTanh(alpha, beta) => {
+                scale(b, &b.unary(Unary::Tanh, &scale(b, x, beta)?)?, alpha)
+            }
+            Self::Softsign => softsign(b, x),
+            Self::ThresholdedRelu(alpha) => thresholded(b, x, alpha),
+        }
+    }
+}
+
+/// For each direction, its functions in the order of [`Nonlinearity`].
+fn functions(node: &OnnxNode, kind: CellKind, directions: usize) -> Result<Vec<Vec<Function>>> {
+    let usual: &[&str] = match kind {
+        CellKind::Lstm => &["Sigmoid", "Tanh", "Tanh"],
+        CellKind::Gru | CellKind::GruResetBefore => &["Sigmoid", "Tanh"],
+        CellKind::Rnn => &["Tanh"],
+    };
+    let mut names: Vec<_> = match node.attribute("activations", Attribute::STRINGS)? {
+        Some(list) => list.strings.iter().map(|name| String::from_utf8_lossy(name)).collect(),
+        None => usual.repeat(directions).into_iter().map(Into::into).collect(),
+    };
+    if kind == CellKind::Rnn && names.len() == 2 {
+        // The standard's default has two, whatever the direction.
+        names.truncate(directions);
+    }
+    if names.len() != usual.len() * directions {
+        return Err(invalid(format!("it has {} `activations`", names.len())));
+    }
+
+    // Each function takes the next of the coefficients that it has.
+    let lists = ["activation_alpha", "activation_beta"];
+    let mut left =
+        [node.floats(lists[0])?, node.floats(lists[1])?].map(|all| all.unwrap_or_default().iter());
+    let mut next = |list: usize, default: Option<f32>| {
+        let number = left[list].next().copied().or(default);
+        required(lists[list], number.filter(|number| number.is_finite()))
+    };
+    let mut function = |name: &str| {
+        Ok(match name.to_ascii_lowercase().as_str() {
+            "relu" => Function::Unary(Unary::Relu),
+            "sigmoid" => Function::Unary(Unary::Sigmoid),
+            "softplus" => Function::Unary(Unary::Softplus),
+            "tanh" => Function::Unary(Unary::Tanh),
+            "elu" => Function::Unary(Unary::Elu(next(0, Some(1.0))?)),
+            "leakyrelu" => Function::Unary(Unary::LeakyRelu(next(0, Some(0.01))?)),
+            "affine" => Function::Affine(next(0, None)?, next(1, None)?),
+            "hardsigmoid" => Function::HardSigmoid(next(0, Some(0.2))?, next(1, Some(0.5))?),
+            "scaledtanh" => Function::ScaledTanh(next(0, None)?, next(1, None)?),
+            "softsign" => Function::Softsign,
+            "thresholdedrelu" => Function::ThresholdedRelu(next(0, None)?),
+            _ => return Err(invalid(format!("it has the activation {}", quoted(name)))),
+        })
+    };
+    let all = names.iter().map(|name| function(name)).collect::<Result<Vec<_>>>()?;
+    if let Some(list) = left.iter().position(|rest| rest.len() > 0) {
+        return Err(invalid(format!(
+            "its `{}` has more numbers than its functions take",
+            lists[list]
+        )));
+    }
+    Ok(all.chunks(usual.len()).map(Vec::from).collect())
+}
