@@ -11,6 +11,7 @@ macro_rules! pages {
 // tests/formats.rs runs the declarations of docs/python.md, against the files that its Python saves.
 pages! {
     readme: "README.md",
+    audio_files: "docs/audio-files.md",
     embedded: "docs/embedded.md",
     onnx: "docs/onnx.md",
     streams: "docs/streams.md",

@@ -15,6 +15,9 @@ network! {
     struct Convolutions = "tests/fixtures/json/convolutions.json";
     struct Grus = "tests/fixtures/json/grus.json";
     struct Aida = "tests/fixtures/json/aida.json";
+    struct Pedal<1 => residual(lstm 4 => linear 1)> = "tests/fixtures/json/guitarml.json";
+    struct Bare<1 => lstm 4 => linear 1> = "tests/fixtures/json/guitarml.json",
+        ignore = ["model_data.skip"];
 }
 
 /// Each row of the file has a step's inputs and then its outputs.
@@ -45,6 +48,14 @@ fn rtneural_models_agree_with_keras() {
     assert_gives(&Convolutions, "tests/fixtures/json/convolutions.csv");
     assert_gives(&Grus, "tests/fixtures/json/grus.csv");
     assert_gives(&Aida, "tests/fixtures/json/aida.csv");
+}
+
+#[test]
+fn a_state_dict_agrees_with_pytorch() {
+    assert_gives(&Pedal, "tests/fixtures/json/guitarml.csv");
+    let ([whole], [bare]) =
+        (Pedal.step(&mut Pedal.state(), &[0.5]), Bare.step(&mut Bare.state(), &[0.5]));
+    assert_close(&[bare + 0.5], &[whole.into()], 1e-6, "the input, added in Rust");
 }
 
 #[test]
