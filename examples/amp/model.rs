@@ -2,5 +2,5 @@
 
 dnn_runtime::network! {
     /// A diode distortion, as a WaveNet has learnt it.
-    pub struct Amp = "examples/amp/distortion.nam";
+    pub struct Amp = "examples/amp/amp.nam";
 }

@@ -144,7 +144,7 @@ def main() -> None:
         "sample_rate": RATE,
         "weights": [*weights, HEAD_SCALE],
     }
-    (HERE / "distortion.nam").write_text(json.dumps(capture) + "\n")
+    (HERE / "amp.nam").write_text(json.dumps(capture) + "\n")
     loudest = abs(held_out[:, :1_000]).max(1).argmax()
     recorded = np.column_stack([held_out[loudest].astype("f4"), outputs[loudest]])[:1_500]
     np.savetxt(HERE / "pytorch_outputs.csv", recorded, "%.9g", ",")
