@@ -51,6 +51,8 @@ network! {
     struct Sac<3 => standardize("mean", sqrt("var" + 1e-8)) => clip(-10.0, 10.0)
         => relu 16 => relu 16 => tanh 1 => scale(2.0)> = "tests/fixtures/formats/sac.pt",
         check = "tests/fixtures/formats/sac_samples.npz";
+    struct Lstm<4 => lstm 16 => lstm 16 => linear 1> = "tests/fixtures/formats/lstm.pt",
+        check = "tests/fixtures/formats/lstm_samples.npz";
 }
 
 #[test]
@@ -62,6 +64,14 @@ fn each_framework_gives_its_own_numbers() {
     assert_outputs(Numpy, rows!("numpy"));
     assert_maps(Ppo, rows!("observations"), rows!("ppo"));
     assert_maps(Sac, rows!("observations"), rows!("sac"));
+}
+
+#[test]
+fn the_rows_of_a_streams_samples_are_its_steps() {
+    let (inputs, expected): (_, Vec<[f32; 1]>) = (rows!("inputs"), rows!("lstm"));
+    let mut found = vec![[0.0]; expected.len()];
+    Lstm.run(&mut Lstm.state(), &inputs, &mut found);
+    assert!(found.iter().zip(expected).all(|([a], [b])| (a - b).abs() <= 1e-5), "{found:?}");
 }
 
 /// One PyTorch model, from any of its files.

@@ -104,3 +104,27 @@ fn flaxs_cells() {
     assert_matches("linen", &Linen);
     assert_matches("nnx", &Nnx);
 }
+
+#[test]
+fn a_layer_that_is_listed_twice_shares_its_weights_but_not_its_state() {
+    network! {
+        struct Once<3 => gru 3> = "tests/fixtures/temporal/torch_no_bias.safetensors";
+        struct Twice<3 => gru 3 => gru 3> = "tests/fixtures/temporal/torch_no_bias.safetensors",
+            layers = ["gru", "gru"];
+    }
+    let mut expected = outputs(&Once);
+    Once.run(&mut Once.state(), outputs(&Once).as_chunks().0, expected.as_chunks_mut().0);
+    assert_eq!(outputs(&Twice), expected);
+    assert_eq!(Twice::PARAMS, Once::PARAMS);
+}
+
+#[test]
+fn matrices_may_be_stored_in_f16() {
+    network! {
+        struct Rounded<3 => gru 18 => linear 2> = "tests/fixtures/temporal/torch_gru.safetensors",
+            storage = f16, check = "tests/fixtures/temporal/samples.npz", tolerance = 1e-2;
+    }
+    let differences = outputs(&Rounded).into_iter().zip(recorded("torch_gru")).map(|(a, b)| a - b);
+    let largest = differences.map(f32::abs).max_by(f32::total_cmp).unwrap();
+    assert!((1e-5..1e-2).contains(&largest), "{largest}");
+}
