@@ -246,8 +246,9 @@ fn from_onnx(_: Option<&Chain>, file: &File, _: &[u8], _: &mut Files) -> Result<
 
 /// An option that did nothing would leave the user believing that it did.
 fn options_apply(file: &File, content: Content) -> Result<(), Error> {
-    let Options { layers, ignore, layout, outputs, state, time, shapes, constants, submodel, .. } =
-        &file.options;
+    let Options {
+        layers, ignore, layout, outputs, state, time, shapes, constants, submodel, ..
+    } = &file.options;
     let options = [
         ("layers", layers.as_ref().map(|option| option.site), Content::Tensors),
         ("ignore", ignore.as_ref().map(|option| option.site), Content::Tensors),

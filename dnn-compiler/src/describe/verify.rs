@@ -14,9 +14,13 @@ const STATISTICS_TOLERANCE: f32 = 1e-4;
 /// Returns the checks on the chain's constants. `network` has been optimized.
 pub fn verify(chain: &Chain, network: &Network, path: &str) -> Result<Vec<Assertion>, Error> {
     let path = printable(path);
+    let help = "remove the chain: the file gives the architecture";
+    if let Some(step) = chain.flattened().into_iter().find(|step| step.kind.is_temporal()) {
+        let cause = format!("`{}` cannot be compared with the graph of {path}", step.text);
+        return Err(Refusal::new(cause, help).at(step.site));
+    }
     let steps = steps::of(network);
     let outline = Outline::of(&network.graph, &steps).map_err(|reason| {
-        let help = "remove the chain: the file gives the architecture";
         Refusal::new(format!("{path} is not a chain: {reason}"), help).at(chain.input.site)
     })?;
 
