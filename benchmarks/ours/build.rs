@@ -13,7 +13,7 @@ use common::onnx::Spelling;
 use common::streams::Stream;
 use common::{Model, Network, safetensors, spec, worker};
 
-/// Without a driver, as under clippy: every form and call without memory, and a model that is no chain.
+/// Without a driver, as under clippy: every form, every call, a model that is no chain, and streams.
 const DEFAULT: &str = "\
 3 => tanh 2\tembedded forward
 3 => tanh 2\tembedded dependent
@@ -22,7 +22,10 @@ const DEFAULT: &str = "\
 3 => tanh 2\tvalues batch
 3 => tanh 2\tonnx columns
 3 => tanh 2\tf16 parallel
-gram rows=2 columns=3\tonnx batch";
+gram rows=2 columns=3\tonnx batch
+1 => gru 2 => linear 1\tembedded streams
+1 => lstm 2 => linear 1\tonnx step
+wavenet channels=2 layers=1 taps=2 growth=2 cycle=1\tnam run";
 
 fn main() -> Result<()> {
     let directory = PathBuf::from(env::var("OUT_DIR")?);
