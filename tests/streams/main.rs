@@ -2,4 +2,5 @@
 
 mod chains;
 mod json;
+mod onnx;
 mod values;

@@ -2,20 +2,23 @@
 //!
 //! A tensor without a batch axis is a constant, or belongs to one example as a whole. So does
 //! every tensor of a model whose batch is fixed at one, which has no other rows to mix in.
+//! The steps of a [window](super::window) are followed in the same way.
 
 use super::fault::{Result, invalid, mixes_rows};
 use super::integer::Integer;
 use super::nodes::{Batch, TensorBuilder};
 use super::shape::{Shape, size};
 use super::tensor::{Data, Tensor};
+use super::window::Span;
 
 impl TensorBuilder {
     /// The sizes of a whole batch, as the operator `Shape` gives them.
     pub fn sizes(&self, shape: &Shape) -> Vec<Integer> {
         let whole = |(axis, &size): (usize, &usize)| match self.batch {
             _ if shape.batch != Some(axis) => Integer::from(size as i64),
-            Batch::Any => Integer::new(size as i64, true),
+            Batch::Any => Integer::linear(size as i64, 0),
             Batch::Fixed(rows) => Integer::from(size as i64 * rows as i64),
+            Batch::Window(window) => shape.span.length(window, size as i64),
         };
         shape.dims.iter().enumerate().map(whole).collect()
     }
@@ -26,22 +29,30 @@ impl TensorBuilder {
             return Err(mixes_rows());
         }
         let dims = sizes.iter().map(|n| size(n.value)).collect::<Result<_>>()?;
-        let shape = Shape { dims, batch: sizes.iter().position(|size| size.per_row) };
+        let batch = sizes.iter().position(|size| size.per_row);
+        let span = match batch.map(|axis| sizes[axis].line()) {
+            Some((1, offset)) if self.is_window() => Span::longer_by(offset)?,
+            Some((_, 0)) | None => Span::default(),
+            Some(_) => return Err(mixes_rows()),
+        };
+        let shape = Shape { dims, batch, span };
         shape.checked_volume()?;
         Ok(shape)
     }
 
-    /// Tensors of one rank, with their batch axes made to agree, and that axis.
-    pub fn align(&self, tensors: Vec<Tensor>) -> Result<(Vec<Tensor>, Option<usize>)> {
+    /// Tensors of one rank, with their batch axes made to agree.
+    pub fn align(&self, tensors: Vec<Tensor>) -> Result<Vec<Tensor>> {
+        if self.is_window() {
+            return self.synchronize(tensors);
+        }
         let batch = tensors.iter().find_map(|x| x.shape.batch.map(|at| (at, x.shape.dims[at])));
-        let Some((axis, share)) = batch else { return Ok((tensors, None)) };
+        let Some((axis, share)) = batch else { return Ok(tensors) };
         let agree = |x: &Tensor| match x.shape.batch {
             Some(own) => (own == axis && x.shape.dims[axis] == share).then(|| x.clone()),
             None if x.shape.dims[axis] == 1 => Some(x.clone()),
             None => self.one_of_equal_rows(x, axis, share),
         };
-        let aligned = tensors.iter().map(agree).collect::<Option<_>>();
-        Ok((aligned.ok_or_else(mixes_rows)?, Some(axis)))
+        tensors.iter().map(agree).collect::<Option<_>>().ok_or_else(mixes_rows)
     }
 
     /// One example's share of a constant that repeats it along `axis` for the declared batch.
@@ -62,10 +73,13 @@ impl TensorBuilder {
 
     /// `x` with these sizes for a whole batch, provided that each example stays together.
     pub fn reshape(&self, x: &Tensor, sizes: &[Integer]) -> Result<Tensor> {
-        let mut shape = self.shape_from(sizes)?;
+        let mut shape = match x.shape.batch {
+            Some(time) if self.is_window() => self.reshaped_steps(&x.shape, time, sizes)?,
+            _ => self.shape_from(sizes)?,
+        };
         let outer = x.shape.batch.map(|axis| x.shape.around(axis).0);
         match (self.batch, outer, shape.batch) {
-            (_, None, None) => {}
+            (_, None, None) | (Batch::Window(_), Some(_), _) => {}
             (Batch::Any, _, Some(axis)) if outer == Some(shape.around(axis).0) => {}
             (Batch::Fixed(rows), Some(outer), _) => {
                 let fits = |&axis: &usize| {

@@ -33,7 +33,8 @@ impl<'a> Factor<'a> {
         if tensor.shape.len() == 0 {
             return Err(unsupported("it multiplies an empty matrix"));
         }
-        let mut shape = Shape { dims: vec![1; rank], batch: tensor.shape.batch.map(|at| axes[at]) };
+        let (batch, span) = (tensor.shape.batch.map(|at| axes[at]), tensor.shape.span.clone());
+        let mut shape = Shape { dims: vec![1; rank], batch, span };
         let mut strides = vec![0; rank];
         for ((&axis, &size), stride) in
             axes.iter().zip(&tensor.shape.dims).zip(tensor.shape.strides())
@@ -45,7 +46,11 @@ impl<'a> Factor<'a> {
 
     fn agrees_with(&self, other: &Self) -> bool {
         self.shape.batch.is_none_or(|axis| match other.shape.batch {
-            Some(own) => own == axis && other.shape.dims[axis] == self.shape.dims[axis],
+            Some(own) => {
+                own == axis
+                    && other.shape.span == self.shape.span
+                    && other.shape.dims[axis] == self.shape.dims[axis]
+            }
             None => other.shape.dims[axis] == 1,
         })
     }
@@ -63,8 +68,8 @@ impl TensorBuilder {
             let (a, b) = (&a.tensor.shape.dims, &b.tensor.shape.dims);
             return Err(invalid(format!("it multiplies the shapes {a:?} and {b:?}")));
         }
-        let batch = a.shape.batch.or(b.shape.batch);
-        let whole = Shape { batch, ..common_shape([&a.shape, &b.shape].into_iter(), rank)? };
+        let shapes = [&a.shape, &b.shape];
+        let whole = common_shape(shapes.into_iter(), rank)?.with_batch_of(shapes);
         let result = whole.select(&(0..kept).collect::<Vec<_>>());
         result.checked_volume()?;
 

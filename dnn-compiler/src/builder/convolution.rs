@@ -18,6 +18,14 @@ pub struct CausalConvolution<'a> {
     pub delay: usize,
 }
 
+/// A convolution's numbers, as [`CausalConvolution`] has them.
+#[derive(Clone, Copy)]
+pub struct Filters<'a> {
+    pub weights: &'a Tensor,
+    pub bias: Option<&'a Tensor>,
+    pub groups: usize,
+}
+
 impl TensorBuilder {
     /// Applies a layer whose inputs are the taps of `x`, one after another from the oldest. Before
     /// the first step, `x` was zeros.
@@ -34,10 +42,24 @@ impl TensorBuilder {
         rest: Option<&[f32]>,
     ) -> Result<Tensor> {
         let &CausalConvolution { weights, bias, groups, dilation, delay } = convolution;
-        let (channels, dims) = (x.shape.len(), &weights.shape.dims);
+        let count = weights.shape.dims.last().copied().unwrap_or(0);
+        let history = self.history(x, Taps { count, dilation, delay }, rest)?;
+        self.filter(&history, x.shape.len(), Filters { weights, bias, groups })
+    }
+
+    /// The outputs for each run of `[taps, channels]` in `patches`, all in one vector.
+    pub(super) fn filter(
+        &self,
+        patches: &Tensor,
+        channels: usize,
+        filters: Filters,
+    ) -> Result<Tensor> {
+        let Filters { weights, bias, groups } = filters;
+        let dims = &weights.shape.dims;
         let (outputs, inputs, count) = match dims[..] {
             [outputs, inputs, count]
-                if inputs.checked_mul(groups) == Some(channels)
+                if weights.shape.len() > 0
+                    && inputs.checked_mul(groups) == Some(channels)
                     && outputs.is_multiple_of(groups)
                     && bias.is_none_or(|bias| bias.shape.len() == outputs) =>
             {
@@ -49,19 +71,22 @@ impl TensorBuilder {
                 )));
             }
         };
-        let history = self.history(x, Taps { count, dilation, delay }, rest)?;
-        let history = history.with_shape(Shape::of([count, groups, 1, inputs]));
+        let rows = patches.shape.len() / (count * channels);
+        let patches = patches.with_shape(Shape::of([rows, count, groups, 1, inputs]));
         let weights = weights.with_shape(Shape::of([groups, outputs / groups, inputs, count]));
         let sums = if inputs == 1 && groups > 1 {
             // Each output has one channel, so a matrix would be nearly all zeros.
-            let products = self.mul(&history, &self.transpose(&weights, &[3, 0, 1, 2])?)?;
-            self.reduce(Reduction::Sum, &products, &[0])?
+            let products = self.mul(&patches, &self.transpose(&weights, &[3, 0, 1, 2])?)?;
+            self.reduce(Reduction::Sum, &products, &[1])?
         } else {
-            let history = Operand { tensor: &history, axes: vec![2, 0, 1, 3] };
-            let weights = Operand { tensor: &weights, axes: vec![0, 1, 3, 2] };
-            self.contract(history, weights, 4, 2)?
+            let patches = Operand { tensor: &patches, axes: vec![0, 3, 1, 2, 4] };
+            let weights = Operand { tensor: &weights, axes: vec![1, 2, 4, 3] };
+            self.contract(patches, weights, 5, 3)?
         };
-        let sums = sums.with_shape(Shape::of([outputs]));
-        bias.map_or(Ok(sums.clone()), |bias| self.add(&sums, &bias.with_shape(sums.shape.clone())))
+        let mut sums = sums.with_shape(Shape::of([rows, outputs]));
+        if let Some(bias) = bias {
+            sums = self.add(&sums, &bias.with_shape(Shape::of([outputs])))?;
+        }
+        Ok(sums.with_shape(Shape::of([rows * outputs])))
     }
 }

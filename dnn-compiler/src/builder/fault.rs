@@ -21,7 +21,7 @@ pub struct Fault {
     pub severity: Severity,
 }
 
-/// Of several faults behind one output, the most severe is reported: the LSTM, not the shape that
+/// Of several faults behind one output, the most severe is reported: the convolution, not the shape that
 /// leads to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {

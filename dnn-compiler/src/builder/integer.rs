@@ -8,22 +8,33 @@ pub const EXACT: f64 = (1 << 24) as f64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Integer {
     pub value: i64,
-    /// Whether the number is `value` times a batch size that the file leaves open.
+    /// Whether the number is `value` times a size that the file leaves open, plus `offset`. That
+    /// size is the batch, or the length of a window.
     pub per_row: bool,
+    pub offset: i64,
 }
 
 impl From<i64> for Integer {
     fn from(value: i64) -> Self {
-        Self { value, per_row: false }
+        Self::linear(0, value)
     }
 }
 
 impl Integer {
-    pub fn new(value: i64, per_row: bool) -> Self {
-        Self { value, per_row: per_row && value != 0 }
+    /// `slope` times the open size, plus `offset`.
+    pub fn linear(slope: i64, offset: i64) -> Self {
+        match slope {
+            0 => Self { value: offset, per_row: false, offset: 0 },
+            _ => Self { value: slope, per_row: true, offset },
+        }
     }
 
-    /// The number, unless it depends on the batch size.
+    /// The slope and the offset.
+    pub fn line(self) -> (i64, i64) {
+        if self.per_row { (self.value, self.offset) } else { (0, self.value) }
+    }
+
+    /// The number, unless it depends on the open size.
     pub fn fixed(self) -> Option<i64> {
         (!self.per_row).then_some(self.value)
     }
@@ -32,19 +43,22 @@ impl Integer {
         factors.iter().try_fold(Self::from(1), |product, &n| product.apply(Binary::Mul, n))
     }
 
-    /// `None` if the result overflows, is undefined, or is neither fixed nor a multiple of the
-    /// batch size.
+    /// `None` if the result overflows, is undefined, or is not linear in the open size.
     pub fn apply(self, function: Binary, other: Self) -> Option<Self> {
-        let (a, b) = (self.value, other.value);
-        let alike = self.per_row == other.per_row || a == 0 || b == 0;
+        let ((m, a), (n, b)) = (self.line(), other.line());
         let either = self.per_row || other.per_row;
         let truth = |holds: bool| Self::from(i64::from(holds));
+        let wide = |x: i64, y: i64| i128::from(x) * i128::from(y);
         Some(match function {
-            Binary::Add if alike => Self::new(a.checked_add(b)?, either),
-            Binary::Sub if alike => Self::new(a.checked_sub(b)?, either),
-            Binary::Mul if !(self.per_row && other.per_row) => Self::new(a.checked_mul(b)?, either),
-            Binary::Div if alike => a.checked_div(b)?.into(),
-            Binary::Div if self.per_row && a.checked_rem(b)? == 0 => Self::new(a / b, true),
+            Binary::Add => Self::linear(m.checked_add(n)?, a.checked_add(b)?),
+            Binary::Sub => Self::linear(m.checked_sub(n)?, a.checked_sub(b)?),
+            Binary::Mul if n == 0 => Self::linear(m.checked_mul(b)?, a.checked_mul(b)?),
+            Binary::Mul if m == 0 => other.apply(function, self)?,
+            Binary::Div if !either => a.checked_div(b)?.into(),
+            Binary::Div if n != 0 && wide(m, b) == wide(n, a) => m.checked_div(n)?.into(),
+            Binary::Div if n == 0 && m.checked_rem(b)? == 0 && a.checked_rem(b)? == 0 => {
+                Self::linear(m / b, a / b)
+            }
             Binary::Pow if !either => a.checked_pow(b.try_into().ok()?)?.into(),
             Binary::Min => [other, self][usize::from(self.is_below_or_at(other)?)],
             Binary::Max => [self, other][usize::from(self.is_below_or_at(other)?)],
@@ -54,7 +68,7 @@ impl Integer {
                 (Some(false), _) | (_, Some(false)) => truth(false),
                 (below, above) => truth(below? && above?),
             },
-            Binary::Add | Binary::Sub | Binary::Mul | Binary::Div | Binary::Pow => return None,
+            Binary::Mul | Binary::Div | Binary::Pow => return None,
         })
     }
 
@@ -63,11 +77,10 @@ impl Integer {
         self.at_most(other).or_else(|| other.at_most(self)?.then_some(false))
     }
 
-    /// Whether `self <= other`, if the answer is the same at every batch size.
+    /// Whether `self <= other`, if the answer is the same at every open size.
     fn at_most(self, other: Self) -> Option<bool> {
-        let for_one_row = self.value <= other.value;
-        let slope = |n: Self| if n.per_row { n.value } else { 0 };
-        let for_many_rows = slope(self) < slope(other);
-        (slope(self) == slope(other) || for_one_row == for_many_rows).then_some(for_one_row)
+        let ((m, a), (n, b)) = (self.line(), other.line());
+        let for_one_row = i128::from(m) + i128::from(a) <= i128::from(n) + i128::from(b);
+        (m == n || for_one_row == (m < n)).then_some(for_one_row)
     }
 }

@@ -163,6 +163,10 @@ fn whole_part(number: f32, kind: Type) -> Result<Integer> {
 fn fold_integers(function: Binary, a: Integer, b: Integer, kind: Type) -> Result<Integer> {
     let (low, high) = kind.range();
     match a.apply(function, b) {
+        // Exporters ask whether a size is -1, which what is left of a window never is.
+        None if function == Binary::Equal && a.offset < 0 && a.value == 1 && b == (-1).into() => {
+            Ok(0.into())
+        }
         Some(result) if (low..=high).contains(&(result.value as f64)) => Ok(result),
         None if a.per_row || b.per_row => Err(mixes_rows()),
         _ => Err(unsupported("its integer arithmetic overflows or divides by zero")),

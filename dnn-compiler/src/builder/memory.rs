@@ -4,6 +4,7 @@ use super::fault::{Result, invalid, too_large};
 use super::nodes::TensorBuilder;
 use super::shape::Shape;
 use super::tensor::{Data, Tensor, Type};
+use super::value_info::Dependence;
 use crate::graph::{Op, Parameter, ParameterId, Taps};
 use crate::limits;
 
@@ -22,6 +23,14 @@ impl TensorBuilder {
         let value = self.push(Op::State { index, rest: self.rest(rest, len)? }, len)?;
         self.updates.borrow_mut().push(value);
         Ok(State { index, value: Tensor::new(Type::Float, shape, Data::Computed(value)) })
+    }
+
+    /// A state that is one of the model's own inputs, and starts as zeros.
+    pub fn feedback(&self, shape: Shape) -> Result<State> {
+        let state = self.state(shape, None)?;
+        let value = self.value(&state.value)?;
+        self.info.borrow_mut()[value.0].dependence = Dependence::Feedback;
+        Ok(state)
     }
 
     /// Says what the next step finds in `state`.
@@ -71,7 +80,9 @@ impl TensorBuilder {
                 Err(invalid(format!("it starts {len} values from {} numbers", numbers.len())))
             }
             Some(numbers) if numbers.iter().any(|&number| number != 0.0) => {
-                Ok(Some(self.parameter(Parameter::Embedded(numbers.into()))))
+                let embed = || self.parameter(Parameter::Embedded(numbers.into()));
+                let bits = bytemuck::cast_slice(numbers).to_vec();
+                Ok(Some(*self.rests.borrow_mut().entry(bits).or_insert_with(embed)))
             }
             _ => Ok(None),
         }

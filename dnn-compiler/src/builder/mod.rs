@@ -9,6 +9,7 @@ mod convolution;
 pub mod fault;
 pub mod integer;
 mod integer_ops;
+mod lead_in;
 mod memory;
 mod modules;
 mod nodes;
@@ -17,12 +18,21 @@ pub mod recurrent;
 mod reduce;
 mod sequence;
 pub mod shape;
+mod sliding;
+pub mod steps;
 pub mod tensor;
 mod value_info;
+pub mod window;
 
 #[cfg(feature = "onnx")]
 pub use contract::Operand;
+#[cfg(feature = "json")]
 pub use convolution::CausalConvolution;
 pub use nodes::{Batch, TensorBuilder};
 #[cfg(feature = "onnx")]
-pub use {memory::State, modules::Module};
+pub use {
+    convolution::Filters,
+    memory::State,
+    modules::Module,
+    sliding::{Pooling, Slide},
+};

@@ -9,7 +9,7 @@ use super::integer::Integer;
 use super::modules::Module;
 use super::shape::Shape;
 use super::tensor::{Data, Tensor, Type};
-use super::value_info::{Precision, ValueInfo};
+use super::value_info::{Dependence, Precision, ValueInfo};
 use crate::graph::{Graph, Layer, Network, Op, Parameter, ParameterId, Value, View};
 use crate::{limits, numbers};
 
@@ -19,7 +19,7 @@ const BASE_BUDGET: usize = 1 << 23;
 /// And how many more for each number that the model stores.
 const BUDGET_PER_NUMBER: usize = 32;
 /// Reading this many numbers costs as much as making one.
-const READS_PER_NUMBER: usize = 8;
+pub(super) const READS_PER_NUMBER: usize = 8;
 
 /// The batch size that the file declares.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +27,8 @@ pub enum Batch {
     Any,
     /// The file's constants, such as the shape of a `Reshape`, may have this size written in.
     Fixed(usize),
+    /// The rows are the steps of a [window](super::window), whose length is fixed or open.
+    Window(Option<usize>),
 }
 
 /// What was made of a constant, by the constant's address. The entry holds the constant, so that no
@@ -36,7 +38,7 @@ type ByAddress<K, T> = RefCell<HashMap<(*const f32, K), (Rc<[f32]>, T)>>;
 /// Its methods take `&self`, so that calls nest as the formulas do.
 pub struct TensorBuilder {
     pub(super) batch: Batch,
-    network: RefCell<Network>,
+    pub(super) network: RefCell<Network>,
     /// One for each node.
     pub(super) info: RefCell<Vec<ValueInfo>>,
     /// So that tied weights are one parameter.
@@ -45,6 +47,10 @@ pub struct TensorBuilder {
     /// For each state, what it becomes at the next step.
     pub(super) updates: RefCell<Vec<Value>>,
     pub(super) modules: RefCell<Vec<Module>>,
+    /// So that histories which rest at the same numbers can share their memory.
+    pub(super) rests: RefCell<HashMap<Vec<u32>, ParameterId>>,
+    /// What messages call the operator that is being lowered.
+    pub(super) subject: RefCell<Rc<str>>,
     budget: Cell<usize>,
     largest: RefCell<Shape>,
 }
@@ -54,11 +60,16 @@ impl TensorBuilder {
         Self {
             batch,
             network: RefCell::new(Network::new(inputs)),
-            info: RefCell::new(vec![ValueInfo::default()]),
+            info: RefCell::new(vec![ValueInfo {
+                dependence: Dependence::Inputs,
+                ..ValueInfo::default()
+            }]),
             constants: RefCell::default(),
             layers: RefCell::default(),
             updates: RefCell::default(),
             modules: RefCell::default(),
+            rests: RefCell::default(),
+            subject: RefCell::default(),
             budget: Cell::new(BASE_BUDGET),
             largest: RefCell::new(Shape::of([])),
         }

@@ -170,14 +170,18 @@ impl TensorBuilder {
         if parts.iter().any(|part| part.shape.rank() != parts[0].shape.rank()) {
             return Err(mismatch());
         }
+        if let Some(steps) = parts.iter().position(|part| self.is_time(part, axis)) {
+            return self.concat_steps(parts, steps, axis);
+        }
         parts.iter().try_for_each(|part| part.shape.refuse_batch_among(&[axis]))?;
-        let (parts, batch) = self.align(parts.to_vec())?;
+        let parts = self.align(parts.to_vec())?;
         let across = |part: &Tensor| part.shape.with_size(axis, 0).dims;
         if parts.iter().any(|part| across(part) != across(&parts[0])) {
             return Err(mismatch());
         }
         let size = parts.iter().fold(0, |size, part| part.shape.dims[axis].saturating_add(size));
-        let shape = Shape { batch, ..parts[0].shape.with_size(axis, size) };
+        let shape =
+            parts[0].shape.with_size(axis, size).with_batch_of(parts.iter().map(|x| &x.shape));
         shape.checked_volume()?;
         self.join_rows(&parts, shape.around(axis).0, shape)
     }
@@ -193,9 +197,9 @@ impl TensorBuilder {
         is_folded: bool,
     ) -> Result<[Tensor; N]> {
         let rank = tensors.iter().map(|x| x.shape.rank()).max().unwrap_or(0);
-        let (aligned, batch) =
-            self.align(tensors.map(|x| x.with_shape(x.shape.with_rank(rank))).into())?;
-        let shape = Shape { batch, ..common_shape(aligned.iter().map(|x| &x.shape), rank)? };
+        let aligned = self.align(tensors.map(|x| x.with_shape(x.shape.with_rank(rank))).into())?;
+        let shapes = || aligned.iter().map(|x| &x.shape);
+        let shape = common_shape(shapes(), rank)?.with_batch_of(shapes());
         let mut results = tensors.map(Tensor::clone);
         for (result, x) in results.iter_mut().zip(aligned) {
             // As a view, a constant shows that it is the same for every row.
@@ -270,7 +274,7 @@ impl TensorBuilder {
             let line = Shape::of(vec![1; shape.rank()]).with_size(other, shape.dims[other]);
             self.reserve(&line)?;
             let starts = numbers::map(&positions(&line.dims, &strides, 0), |start| start as f32);
-            let line = Shape { batch: shape.batch.filter(|&batch| batch == other), ..line };
+            let line = line.with_batch_of(Some(shape).filter(|_| shape.batch == Some(other)));
             at = self.add(&at, &Tensor::floats(&starts).with_shape(line))?;
         }
         self.lookup(x, 1, &at, shape.clone())

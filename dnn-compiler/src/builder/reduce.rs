@@ -65,6 +65,9 @@ impl TensorBuilder {
 
     /// The sum of each entry along `axis` and those before it.
     pub fn cumulative_sum(&self, x: &Tensor, axis: usize) -> Result<Tensor> {
+        if self.is_time(x, axis) {
+            return self.sum_so_far(x);
+        }
         x.shape.refuse_batch_among(&[axis])?;
         if !self.is_exact(x) {
             return Err(inexact_integers());

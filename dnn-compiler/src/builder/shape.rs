@@ -1,6 +1,7 @@
 //! The shape of one example's share of a tensor.
 
 use super::fault::{Result, invalid, mixes_rows, too_large};
+use super::window::Span;
 use crate::graph::View;
 use crate::limits;
 
@@ -13,12 +14,22 @@ pub struct Shape {
     /// The axis along which examples follow one another. Its entry in `dims` is one example's
     /// share: 1, unless a reshape has merged other axes into it.
     pub batch: Option<usize>,
+    /// In a [window](super::window), the steps that this axis has.
+    pub span: Span,
 }
 
 impl Shape {
     /// A shape without a batch axis.
     pub fn of(dims: impl Into<Vec<usize>>) -> Self {
-        Self { dims: dims.into(), batch: None }
+        Self { dims: dims.into(), batch: None, span: Span::default() }
+    }
+
+    /// These sizes, with the batch axis of the first of `shapes` that has one.
+    pub fn with_batch_of<'a>(self, shapes: impl IntoIterator<Item = &'a Self>) -> Self {
+        match shapes.into_iter().find(|shape| shape.batch.is_some()) {
+            Some(Self { batch, span, .. }) => Self { batch: *batch, span: span.clone(), ..self },
+            None => self,
+        }
     }
 
     pub fn rank(&self) -> usize {
@@ -95,7 +106,11 @@ impl Shape {
     /// These axes alone, in this order.
     pub fn select(&self, axes: &[usize]) -> Self {
         let batch = axes.iter().position(|&axis| Some(axis) == self.batch);
-        Self { dims: pick(&self.dims, axes), batch }
+        Self {
+            dims: pick(&self.dims, axes),
+            batch,
+            span: batch.map_or_else(Span::default, |_| self.span.clone()),
+        }
     }
 
     pub fn with_size(&self, axis: usize, size: usize) -> Self {
@@ -107,7 +122,8 @@ impl Shape {
     /// With `count` more axes of size 1, before `axis`.
     pub fn with_ones(&self, axis: usize, count: usize) -> Self {
         let dims = [&self.dims[..axis], &vec![1; count], &self.dims[axis..]].concat();
-        Self { dims, batch: self.batch.map(|at| if at < axis { at } else { at + count }) }
+        let batch = self.batch.map(|at| if at < axis { at } else { at + count });
+        Self { dims, batch, span: self.span.clone() }
     }
 
     /// With axes of size 1 in front, up to `rank`.

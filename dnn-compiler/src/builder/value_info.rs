@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::fault::Fault;
 use super::integer::{EXACT, Integer};
+use super::lead_in::LeadIn;
 use crate::graph::{Binary, Op, Parameters, Reduction, RowFunction, Unary, Value};
 
 #[derive(Clone, Default)]
@@ -13,6 +14,22 @@ pub struct ValueInfo {
     pub precision: Precision,
     pub awaits_bias: bool,
     pub fault: Option<Rc<Fault>>,
+    pub dependence: Dependence,
+    /// Its [lead-in](super::lead_in), once that is set or has been asked for.
+    pub lead_in: Option<LeadIn>,
+}
+
+/// What a value depends on. Each includes those before it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dependence {
+    #[default]
+    Constants,
+    /// An input, or the passing of time.
+    Inputs,
+    /// An output of the step before.
+    Feedback,
+    /// The last steps of a window, which are the future of its other steps.
+    WindowEnd,
 }
 
 /// How well `f32` stands for integers that may be larger than it holds exactly.
@@ -38,6 +55,8 @@ impl ValueInfo {
         let of = |value: &Value| &earlier[value.0];
         let operands = op.operands();
         let fault = Fault::worst(operands.iter().filter_map(|value| of(value).fault.as_ref()));
+        let least = if op.is_memory() { Dependence::Inputs } else { Dependence::Constants };
+        let dependence = operands.iter().map(|value| of(value).dependence).fold(least, Ord::max);
         let copy = |copied: &[Value]| {
             let sources = || copied.iter().map(of);
             Self {
@@ -45,6 +64,8 @@ impl ValueInfo {
                 precision: sources().map(|info| info.precision).max().unwrap_or_default(),
                 awaits_bias: sources().all(|info| info.awaits_bias),
                 fault: fault.clone(),
+                dependence,
+                lead_in: None,
             }
         };
         let bounds = match op {
@@ -75,6 +96,8 @@ impl ValueInfo {
             precision: Precision::Exact,
             awaits_bias: matches!(op, Op::Dense(..)),
             fault,
+            dependence,
+            lead_in: None,
         }
     }
 
@@ -87,7 +110,12 @@ impl ValueInfo {
 
     /// Its bounds provoke no other refusal, which would hide this one.
     pub fn refused(fault: Rc<Fault>) -> Self {
-        Self { bounds: Bounds(0.0, 0.0), fault: Some(fault), ..Self::default() }
+        Self {
+            bounds: Bounds(0.0, 0.0),
+            fault: Some(fault),
+            dependence: Dependence::Inputs,
+            ..Self::default()
+        }
     }
 }
 

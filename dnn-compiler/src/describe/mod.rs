@@ -10,7 +10,7 @@ pub use verify::verify;
 use self::modules::{Collapsed, Labels};
 use self::steps::GraphStep;
 use crate::builder::Module;
-use crate::graph::{Graph, Network, Op};
+use crate::graph::{Graph, Network, Op, Value};
 use crate::table::TableRow;
 
 /// The rows that the graph's chain would have, with short names for what no chain can say.
@@ -29,8 +29,10 @@ fn rows(network: &Network, labels: &Labels) -> Vec<TableRow> {
     // To cut states apart and to join them again is no step of the author's.
     let for_result = Graph { outputs: vec![graph.result()], ..graph.clone() }.needed();
     steps.retain(|step| {
-        let moves = matches!(graph[step.output].op, Op::View(..) | Op::Concat { .. });
-        !moves || for_result[step.output.0] && !matches!(graph[step.input].op, Op::State { .. })
+        let op = &graph[step.output].op;
+        let is_state = |x: &Value| matches!(graph[*x].op, Op::State { .. });
+        !matches!(op, Op::View(..) | Op::Concat { .. })
+            || for_result[step.output.0] && !op.operands().iter().all(is_state)
     });
     let depths = outline::nesting(graph, &steps).unwrap_or_else(|| vec![0; steps.len()]);
     let row = |(step, depth): (&GraphStep, usize)| TableRow {

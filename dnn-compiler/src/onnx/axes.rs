@@ -1,5 +1,7 @@
 //! The sizes that a model declares for its inputs, and which axis is the batch or time.
 
+use std::collections::HashSet;
+
 use super::proto;
 use super::store::decode_type;
 use crate::builder::Batch;
@@ -16,6 +18,8 @@ pub struct Declared<'m> {
     pub kind: Result<Type>,
     /// Absent if the file gives no shape. A symbolic size is `None`.
     pub sizes: Option<Vec<Option<usize>>>,
+    /// The names of the sizes, most of which are empty.
+    symbols: Vec<&'m [u8]>,
     /// What `shapes` says.
     given: Option<Vec<usize>>,
 }
@@ -26,6 +30,18 @@ pub enum Axes {
     Batched(Batch),
     /// An example is the whole tensors.
     Whole,
+    Window(Window),
+}
+
+/// The time axis of the inputs.
+pub struct Window {
+    axis: usize,
+    /// Absent if it is symbolic.
+    steps: Option<usize>,
+    /// The inputs that have it.
+    timed: HashSet<String>,
+    /// Whether no axis is a batch.
+    is_whole: bool,
 }
 
 impl<'m> Declared<'m> {
@@ -38,6 +54,7 @@ impl<'m> Declared<'m> {
             name: &value.name,
             kind: kind.and_then(|tensor| decode_type(tensor.data_type.into())?.0.computable()),
             sizes: dims.map(|dims| dims.iter().map(fixed).collect()),
+            symbols: dims.into_iter().flatten().map(|dim| &dim.symbol[..]).collect(),
             given: None,
         }
     }
@@ -54,6 +71,10 @@ impl<'m> Declared<'m> {
         }
         self.given = Some(given.to_vec());
         Ok(())
+    }
+
+    pub fn has_axis(&self, axis: usize) -> bool {
+        self.sizes.as_ref().is_some_and(|sizes| axis < sizes.len())
     }
 
     /// Its batch, which is its first axis. The only axis of a vector is a batch only if its size
@@ -75,10 +96,51 @@ impl Axes {
         Self::Batched(several.or_else(any).unwrap_or(Batch::Fixed(1)))
     }
 
+    /// Time is `axis` of those `inputs` that have the window's size there. The others, such as
+    /// an amplifier's knobs, are the same throughout a window.
+    pub fn window(inputs: &[&Declared], axis: usize, is_whole: bool) -> Result<Self> {
+        let size = |input: &Declared| input.sizes.as_ref()?.get(axis).copied();
+        // A symbol that is another axis elsewhere is the batch of an input without time.
+        let other_axes = inputs.iter().flat_map(|input| input.symbols.iter().zip(0..));
+        let elsewhere: HashSet<_> =
+            other_axes.filter(|&(_, at)| at != axis).map(|(symbol, _)| symbol).collect();
+        let is_own = |input: &Declared| {
+            input
+                .symbols
+                .get(axis)
+                .is_none_or(|symbol| symbol.is_empty() || !elsewhere.contains(symbol))
+        };
+        let long = inputs.iter().filter(|input| size(input).is_some_and(|size| size != Some(1)));
+        let likelihood =
+            |input: &&&Declared| (is_own(input), size(input) == Some(None), input.symbols.len());
+        let Some(main) = long.rev().max_by_key(likelihood) else {
+            let shape = |input: &&Declared| {
+                Some(format!(
+                    "{} is {}",
+                    quoted(input.name),
+                    show(input.sizes.as_ref()?.iter().copied())
+                ))
+            };
+            return Err(Refusal::new(
+                format!(
+                    "no input has several steps along axis {axis}: {}",
+                    listed(inputs.iter().filter_map(shape))
+                ),
+                "name the axis that is time, counted from 0, of a model that is exported over at \
+                 least two steps; a model of one step needs `state` instead",
+            ));
+        };
+        let is_timed =
+            |input: &&&Declared| size(input) == size(main) && is_own(input) == is_own(main);
+        let timed = inputs.iter().filter(is_timed).map(|input| input.name.to_owned()).collect();
+        Ok(Self::Window(Window { axis, steps: size(main).flatten(), timed, is_whole }))
+    }
+
     pub fn batch(&self) -> Batch {
         match *self {
             Self::Batched(batch) => batch,
             Self::Whole => Batch::Fixed(1),
+            Self::Window(Window { steps, .. }) => Batch::Window(steps),
         }
     }
 
@@ -88,35 +150,88 @@ impl Axes {
             let help = format!("give it with `shapes = [({}, [_, _])]`", literal(input.name));
             return Err(Refusal::new("it has no shape", help));
         };
-        let batch = match *self {
-            Self::Batched(batch) => batch_axis(input, batch)?,
-            Self::Whole => None,
+        let (batch, is_whole) = match self {
+            Self::Batched(batch) => (batch_axis(input, *batch)?, false),
+            Self::Window(window) if window.timed.contains(input.name) => {
+                window.of_one_stream(input, &mut sizes)?;
+                (Some(window.axis), window.is_whole)
+            }
+            Self::Whole | Self::Window(_) => (None, true),
         };
-        let open: Vec<usize> = (0..sizes.len()).filter(|&axis| sizes[axis].is_none()).collect();
-        match (&input.given, self, &open[..]) {
-            (Some(given), ..) => sizes = given.iter().copied().map(Some).collect(),
-            (None, Self::Whole, &[only]) => sizes[only] = Some(1),
-            (None, ..) => batch.into_iter().for_each(|axis| sizes[axis] = Some(1)),
+        if let Some(given) = &input.given {
+            sizes = given.iter().copied().map(Some).collect();
         }
-        let dims = sizes.iter().copied().collect::<Option<_>>();
-        let shape = Shape { dims: dims.ok_or_else(|| self.open_sizes(input, &sizes))?, batch };
+        batch.into_iter().for_each(|axis| sizes[axis] = Some(1));
+        if is_whole && let [only] = open_axes(&sizes)[..] {
+            sizes[only] = Some(1);
+        }
+        let dims = sizes.iter().copied().collect::<Option<Vec<_>>>();
+        let shape =
+            Shape { batch, ..Shape::of(dims.ok_or_else(|| self.open_sizes(input, &sizes))?) };
         shape.checked_volume()?;
         Ok(shape)
     }
 
     fn open_sizes(&self, input: &Declared, sizes: &[Option<usize>]) -> Refusal {
-        let line = format!("shapes = [({}, {})]", literal(input.name), show(sizes.iter().copied()));
+        let mut shown = sizes.to_vec();
+        if let Self::Window(window) = self
+            && window.timed.contains(input.name)
+        {
+            shown[window.axis] = window.steps.or(Some(1));
+        }
+        let line = shapes_line(input, &shown);
         let help = format!("give one example's sizes with `{line}`");
-        let open: Vec<usize> = (0..sizes.len()).filter(|&axis| sizes[axis].is_none()).collect();
+        let open = open_axes(sizes);
         match (self, &open[..]) {
             (Self::Batched(_), [axis]) => Refusal::new(
                 format!("its axis {axis} has no fixed size"),
                 format!("{help}; or if that axis is time, make a stream with `time = {axis}`"),
             ),
+            (Self::Window(_), [axis]) => Refusal::new(
+                format!("its axis {axis} has no fixed size"),
+                format!("{help}; or if it is that axis that is time, write `time = {axis}`"),
+            ),
             (_, [axis]) => Refusal::new(format!("its axis {axis} has no fixed size"), help),
             _ => Refusal::new(format!("its axes {open:?} have no fixed sizes"), help),
         }
     }
+}
+
+impl Window {
+    /// Leaves one example in the batch, which is the first axis that is not time. The last axis
+    /// is a batch only if it is symbolic.
+    fn of_one_stream(&self, input: &Declared, sizes: &mut [Option<usize>]) -> Result<()> {
+        if let Some(steps) = self.steps.filter(|&steps| steps > limits::PARAMS) {
+            return Err(too_large(format!("it has a window of {steps} steps")));
+        }
+        let batch = usize::from(self.axis == 0);
+        match sizes.get(batch) {
+            _ if self.is_whole => {}
+            Some(None) => sizes[batch] = Some(1),
+            Some(Some(rows @ 2..)) if batch + 1 < sizes.len() => {
+                let mut shown = sizes.to_vec();
+                shown[self.axis].get_or_insert(1);
+                let line = shapes_line(input, &shown);
+                return Err(Refusal::new(
+                    format!("it has a fixed batch of {rows}, and a stream is one example"),
+                    format!(
+                        "export the model with a batch of one, or a symbolic one; or if axis {batch} \
+                         is not a batch, say so with `{line}`"
+                    ),
+                ));
+            }
+            Some(Some(_)) | None => {}
+        }
+        Ok(())
+    }
+}
+
+fn open_axes(sizes: &[Option<usize>]) -> Vec<usize> {
+    (0..sizes.len()).filter(|&axis| sizes[axis].is_none()).collect()
+}
+
+fn shapes_line(input: &Declared, sizes: &[Option<usize>]) -> String {
+    format!("shapes = [({}, {})]", literal(input.name), show(sizes.iter().copied()))
 }
 
 fn batch_axis(input: &Declared, batch: Batch) -> Result<Option<usize>> {

@@ -61,11 +61,26 @@ impl<'m> Inputs<'m> {
         path: &str,
     ) -> std::result::Result<Self, Error> {
         let roles = roles::assign(&mut declared, outputs, options, path)?;
-        if let Some(time) = &options.time {
-            return Err(Refusal::new("`time` is not supported", "use `state`").at(time.site));
-        }
         let is_whole = options.state.is_some() || options.shapes.is_some();
-        let axes = if is_whole { Axes::Whole } else { Axes::batched(&declared) };
+        let axes = match &options.time {
+            Some(time) => {
+                let given =
+                    declared.iter().zip(&roles).filter(|(_, role)| matches!(role, Role::Given));
+                let given: Vec<_> = given.map(|(input, _)| input).collect();
+                match Axes::window(&given, time.value, is_whole) {
+                    // The model is one step already.
+                    Err(_)
+                        if options.state.is_some()
+                            && given.iter().any(|input| input.has_axis(time.value)) =>
+                    {
+                        Axes::Whole
+                    }
+                    axes => axes.map_err(|refusal| refusal.at(time.site))?,
+                }
+            }
+            None if is_whole => Axes::Whole,
+            None => Axes::batched(&declared),
+        };
         let describe = |(input, role): (&Declared<'m>, _)| {
             let subject = format!("input {} of {}", quoted(input.name), printable(path));
             let example = input.kind.clone().and_then(|kind| Ok((kind, axes.shape(input)?)));
@@ -135,7 +150,7 @@ impl<'m> Inputs<'m> {
                     convert(&b, &part.with_shape(shape), kind)?
                 }
                 Role::State(output, site) => {
-                    let state = b.state(shape, None)?;
+                    let state = b.feedback(shape)?;
                     let value = state.value.clone();
                     feedback.push(Feedback { input: name, output, site, state });
                     value

@@ -19,7 +19,7 @@ impl Interleaved {
         let turns = x.shape.around(x.shape.batch?).0;
         let columns = usize::try_from(sizes.last()?.fixed()?).ok()?;
         let rows = x.shape.len().checked_div(turns)?.checked_div(columns)?;
-        let shape = Shape { dims: vec![turns, rows, columns], batch: Some(1) };
+        let shape = Shape { dims: vec![turns, rows, columns], batch: Some(1), ..x.shape.clone() };
         let matrix = (turns > 1 && shape.len() == x.shape.len()).then(|| x.with_shape(shape));
         matrix.map(Self).filter(|matrix| matrix.sizes(b) == sizes)
     }
@@ -27,6 +27,10 @@ impl Interleaved {
     /// The matrix's sizes for a whole batch.
     pub fn sizes(&self, b: &TensorBuilder) -> Vec<Integer> {
         let dims = &self.0.shape.dims;
-        b.sizes(&Shape { dims: vec![dims[0] * dims[1], dims[2]], batch: Some(0) })
+        b.sizes(&Shape {
+            dims: vec![dims[0] * dims[1], dims[2]],
+            batch: Some(0),
+            ..self.0.shape.clone()
+        })
     }
 }

@@ -107,9 +107,12 @@ pub fn feed_back(
 /// One example's part of an output, if `f32` values can stand for it.
 pub fn accept(b: &TensorBuilder, item: Item, name: &str, path: &str) -> Outcome<Tensor> {
     let subject = format!("output {} of {}", quoted(name), printable(path));
-    let refuse = |reason| Fault::new(&subject, reason, Severity::Usage);
+    let refuse = |reason| Fault::new(&subject, b.reworded(reason), Severity::Usage);
     match item {
-        Item::Tensor(x) => b.fault(&x).map_or_else(|| example(b, x).map_err(refuse), Err),
+        Item::Tensor(x) => match b.fault(&x) {
+            Some(fault) => Err(fault),
+            None => example(b, b.present(&x, refuse)?).map_err(refuse),
+        },
         Item::Interleaved(_) => Err(refuse(mixes_rows())),
         Item::Sequence(_) | Item::Absent => Err(refuse(unsupported("it is not a tensor"))),
     }

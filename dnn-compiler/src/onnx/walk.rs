@@ -218,8 +218,8 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         inputs: Vec<Outcome<Item>>,
         scope: &NameScope<'m, '_>,
     ) -> Outcome<Vec<Outcome<Item>>> {
-        let lowering =
-            ops::find(proto).map_err(|(reason, severity)| Fault::new(subject, reason, severity));
+        let lowering = ops::find(self.builder, proto)
+            .map_err(|(reason, severity)| Fault::new(subject, reason, severity));
         let inherited = inputs.iter().filter_map(|input| input.as_ref().err());
         if let Some(fault) = Fault::worst(inherited.chain(lowering.as_ref().err())) {
             return Err(fault);
@@ -228,7 +228,9 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         let opset = ops::opset(proto, scope.opsets).map_err(|reason| self.fault(reason))?;
         let inputs = inputs.into_iter().collect::<Outcome<_>>()?;
         let mut node = OnnxNode::new(proto, subject, opset, inputs, &attributes);
-        let misused = |reason| Fault::new(subject, reason, Severity::Usage);
+        let builder = self.builder;
+        let misused = |reason| Fault::new(subject, builder.reworded(reason), Severity::Usage);
+        builder.begin(subject);
 
         let value = attributes.iter().find(|(name, _)| *name == "value");
         if let Some(stored) = value.and_then(|(_, attribute)| attribute.tensor.as_ref()) {

@@ -30,10 +30,8 @@ pub fn documentation(cx: &Context) -> TokenStream {
         lines.push(format!("| {} |", cells.join(" | ")));
     }
     if let Some(hint) = &cx.model.state_hint {
-        // As code, the line keeps its straight quotes. No name in it can end so long a span.
-        let fence = "`".repeat(hint.matches('`').count() + 1);
         let lead = "Some of its inputs and outputs look like state:";
-        lines.extend([String::new(), format!("{lead} {fence} {hint} {fence}")]);
+        lines.extend([String::new(), format!("{lead} {}.", with_code(hint))]);
     }
     // The space is the one after `///`, so that rustdoc unindents these lines like the user's.
     let lines = lines.iter().map(|line| format!(" {line}"));
@@ -78,11 +76,19 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
+/// One line of a message as Markdown, in which only its backticks mean anything.
+fn with_code(message: &str) -> String {
+    let pieces = message.split('`').enumerate().filter(|(_, piece)| !piece.is_empty());
+    let shown = |(at, piece)| if at % 2 == 0 { markdown(piece) } else { format!("`{piece}`") };
+    pieces.map(shown).collect()
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
     fn names_stay_text_in_markdown() {
         let name = "a|b\n```\n<i>[x]";
         assert_eq!(super::markdown(name), r"a\|b\\n\`\`\`\\n\<i\>\[x\]");
+        assert_eq!(super::with_code("add `[\"a`<i>``[x]`\"]`"), r#"add `["a`\<i\>\[x\]`"]`"#);
     }
 }

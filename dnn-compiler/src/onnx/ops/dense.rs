@@ -78,8 +78,19 @@ pub fn conv(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if rank < 3 || kernel.shape.rank() != rank {
         return Err(invalid("its input and its kernel have the wrong numbers of axes"));
     }
-    let not_dense =
-        || Refusal::new("it is a convolution, and not one that is a dense layer", INTERPRET);
+    let not_dense = || {
+        let help = "if it is causal and runs along time, make a stream with `time = _`, where \
+                    the blank is that axis of the inputs; otherwise";
+        let help = if b.is_window() {
+            "check that `time` names the axis that it runs along, or"
+        } else {
+            help
+        };
+        Refusal::new(
+            "it is a convolution, and not one that is a dense layer",
+            format!("{help} {INTERPRET}"),
+        )
+    };
     let modes = [("NOTSET", false), ("VALID", false), ("SAME_UPPER", true), ("SAME_LOWER", true)];
     let same = node.choice("auto_pad", &modes)?;
     let padded = node.ints("pads")?.unwrap_or_default().iter().any(|&pad| pad != 0);

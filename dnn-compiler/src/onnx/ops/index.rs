@@ -9,6 +9,10 @@ use crate::onnx::node::OnnxNode;
 
 pub fn gather(b: &TensorBuilder, x: &Tensor, axis: i64, indices: &Tensor) -> Result<Tensor> {
     let axis = x.shape.axis(axis)?;
+    if b.is_time(x, axis) {
+        let (steps, indices) = b.pick_steps(x, indices)?;
+        return gather(b, &steps, axis as i64, &indices);
+    }
     x.shape.refuse_batch_among(&[axis])?;
     // The result has the axes of both, so only one may bring the batch.
     if x.shape.batch.is_some() {
@@ -17,15 +21,16 @@ pub fn gather(b: &TensorBuilder, x: &Tensor, axis: i64, indices: &Tensor) -> Res
     let (rank, after) = (indices.shape.rank(), x.shape.rank() - axis - 1);
     let source = x.shape.select(&x.shape.other_axes(&[axis])).with_ones(axis, rank);
     let spread = indices.shape.with_ones(rank, after).with_ones(0, axis);
-    let dims = source.dims.iter().zip(&spread.dims).map(|(a, b)| a * b).collect();
-    let shape = Shape { dims, batch: source.batch.or(spread.batch) };
+    let dims: Vec<usize> = source.dims.iter().zip(&spread.dims).map(|(a, b)| a * b).collect();
+    let shape = Shape::of(dims).with_batch_of([&source, &spread]);
     b.entries(x, axis, indices, shape)
 }
 
 /// Operands that correspond element by element, with one batch axis. Nothing broadcasts here, so
 /// an operand of one row would stand for the first row alone.
 fn in_step(b: &TensorBuilder, tensors: Vec<Tensor>) -> Result<Vec<Tensor>> {
-    let (aligned, batch) = b.align(tensors)?;
+    let aligned = b.align(tensors)?;
+    let batch = aligned[0].shape.batch;
     if aligned.iter().all(|x| x.shape.batch == batch) { Ok(aligned) } else { Err(mixes_rows()) }
 }
 
@@ -104,7 +109,11 @@ fn slices(b: &TensorBuilder, x: &Tensor, indices: &Tensor) -> Result<(Shape, Vec
     x.shape.refuse_batch_among(&(0..depth).collect::<Vec<_>>())?;
     let slice = x.shape.select(&(depth..x.shape.rank()).collect::<Vec<_>>());
     let dims = [tuples, &slice.dims].concat();
-    let shape = Shape { dims, batch: slice.batch.map(|axis| axis + tuples.len()) };
+    let shape = Shape {
+        dims,
+        batch: slice.batch.map(|axis| axis + tuples.len()),
+        span: slice.span.clone(),
+    };
     b.reserve(&shape)?;
 
     let (strides, mut found) = (x.shape.strides(), Vec::new());
@@ -124,7 +133,7 @@ pub fn gather_nd(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     // PyTorch writes `table[step]` with tuples of one index, which may be computed.
     if let [tuples @ .., 1] = &indices.shape.dims[..] {
         indices.shape.refuse_batch_among(&[tuples.len()])?;
-        let shape = Shape { dims: tuples.to_vec(), batch: indices.shape.batch };
+        let shape = Shape::of(tuples).with_batch_of([&indices.shape]);
         return gather(b, x, 0, &indices.with_shape(shape));
     }
     let (shape, positions) = slices(b, x, indices)?;
@@ -138,7 +147,9 @@ pub fn scatter_nd(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
         Some(axis) if updates.shape.batch.is_none() && updates.shape.rank() == shape.rank() => {
             updates = b.one_of_equal_rows(&updates, axis, shape.dims[axis]).unwrap_or(updates);
         }
-        batch if updates.shape.batch != batch => return Err(mixes_rows()),
+        batch if updates.shape.batch != batch || updates.shape.span != shape.span => {
+            return Err(mixes_rows());
+        }
         _ => {}
     }
     scatter(b, node, x, (&shape, targets.into_iter()), &updates)

@@ -12,6 +12,7 @@ mod reduce;
 mod refused;
 mod reshape;
 mod slice;
+mod sliding;
 
 use std::ops::RangeInclusive;
 
@@ -43,7 +44,8 @@ pub enum Lowering {
 
 impl Lowering {
     pub fn run(self, b: &TensorBuilder, node: &OnnxNode) -> Outcome<Vec<Item>> {
-        self.lower(b, node).map_err(|reason| node.fault(reason, refused::severity(node.operator())))
+        let severity = refused::severity(node.operator());
+        self.lower(b, node).map_err(|reason| node.fault(b.reworded(reason), severity))
     }
 
     fn lower(self, b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Item>> {
@@ -61,14 +63,19 @@ impl Lowering {
         node.finish()?;
         for tensor in items.iter().flat_map(Item::tensors) {
             tensor.shape.checked_volume()?;
+            b.conclude(tensor)?;
         }
         Ok(items)
     }
 }
 
 /// How to lower `node`, or why there is no way.
-pub fn find(node: &proto::Node) -> std::result::Result<Lowering, (Refusal, Severity)> {
+pub fn find(
+    b: &TensorBuilder,
+    node: &proto::Node,
+) -> std::result::Result<Lowering, (Refusal, Severity)> {
     let found = match domain(&node.domain) {
+        "" if b.is_window() => along_time(&node.operator).or_else(|| standard(&node.operator)),
         "" => standard(&node.operator),
         ML => ml(&node.operator),
         _ => None,
@@ -177,7 +184,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Where" => One(|b, n| b.select(n.input(0)?, n.input(1)?, n.input(2)?)),
         "Xor" => One(|b, n| b.not(&arithmetic::binary(b, n, Binary::Equal)?)),
 
-        "Conv" => One(dense::conv),
+        "Conv" => One(sliding::conv),
         "Einsum" => One(dense::einsum),
         "Gemm" => Lowering::Item(dense::gemm),
         "MatMul" => One(|b, n| dense::matmul(b, n.weight(0)?, n.weight(1)?)),
@@ -245,6 +252,15 @@ fn standard(operator: &str) -> Option<Lowering> {
         _ if refused::keeps_shape(operator) => One(refused::shape_alone),
         _ => return None,
     })
+}
+
+/// The operators that only a stream has.
+fn along_time(operator: &str) -> Option<Lowering> {
+    match operator {
+        "AveragePool" => Some(Lowering::One(sliding::average_pool)),
+        "MaxPool" => Some(Lowering::One(sliding::max_pool)),
+        _ => None,
+    }
 }
 
 fn ml(operator: &str) -> Option<Lowering> {

@@ -57,6 +57,9 @@ pub fn squeeze(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
         Some(axes) if !axes.is_empty() => x.shape.axes(&axes)?,
         _ => (0..sizes.len()).filter(|&axis| sizes[axis] == 1.into()).collect(),
     };
+    if axes.iter().any(|&axis| b.is_time(x, axis)) {
+        return Err(mixes_rows());
+    }
     // To name a batch axis of open size is to admit only a batch of one.
     if axes.iter().any(|&axis| sizes[axis].value != 1) {
         return Err(invalid("it removes an axis whose size is not 1"));
@@ -86,7 +89,8 @@ pub fn transpose(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 }
 
 pub fn expand(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    b.expand(node.input(0)?, b.shape_from(node.input(1)?.sizes()?)?)
+    let x = node.input(0)?;
+    b.along_window(x, b.expand(x, b.shape_from(node.input(1)?.sizes()?)?)?)
 }
 
 pub fn tile(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
@@ -99,7 +103,8 @@ pub fn tile(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
         if count.per_row {
             x.shape.refuse_batch()?;
             x.shape.batch = Some(axis);
+            x.shape.span = b.shape_from(&[count])?.span;
         }
     }
-    Ok(x)
+    b.along_window(node.input(0)?, x)
 }

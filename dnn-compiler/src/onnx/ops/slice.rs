@@ -6,7 +6,9 @@ use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, invalid, mixes_rows, too_large, unsupported};
 use crate::builder::integer::Integer;
 use crate::builder::shape::{Shape, position, size};
+use crate::builder::steps::pads_with_data;
 use crate::builder::tensor::{Tensor, Type};
+use crate::builder::window::changes_rate;
 use crate::limits;
 use crate::onnx::node::{OnnxNode, required};
 
@@ -21,11 +23,13 @@ pub fn concat(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 
 pub fn slice(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let mut x = node.input(0)?.clone();
-    let starts = required("starts", node.list("starts", 1, 10)?)?;
-    let ends: Vec<Integer> = match node.opset {
-        ..10 => required("ends", node.ints("ends")?)?.iter().map(|&end| end.into()).collect(),
-        10.. => node.input(2)?.sizes()?.to_vec(),
+    let bounds = |name, position| -> Result<Vec<Integer>> {
+        Ok(match node.opset {
+            ..10 => required(name, node.ints(name)?)?.iter().map(|&bound| bound.into()).collect(),
+            10.. => node.input(position)?.sizes()?.to_vec(),
+        })
     };
+    let (starts, ends) = (bounds("starts", 1)?, bounds("ends", 2)?);
     let axes = node.list("axes", 3, 10)?.unwrap_or_else(|| (0..starts.len() as i64).collect());
     let steps = if node.opset < 10 { None } else { node.optional(4)? };
     let steps = steps.map_or(Ok(vec![1; starts.len()]), Tensor::ints)?;
@@ -34,10 +38,18 @@ pub fn slice(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     }
     for (i, axis) in x.shape.axes(&axes)?.into_iter().enumerate() {
         let (start, end, step) = (starts[i], ends[i], steps[i]);
-        if (start, step) == (0, 1) && reaches_end(end, b.sizes(&x.shape)[axis]) {
+        if b.is_time(&x, axis) {
+            x = match step {
+                1 => b.slice_steps(&x, start, end)?,
+                2.. => return Err(changes_rate()),
+                _ => return Err(mixes_rows()),
+            };
             continue;
         }
-        let end = end.fixed().ok_or_else(mixes_rows)?;
+        if (start, step) == (0.into(), 1) && reaches_end(end, b.sizes(&x.shape)[axis]) {
+            continue;
+        }
+        let (start, end) = start.fixed().zip(end.fixed()).ok_or_else(mixes_rows)?;
         // The standard makes this slice empty, and ONNX Runtime runs it to the first entry.
         if step < 0 && [i32::MAX.into(), i64::MAX].contains(&end) {
             return Err(unsupported(
@@ -53,7 +65,8 @@ pub fn slice(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 
 fn reaches_end(end: Integer, size: Integer) -> bool {
     // Exporters write the largest integer of some type for an open end.
-    end.per_row == size.per_row && end.value >= size.value || end.value >= i32::MAX.into()
+    end.per_row == size.per_row && end.value >= size.value && end.offset >= 0
+        || end.value >= i32::MAX.into()
 }
 
 /// The first index and the number of entries.
@@ -169,6 +182,13 @@ pub fn pad(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
         axes.iter().enumerate().filter(|&(i, _)| pads[i] != 0 || pads[axes.len() + i] != 0)
     {
         let (before, after, length) = (pads[i], pads[axes.len() + i], x.shape.dims[axis] as i64);
+        if b.is_time(&x, axis) {
+            if mode != Constant {
+                return Err(pads_with_data());
+            }
+            x = b.pad_steps(&x, [before, after], &value.with_shape(Shape::of([])))?;
+            continue;
+        }
         size(length.saturating_add(before).saturating_add(after))?;
         let reach = if mode == Reflect { length - 1 } else { length };
         if before.min(after) < -length

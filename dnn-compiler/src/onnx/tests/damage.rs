@@ -4,11 +4,13 @@ use fastrand::Rng;
 use prost::Message;
 
 use super::operators::assert_matches;
+use super::streams::stream;
 use super::{edited, fixture, lower, proto};
-use crate::schedule::{Unit, schedule};
+use crate::describe::table_with;
+use crate::schedule::{Unit, schedule, schedule_step};
 use crate::testing::optimize;
 
-const MODELS: [&str; 8] = [
+const MODELS: [&str; 9] = [
     "activations.onnx",
     "arithmetic.onnx",
     "batch_of_one.onnx",
@@ -17,14 +19,22 @@ const MODELS: [&str; 8] = [
     "movement.onnx",
     "opset_6.onnx",
     "pipelines.onnx",
+    "streams/unrolled.onnx",
+];
+/// With the axis that is time.
+const STREAMS: [(&str, usize); 4] = [
+    ("streams/attributes.onnx", 0),
+    ("streams/convolutions_dynamo_fixed.onnx", 2),
+    ("streams/convolutions_dynamo_open.onnx", 2),
+    ("streams/recurrent_dynamo_fixed.onnx", 2),
 ];
 const ROUNDS: usize = 60;
 /// The number of this field in a model.
 const DOC_STRING: u32 = 6;
 
 /// Whether the model is accepted. If so, it must pass through the rest of the compiler and run.
-fn is_accepted(model: &[u8]) -> bool {
-    let import = match lower(model, &[]) {
+fn is_accepted(model: &[u8], time: Option<usize>) -> bool {
+    let import = match time.map_or_else(|| lower(model, &[]), |axis| stream(model, axis, &[])) {
         Ok(import) => import,
         Err(errors) => {
             let has_help = |error: &String| !error.ends_with("\nhelp: ");
@@ -34,9 +44,14 @@ fn is_accepted(model: &[u8]) -> bool {
     };
     let [inputs, outputs] = [&import.inputs, &import.outputs]
         .map(|ports| ports.iter().map(|port| port.width).sum::<usize>());
+    assert!(table_with(&import.network, &import.modules).len() <= import.network.graph.nodes.len());
     let network = optimize(import.network);
     assert_eq!(network.evaluate(&vec![0.5; inputs]).unwrap().len(), outputs);
-    assert!(!schedule(&network, &network.graph.outputs, Unit::Cell).statements.is_empty());
+    let routine = match time {
+        Some(_) => schedule_step(&network, Unit::Cell),
+        None => schedule(&network, &network.graph.outputs, Unit::Cell),
+    };
+    assert!(!routine.statements.is_empty());
     true
 }
 
@@ -44,12 +59,14 @@ fn is_accepted(model: &[u8]) -> bool {
 #[track_caller]
 fn assert_both_outcomes(mut damaged: impl FnMut(&str) -> Vec<u8>) {
     let mut all_accepted = 0;
-    for name in MODELS {
-        let accepted = (0..ROUNDS).filter(|_| is_accepted(&damaged(name))).count();
+    let streams = STREAMS.map(|(name, axis)| (name, Some(axis)));
+    let models = [&MODELS.map(|name| (name, None))[..], &streams].concat();
+    for &(name, time) in &models {
+        let accepted = (0..ROUNDS).filter(|_| is_accepted(&damaged(name), time)).count();
         assert!((1..ROUNDS).contains(&accepted), "{name}: {accepted} of {ROUNDS} are accepted");
         all_accepted += accepted;
     }
-    let (all, floor) = (MODELS.len() * ROUNDS, MODELS.len() * ROUNDS / 20);
+    let (all, floor) = (models.len() * ROUNDS, models.len() * ROUNDS / 20);
     assert!((floor..=all - floor).contains(&all_accepted), "{all_accepted} of {all} are accepted");
 }
 

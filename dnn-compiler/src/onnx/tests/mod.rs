@@ -5,6 +5,7 @@ mod damage;
 mod files;
 mod operators;
 mod refusals;
+mod streams;
 
 use std::fs;
 use std::path::PathBuf;

@@ -2,17 +2,22 @@ use super::{declare, edited, fixture, lower, proto};
 use crate::builder::integer::Integer;
 use crate::graph::{Binary, Node, Op};
 
-/// Compares each output of `model`, imported alone, with the numbers in `name`.txt.
-pub fn assert_matches(name: &str, model: &[u8]) {
+/// The inputs in `name`.txt, and each case with its numbers.
+pub fn cases(name: &str) -> (Vec<f64>, Vec<(String, Vec<f64>)>) {
     let text = String::from_utf8(fixture(&format!("{name}.txt"))).unwrap();
     let mut lines = text.lines().map(|line| {
         let (case, numbers) = line.split_once(' ').unwrap();
         let number = |word: &str| f64::from(word.parse::<f32>().unwrap());
-        (case, numbers.split(' ').map(number).collect::<Vec<_>>())
+        (case.to_owned(), numbers.split(' ').map(number).collect())
     });
-    let (_, inputs) = lines.next().unwrap();
-    for (case, expected) in lines {
-        let network = lower(model, &[case]).unwrap_or_else(|errors| panic!("{errors:#?}")).network;
+    (lines.next().unwrap().1, lines.collect())
+}
+
+/// Compares each output of `model`, imported alone, with the numbers in `name`.txt.
+pub fn assert_matches(name: &str, model: &[u8]) {
+    let (inputs, cases) = cases(name);
+    for (case, expected) in cases {
+        let network = lower(model, &[&case]).unwrap_or_else(|errors| panic!("{errors:#?}")).network;
         let rows = inputs.chunks(network.inputs());
         let actual: Vec<f64> = rows.flat_map(|row| network.evaluate(row).unwrap()).collect();
         let close = |(&a, &e): (&f64, &f64)| {
@@ -106,14 +111,14 @@ fn the_rows_of_one_example_share_their_layer() {
 #[test]
 fn arithmetic_on_the_batch_size_holds_for_every_batch() {
     use Binary::*;
-    let numbers = || (-4..=4).flat_map(|n| [Integer::new(n, false), Integer::new(n, true)]);
-    let at = |n: Integer, rows| (if n.per_row { n.value * rows } else { n.value }) as f64;
+    let numbers = || (-4..=4).flat_map(|slope| (-4..=4).map(move |n| Integer::linear(slope, n)));
+    let at = |n: Integer, rows| (n.line().0 * rows + n.line().1) as f64;
     let mut answered = 0;
     for function in [Add, Sub, Mul, Div, Pow, Min, Max, Less, LessOrEqual, Equal] {
         for (a, b) in numbers().flat_map(|a| numbers().map(move |b| (a, b))) {
             let Some(result) = a.apply(function, b) else { continue };
             answered += usize::from(a.per_row || b.per_row);
-            for rows in 1..=9 {
+            for rows in (1..=12).filter(|&rows| function != Div || at(b, rows) != 0.0) {
                 let expected = function.apply(at(a, rows), at(b, rows)).trunc();
                 assert_eq!(at(result, rows), expected, "{a:?} {function:?} {b:?} for {rows} rows");
             }

@@ -1,0 +1,104 @@
+//! Convolutions and pooling along time.
+
+use super::dense;
+use super::refused::explain;
+use crate::builder::fault::{Result, invalid, too_large, unsupported};
+use crate::builder::shape::size;
+use crate::builder::tensor::Tensor;
+use crate::builder::{Filters, Pooling, Slide, TensorBuilder};
+use crate::limits;
+use crate::onnx::node::{OnnxNode, required};
+
+#[derive(Clone, Copy)]
+enum AutoPad {
+    Given,
+    Valid,
+    /// The result is as long as the input, and an odd pad goes after it if this is true.
+    Same(bool),
+}
+
+pub fn conv(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
+    let (x, weights) = (node.input(0)?, node.weight(1)?);
+    if !slides_along_time(b, x) || weights.shape.rank() != x.shape.rank() {
+        return dense::conv(b, node);
+    }
+    if x.kind.is_whole() || weights.kind.computable()?.is_whole() {
+        return Err(invalid("it is given integers where it needs floats"));
+    }
+    // It repeats the kernel's own shape.
+    node.ignore(&["kernel_shape"]);
+    let kernel: Vec<i64> = weights.shape.dims[2..].iter().map(|&taps| taps as i64).collect();
+    let (bias, groups) = (node.optional_bias(2)?, size(node.int("group", 1)?)?);
+    b.convolve_steps(x, &slides(node, x, &kernel)?, Filters { weights, bias, groups })
+}
+
+pub fn max_pool(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
+    // It concerns only the indices, which are refused.
+    node.ignore(&["storage_order"]);
+    pool(b, node, Pooling::Max)
+}
+
+pub fn average_pool(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
+    let counts_padding = node.flag("count_include_pad", false)?;
+    pool(b, node, if counts_padding { Pooling::Mean } else { Pooling::MeanWithoutPadding })
+}
+
+fn pool(b: &TensorBuilder, node: &OnnxNode, pooling: Pooling) -> Result<Tensor> {
+    let x = node.input(0)?;
+    if !slides_along_time(b, x) {
+        return Err(explain(node.operator(), "").0);
+    }
+    let slides = slides(node, x, required("kernel_shape", node.ints("kernel_shape")?)?)?;
+    if node.flag("ceil_mode", false)? && slides.iter().any(|slide| slide.stride > 1) {
+        return Err(unsupported("it has a `ceil_mode` and a stride"));
+    }
+    b.pool_steps(x, &slides, pooling)
+}
+
+fn slides_along_time(b: &TensorBuilder, x: &Tensor) -> bool {
+    b.time_axis(x).is_some_and(|axis| axis >= 2)
+}
+
+/// How the kernel moves along each axis after the channels.
+fn slides(node: &OnnxNode, x: &Tensor, kernel: &[i64]) -> Result<Vec<Slide>> {
+    use AutoPad::{Given, Same, Valid};
+    let axes = x.shape.rank() - 2;
+    let checked = |name: &str, numbers: &[i64], count: usize, least: i64| {
+        if numbers.len() != count || numbers.iter().any(|&number| number < least) {
+            return Err(invalid(format!("its `{name}` do not fit its input")));
+        }
+        match limits::STATE {
+            limit if numbers.iter().all(|&number| number <= limit as i64) => {
+                Ok(numbers.iter().map(|&number| number as usize).collect::<Vec<_>>())
+            }
+            limit => Err(too_large(format!("its `{name}` pass the limit of {limit}"))),
+        }
+    };
+    let list = |name, count, least| {
+        checked(name, node.ints(name)?.unwrap_or(&vec![least; count]), count, least)
+    };
+    let (kernel, pads) = (checked("taps", kernel, axes, 1)?, list("pads", 2 * axes, 0)?);
+    let (strides, dilations) = (list("strides", axes, 1)?, list("dilations", axes, 1)?);
+    let modes = [
+        ("NOTSET", Given),
+        ("VALID", Valid),
+        ("SAME_UPPER", Same(true)),
+        ("SAME_LOWER", Same(false)),
+    ];
+    let mode = node.choice("auto_pad", &modes)?;
+    if !matches!(mode, Given) && pads.iter().any(|&pad| pad > 0) {
+        return Err(invalid("it has both `pads` and `auto_pad`"));
+    }
+
+    let slide = |axis: usize| {
+        let (taps, dilation, stride) = (kernel[axis], dilations[axis], strides[axis]);
+        let slide = Slide { taps, dilation, stride, pads: [pads[axis], pads[axes + axis]] };
+        let Same(is_odd_after) = mode else { return slide };
+        // How far the kernel's last place is from the input's end.
+        let spare = x.shape.dims[axis + 2].saturating_sub(1) % stride;
+        let total = slide.reach().saturating_sub(spare);
+        let before = if is_odd_after { total / 2 } else { total.div_ceil(2) };
+        Slide { pads: [before, total - before], ..slide }
+    };
+    Ok((0..axes).map(slide).collect())
+}
