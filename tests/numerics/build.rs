@@ -6,6 +6,7 @@ use std::{env, fs};
 use fastrand::Rng;
 
 const CHAINS: usize = 8;
+const STREAMS: usize = 6;
 const ACTIVATIONS: [&str; 14] = [
     "linear",
     "relu",
@@ -33,6 +34,14 @@ fn main() {
         writeln!(tests, "#[test] fn chain_{index}() {{ dnn_numerics::compare!({chain}); }}")
             .unwrap();
     }
+    for index in 0..STREAMS {
+        let chain = stream(&mut random, index);
+        writeln!(
+            tests,
+            "#[test] fn stream_{index}() {{ dnn_numerics::compare_stream!({chain}); }}"
+        )
+        .unwrap();
+    }
     fs::write(env::var("OUT_DIR").unwrap() + "/chains.rs", tests).unwrap();
 }
 
@@ -53,6 +62,37 @@ fn chain(random: &mut Rng) -> String {
         write!(chain, " => softmax {}", width(random).max(2)).unwrap();
     }
     chain
+}
+
+/// By turns convolutional, recurrent and both. Each runs hundreds of steps, so it is narrower.
+fn stream(random: &mut Rng, index: usize) -> String {
+    let kinds = [0..1, 1..4, 0..4][index % 3].clone();
+    let layer = |random: &mut Rng, outputs: u32| match random.u32(kinds.clone()) {
+        0 => {
+            let dilation = if random.bool() { random.u32(1..9) } else { random.u32(9..70) };
+            let activation = random.choice(["tanh", "relu", "leaky_relu(0.2)", "silu"]).unwrap();
+            format!(
+                "causal_conv({}, dilation = {dilation}) {outputs} => {activation}",
+                random.u32(2..6)
+            )
+        }
+        kind => format!("{} {outputs}", ["lstm", "gru", "rnn"][kind as usize - 1]),
+    };
+    let narrow = |random: &mut Rng| width(random) % 37 + 1;
+    let mut chain = narrow(random).to_string();
+    for _ in 0..random.u32(1..=2) {
+        let (outputs, inner) = (narrow(random), narrow(random));
+        write!(chain, " => {}", layer(random, outputs)).unwrap();
+        match random.u32(..4) {
+            0 => write!(chain, " => residual({})", layer(random, outputs)).unwrap(),
+            1 => {
+                write!(chain, " => residual({} => linear {outputs})", layer(random, inner)).unwrap()
+            }
+            2 if outputs > 4 => chain += " => layer_norm",
+            _ => {}
+        }
+    }
+    format!("{chain} => {} {}", random.choice(&ACTIVATIONS[..13]).unwrap(), narrow(random))
 }
 
 /// As likely below 12 as above it.

@@ -99,7 +99,7 @@ impl Region {
     /// Moving a short history costs no more than keeping the copy in a ring would.
     #[inline(always)]
     const fn is_ring(&self) -> bool {
-        self.history > 2 * BLOCK
+        self.history >= 2 * BLOCK
     }
 
     #[inline(always)]
