@@ -20,7 +20,7 @@ pub use gates::GateLayout;
 /// Floats in a cache line, and in the widest vector.
 pub const LINE: usize = 16;
 
-/// The widest panel: enough vectors to keep two multiply-add units busy.
+/// The usual panel: enough vectors to keep two multiply-add units busy.
 const PANEL: usize = 8 * LINE;
 
 /// The most columns that splitting sums may make. They are one panel.
@@ -69,6 +69,8 @@ pub struct DenseLayout {
     pub inputs: usize,
     /// The width after it.
     pub outputs: usize,
+    /// What it is laid out for.
+    pub tuning: Tuning,
     /// Whether kernels pass over the inputs that are zero.
     pub skips_zeros: bool,
     /// The partial sums in each output, a power of two.
@@ -135,11 +137,14 @@ impl DenseLayout {
         let panel = if columns <= PANEL || partial_sums > 1 {
             columns
         } else {
-            columns.div_ceil(columns.div_ceil(PANEL)).next_multiple_of(LINE)
+            // A single step keeps the units busy only if no panel is narrower than that.
+            let panels = if matches!(tuning, Tuning::Latency) { columns / PANEL } else { columns.div_ceil(PANEL) };
+            columns.div_ceil(panels).next_multiple_of(LINE)
         };
         Self {
             inputs,
             outputs,
+            tuning,
             skips_zeros,
             partial_sums,
             steps,

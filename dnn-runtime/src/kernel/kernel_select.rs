@@ -4,7 +4,7 @@
 //! That way only the chosen instance is compiled, and layers that have tiles of the same size share
 //! it, across networks too. Behind `if const`, rustc would still visit every alternative.
 
-use dnn_layout::DenseLayout;
+use dnn_layout::{DenseLayout, Tuning};
 
 use super::lane_layout::LaneLayout;
 use super::microkernel::{AllInputs, DenseOperands, Fused, Microkernel, SkipZeros, tiles};
@@ -13,7 +13,8 @@ use crate::layer::Weight;
 use crate::math::Unary;
 use crate::simd::{Isa, Vector};
 
-/// Up to this many multiply-adds, a layer is inlined with its sizes. Beyond it, a call costs little.
+/// Up to this many multiply-adds, a layer is inlined with its sizes. Beyond it, a call costs little,
+/// unless the next step waits for it.
 const INLINED: usize = 4096;
 
 pub type TileKernel<I, Cell, W, F, E> = fn(I, F, &Tiling, DenseOperands<Cell, W>, E);
@@ -71,7 +72,8 @@ const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
 ) -> Part<P::Isa, P::Cell, W, F, E> {
     let Budget { layout, skips, .. } = budget;
     let tiling = budget.tiling(groups, last_panel, last_tile);
-    let inlined = layout.inputs * layout.outputs * groups <= INLINED;
+    let inlined = layout.inputs * layout.outputs * groups <= INLINED
+ || groups == 1 && matches!(layout.tuning, Tuning::Latency);
     let kernel = if tiling.is_empty() {
         nothing
     } else if skips {
