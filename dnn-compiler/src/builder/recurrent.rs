@@ -51,7 +51,7 @@ pub type Activate<'a> = &'a dyn Fn(&TensorBuilder, Nonlinearity, &Tensor) -> Res
 
 /// The sigmoid for gates, and otherwise tanh.
 pub fn usual_functions(builder: &TensorBuilder, place: Nonlinearity, x: &Tensor) -> Result<Tensor> {
-    builder.unary(if place == Nonlinearity::Gate { Unary::Sigmoid } else { Unary::Tanh }, x)
+    builder.unary(if place == Nonlinearity::Gate { Unary::GateSigmoid } else { Unary::GateTanh }, x)
 }
 
 impl CellKind {

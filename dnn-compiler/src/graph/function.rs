@@ -26,6 +26,9 @@ pub enum Unary {
     Softplus,
     Tanh,
     Sigmoid,
+    /// The same two functions in a recurrent cell, where latency counts for more than throughput.
+    GateTanh,
+    GateSigmoid,
     /// The bounds are in order and not NaN.
     Clip(f32, f32),
     Neg,
@@ -116,6 +119,8 @@ impl Unary {
             Self::Softplus => ("softplus", "Softplus"),
             Self::Tanh => ("tanh", "Tanh"),
             Self::Sigmoid => ("sigmoid", "Sigmoid"),
+            Self::GateTanh => ("gate_tanh", "GateTanh"),
+            Self::GateSigmoid => ("gate_sigmoid", "GateSigmoid"),
             Self::Clip(..) => ("clip", "Clip"),
             Self::Neg => ("neg", "Neg"),
             Self::Abs => ("abs", "Abs"),
@@ -139,7 +144,7 @@ impl Unary {
         match self {
             LeakyRelu(argument) | Elu(argument) => vec![argument],
             Clip(low, high) => vec![low, high],
-            Relu | Selu | Gelu | GeluTanh | Silu | Mish | Softplus | Tanh | Sigmoid | Neg | Abs
+            Relu | Selu | Gelu | GeluTanh | Silu | Mish | Softplus | Tanh | Sigmoid | GateTanh | GateSigmoid | Neg | Abs
             | Sqrt | Exp | Log | Erf | Erfc | Sin | Cos | Floor | Ceil | Round | Trunc => vec![],
         }
     }
@@ -191,8 +196,8 @@ impl Unary {
             Self::Silu => gated(Self::Sigmoid.apply(x)),
             Self::Mish => gated(Self::Softplus.apply(x).tanh()),
             Self::Softplus => or_below_zero(0.0) + (-x.abs()).exp().ln_1p(),
-            Self::Tanh => x.tanh(),
-            Self::Sigmoid => 1.0 / (1.0 + (-x).exp()),
+            Self::Tanh | Self::GateTanh => x.tanh(),
+            Self::Sigmoid | Self::GateSigmoid => 1.0 / (1.0 + (-x).exp()),
             Self::Clip(low, high) => x.clamp(low.into(), high.into()),
             Self::Neg => -x,
             Self::Abs => x.abs(),

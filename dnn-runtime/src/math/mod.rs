@@ -7,6 +7,7 @@
 mod arithmetic;
 mod erf;
 mod exp;
+mod gates;
 mod gelu;
 mod ln;
 mod pow;
@@ -20,6 +21,7 @@ pub use arithmetic::*;
 pub use erf::*;
 pub use exp::Exp;
 pub(crate) use exp::bounded_exp;
+pub use gates::*;
 pub use gelu::*;
 pub use ln::*;
 pub use pow::*;
