@@ -2,11 +2,13 @@
 
 use std::hint::black_box;
 
-use dnn_runtime::{Layout, argmax, network};
+use dnn_runtime::{Layout, Stream, argmax, network};
 
 network! {
     struct Narrow<64 => relu 32 => relu 16 => softmax 10> = "examples/digits/digits.safetensors";
     struct Wide<64 => gelu 300 => layer_norm => relu 70 => log_softmax 10>;
+    struct Memory<1 => causal_conv(3) 8 => gru 8 => linear 1>;
+    struct Amp = "examples/amp/amp.nam";
 }
 
 macro_rules! allocations {
@@ -23,6 +25,17 @@ macro_rules! allocations {
     }};
 }
 
+fn allocations_of_stream(stream: &impl Stream<1, 1>) -> u64 {
+    let (x, mut y, mut states) = ([[0.5]; 90], [[0.0]; 90], vec![stream.state(); 90]);
+    let counted = allocation_counter::measure(|| {
+        black_box(stream.step(&mut stream.state(), &x[0]));
+        stream.run(&mut states[0], &x, &mut y);
+        stream.step_batch(&mut states, &x, &mut y);
+        stream.reset(&mut states[0]);
+    });
+    counted.count_total
+}
+
 #[test]
 fn inference_allocates_nothing() {
     let counted = allocation_counter::measure(|| drop(black_box(Box::new(1))));
@@ -31,4 +44,6 @@ fn inference_allocates_nothing() {
     let wide = Wide::boxed_from_params(Layout::InOut, &vec![0.01; Wide::PARAMS]).unwrap();
     assert_eq!(allocations!(Narrow), 0);
     assert_eq!(allocations!(wide), 0);
+    assert_eq!(allocations_of_stream(&Amp), 0);
+    assert_eq!(allocations_of_stream(&Memory::from_params(Layout::InOut, &[0.01; _])), 0);
 }

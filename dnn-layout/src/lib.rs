@@ -138,7 +138,11 @@ impl DenseLayout {
             columns
         } else {
             // A single step keeps the units busy only if no panel is narrower than that.
-            let panels = if matches!(tuning, Tuning::Latency) { columns / PANEL } else { columns.div_ceil(PANEL) };
+            let panels = if matches!(tuning, Tuning::Latency) {
+                columns / PANEL
+            } else {
+                columns.div_ceil(PANEL)
+            };
             columns.div_ceil(panels).next_multiple_of(LINE)
         };
         Self {

@@ -3,4 +3,5 @@
 mod chains;
 mod json;
 mod onnx;
+mod methods;
 mod values;

@@ -102,7 +102,7 @@ impl ChainLowering {
             LayerKind::Recurrent { cell, function } => {
                 let cell = self.cell(cell, weights, outputs)?;
                 let activate = |builder: &_, place, x: &_| match place {
-                    Nonlinearity::Candidate => self.builder.unary(function, x),
+                    Nonlinearity::Candidate => self.builder.unary(function.in_cell(), x),
                     Nonlinearity::Gate | Nonlinearity::Output => usual_functions(builder, place, x),
                 };
                 return self.builder.recurrent(&cell, &activate, &self.x, &[]);

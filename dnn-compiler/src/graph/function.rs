@@ -144,8 +144,9 @@ impl Unary {
         match self {
             LeakyRelu(argument) | Elu(argument) => vec![argument],
             Clip(low, high) => vec![low, high],
-            Relu | Selu | Gelu | GeluTanh | Silu | Mish | Softplus | Tanh | Sigmoid | GateTanh | GateSigmoid | Neg | Abs
-            | Sqrt | Exp | Log | Erf | Erfc | Sin | Cos | Floor | Ceil | Round | Trunc => vec![],
+            Relu | Selu | Gelu | GeluTanh | Silu | Mish | Softplus | Tanh | Sigmoid | GateTanh
+            | GateSigmoid | Neg | Abs | Sqrt | Exp | Log | Erf | Erfc | Sin | Cos | Floor
+            | Ceil | Round | Trunc => vec![],
         }
     }
 
@@ -160,6 +161,15 @@ impl Unary {
 
     pub fn is_activation(self) -> bool {
         Self::activation(self.names().step).is_some()
+    }
+
+    /// The same function as a recurrent cell computes it.
+    pub fn in_cell(self) -> Self {
+        match self {
+            Self::Tanh => Self::GateTanh,
+            Self::Sigmoid => Self::GateSigmoid,
+            other => other,
+        }
     }
 
     /// Whether it is an instruction or two, which a dense layer can repeat for each register.

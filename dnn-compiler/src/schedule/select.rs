@@ -16,6 +16,8 @@ use crate::graph::{Graph, Network, Op, ParameterId, Parameters, Product, Value, 
 
 /// A formula with this many functions is stored, which bounds the size of nested types.
 const LARGEST_FORMULA: usize = 8;
+/// The same after a history. A block of steps has many cells of each operand that waits.
+const LARGEST_FORMULA_IN_BLOCKS: usize = 4;
 /// A shorter result is computed in a slot, as whole vectors, and then copied out.
 const SHORTEST_DIRECT_OUTPUT: usize = 4 * LINE + 1;
 
@@ -133,8 +135,10 @@ impl<'a> Scope<'a> {
         } else if op.is_elementwise() {
             let size =
                 1 + op.operands().iter().map(|operand| self.waiting[operand.0]).sum::<usize>();
+            let largest =
+                if self.histories.is_empty() { LARGEST_FORMULA } else { LARGEST_FORMULA_IN_BLOCKS };
             let waits = reader.is_some_and(Op::is_elementwise)
-                && size < LARGEST_FORMULA
+                && size < largest
                 && self.pending_layer(value).is_none()
                 && self.fused_terms(value).is_none();
             self.waiting[value.0] = if waits { size } else { 0 };

@@ -73,7 +73,7 @@ const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
     let Budget { layout, skips, .. } = budget;
     let tiling = budget.tiling(groups, last_panel, last_tile);
     let inlined = layout.inputs * layout.outputs * groups <= INLINED
- || groups == 1 && matches!(layout.tuning, Tuning::Latency);
+        || groups == 1 && matches!(layout.tuning, Tuning::Latency);
     let kernel = if tiling.is_empty() {
         nothing
     } else if skips {

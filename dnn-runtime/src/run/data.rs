@@ -27,24 +27,29 @@ pub trait Data<const INPUTS: usize, const OUTPUTS: usize> {
     ) -> Option<()>;
 }
 
+#[inline]
+#[track_caller]
+pub fn assert_equal_lengths((a, of_a): (usize, &str), (b, of_b): (usize, &str)) {
+    assert!(a == b, "the batch has {a} {of_a}, but {b} {of_b}");
+}
+
 /// One example a row.
 pub struct ByRow<'a, const INPUTS: usize, const OUTPUTS: usize> {
-    x: &'a [[f32; INPUTS]],
-    y: &'a mut [[f32; OUTPUTS]],
+    pub x: &'a [[f32; INPUTS]],
+    pub y: &'a mut [[f32; OUTPUTS]],
 }
 
 impl<'a, const INPUTS: usize, const OUTPUTS: usize> ByRow<'a, INPUTS, OUTPUTS> {
     #[inline]
     #[track_caller]
     pub fn new(x: &'a [[f32; INPUTS]], y: &'a mut [[f32; OUTPUTS]]) -> Self {
-        let (inputs, outputs) = (x.len(), y.len());
-        assert!(inputs == outputs, "the batch has {inputs} input rows, but {outputs} output rows");
+        assert_equal_lengths((x.len(), "input rows"), (y.len(), "output rows"));
         Self { x, y }
     }
 
     #[inline(always)]
-    pub fn rows_from(&mut self, first: usize) -> Option<(&[[f32; INPUTS]], &mut [[f32; OUTPUTS]])> {
-        Some((self.x.get(first..)?, self.y.get_mut(first..)?))
+    pub fn rows_from(&mut self, first: usize) -> Option<ByRow<'_, INPUTS, OUTPUTS>> {
+        Some(ByRow { x: self.x.get(first..)?, y: self.y.get_mut(first..)? })
     }
 
     /// The first `rows` rows, and the others.

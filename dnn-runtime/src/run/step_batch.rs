@@ -6,7 +6,7 @@ use dnn_layout::LINE;
 
 use super::batch::through_lanes;
 use super::cost::{BatchStrategy, MANY_ROWS};
-use super::data::{ByRow, Data};
+use super::data::{ByRow, Data, assert_equal_lengths};
 use super::memory::Aligned;
 use super::program::{StreamProgram, run_streams};
 use super::steps::Step;
@@ -23,8 +23,7 @@ pub fn step_batch<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const 
     x: &[[f32; INPUTS]],
     y: &mut [[f32; OUTPUTS]],
 ) {
-    let (count, rows) = (states.len(), x.len());
-    assert!(count == rows, "the batch has {count} states, but {rows} input rows");
+    assert_equal_lengths((states.len(), "states"), (x.len(), "input rows"));
     in_bounds(on.dispatch(StepBatch { program, states, data: ByRow::new(x, y) }));
 }
 
@@ -54,7 +53,7 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
                 self.in_rows::<I, TALL_TILE>(isa, together)?;
             }
         }
-        let (x, y) = self.data.rows_from(together)?;
+        let ByRow { x, y } = self.data.rows_from(together)?;
         for (state, (x, y)) in self.states.get_mut(together..)?.iter_mut().zip(x.iter().zip(y)) {
             Step { program: self.program, state, x, y }.run(isa);
         }

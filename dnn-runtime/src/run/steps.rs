@@ -127,7 +127,7 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
             )?;
         }
         if done < len {
-            let (x, y) = self.data.rows_from(done)?;
+            let ByRow { x, y } = self.data.rows_from(done)?;
             one_by_one(isa, self.program, self.state, x, y);
         }
         Some(())

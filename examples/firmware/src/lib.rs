@@ -9,6 +9,9 @@ dnn_runtime::network! {
     pub struct Digits<64 => relu 32 => relu 16 => softmax 10> = "../digits/digits.safetensors";
 
     pub struct Demo<3 => tanh 4 => tanh 5 => softmax 2>;
+
+    /// A GRU of PyTorch's, without biases.
+    pub struct Gru<3 => gru 3> = "../../tests/fixtures/temporal/torch_no_bias.safetensors";
 }
 
 pub fn exit(success: bool) -> ! {

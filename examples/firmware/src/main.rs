@@ -1,14 +1,16 @@
-//! Classifies digits on a Cortex-M4, without `std` or an allocator, and compares with PyTorch.
+//! Classifies digits and runs a GRU on a Cortex-M4, without `std` or an allocator, and compares
+//! with PyTorch.
 
 #![no_std]
 #![no_main]
 
 use cortex_m_semihosting::hprintln;
 use dnn_runtime::{argmax, instruction_set};
-use firmware::{Digits, exit};
+use firmware::{Digits, Gru, exit};
 
 const IMAGES: &str = include_str!("../../digits/held_out.csv");
 const PYTORCH: &str = include_str!("../../digits/pytorch_outputs.csv");
+const SEQUENCES: &str = include_str!("../../../tests/fixtures/temporal/outputs.txt");
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
@@ -25,7 +27,25 @@ fn main() -> ! {
     }
     hprintln!("covered: {} (Cortex-M4)", instruction_set());
     hprintln!("{} of {} right, within {:.1e} of PyTorch", right, images, worst);
-    exit(right * 100 > images * 95)
+    let steps = run_gru();
+    hprintln!("{} steps of a GRU agree with PyTorch", steps);
+    exit(right * 100 > images * 95 && steps > 1)
+}
+
+/// Gives the number of steps.
+fn run_gru() -> usize {
+    let line = |name| SEQUENCES.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    let numbers = |name| line(name).split(' ').map(|number| number.parse::<f32>().unwrap());
+    let (mut inputs, mut expected) = (numbers("inputs "), numbers("torch_no_bias "));
+    let (mut state, mut steps) = (Gru.state(), 0);
+    while let [Some(x), Some(y), Some(z)] = [(); 3].map(|()| inputs.next()) {
+        for actual in Gru.step(&mut state, &[x, y, z]) {
+            let expected = expected.next().unwrap();
+            assert!((actual - expected).abs() <= 1e-5, "{actual} is not {expected}");
+        }
+        steps += 1;
+    }
+    steps
 }
 
 fn numbers<const N: usize>(line: &str) -> [f32; N] {

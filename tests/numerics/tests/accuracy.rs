@@ -11,7 +11,7 @@ use dnn_runtime::__private::{self as rt, Unary};
 
 /// Smaller results need only stay this small.
 const TINY: f64 = 1e-30;
-/// The absolute bound on the GELUs left of -1.
+/// The absolute bound left of -1.
 const TAIL: f64 = 2e-7;
 const CHUNK: usize = 2048;
 
@@ -22,7 +22,7 @@ enum Bound {
     Ulps,
     Relative,
     /// Relative or, left of -1, absolute.
-    Gelu,
+    AbsoluteInTail,
 }
 
 impl Bound {
@@ -30,7 +30,7 @@ impl Bound {
     fn measure(self, x: f32, y: f64, exact: f64) -> (f64, f64) {
         let difference = (y - exact).abs();
         match self {
-            Self::Gelu if x < -1.0 => (difference, TAIL),
+            Self::AbsoluteInTail if x < -1.0 => (difference, TAIL),
             Self::Ulps => {
                 let binade = f64::from_bits(exact.to_bits() & 0x7ff << 52);
                 (difference / (binade * f64::from(f32::EPSILON)), 4.0)
@@ -61,7 +61,7 @@ struct Trial<'a> {
     worst: BTreeMap<&'static str, Errors>,
 }
 
-/// The worst absolute error of a GELU's tail, and the worst error elsewhere.
+/// The worst absolute error in a tail, and the worst error elsewhere.
 type Errors = [f64; 2];
 
 impl Trial<'_> {
@@ -109,7 +109,7 @@ impl Trial<'_> {
             }
         }
         for (isa, [tail, error]) in self.worst {
-            let tail = if self.bound == Bound::Gelu {
+            let tail = if self.bound == Bound::AbsoluteInTail {
                 format!(", tail {tail:.2e}")
             } else {
                 String::new()
@@ -146,12 +146,14 @@ const INFINITY: f32 = f32::INFINITY;
 functions! {
     tanh: rt::Tanh, Ulps, -1.0, 1.0;
     sigmoid: rt::Sigmoid, Ulps, 0.0, 1.0;
+    gate_tanh: rt::GateTanh, Ulps, -1.0, 1.0, f64::tanh;
+    gate_sigmoid: rt::GateSigmoid, AbsoluteInTail, 0.0, 1.0, activations::named("sigmoid", None);
     relu: rt::Relu, Relative, 0.0, INFINITY;
     leaky_relu: rt::LeakyRelu(0.01), Relative, -INFINITY, INFINITY;
     elu: rt::Elu(1.0), Relative, -1.0, INFINITY;
     selu: rt::Selu, Relative, -1.7580994, INFINITY;
-    gelu: rt::Gelu, Gelu, -0.17, INFINITY;
-    gelu_tanh: rt::GeluTanh, Gelu, -0.1701, INFINITY;
+    gelu: rt::Gelu, AbsoluteInTail, -0.17, INFINITY;
+    gelu_tanh: rt::GeluTanh, AbsoluteInTail, -0.1701, INFINITY;
     silu: rt::Silu, Relative, -0.2785, INFINITY;
     mish: rt::Mish, Relative, -0.3089, INFINITY;
     softplus: rt::Softplus, Relative, 0.0, INFINITY;

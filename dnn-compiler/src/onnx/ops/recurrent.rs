@@ -187,7 +187,7 @@ enum Function {
 impl Function {
     fn apply(self, b: &TensorBuilder, x: &Tensor) -> Result<Tensor> {
         match self {
-            Self::Unary(function) => b.unary(function, x),
+            Self::Unary(function) => b.unary(function.in_cell(), x),
             Self::Affine(alpha, beta) => b.add(&scale(b, x, alpha)?, &Tensor::float(beta)),
             Self::HardSigmoid(alpha, beta) => ramp(b, x, alpha, beta),
             Self::ScaledTanh(alpha, beta) => {

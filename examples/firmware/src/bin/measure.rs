@@ -11,10 +11,15 @@ use cortex_m_semihosting::hprintln;
 use dnn_runtime::{Layout, network};
 use firmware::{Demo, exit, parameters};
 
-network! { struct Digits<64 => relu 32 => relu 16 => softmax 10>; }
+network! {
+    struct Digits<64 => relu 32 => relu 16 => softmax 10>;
+    struct Gru<3 => gru 16 => linear 2>;
+}
 
 static DEMO: Demo = Demo::from_params(Layout::InOut, &parameters());
 static DIGITS: Digits = Digits::from_params(Layout::InOut, &parameters());
+static GRU: Gru = Gru::from_params(Layout::InOut, &parameters());
+static GRU_PARAMS: [f32; Gru::PARAMS] = parameters();
 static DEMO_PARAMS: [f32; Demo::PARAMS] = parameters();
 static DIGITS_PARAMS: [f32; Digits::PARAMS] = parameters();
 static INPUT: [f32; 64] = parameters();
@@ -38,6 +43,14 @@ fn call() -> u32 {
             let a2 = dense::<32, 16>(&a1, params).map(|z| z.max(0.0));
             black_box(softmax(dense::<16, 10>(&a2, params)))[0]
         }
+        (.., false) if cfg!(feature = "gru") => {
+            black_box(GRU.step(black_box(&mut GRU.state()), demo))[0]
+        }
+        _ if cfg!(feature = "gru") => {
+            let (params, mut state) = (&mut &GRU_PARAMS[..], [0.0; 16]);
+            let hidden = gru(demo, black_box(&mut state), params);
+            black_box(dense::<16, 2>(hidden, params))[0]
+        }
         _ => demo[0],
     };
     (first * 1e6) as u32
@@ -47,13 +60,30 @@ fn call() -> u32 {
 fn dense<const I: usize, const O: usize>(x: &[f32; I], params: &mut &[f32]) -> [f32; O] {
     let layer = &params.as_chunks::<O>().0[..=I];
     *params = &params[(I + 1) * O..];
-    let mut z = layer[I];
-    for (x, weights) in x.iter().zip(layer) {
+    product(x, layer, layer[I])
+}
+
+#[inline(always)]
+fn product<const O: usize>(x: &[f32], matrix: &[[f32; O]], mut z: [f32; O]) -> [f32; O] {
+    for (x, weights) in x.iter().zip(matrix) {
         for (z, weight) in z.iter_mut().zip(weights) {
             *z += x * weight;
         }
     }
     z
+}
+
+#[inline(always)]
+fn gru<'a>(x: &[f32; 3], h: &'a mut [f32; 16], params: &mut &[f32]) -> &'a [f32; 16] {
+    let rows = &params.as_chunks::<48>().0[..3 + 16 + 2];
+    *params = &params[rows.len() * 48..];
+    let (of_x, of_h) = (product(x, &rows[..3], rows[19]), product(h, &rows[3..19], rows[20]));
+    for (cell, h) in h.iter_mut().enumerate() {
+        let gate = |at: usize| 1.0 / (1.0 + libm::expf(-of_x[at] - of_h[at]));
+        let candidate = libm::tanhf(of_x[32 + cell] + gate(cell) * of_h[32 + cell]);
+        *h = candidate + gate(16 + cell) * (*h - candidate);
+    }
+    h
 }
 
 fn softmax<const N: usize>(z: [f32; N]) -> [f32; N] {

@@ -1,4 +1,4 @@
-//! Links only if `forward` has no path to a panic: the handler calls a symbol that does not exist.
+//! Links only if inference has no path to a panic: the handler calls a symbol that does not exist.
 
 #![no_std]
 #![no_main]
@@ -6,7 +6,7 @@
 use core::hint::black_box;
 
 use dnn_runtime::{Layout, network};
-use firmware::{Demo, Digits, parameters};
+use firmware::{Demo, Digits, Gru, parameters};
 
 network! {
     struct Everything<
@@ -21,14 +21,28 @@ network! {
     struct Arithmetic = "../../tests/fixtures/onnx/arithmetic.onnx";
     struct Layers = "../../tests/fixtures/onnx/layers.onnx";
     struct Movement = "../../tests/fixtures/onnx/movement.onnx";
+
+    struct Memory<2 => causal_conv(2) 5 => residual(causal_conv(3, dilation = 9) 5) => gru 20 => lstm 6>;
+    struct Amp = "../amp/amp.nam";
 }
 
 static DEMO: Demo = Demo::from_params(Layout::InOut, &parameters());
 static EVERYTHING: Everything = Everything::from_params(Layout::InOut, &parameters());
+static MEMORY: Memory = Memory::from_params(Layout::InOut, &parameters());
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
+    let (mut gru, mut memory, mut amp) =
+        (Gru.state(), [MEMORY.state(), MEMORY.state()], Amp.state());
     loop {
+        black_box(Gru.step(&mut gru, black_box(&[0.0; 3])));
+        // As arrays, these have lengths that are known to be equal.
+        let (x, mut y) = black_box(([[0.0; 2]; 2], [[0.0; 6]; 2]));
+        MEMORY.step_batch(&mut memory, &x, &mut y);
+        let (samples, mut played) = black_box(([[0.0]; 8], [[0.0]; 8]));
+        Amp.run(&mut amp, &samples, &mut played);
+        black_box((y, played));
+        Amp.reset(black_box(&mut amp));
         black_box(DEMO.forward(black_box(&[0.0; 3])));
         black_box(Digits.forward(black_box(&[0.0; 64])));
         black_box(Half.forward(black_box(&[0.0; 64])));

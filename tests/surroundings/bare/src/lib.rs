@@ -9,6 +9,8 @@ dnn_runtime::network! {
 
     pub struct Smooth<8 => gelu 100 => layer_norm => tanh 40 => sigmoid 3>;
 
+    pub struct Memory<1 => causal_conv(3, dilation = 4) 5 => lstm 6>;
+
     pub struct Onnx = "../../../examples/policy/policy.onnx";
 }
 
@@ -28,3 +30,9 @@ macro_rules! entry_points {
 }
 
 entry_points!(tiny: Tiny, halves: Halves, smooth: Smooth, onnx: Onnx);
+
+#[inline(never)]
+pub fn memory(network: &Memory, states: &mut [MemoryState], inputs: &[[f32; 1]], outputs: &mut [[f32; 6]]) {
+    network.run(&mut states[0], inputs, outputs);
+    network.step_batch(states, inputs, outputs);
+}

@@ -18,6 +18,10 @@ renamed::network! {
     pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
 
     pub struct NoLayer<1 => clip(0.0, 1.0)>;
+
+    pub struct Memory<1 => causal_conv(2) HIDDEN => lstm HIDDEN>;
+
+    pub struct Capture = "../../../examples/amp/amp.nam";
 }
 
 renamed::network! {
@@ -34,6 +38,7 @@ renamed::network! {
 pub fn inside_a_function(x: f32) -> f32 {
     renamed::network! { struct Private<1 => tanh 1>; }
     let first = Private::from_params(renamed::Layout::InOut, &[1.0, 0.0]);
+    let _unused = renamed::network!(1 => rnn 1).with_params(renamed::Layout::InOut, &[0.0; 4]);
     let second = renamed::network!(1 => relu 1).with_layers((&[[1.0]], &[0.0]));
     second.forward(&first.forward(&[x]))[0]
 }
@@ -74,6 +79,8 @@ pub mod shadowed {
     ::renamed::network! {
         /// Weights as values.
         pub struct Values<4 => relu INPUTS => layer_norm => linear 1>;
+        /// A stream.
+        pub struct Memory<1 => causal_conv(2) 2 => gru 2>;
         /// Several inputs and outputs.
         pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
     }
@@ -100,14 +107,16 @@ pub mod captured {
         };
     }
     capture!(
-        x y i f input inputs outputs params layout network trace layer1 first rest other;
-        is_finite is_empty len map never forward load_params copy_from_slice run
+        x y i f input inputs outputs params layout network trace layer1 first rest other state states;
+        is_finite is_empty len map never forward load_params copy_from_slice run rest step reset floats finish_non_exhaustive
     );
     impl<T> Everything for T {}
 
     renamed::network! {
         /// Weights as values.
         pub struct Values<3 => standardize(super::MEAN, [2.0; 3]) => relu 2 => layer_norm>;
+        /// A stream.
+        pub struct Memory<1 => causal_conv(2) 2 => gru 2>;
         /// Several inputs and outputs.
         pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
     }
