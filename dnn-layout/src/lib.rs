@@ -75,6 +75,9 @@ pub struct DenseLayout {
     pub skips_zeros: bool,
     /// The partial sums in each output, a power of two.
     pub partial_sums: usize,
+    /// The running sums of each column, which take its rows in rotation. The first starts from the
+    /// bias, and they are added in pairs. Unlike partial sums, they need no shuffles at the end.
+    pub chains: usize,
     /// The rows of the packed matrix.
     pub steps: usize,
     /// The columns that hold partial sums.
@@ -126,14 +129,19 @@ impl DenseLayout {
         let skips_zeros =
             matches!(tuning, Tuning::Rectified) && inputs >= 2 * LINE && outputs > 3 * LINE;
         let partial_sums = match tuning {
-            Tuning::Blocks => 1,
+            Tuning::Blocks | Tuning::Latency => 1,
             Tuning::Rectified if skips_zeros => 1,
-            Tuning::General | Tuning::Rectified => quickest_split(inputs, outputs, 1),
-            Tuning::Latency => quickest_split(inputs, outputs, 2),
+            Tuning::General | Tuning::Rectified => quickest_split(inputs, outputs),
         };
         let (steps, sums) = (inputs.div_ceil(partial_sums), outputs * partial_sums);
         let vector = vector_len(sums);
         let (columns, biases) = (sums.next_multiple_of(vector), outputs.next_multiple_of(vector));
+        // Eight vectors of sums keep the units busy.
+        let chains = match tuning {
+            Tuning::Latency if columns <= PANEL / 4 && inputs >= 8 => 4,
+            Tuning::Latency if columns <= PANEL * 3 / 4 && inputs >= 4 => 2,
+            _ => 1,
+        };
         let panel = if columns <= PANEL || partial_sums > 1 {
             columns
         } else {
@@ -151,6 +159,7 @@ impl DenseLayout {
             tuning,
             skips_zeros,
             partial_sums,
+            chains,
             steps,
             sums,
             columns,
@@ -203,12 +212,10 @@ impl DenseLayout {
 
 /// A multiply-add must wait for the previous one into the same sum. A wide layer has other sums to
 /// work on meanwhile. A narrow one makes some by splitting each into partial sums.
-const fn quickest_split(inputs: usize, outputs: usize, loads_per_cycle: usize) -> usize {
+const fn quickest_split(inputs: usize, outputs: usize) -> usize {
     let (mut best, mut partial_sums) = (1, 2);
     while partial_sums <= LINE && partial_sums * outputs <= SPLIT_COLUMNS {
-        if cycles(inputs, outputs, partial_sums, loads_per_cycle)
-            < cycles(inputs, outputs, best, loads_per_cycle)
-        {
+        if cycles(inputs, outputs, partial_sums) < cycles(inputs, outputs, best) {
             best = partial_sums;
         }
         partial_sums *= 2;
@@ -217,19 +224,13 @@ const fn quickest_split(inputs: usize, outputs: usize, loads_per_cycle: usize) -
 }
 
 /// A rough time for one example with this many partial sums, plus what they cost a batch.
-const fn cycles(
-    inputs: usize,
-    outputs: usize,
-    partial_sums: usize,
-    loads_per_cycle: usize,
-) -> usize {
+const fn cycles(inputs: usize, outputs: usize, partial_sums: usize) -> usize {
     const MULTIPLY_ADD_LATENCY: usize = 4;
     const SHUFFLE_AND_ADD_LATENCY: usize = 6;
     const ADD_LATENCY: usize = 3;
 
     let (steps, vectors) = (inputs.div_ceil(partial_sums), (outputs * partial_sums).div_ceil(LINE));
-    let (waiting, loading) =
-        (MULTIPLY_ADD_LATENCY * steps, (vectors + 1) * steps / loads_per_cycle);
+    let (waiting, loading) = (MULTIPLY_ADD_LATENCY * steps, (vectors + 1) * steps);
     let rounds = partial_sums.ilog2() as usize;
     let adding_up =
         if rounds == 0 { 0 } else { SHUFFLE_AND_ADD_LATENCY * rounds + ADD_LATENCY + vectors };

@@ -2,6 +2,6 @@
 
 mod chains;
 mod json;
-mod onnx;
 mod methods;
+mod onnx;
 mod values;

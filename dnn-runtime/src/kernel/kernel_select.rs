@@ -6,6 +6,7 @@
 
 use dnn_layout::{DenseLayout, Tuning};
 
+use super::chained::Chained;
 use super::lane_layout::LaneLayout;
 use super::microkernel::{AllInputs, DenseOperands, Fused, Microkernel, SkipZeros, tiles};
 use super::tiling::{Budget, SHORT_TILE, STEPS_TILE, TALL_TILE, Tiling};
@@ -78,6 +79,12 @@ const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
         nothing
     } else if skips {
         with_vectors!(VECTORS = tiling.vectors => kernel::<SkipZeros<P, VECTORS>, W, F, E>(inlined))
+    } else if layout.chains > 1 {
+        with_constant!(CHAINS = layout.chains, one of [2 4] => {
+            with_constant!(GROUPS = tiling.groups, one of [1 SHORT_TILE STEPS_TILE TALL_TILE] => {
+                chained::<P, W, F, E, GROUPS, CHAINS>(tiling.vectors, inlined)
+            })
+        })
     } else {
         with_constant!(PARTIALS = layout.partial_sums, one of [1 2 4 8 16] => {
             with_constant!(GROUPS = tiling.groups, one of [1 SHORT_TILE STEPS_TILE TALL_TILE] => {
@@ -100,6 +107,20 @@ const fn all_inputs<
     inlined: bool,
 ) -> TileKernelFor<P, W, F, E> {
     with_vectors!(VECTORS = vectors => kernel::<AllInputs<P, GROUPS, VECTORS, PARTIALS>, W, F, E>(inlined))
+}
+
+const fn chained<
+    P: LaneLayout,
+    W: Weight,
+    F: Unary,
+    E: Fused<P::Cell>,
+    const GROUPS: usize,
+    const CHAINS: usize,
+>(
+    vectors: usize,
+    inlined: bool,
+) -> TileKernelFor<P, W, F, E> {
+    with_vectors!(VECTORS = vectors => kernel::<Chained<P, GROUPS, VECTORS, CHAINS>, W, F, E>(inlined))
 }
 
 const fn kernel<

@@ -138,7 +138,7 @@ fn try_tiles<S: Microkernel, W: Weight>(
 }
 
 /// The most steps that become straight-line code.
-const UNROLLED: usize = 6;
+pub const UNROLLED: usize = 6;
 
 /// Every input, for `GROUPS` groups at a time.
 pub struct AllInputs<P, const GROUPS: usize, const VECTORS: usize, const PARTIALS: usize>(P);

@@ -4,9 +4,11 @@
 //! cells are padding: they hold anything, and must never reach a result.
 
 mod batch_layout;
+mod chained;
 mod copy;
 mod dense;
 mod elementwise;
+mod feedback;
 mod frame;
 mod history;
 mod kernel_select;
@@ -29,6 +31,8 @@ pub use dense::DenseLayer;
 pub use elementwise::{
     Activate, Constants, Elementwise, Gate, Map, Operand, Select, Splat, Uniform, Zip,
 };
+pub use feedback::Feedback;
+pub(crate) use feedback::{Load, Store};
 pub use frame::{Frame, Input, Place, Slot};
 pub use history::{Convolution, Recall, Remember, Taps};
 pub use lookup::{Lookup, Table};

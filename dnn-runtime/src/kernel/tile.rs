@@ -25,6 +25,7 @@ macro_rules! for_each_group {
 }
 
 /// `GROUPS` groups by `VECTORS` vectors of neighbouring columns, with `PARTIALS` columns an output.
+#[derive(Clone, Copy)]
 pub struct Tile<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: usize> {
     lanes: P,
     sums: [[P::Vector; VECTORS]; GROUPS],
@@ -52,6 +53,19 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         let mut sums = [[lanes.splat(0.0); VECTORS]; GROUPS];
         for_each_group!(group => sums[group] = start);
         Self { lanes, sums }
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    pub fn zeros(lanes: P) -> Self {
+        Self { lanes, sums: [[lanes.splat(-0.0); VECTORS]; GROUPS] }
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    pub fn plus(mut self, other: Self) -> Self {
+        for_each_group!(group => for vector in 0..VECTORS {
+            self.sums[group][vector] = self.sums[group][vector] + other.sums[group][vector];
+        });
+        self
     }
 
     /// Adds the products of one row of weights with each group's inputs for that row.

@@ -108,7 +108,7 @@ impl Budget {
 
     /// Beside its sums, a step needs registers for all its inputs and one weight, or the reverse.
     const fn fits(self, groups: usize, vectors: usize) -> bool {
-        let sums = groups * vectors;
+        let sums = groups * vectors * self.layout.chains;
         let inputs = groups * self.layout.partial_sums.div_ceil(self.cells);
         vectors <= VECTORS && sums <= SUMS && sums + min(inputs, vectors) < self.registers
     }

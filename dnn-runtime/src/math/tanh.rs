@@ -16,29 +16,24 @@ impl Unary for Tanh {
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn apply_to_all<V: Vector, const N: usize>(self, x: [V; N]) -> [V; N] {
-        let (mut x, mut n, mut power, mut square, mut tanh_r) = (x, x, x, x, x);
-        for i in 0..N {
+    fn apply_to_all<V: Vector, const N: usize>(self, mut all: [V; N]) -> [V; N] {
+        let (mut powers, mut remainders) = (all, all);
+        for ((large, power), r) in all.iter().zip(&mut powers).zip(&mut remainders) {
             // From here on the result rounds to ±1.
-            x[i] = x[i].clamp(-10.0, 10.0);
+            let (x, n);
+            x = large.clamp(-10.0, 10.0);
+            (n, *power) = nearest_power(x, 2.0 * LOG2_E);
+            *r = n.mul_add(x.constant(-LN_2 / 2.0), x);
         }
-        for i in 0..N {
-            (n[i], power[i]) = nearest_power(x[i], 2.0 * LOG2_E);
+        for (tanh_r, r) in all.iter_mut().zip(remainders) {
+            let square = r * r;
+            *tanh_r = square.polynomial([-0.3333124, 0.13108912]).mul_add(square * r, r);
         }
-        let mut r = x;
-        for i in 0..N {
-            r[i] = n[i].mul_add(x[i].constant(-LN_2 / 2.0), x[i]);
-            square[i] = r[i] * r[i];
-        }
-        for i in 0..N {
-            tanh_r[i] =
-                square[i].polynomial([-0.3333124, 0.13108912]).mul_add(square[i] * r[i], r[i]);
-        }
-        for i in 0..N {
+        for (tanh, power) in all.iter_mut().zip(powers) {
             // tanh(n · ln(2) / 2) is `below / above`.
-            let (below, above) = (power[i] - 1.0, power[i] + 1.0);
-            x[i] = above.mul_add(tanh_r[i], below) / below.mul_add(tanh_r[i], above);
+            let (below, above) = (power - 1.0, power + 1.0);
+            *tanh = above.mul_add(*tanh, below) / below.mul_add(*tanh, above);
         }
-        x
+        all
     }
 }

@@ -3,7 +3,6 @@
 mod batch;
 mod cost;
 mod data;
-mod feedback;
 mod memory;
 #[cfg(feature = "rayon")]
 mod parallel;
@@ -16,7 +15,6 @@ mod steps;
 
 pub use batch::{forward_batch, forward_columns};
 pub use cost::{CostModel, Work};
-pub use feedback::Feedback;
 pub use memory::{FitsTheStack, OnStack, scratch_len};
 #[cfg(feature = "rayon")]
 pub use parallel::par_forward_batch;

@@ -3,8 +3,7 @@
 use bytemuck::Pod;
 
 use super::cost::CostModel;
-use super::feedback::{Feedback, Load, Store};
-use crate::kernel::{BatchLayout, Block, Frame};
+use crate::kernel::{BatchLayout, Block, Feedback, Frame, Load, Store};
 
 /// The block that `forward` or `step` runs.
 pub const FORWARD: usize = 0;

@@ -3,11 +3,10 @@
 use super::batch::through_lanes;
 use super::cost::in_tiles;
 use super::data::{ByRow, Data};
-use super::feedback::{Load, Store};
 use super::memory::Aligned;
 use super::program::{FORWARD, StreamProgram, run_streams};
 use crate::bounds::in_bounds;
-use crate::kernel::{Block, Frame, Rows, STEPS_TILE, Steps};
+use crate::kernel::{Block, Frame, Load, Rows, STEPS_TILE, Steps, Store};
 use crate::simd::{Dispatch, Isa, Task, Vector};
 
 #[inline]

@@ -2,11 +2,15 @@
 //!
 //! In between, the statements read and write only the slots. So a run of many steps moves it once.
 
-use bytemuck::{must_cast_slice, must_cast_slice_mut};
+use bytemuck::{must_cast_slice, must_cast_slice_mut, try_cast_slice};
 use dnn_layout::LINE;
 
-use crate::bounds::in_bounds;
-use crate::kernel::{BatchLayout, Frame, Place, Region, copy_run};
+use super::batch_layout::{BatchLayout, narrowest};
+use super::copy::copy_run;
+use super::frame::{Frame, Place};
+use super::lane_layout::LaneLayout;
+use super::region::Region;
+use crate::bounds::{in_bounds, part_mut};
 use crate::simd::Isa;
 use crate::simd::transpose::{self, Strided};
 
@@ -43,10 +47,12 @@ fn load<B: BatchLayout, const WIDTH: usize>(
 ) -> Option<()> {
     let (operands, mut y) = frame.split::<B::Cell>(slot)?;
     for (group, states) in operands.past.states.chunks(B::EXAMPLES).enumerate() {
-        let floats: &mut [f32] = must_cast_slice_mut(y.get(group)?.get_mut(..WIDTH)?);
+        let slot = y.get(group)?;
         if const { B::EXAMPLES == 1 } {
-            copy_run::<_, WIDTH>(region.floats(states.first()?)?, floats)?;
+            let cells = try_cast_slice(region.floats(states.first()?)?.get(..WIDTH)?).ok()?;
+            narrowest!(batch: B, WIDTH, lanes => in_whole_vectors::<_, WIDTH>(lanes, cells.first_chunk()?, slot))?;
         } else {
+            let floats = must_cast_slice_mut(slot.get_mut(..WIDTH)?);
             let mut rows = [[0.0; WIDTH]; LINE];
             for (row, state) in rows.iter_mut().zip(states) {
                 copy_run::<_, WIDTH>(region.floats(state)?, row)?;
@@ -55,6 +61,19 @@ fn load<B: BatchLayout, const WIDTH: usize>(
             let columns = &mut Strided { floats, stride: B::EXAMPLES };
             transpose::to_columns::<<B::Isa as Isa>::X16, WIDTH>(batch.isa(), rows, columns)?;
         }
+    }
+    Some(())
+}
+
+/// Kernels read the slot so, and a load that spans two recent stores must wait for the cache.
+#[cfg_attr(optimized, inline(always))]
+fn in_whole_vectors<P: LaneLayout, const WIDTH: usize>(
+    lanes: P,
+    cells: &[P::Cell; WIDTH],
+    slot: &mut [P::Cell],
+) -> Option<()> {
+    for at in P::positions(WIDTH) {
+        lanes.store(lanes.read(cells, at), part_mut(slot, at, P::CELLS)?);
     }
     Some(())
 }
