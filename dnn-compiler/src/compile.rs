@@ -230,10 +230,13 @@ fn from_onnx(
 
 /// An ONNX model before any optimization, which tests compare the compiled code with.
 #[cfg(feature = "onnx")]
-pub fn import_onnx(path: &crate::files::FilePath) -> Result<crate::onnx::Import, Error> {
+pub fn import_onnx(
+    path: &crate::files::FilePath,
+    options: &Options,
+) -> Result<crate::onnx::Import, Error> {
     let (mut files, site) = (Files::beside_manifest(), crate::error::Site::default());
     let bytes = files.read(path).map_err(|refusal| refusal.at(site))?;
-    crate::onnx::import(&mut files, path, &bytes, &Options::default(), site)
+    crate::onnx::import(&mut files, path, &bytes, options, site)
 }
 
 #[cfg(not(feature = "onnx"))]

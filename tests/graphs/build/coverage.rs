@@ -27,6 +27,8 @@ cases!(KERNELS, kernel_name, Kernel:
     Kernel::Dense(..), Kernel::Activate(_), Kernel::Elementwise(_), Kernel::Rowwise(_),
     Kernel::Reduce(_), Kernel::ReduceColumns { .. }, Kernel::MatMul(..), Kernel::Copy(..),
     Kernel::Lookup { table: None, .. }, Kernel::Lookup { .. }, Kernel::RowLoop { .. },
+    Kernel::Convolution { taps: None, .. }, Kernel::Convolution { adds: true, .. },
+    Kernel::Convolution { .. }, Kernel::Remember(_), Kernel::Recall(_), Kernel::Update,
     Kernel::LoadRow(_), Kernel::StoreRow, Kernel::Repeat { .. }, Kernel::Block(_),
 );
 cases!(PATTERNS, pattern_name, Pattern:

@@ -40,6 +40,8 @@ impl Tensor {
     }
 }
 
+pub type Step = fn(&mut Draw, &Tensor) -> Tensor;
+
 pub struct Draw {
     pub random: Rng,
     pub model: Model,
@@ -49,21 +51,26 @@ pub struct Draw {
 }
 
 /// A graph of so many steps, each of a few operators, on tensors of up to `largest` values.
-pub fn graph(random: Rng, (steps, largest): (usize, usize)) -> Model {
+/// Every third step is one of the `temporal` ones, if there are any.
+pub fn graph(random: Rng, (steps, largest): (usize, usize), temporal: &[Step]) -> Model {
     let mut draw = Draw { random, model: Model::default(), tensors: Vec::new(), largest };
     for _ in 0..draw.random.usize(1..=2) {
-        let dims = draw.shape();
+        // In a stream, the axis after time is a batch of one.
+        let dims = [vec![1; temporal.len().min(1)], draw.shape()].concat();
         draw.tensors.push(Tensor { name: draw.model.input(&dims), dims, is_exact: true });
     }
     let mut last = draw.tensors[0].clone();
-    for _ in 0..steps {
+    for number in 0..steps {
         // A branch ends in an output, so that every step is needed.
         let branches = draw.random.u32(..5) == 0 && draw.tensors.len() > 2;
         if branches {
             draw.model.output(last.name);
             last = draw.earlier(|_| true).expect("there is an input");
         }
-        last = draw.step(&last);
+        last = match number % 3 == 1 && !temporal.is_empty() {
+            true => draw.choice(temporal)(&mut draw, &last),
+            false => draw.step(&last),
+        };
         draw.tensors.push(last.clone());
     }
     draw.model.output(last.name);

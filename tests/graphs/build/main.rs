@@ -7,12 +7,14 @@ mod draw;
 mod large;
 mod onnx;
 mod steps;
+mod temporal;
 
 use std::fmt::Write;
 use std::{env, fs};
 
 use dnn_compiler::declaration::{Definition, File, Located, Options};
 use dnn_compiler::error::{Error, Site};
+use dnn_compiler::graph::Sequence;
 use dnn_compiler::model::Model;
 use fastrand::Rng;
 
@@ -22,6 +24,10 @@ const GRAPHS: u64 = 27;
 /// The steps and the largest tensor of each graph, by its number. Unoptimized kernels are slow.
 const SIZES: [(usize, usize); 9] =
     [(2, 1500), (3, 700), (4, 300), (6, 300), (6, 100), (10, 100), (12, 40), (60, 24), (4, 2000)];
+/// Beside so many graphs, one more is drawn that has memory, and is compiled as a stream.
+const GRAPHS_FOR_A_STREAM: u64 = 4;
+const STREAM_SIZES: [(usize, usize); 3] = [(5, 40), (9, 24), (20, 12)];
+const TIME_STEPS: usize = 150;
 /// For each example, its largest input. Past 1, some indices are outside their tables.
 const RANGES: [f32; 3] = [1.0, 1.0, 1.125];
 
@@ -34,17 +40,23 @@ fn main() {
         println!("cargo::rustc-cfg=other_graphs");
     }
     let (mut tests, mut missing) = (String::new(), Missing::all());
-    for seed in first..first + count {
-        let (name, mut random) = (format!("graph_{seed}"), Rng::with_seed(seed));
-        let graph = draw::graph(random.fork(), SIZES[seed as usize % SIZES.len()]);
+    let graphs = (first..first + count).map(|seed| (seed, false));
+    let streams = (first..first + count.div_ceil(GRAPHS_FOR_A_STREAM)).map(|seed| (seed, true));
+    for (seed, is_stream) in graphs.chain(streams) {
+        let (kind, sizes, temporal) = match is_stream {
+            true => ("stream", &STREAM_SIZES[..], &temporal::STEPS[..[3, 5][seed as usize % 2]]),
+            false => ("graph", &SIZES[..], &[][..]),
+        };
+        let (name, mut random) = (format!("{kind}_{seed}"), Rng::with_seed(seed));
+        let graph = draw::graph(random.fork(), sizes[seed as usize % sizes.len()], temporal);
         let path = format!("{folder}/{name}.onnx");
         fs::write(&path, graph.finish()).unwrap();
-        fs::write(format!("{folder}/{name}.txt"), examples(&path, &mut random)).unwrap();
+        fs::write(format!("{folder}/{name}.txt"), examples(&path, is_stream, &mut random)).unwrap();
 
-        let model = compile(&path).unwrap_or_else(|error| panic!("{path}: {error}"));
+        let model = compile(&path, is_stream).unwrap_or_else(|error| panic!("{path}: {error}"));
         missing.strike(&model);
         let trace = if model.trace.is_some() { ", trace" } else { "" };
-        writeln!(tests, "graph!({name}, \"/{name}.onnx\"{trace});").unwrap();
+        writeln!(tests, "{kind}!({name}, \"/{name}.onnx\"{trace});").unwrap();
     }
     writeln!(tests, "const MISSING: &[&str] = &{:?};", Vec::from_iter(missing.0)).unwrap();
     fs::write(format!("{folder}/graphs.rs"), tests).unwrap();
@@ -59,7 +71,7 @@ fn main() {
     for (limit, model) in refused {
         let path = format!("{folder}/past_{limit}.onnx");
         fs::write(&path, model.finish()).unwrap();
-        let refusal = compile(&path).err().map(|error| error.to_string());
+        let refusal = compile(&path, false).err().map(|error| error.to_string());
         fs::write(format!("{folder}/past_{limit}.txt"), refusal.unwrap_or_default()).unwrap();
     }
 }
@@ -70,15 +82,17 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 /// A line of inputs, and a line for each output, as beside the ONNX fixtures.
-fn examples(path: &str, random: &mut Rng) -> String {
-    let import = dnn_compiler::import_onnx(&path.into()).unwrap_or_else(|e| panic!("{path}: {e}"));
+fn examples(path: &str, is_stream: bool, random: &mut Rng) -> String {
+    let import = dnn_compiler::import_onnx(&path.into(), &options(is_stream));
+    let import = import.unwrap_or_else(|error| panic!("{path}: {error}"));
+    let mut sequence = Sequence::from_rest(&import.network);
     let mut lines = vec![String::from("inputs")];
     lines.extend(import.outputs.iter().map(|port| port.name.clone()));
-    for range in RANGES {
+    for &range in if is_stream { &[1.0; TIME_STEPS][..] } else { &RANGES } {
         // With so few digits, products with small integers are exact.
         let mut number = || f64::from(range) * f64::from(random.i32(-64..64)) / 64.0;
         let inputs: Vec<f64> = (0..import.network.inputs()).map(|_| number()).collect();
-        let outputs = import.network.evaluate(&inputs).expect("every parameter is embedded");
+        let outputs = sequence.step(&inputs).expect("every parameter is embedded");
         let widths = [inputs.len()].into_iter().chain(import.outputs.iter().map(|p| p.width));
         let mut numbers = inputs.iter().chain(&outputs);
         for (line, width) in lines.iter_mut().zip(widths) {
@@ -88,8 +102,15 @@ fn examples(path: &str, random: &mut Rng) -> String {
     lines.join("\n")
 }
 
-fn compile(path: &str) -> Result<Model, Error> {
+fn options(is_stream: bool) -> Options {
+    Options {
+        time: is_stream.then_some(Located { value: 0, site: Site::default() }),
+        ..Options::default()
+    }
+}
+
+fn compile(path: &str, is_stream: bool) -> Result<Model, Error> {
     let located = Located { value: path.into(), site: Site::default() };
-    let file = Box::new(File { path: located, options: Options::default() });
+    let file = Box::new(File { path: located, options: options(is_stream) });
     dnn_compiler::compile(&Definition::File(None, file))
 }

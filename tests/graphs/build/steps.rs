@@ -1,10 +1,8 @@
 //! The steps of a random graph. Each keeps its numbers near the range of its operands.
 
-use crate::draw::{Draw, Tensor};
+use crate::draw::{Draw, Step, Tensor};
 use crate::onnx::Attribute::{Float, Int, Ints};
 use crate::onnx::{FLOAT, INT64, Name};
-
-type Step = fn(&mut Draw, &Tensor) -> Tensor;
 
 #[rustfmt::skip]
 const STEPS: [Step; 22] = [

@@ -1,6 +1,6 @@
 //! Seeded random graphs through the emitter and the kernels, against the evaluator.
 
-use dnn_numerics::assert_examples;
+use dnn_numerics::{assert_examples, assert_sequence};
 
 /// Of an output's largest number, or of 1. The rounding of up to hundreds of operations adds up.
 const TOLERANCE: f64 = 2e-5;
@@ -13,6 +13,17 @@ macro_rules! graph {
             let examples = concat!(env!("OUT_DIR"), "/", stringify!($name), ".txt");
             assert_examples(&Net, examples, TOLERANCE);
             $(let _ = Net.$trace(&[0.5; Net::INPUTS]);)?
+        }
+    };
+}
+
+macro_rules! stream {
+    ($name:ident, $file:literal) => {
+        #[test]
+        fn $name() {
+            dnn_runtime::network! { struct Net = concat!(env!("OUT_DIR"), $file), time = 0; }
+            let steps = concat!(env!("OUT_DIR"), "/", stringify!($name), ".txt");
+            assert_sequence(&Net, steps, TOLERANCE);
         }
     };
 }

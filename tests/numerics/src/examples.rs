@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use dnn_runtime::__private::Program;
+use dnn_runtime::__private::{Blank, Program, StreamProgram};
 
-use crate::assert_close;
 use crate::entry_points::entry_points;
+use crate::{Outcome, assert_close, stream_entry_points};
 
 /// Examples in each file.
 const EXAMPLES: usize = 3;
@@ -32,11 +32,36 @@ where
     };
     let rows: Vec<[f32; I]> = (0..ROWS).map(row).collect();
 
-    for (isa, outputs) in entry_points(path, network, &rows, &LENGTHS) {
+    let outcome = entry_points(path, network, &rows, &LENGTHS);
+    assert_rows::<O>(path, &outcome, cases, (EXAMPLES, example), tolerance);
+}
+
+/// The same for a stream, whose examples are the steps of one sequence.
+pub fn assert_sequence<N, const I: usize, const O: usize>(network: &N, path: &str, tolerance: f64)
+where
+    N: StreamProgram<I, O, State: Blank + Clone>,
+{
+    let text = fs::read_to_string(path).unwrap();
+    let lines: Vec<_> = text.lines().map(parse).collect();
+    let ((_, inputs), cases) = lines.split_first().unwrap();
+    let inputs: Vec<f32> = inputs.iter().map(|&x| x as f32).collect();
+    let outcome = stream_entry_points(path, network, inputs.as_chunks().0);
+    assert_rows::<O>(path, &outcome, cases, (inputs.len() / I, Some), tolerance);
+}
+
+/// `example` says which of the file's `count` examples a row is.
+fn assert_rows<const O: usize>(
+    path: &str,
+    outcome: &Outcome,
+    cases: &[(&str, Vec<f64>)],
+    (count, example): (usize, impl Fn(usize) -> Option<usize>),
+    tolerance: f64,
+) {
+    for (isa, outputs) in outcome {
         for (row, mut rest) in outputs.chunks(O).enumerate() {
             let Some(example) = example(row) else { continue };
             for (case, expected) in cases {
-                let expected = expected.chunks(expected.len() / EXAMPLES).nth(example).unwrap();
+                let expected = expected.chunks(expected.len() / count).nth(example).unwrap();
                 let largest =
                     expected.iter().filter(|e| e.is_finite()).fold(1.0, |a, e| e.abs().max(a));
                 let actual = rest.split_off(..expected.len()).unwrap();
