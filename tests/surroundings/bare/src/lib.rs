@@ -32,7 +32,12 @@ macro_rules! entry_points {
 entry_points!(tiny: Tiny, halves: Halves, smooth: Smooth, onnx: Onnx);
 
 #[inline(never)]
-pub fn memory(network: &Memory, states: &mut [MemoryState], inputs: &[[f32; 1]], outputs: &mut [[f32; 6]]) {
+pub fn memory(
+    network: &Memory,
+    states: &mut [MemoryState],
+    inputs: &[[f32; 1]],
+    outputs: &mut [[f32; 6]],
+) {
     network.run(&mut states[0], inputs, outputs);
     network.step_batch(states, inputs, outputs);
 }
