@@ -4,8 +4,8 @@
 //! without any further decision. docs/architecture.md follows a network through the modules.
 
 #![expect(missing_docs, reason = "only `dnn-macros` of the same release uses these items")]
-// Only ONNX models use all of the builder's operations.
-#![cfg_attr(not(feature = "onnx"), allow(dead_code))]
+// Only the front ends together use all of the builder's operations.
+#![cfg_attr(not(all(feature = "onnx", feature = "json")), allow(dead_code))]
 
 #[cfg(feature = "json")]
 mod audio;
