@@ -16,7 +16,10 @@ use super::tile::Tile;
 use crate::bounds::part;
 use crate::layer::{Layer, Weight};
 use crate::math::{FlushSubnormal, Unary};
-use crate::simd::Vector;
+use crate::simd::{Isa, Vector};
+
+/// What a tile must leave free for its loop over channels to be unrolled.
+const SPARE_REGISTERS: usize = 8;
 
 /// Appends `x` to its history.
 pub struct Remember<X, const CHANNELS: usize> {
@@ -207,12 +210,14 @@ impl<B: BatchLayout, A: Location, const COUNT: usize, const CHANNELS: usize> Fus
         for (stream, history) in histories[..streams].iter_mut().enumerate() {
             *history = self.taps.locate::<B>(self.past, self.first + stream)?;
         }
-        // Given the count, LLVM would finish one sum before it starts the next.
+        // Given a count, LLVM unrolls the loop and reorders it, which takes registers to spare.
+        let has_spare = GROUPS * VECTORS + SPARE_REGISTERS < P::Isa::REGISTERS;
+        let rolled = if has_spare { CHANNELS } else { black_box(CHANNELS) };
         for tap in 0..black_box(COUNT).min(COUNT) {
             let weights =
                 part(weights, tap * CHANNELS * stride, (CHANNELS - 1) * stride + columns)?;
             let mut channels = histories;
-            for channel in 0..CHANNELS {
+            for channel in 0..rolled {
                 let mut x = [&unset; GROUPS];
                 for stream in 0..streams {
                     let row = channels[stream].take_cells::<B>(&region, cells)?;
