@@ -110,6 +110,11 @@ fn within_limits(model: &Model, path: &str, largest: &[usize]) -> Result<(), Ref
         );
         return Err(Refusal::new(cause, "export a model with smaller tensors"));
     }
+    let (remembered, limit) = (model.forward.remembered(), limits::STATE);
+    if remembered > limit {
+        let cause = format!("{path} remembers {remembered} values, past the limit of {limit}");
+        return Err(Refusal::new(cause, "export a model with a shorter memory"));
+    }
     let (kernels, limit) = (distinct_kernels(&model.forward), limits::KERNELS);
     if kernels > limit {
         let cause = format!(

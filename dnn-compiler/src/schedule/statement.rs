@@ -147,6 +147,12 @@ pub enum Formula {
 }
 
 impl Routine {
+    /// The values that a stream must keep from one step to the next.
+    pub fn remembered(&self) -> usize {
+        let histories = self.histories.iter().map(|history| history.channels * history.steps);
+        histories.chain(self.feedback.iter().map(|feedback| feedback.slot.len)).sum()
+    }
+
     /// Its slots, with those of one row of its largest loop.
     pub fn most_memory(&self) -> usize {
         self.slots + largest_row(&self.statements)

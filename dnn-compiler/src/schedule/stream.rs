@@ -37,9 +37,11 @@ pub fn schedule_step(network: &Network, unit: Unit) -> Routine {
         list.push(Kernel::Update, &[next], slot);
     }
     // A block has many of each cell, and must clear them all.
-    let splits_sums =
-        list.statements.iter().any(|statement| matches!(statement.kernel, Kernel::Dense(..)));
-    list.finish(if unit == Unit::Cell && !splits_sums { Unit::NarrowCell } else { unit })
+    let may_split_sums = list
+        .statements
+        .iter()
+        .any(|statement| matches!(statement.kernel, Kernel::Dense(..) | Kernel::Repeat { .. }));
+    list.finish(if unit == Unit::Cell && !may_split_sums { Unit::NarrowCell } else { unit })
 }
 
 impl Scope<'_> {

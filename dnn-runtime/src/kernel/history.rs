@@ -73,7 +73,7 @@ impl<const COUNT: usize, const CHANNELS: usize> Taps<COUNT, CHANNELS> {
         let (state, region) = (past.states.get(stream)?, *self.region);
         let ago = past.steps + self.delay + (COUNT - 1) * self.dilation;
         let oldest = region.before(region.next(state)?, ago);
-        Some(History { rows: region.floats(state)?, column: oldest, skipped })
+        Some(History { rows: region.rows::<CHANNELS>(state)?, column: oldest, skipped })
     }
 }
 

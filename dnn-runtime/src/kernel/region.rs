@@ -81,6 +81,12 @@ impl Region {
         state.get_mut(self.start..)
     }
 
+    /// These have one length for all streams, so the checks of one serve the others.
+    #[inline(always)]
+    pub(super) fn rows<'a, const CHANNELS: usize>(&self, state: &'a [f32]) -> Option<&'a [f32]> {
+        self.floats(state)?.get(..CHANNELS * self.row_len)
+    }
+
     /// Rows that are taken in turn have one length, so one check of a column serves them all.
     #[inline(always)]
     pub(super) fn take_row<'a>(&self, rows: &mut &'a [f32]) -> Option<&'a [f32]> {

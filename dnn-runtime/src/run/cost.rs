@@ -3,7 +3,7 @@
 //!
 //! Times are rough, in sixteenths of a 16-lane multiply-add, so one unit is one product.
 
-use dnn_layout::{DenseLayout, LINE};
+use dnn_layout::{DenseLayout, LINE, Tuning};
 
 use crate::kernel::{SHORT_TILE, TALL_TILE};
 use crate::simd::BATCHES;
@@ -160,6 +160,8 @@ pub struct CostModel {
     loops_allow_lanes: bool,
     /// Whether it is the body of a loop that leaves rows in their matrix, and so out of lanes.
     is_in_place: bool,
+    /// Whether it is a step of a stream, which by itself spends most of its time waiting.
+    waits_alone: bool,
     time: Time,
 }
 
@@ -174,6 +176,7 @@ impl CostModel {
             weights: 0,
             loops_allow_lanes: true,
             is_in_place: false,
+            waits_alone: false,
             time,
         };
         model.add(1, work);
@@ -216,6 +219,7 @@ impl CostModel {
     const fn dense(&mut self, layout: DenseLayout) -> Time {
         let DenseLayout { outputs, partial_sums, steps, sums, skips_zeros, weights, .. } = layout;
         self.weights = self.weights.saturating_add(weights);
+        self.waits_alone |= matches!(layout.tuning, Tuning::Blocks | Tuning::Latency);
         // In lanes, many partial sums leave no registers for reusing what was loaded.
         let reloads = partial_sums / 8;
         let in_lanes = steps * sums * (2 + reloads) / 2 + ACTIVATION * outputs;
@@ -299,7 +303,7 @@ impl CostModel {
         let max_rows = if row <= BATCH_STACK / MANY_ROWS { MANY_ROWS } else { TALL_TILE };
         if row > BATCH_STACK / TALL_TILE {
             BatchStrategy::Singly
-        } else if self.weights > L1_WEIGHTS {
+        } else if self.weights > L1_WEIGHTS || self.waits_alone {
             BatchStrategy::InRows { max_rows, step: SHORT_TILE, min_rows: SHORT_TILE }
         } else {
             BatchStrategy::InRows { max_rows, step: TALL_TILE, min_rows: 2 * TALL_TILE }

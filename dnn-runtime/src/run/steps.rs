@@ -6,7 +6,7 @@ use super::data::{ByRow, Data};
 use super::memory::Aligned;
 use super::program::{FORWARD, StreamProgram, run_streams};
 use crate::bounds::in_bounds;
-use crate::kernel::{Block, Frame, Load, Rows, STEPS_TILE, Steps, Store};
+use crate::kernel::{Block, Frame, Load, Rows, SHORT_TILE, STEPS_TILE, Steps, Store};
 use crate::simd::{Dispatch, Isa, Task, Vector};
 
 #[inline]
@@ -156,7 +156,7 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
         isa.call(
             #[inline(always)]
             move || {
-                let mut row_slots = Aligned::<[P::BatchRowSlots; GROUPS]>::ZEROS;
+                let mut row_slots = Aligned::<[P::BatchRowSlots; STEPS_TILE / SHORT_TILE]>::ZEROS;
                 through_lanes::<I, P::Slots, GROUPS, INPUTS, OUTPUTS>(
                     isa,
                     data,

@@ -120,3 +120,17 @@ fn slices() -> Model {
     model.output(largest);
     model
 }
+
+/// Two delays, each within the limit on what a stream remembers.
+pub fn past_the_state_limit() -> Model {
+    let mut model = Model::default();
+    let mut x = model.input(&[1]);
+    for _ in 0..2 {
+        let pads = model.ints(&[5_000_000, 0, 0, 0]);
+        let padded = model.node("Pad", &[x, pads]);
+        let earlier = model.slice(padded, 0, [0, -5_000_000, 1]);
+        x = model.node("Add", &[x, earlier]);
+    }
+    model.output(x);
+    model
+}

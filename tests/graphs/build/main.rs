@@ -66,12 +66,13 @@ fn main() {
     }
     let refused = [
         ("memory", large::past_the_memory_limit()),
+        ("state", large::past_the_state_limit()),
         ("kernels", large::distinct_reductions(2_501)),
     ];
     for (limit, model) in refused {
         let path = format!("{folder}/past_{limit}.onnx");
         fs::write(&path, model.finish()).unwrap();
-        let refusal = compile(&path, false).err().map(|error| error.to_string());
+        let refusal = compile(&path, limit == "state").err().map(|error| error.to_string());
         fs::write(format!("{folder}/past_{limit}.txt"), refusal.unwrap_or_default()).unwrap();
     }
 }

@@ -90,3 +90,9 @@ fn more_distinct_kernels_than_rustc_can_take_are_refused() {
         "{refusal}"
     );
 }
+
+#[test]
+fn a_state_past_the_limit_is_refused() {
+    let refusal = include_str!(concat!(env!("OUT_DIR"), "/past_state.txt"));
+    assert!(refusal.contains("remembers 10000000 values"), "{refusal}");
+}
