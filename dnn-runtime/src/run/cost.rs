@@ -34,6 +34,8 @@ const CELL: usize = 4 * LINE;
 const LOOKUP_IN_LANES: usize = 2 * LINE;
 
 // The time whatever the width.
+/// For a multiply-add into the same sum as the last.
+const WAITING: usize = 8 * LINE;
 const CALL: usize = 20 * LINE;
 const ROW: usize = 5 * LINE;
 const KERNEL: usize = 3 * LINE;
@@ -228,7 +230,11 @@ impl CostModel {
         let products = if skips_zeros { steps * columns * 2 / 3 } else { steps * columns };
         let rounds = partial_sums.ilog2() as usize;
         let adding_up = if rounds > 0 { columns * 3 / 2 + SHUFFLE_AND_ADD * rounds } else { 0 };
-        Time::new(in_lanes, products + adding_up + ACTIVATION * padded(outputs))
+        let mut time = Time::new(in_lanes, products + adding_up + ACTIVATION * padded(outputs));
+        if matches!(layout.tuning, Tuning::Blocks) {
+            time.alone = most(time.alone as usize, steps * WAITING) as u64;
+        }
+        time
     }
 
     /// The time of one row.

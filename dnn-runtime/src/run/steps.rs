@@ -111,19 +111,15 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
     #[inline]
     fn run<I: Isa>(mut self, isa: I) -> Option<()> {
         let (lanes, len, mut done) = (I::X16::LANES, self.data.len(), 0);
+        // A tile takes what it would more than half fill, and leaves the rest to the next.
         if const { Self::allows::<I>(STEPS_TILE) } {
-            done = self.in_lanes::<I, STEPS_TILE>(
-                isa,
-                done,
-                in_tiles(len, STEPS_TILE * lanes, 2 * lanes + 1),
-            )?;
+            done = self.in_lanes::<I, STEPS_TILE>(isa, done, SHORT_TILE * lanes + 1)?;
+        }
+        if const { Self::allows::<I>(SHORT_TILE) } {
+            done = self.in_lanes::<I, SHORT_TILE>(isa, done, lanes + 1)?;
         }
         if const { Self::allows::<I>(1) } {
-            done = self.in_lanes::<I, 1>(
-                isa,
-                done,
-                in_tiles(len, lanes, const { P::COST.min_rows(I::X16::LANES) }),
-            )?;
+            done = self.in_lanes::<I, 1>(isa, done, const { P::COST.min_rows(I::X16::LANES) })?;
         }
         if done < len {
             let ByRow { x, y } = self.data.rows_from(done)?;
@@ -141,15 +137,16 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
         I::BATCHES && !P::HAS_FEEDBACK && P::COST.fits_lanes(groups * I::X16::LANES)
     }
 
-    /// Runs any steps from `first` up to `end`, and gives the number of the next.
+    /// Runs the steps from `first` on in tiles of at least `min_steps`, and gives the next step.
     #[inline(always)]
     fn in_lanes<I: Isa, const GROUPS: usize>(
         &mut self,
         isa: I,
         first: usize,
-        end: usize,
+        min_steps: usize,
     ) -> Option<usize> {
-        if first >= end {
+        let end = first + in_tiles(self.data.len() - first, GROUPS * I::X16::LANES, min_steps);
+        if first == end {
             return Some(first);
         }
         let (program, state, data) = (self.program, P::floats(self.state), &mut self.data);
