@@ -154,7 +154,7 @@ impl Region {
             column = region.history;
         }
         let mut rows = &mut *all;
-        for channel in 0..CHANNELS {
+        for channel in 0..region.unrolled_if_few::<CHANNELS>() {
             let block = part_mut(region.take_row_mut(&mut rows)?, column, span)?;
             write(channel, try_cast_slice_mut(block).ok()?)?;
         }
@@ -169,6 +169,12 @@ impl Region {
         Some(())
     }
 
+    /// The channels, as a count that the optimizer does not see if it would make much code of it.
+    #[inline(always)]
+    fn unrolled_if_few<const CHANNELS: usize>(&self) -> usize {
+        if CHANNELS <= 4 { CHANNELS } else { self.channels }
+    }
+
     /// Copies within each row, from the first column on. `copy_within` would be a call for each.
     #[cfg_attr(optimized, inline(always))]
     fn copy_columns<const CHANNELS: usize>(
@@ -180,7 +186,7 @@ impl Region {
     ) -> Option<()> {
         for done in (0..count / ALIGNMENT).map(|piece| piece * ALIGNMENT) {
             let mut rows = &mut *all;
-            for _ in 0..CHANNELS {
+            for _ in 0..self.unrolled_if_few::<CHANNELS>() {
                 let row = self.take_row_mut(&mut rows)?;
                 let piece: [f32; ALIGNMENT] = *row.get(from + done..)?.first_chunk()?;
                 *row.get_mut(to + done..)?.first_chunk_mut()? = piece;

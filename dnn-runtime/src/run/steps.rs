@@ -1,5 +1,7 @@
 //! Takes one stream through time: step by step, or with consecutive steps in the lanes.
 
+use dnn_layout::LINE;
+
 use super::batch::through_lanes;
 use super::cost::in_tiles;
 use super::data::{ByRow, Data};
@@ -110,16 +112,16 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
 
     #[inline]
     fn run<I: Isa>(mut self, isa: I) -> Option<()> {
-        let (lanes, len, mut done) = (I::X16::LANES, self.data.len(), 0);
-        // A tile takes what it would more than half fill, and leaves the rest to the next.
+        let (len, mut done) = (self.data.len(), 0);
+        // Only `if const` keeps the other tiles from being compiled.
         if const { Self::allows::<I>(STEPS_TILE) } {
-            done = self.in_lanes::<I, STEPS_TILE>(isa, done, SHORT_TILE * lanes + 1)?;
+            done = self.in_lanes::<I, STEPS_TILE>(isa, done)?;
         }
         if const { Self::allows::<I>(SHORT_TILE) } {
-            done = self.in_lanes::<I, SHORT_TILE>(isa, done, lanes + 1)?;
+            done = self.in_lanes::<I, SHORT_TILE>(isa, done)?;
         }
         if const { Self::allows::<I>(1) } {
-            done = self.in_lanes::<I, 1>(isa, done, const { P::COST.min_rows(I::X16::LANES) })?;
+            done = self.in_lanes::<I, 1>(isa, done)?;
         }
         if done < len {
             let ByRow { x, y } = self.data.rows_from(done)?;
@@ -132,19 +134,22 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
 impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize>
     Run<'_, P, INPUTS, OUTPUTS>
 {
-    /// Whether steps can run in the lanes of so many groups.
+    /// Whether steps can run in the lanes of so many groups. Shorter tiles are not worth compiling.
     const fn allows<I: Isa>(groups: usize) -> bool {
-        I::BATCHES && !P::HAS_FEEDBACK && P::COST.fits_lanes(groups * I::X16::LANES)
+        let tile = groups * I::X16::LANES;
+        I::BATCHES && !P::HAS_FEEDBACK && tile >= LINE && P::COST.fits_lanes(tile)
     }
 
-    /// Runs the steps from `first` on in tiles of at least `min_steps`, and gives the next step.
+    /// With fewer steps, a tile of half the size is quicker or, if there is none, single steps.
+    const fn min_steps<I: Isa>(groups: usize) -> usize {
+        let tile = groups * I::X16::LANES;
+        if Self::allows::<I>(groups / 2) { tile / 2 + 1 } else { P::COST.min_rows(tile) }
+    }
+
+    /// Runs the steps from `first` on, as far as its tiles are quickest, and gives the next step.
     #[inline(always)]
-    fn in_lanes<I: Isa, const GROUPS: usize>(
-        &mut self,
-        isa: I,
-        first: usize,
-        min_steps: usize,
-    ) -> Option<usize> {
+    fn in_lanes<I: Isa, const GROUPS: usize>(&mut self, isa: I, first: usize) -> Option<usize> {
+        let min_steps = const { Self::min_steps::<I>(GROUPS) };
         let end = first + in_tiles(self.data.len() - first, GROUPS * I::X16::LANES, min_steps);
         if first == end {
             return Some(first);
