@@ -17,7 +17,10 @@ impl Unary for GateTanh {
     #[cfg_attr(optimized, inline(always))]
     fn apply<V: Vector>(self, x: V) -> V {
         let reduced = Reduced::new(x, 1.0);
-        let (below, above) = (reduced.power - 1.0, reduced.power + 1.0);
+        // A common factor moves the sums away from the powers of two, where rounding is coarsest.
+        let factor = x.constant(1.625);
+        let (below, above) =
+            (reduced.power.mul_add(factor, -factor), reduced.power.mul_add(factor, factor));
         let quotient = reduced.mix(below, above) / reduced.mix(above, below);
         V::select(x.constant(10.0).less(x.abs()), x.constant(1.0).copysign(x), quotient)
     }

@@ -45,7 +45,10 @@ fn awkward_inputs() -> impl Iterator<Item = f32> {
     const LARGEST_SELU: f32 = 3.238_622_1e38;
     /// Its cosine is -1.6e-9.
     const NEAR_A_ZERO: f32 = 16_367_173.0 * (1u128 << 72) as f32;
-    let ends = [0.0, f32::MIN_POSITIVE, LARGEST_SELU, NEAR_A_ZERO, f32::MAX, INFINITY, f32::NAN];
+    /// Its `tanh` is a quotient of two numbers that round coarsely.
+    const COARSE: f32 = 1.768_045_2;
+    let ends =
+        [0.0, f32::MIN_POSITIVE, COARSE, LARGEST_SELU, NEAR_A_ZERO, f32::MAX, INFINITY, f32::NAN];
     let ties = (0..33).flat_map(|n| [0.0, 0.5, 1.5].map(|less| (1u64 << n) as f32 - less));
     let quarter_turns = (1..1000).chain((1000..1_000_000).step_by(499));
     let zeros_and_peaks = quarter_turns.map(|n| (f64::from(n) * FRAC_PI_2) as f32);

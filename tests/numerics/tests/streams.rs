@@ -5,7 +5,7 @@ use dnn_numerics::{assert_digest, compare_stream};
 #[test]
 fn cells_of_each_kind_with_each_length_of_a_last_run() {
     assert_digest(
-        0xa061_35d5,
+        0x357c_b0b4,
         [
             compare_stream!(1 => lstm 16 => linear 1),
             compare_stream!(3 => gru 8 => lstm 3 => rnn 5),
@@ -29,7 +29,7 @@ fn short_and_long_histories() {
 #[test]
 fn history_beside_feedback() {
     assert_digest(
-        0x41d6_71f1,
+        0x81f7_2d96,
         [compare_stream!(2 => causal_conv(3, dilation = 70) 6 => gru 12 => causal_conv(2) 2)],
     );
 }
