@@ -29,9 +29,11 @@ pub enum Operation {
     Convolution(Convolution),
     Recurrent(Recurrent),
     BatchNorm(BatchNorm),
-    /// Times one number, or one for each value.
+    /// A factor for each input.
+    InputGain(Vec<f32>),
+    /// Times one number, with its name in the file.
     Scale(&'static str, Vec<f32>),
-    /// Adds the first input, as the last `Scale` before the other layers left it.
+    /// Adds the first input, after its gain.
     AddInput,
     /// Starts an array of a WaveNet, from the channels that the array before it left.
     Rechannel(Convolution),

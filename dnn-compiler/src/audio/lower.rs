@@ -3,16 +3,15 @@
 use std::fmt::{self, Display};
 
 use super::layer::{AudioModel, BatchNorm, Convolution, Layer, Operation, Recurrent, Residual};
-use crate::builder::fault::{Result, too_large};
+use crate::builder::fault::Result;
 use crate::builder::recurrent::{CellKind, CellWeights, usual_functions};
 use crate::builder::shape::Shape;
 use crate::builder::tensor::Tensor;
-use crate::builder::{Batch, CausalConvolution, TensorBuilder};
+use crate::builder::{Batch, CausalConvolution, TensorBuilder, within_state_limit};
 use crate::chain::Lowered;
 use crate::constants::{Count, UserConstants};
 use crate::error::Refusal;
 use crate::graph::{self, Parameter, Tuning};
-use crate::limits;
 use crate::table::TableRow;
 use crate::tensors::refusals::damaged;
 
@@ -46,7 +45,7 @@ struct Lowering<'a> {
     /// What the last layer gave.
     x: Tensor,
     /// The input, after any gain.
-    audio: Option<Tensor>,
+    audio: Tensor,
     /// In a WaveNet, the channels that the last array left, and the sum for the next head.
     channels: Option<Tensor>,
     sum: Option<Tensor>,
@@ -56,7 +55,7 @@ struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     fn new(b: &'a TensorBuilder) -> Self {
-        Self { b, x: b.input(), audio: None, channels: None, sum: None, remembered: 0 }
+        Self { b, x: b.input(), audio: b.input(), channels: None, sum: None, remembered: 0 }
     }
 
     fn row(&mut self, layer: &Layer) -> Result<TableRow> {
@@ -82,19 +81,20 @@ impl<'a> Lowering<'a> {
 
     fn operation(&mut self, operation: &Operation, x: &Tensor) -> Result<Tensor> {
         let b = self.b;
-        if let Operation::Scale(_, factors) = operation {
-            return b.mul(x, &Tensor::floats(factors));
-        }
-        let audio = self.audio.get_or_insert_with(|| x.clone()).clone();
         match operation {
-            Operation::Identity | Operation::Scale(..) => Ok(x.clone()),
+            Operation::Identity => Ok(x.clone()),
+            Operation::InputGain(factors) => {
+                self.audio = b.mul(x, &Tensor::floats(factors))?;
+                Ok(self.audio.clone())
+            }
+            Operation::Scale(_, factors) => b.mul(x, &Tensor::floats(factors)),
             Operation::Convolution(convolution) | Operation::Rechannel(convolution) => {
                 self.convolve(convolution, x, None)
             }
             Operation::Recurrent(layer) => layer.apply(b, x),
             Operation::BatchNorm(norm) => norm.apply(b, x),
-            Operation::AddInput => b.add(x, &b.slice(&audio, 0, 0..1)?),
-            Operation::Residual(layer) => self.residual(layer, x, &audio),
+            Operation::AddInput => b.add(x, &b.slice(&self.audio, 0, 0..1)?),
+            Operation::Residual(layer) => self.residual(layer, x),
             Operation::Head(convolution) => {
                 self.channels = Some(self.x.clone());
                 let head = self.convolve(convolution, x, None)?;
@@ -103,9 +103,9 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn residual(&mut self, layer: &Residual, x: &Tensor, audio: &Tensor) -> Result<Tensor> {
+    fn residual(&mut self, layer: &Residual, x: &Tensor) -> Result<Tensor> {
         let (b, Residual { dilated, mixin, activation, gate, projection }) = (self.b, layer);
-        let z = self.convolve(dilated, x, Some((audio, mixin)))?;
+        let z = self.convolve(dilated, x, Some(mixin))?;
         let activated = match gate {
             None => activation.apply(b, &z)?,
             Some(gate) => {
@@ -124,16 +124,17 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// One dense layer on the history of `x`, and on a second input that has a matrix of its own.
+    /// One dense layer on the history of `x`, and on the audio if that has a matrix.
     fn convolve(
         &mut self,
         convolution: &Convolution,
         x: &Tensor,
-        mixin: Option<(&Tensor, &[f32])>,
+        mixin: Option<&[f32]>,
     ) -> Result<Tensor> {
         let &Convolution { outputs, taps, groups, ref weights, ref bias } = convolution;
         let (b, channels) = (self.b, x.shape.len());
-        self.remember(channels.saturating_mul(taps.reach()))?;
+        self.remembered = self.remembered.saturating_add(channels.saturating_mul(taps.reach()));
+        within_state_limit(self.remembered)?;
         if groups > 1 {
             let shape = Shape::of([outputs, channels / groups, taps.count]);
             let weights = &Tensor::floats(weights).with_shape(shape);
@@ -145,30 +146,21 @@ impl<'a> Lowering<'a> {
         }
 
         let mut parts = vec![b.history(x, taps, None)?];
-        parts.extend(mixin.map(|(audio, _)| audio.clone()));
+        parts.extend(mixin.map(|_| self.audio.clone()));
         let (joined, mut matrix) = (b.join(&parts)?, Vec::new());
         for (output, row) in weights.chunks(channels * taps.count).enumerate() {
             for tap in 0..taps.count {
                 matrix.extend(row[tap..].iter().step_by(taps.count));
             }
-            if let Some((audio, mixin)) = mixin {
-                matrix.extend(&mixin[output * audio.shape.len()..][..audio.shape.len()]);
+            if let Some(mixin) = mixin {
+                let width = self.audio.shape.len();
+                matrix.extend(&mixin[output * width..][..width]);
             }
         }
         let embed = |numbers: &[f32]| b.parameter(Parameter::Embedded(numbers.into()));
         let (inputs, weights, bias) =
             (joined.shape.len(), embed(&matrix), bias.as_deref().map(embed));
         b.dense(&joined, graph::Layer { inputs, outputs, weights, bias, tuning: Tuning::General })
-    }
-
-    fn remember(&mut self, values: usize) -> Result<()> {
-        self.remembered = self.remembered.saturating_add(values);
-        match (self.remembered, limits::STATE) {
-            (values, limit) if values <= limit => Ok(()),
-            (values, limit) => {
-                Err(too_large(format!("it remembers {values} values, past the limit of {limit}")))
-            }
-        }
     }
 }
 
@@ -216,8 +208,12 @@ impl Display for Layer {
                 Some(activation) => return activation.fmt(f),
                 None => "linear".into(),
             },
-            Operation::Recurrent(Recurrent { kind: CellKind::Lstm, .. }) => "lstm".into(),
-            Operation::Recurrent(_) => "gru".into(),
+            Operation::Recurrent(layer) => match layer.kind {
+                CellKind::Lstm => "lstm".into(),
+                CellKind::Gru | CellKind::GruResetBefore => "gru".into(),
+                CellKind::Rnn => "rnn".into(),
+            },
+            Operation::InputGain(_) => "in_gain".into(),
             Operation::BatchNorm(norm) => format!("batch_norm({})", norm.epsilon),
             Operation::Scale(name, _) => (*name).into(),
             Operation::AddInput => "in_skip".into(),

@@ -3,11 +3,11 @@
 use super::activation::Activation;
 use super::layer::{AudioModel, BatchNorm, Convolution, Layer, Operation, Recurrent};
 use super::{dilation, layer_list, no_other_keys, not_computed, sample_rate, width};
-use crate::builder::recurrent::CellKind;
+use crate::builder::recurrent::{CellKind, put_reset_first};
 use crate::builder::shape::{pick, positions};
 use crate::error::Refusal;
 use crate::graph::{Taps, Unary};
-use crate::json::{Array, Json, Object};
+use crate::json::{Array, Json, Kind, Object};
 use crate::model::Stream;
 use crate::tensors::refusals::damaged;
 use crate::text::quoted;
@@ -26,10 +26,12 @@ pub fn read(mut root: Object) -> Result<AudioModel, Refusal> {
     // The inputs after the first are knobs, which the gain does not touch.
     if let Some(gain) = gain(&mut root, "in_gain")? {
         let factors = [vec![gain], vec![1.0; input.width - 1]].concat();
-        layers.push(setting("in_gain", Operation::Scale("in_gain", factors)));
+        layers.push(setting("in_gain", Operation::InputGain(factors)));
     }
     for (index, entry) in layer_list(&root.require("layers")?)?.iter().enumerate() {
-        layers.push(layer(entry, index, &mut output)?);
+        if index > 0 || !is_input_layer(entry) {
+            layers.push(layer(entry, index, &mut output)?);
+        }
     }
     if let Some(skip) = root.take("in_skip") {
         match (skip.number()?, output.width) {
@@ -73,6 +75,17 @@ fn signal(shape: &Json) -> Result<Signal, Refusal> {
         [_, steps, last] => Ok(Signal { steps: steps.count(usize::MAX).ok(), width: width(last)? }),
         axes => Err(not_computed(format!("{} axes in {shape}", axes.len()))),
     }
+}
+
+/// Older exporters list Keras's `InputLayer` as `unknown`. Unlike a layer that computes something,
+/// it has its one shape inside a list.
+fn is_input_layer(layer: &Json) -> bool {
+    let Ok(layer) = layer.object() else { return false };
+    let list = |key| layer.get(key).and_then(|list| list.list().ok());
+    layer.get("type").is_some_and(|kind| kind.string().is_ok_and(|kind| kind == "unknown"))
+        && list("weights").is_some_and(|weights| weights.is_empty())
+        && list("shape")
+            .is_some_and(|shapes| matches!(&shapes[..], [only] if only.kind() == Kind::List))
 }
 
 /// Reads a layer, and replaces the signal that it takes by the one that it gives.
@@ -181,11 +194,9 @@ impl Reader<'_, '_> {
             layer.hidden_bias = Some(bias.split_off(rows));
         }
         layer.input_bias = Some(bias);
-        // Keras has the update gate first, and PyTorch the reset gate.
         let biases = layer.input_bias.iter_mut().chain(&mut layer.hidden_bias);
         for numbers in [&mut layer.input, &mut layer.hidden].into_iter().chain(biases) {
-            let gate = numbers.len() / 3;
-            numbers[..2 * gate].rotate_left(gate);
+            put_reset_first(numbers);
         }
         Ok(Operation::Recurrent(layer))
     }

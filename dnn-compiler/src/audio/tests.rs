@@ -108,6 +108,16 @@ fn assert_refusals(name: &str, cases: &[(&str, &str, &str)]) {
 }
 
 #[test]
+fn an_input_layer_is_the_only_unknown_one_that_is_skipped() {
+    let with_first = |shape: &str| {
+        let layer = format!(r#"{{"type": "unknown", "shape": {shape}, "weights": []}}"#);
+        edited("grus.json", r#""layers": ["#, &format!(r#""layers": [{layer}, "#))
+    };
+    assert_eq!(outputs(with_first("[[null, null, 2]]")), outputs(fixture("grus.json")));
+    assert!(lowered(with_first("[null, null, 2]")).is_err_and(|it| it.contains("`unknown`")));
+}
+
+#[test]
 fn each_setting_of_a_capture_is_computed_or_refused() {
     let gated = r#""gated": false"#;
     assert_refusals(

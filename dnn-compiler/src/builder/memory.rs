@@ -19,7 +19,7 @@ impl TensorBuilder {
     /// A new state, which starts as `rest` or else as zeros.
     pub fn state(&self, shape: Shape, rest: Option<&[f32]>) -> Result<State> {
         let (index, len) = (self.updates.borrow().len(), shape.checked_volume()?);
-        within_limit(len, 1)?;
+        within_state_limit(len)?;
         let value = self.push(Op::State { index, rest: self.rest(rest, len)? }, len)?;
         self.updates.borrow_mut().push(value);
         Ok(State { index, value: Tensor::new(Type::Float, shape, Data::Computed(value)) })
@@ -64,7 +64,8 @@ impl TensorBuilder {
             return Ok(x.with_shape(shape));
         }
         // rustc checks a width that is a Rust constant.
-        within_limit(if x.shape.len() > limits::WIDTH { 1 } else { x.shape.len() }, taps.reach())?;
+        let width = if x.shape.len() > limits::WIDTH { 1 } else { x.shape.len() };
+        within_state_limit(width.saturating_mul(taps.reach()))?;
         let rest = self.rest(rest, x.shape.len())?;
         self.apply(Type::Float, shape, &[&self.computed(x)?], |x| Op::History {
             taps,
@@ -89,8 +90,8 @@ impl TensorBuilder {
     }
 }
 
-fn within_limit(width: usize, steps: usize) -> Result<()> {
-    match (width.saturating_mul(steps), limits::STATE) {
+pub fn within_state_limit(values: usize) -> Result<()> {
+    match (values, limits::STATE) {
         (values, limit) if values <= limit => Ok(()),
         (values, limit) => {
             Err(too_large(format!("it remembers {values} values, past the limit of {limit}")))

@@ -26,9 +26,9 @@ pub mod window;
 
 #[cfg(feature = "onnx")]
 pub use contract::Operand;
-#[cfg(feature = "json")]
-pub use convolution::CausalConvolution;
 pub use nodes::{Batch, TensorBuilder};
+#[cfg(feature = "json")]
+pub use {convolution::CausalConvolution, memory::within_state_limit};
 #[cfg(feature = "onnx")]
 pub use {
     convolution::Filters,

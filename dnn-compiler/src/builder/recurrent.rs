@@ -54,6 +54,12 @@ pub fn usual_functions(builder: &TensorBuilder, place: Nonlinearity, x: &Tensor)
     builder.unary(if place == Nonlinearity::Gate { Unary::GateSigmoid } else { Unary::GateTanh }, x)
 }
 
+/// Puts a GRU's tensor, whose gates are update, reset and candidate, in PyTorch's order.
+pub fn put_reset_first(numbers: &mut [f32]) {
+    let gate = numbers.len() / 3;
+    numbers[..2 * gate].rotate_left(gate);
+}
+
 impl CellKind {
     pub fn gates(self) -> usize {
         match self {

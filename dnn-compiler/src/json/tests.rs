@@ -91,6 +91,11 @@ fn lists_that_are_no_tensor_are_refused() {
 }
 
 #[test]
+fn a_model_among_others_is_no_weight_file() {
+    assert_refused(r#"{"low": {"in_shape": [1], "layers": []}}"#, "`low` is an RTNeural model");
+}
+
+#[test]
 fn hostile_files_meet_a_limit() {
     let nested = |open: &str, close: &str, depth| {
         format!("{{\"w\": {}[1]{}}}", open.repeat(depth), close.repeat(depth))

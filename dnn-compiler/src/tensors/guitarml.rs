@@ -21,11 +21,20 @@ pub fn confirm_skip(
     if ignored.any(|name| name.value == SKIP) {
         return Ok(());
     }
-    let skips = tensors.remove(position).data != StoredData::Float([0.0].into());
-    let Some(chain) = chain.filter(|chain| adds_input(chain) != skips) else { return Ok(()) };
-    let (verb, help) = match skips {
-        true => ("adds", "put all the steps inside `residual(...)`, or add the input in Rust and"),
-        false => ("does not add", "remove `residual`, or keep it and"),
+    let skip = tensors.remove(position).data;
+    let Some(chain) = chain else { return Ok(()) };
+    let is = |count: usize| skip == StoredData::Float([count as f32].into());
+    // The setting counts the inputs that are added. Any others are knobs.
+    let adds_all = chain.input.value.known().is_none_or(is);
+    let (verb, help) = match (is(0), adds_all, adds_input(chain)) {
+        (true, _, false) | (false, true, true) => return Ok(()),
+        (true, _, true) => ("does not add", "remove `residual`, or keep it and"),
+        (false, true, false) => {
+            ("adds", "put all the steps inside `residual(...)`, or add the input in Rust and")
+        }
+        (false, false, _) => {
+            ("adds part of", "`residual` would add the knobs too: add the audio in Rust, and")
+        }
     };
     let path = printable(file.path.value.shown());
     Err(Refusal::new(

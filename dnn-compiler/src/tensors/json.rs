@@ -5,8 +5,9 @@ use super::guitarml;
 use super::names::{Name, NamedRole};
 use super::refusals::too_large;
 use super::stored::{StoredData, TensorFile, Writer};
+use crate::audio::Format;
 use crate::error::Refusal;
-use crate::json::{Array, Json, Kind};
+use crate::json::{Array, Json, Kind, Object};
 use crate::limits::json::{NAME_BYTES, NESTING};
 
 pub fn read(root: &Json) -> Result<TensorFile, Refusal> {
@@ -33,7 +34,7 @@ impl Walk {
             return Err(too_large(format!("nests deeper than the limit of {NESTING} levels")));
         }
         let members: Vec<(String, Json)> = match container.kind() {
-            Kind::Object => container.object()?.rest().collect(),
+            Kind::Object => weights_only(container)?.rest().collect(),
             _ => (0..).map(|index: usize| index.to_string()).zip(container.list()?).collect(),
         };
         let mut keys = members.iter().filter(|(_, member)| is_tensor(member)).map(|(key, _)| key);
@@ -76,6 +77,16 @@ impl Walk {
     fn add(&mut self, name: String, Array { shape, numbers }: Array) -> Result<(), Refusal> {
         self.tensors.add_decoded(name, shape, StoredData::Float(numbers.into()))
     }
+}
+
+/// The object, unless it is a whole model, of which some plugins keep several in one file.
+fn weights_only<'a>(container: &Json<'a>) -> Result<Object<'a>, Refusal> {
+    let object = container.object()?;
+    let Some(format) = Format::of(&object) else { return Ok(object) };
+    Err(Refusal::new(
+        format!("is no weight file: {container} is {}", format.description()),
+        "save that model as a file of its own, and declare it without a chain",
+    ))
 }
 
 /// JavaScript writes NaN as null, which must not hide a tensor that starts with one.
