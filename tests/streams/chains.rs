@@ -106,6 +106,30 @@ fn flaxs_cells() {
 }
 
 #[test]
+fn keras_cells_with_relu() {
+    let cells =
+        network!(3 => lstm(relu) 8 => gru(relu) 6 = "tests/fixtures/temporal/keras_relu.npz");
+    assert_matches("keras_relu", &cells);
+}
+
+#[test]
+fn haikus_gru_by_its_names_and_by_layers() {
+    network! {
+        struct Named<3 => gru 4> = "tests/fixtures/temporal/haiku.npz";
+        struct Listed<3 => gru 4> = "tests/fixtures/temporal/haiku.npz",
+            layers = [("gru/w_i", "gru/w_h", "gru/b")];
+    }
+    assert_matches("haiku", &Named);
+    assert_matches("haiku", &Listed);
+}
+
+#[test]
+fn equinoxs_cells() {
+    let cells = network!(3 => lstm 4 => gru 2 = "tests/fixtures/temporal/equinox.npz");
+    assert_matches("equinox", &cells);
+}
+
+#[test]
 fn a_layer_that_is_listed_twice_shares_its_weights_but_not_its_state() {
     network! {
         struct Once<3 => gru 3> = "tests/fixtures/temporal/torch_no_bias.safetensors";

@@ -19,6 +19,7 @@ pub struct Gates<'a> {
     pub hidden: &'a StoredTensor,
     /// A Keras GRU may keep both biases here, as two rows.
     pub input_bias: Option<&'a StoredTensor>,
+    /// An Equinox GRU has it only for the last gate.
     pub hidden_bias: Option<&'a StoredTensor>,
 }
 
@@ -32,6 +33,7 @@ pub enum Naming<'a> {
     },
     Keras,
     Flax,
+    Haiku,
     Unknown,
 }
 
@@ -39,8 +41,17 @@ pub enum Naming<'a> {
 #[derive(Clone, Copy)]
 pub struct Form {
     pub kind: CellKind,
-    /// Whether the first two gates have changed places, as in a Keras GRU.
-    pub updates_first: bool,
+    pub gates: GateOrder,
+}
+
+/// The frameworks differ only in a GRU's gates.
+#[derive(Clone, Copy, PartialEq)]
+pub enum GateOrder {
+    Pytorch,
+    /// The update gate comes before the reset gate.
+    Keras,
+    /// As Keras's, but the update gate is the share of the candidate, not that of the state.
+    Haiku,
 }
 
 /// What a GRU's tensors leave open.
@@ -80,12 +91,15 @@ impl<'a> Cell<'a> {
             let ((inputs, rows), (cells, hidden_rows)) =
                 (columns_and_rows(input, layout)?, columns_and_rows(hidden, layout)?);
             let is_bias = |bias: &StoredTensor| vector_length(bias) == Some(rows);
+            let is_candidates = |bias: &StoredTensor| {
+                kind == CellKind::Gru && bias.name.ends_with("bias_n") && bias.shape == [cells]
+            };
             let may_pair = kind == CellKind::Gru && hidden_bias.is_none();
             let agree = rows == hidden_rows
                 && rows.checked_mul(self.parts().count()) == cells.checked_mul(kind.gates())
                 && input_bias
                     .is_none_or(|bias| is_bias(bias) || may_pair && bias.shape == [2, rows])
-                && hidden_bias.is_none_or(is_bias);
+                && hidden_bias.is_none_or(|bias| is_bias(bias) || is_candidates(bias));
             agree.then_some((inputs, cells))
         };
         let mut widths = self.parts().map(of_part);
@@ -93,8 +107,7 @@ impl<'a> Cell<'a> {
         first.filter(|_| widths.all(|other| other == first))
     }
 
-    /// The frameworks agree on all but the GRU. If `presumes`, what is open is taken as the
-    /// likeliest framework has it by default.
+    /// If `presumes`, what is open is taken as the likeliest framework has it by default.
     pub fn form(
         &self,
         kind: CellKind,
@@ -103,23 +116,26 @@ impl<'a> Cell<'a> {
     ) -> Result<Form, Doubt> {
         let (CellKind::Gru, Some(Gates { input_bias, hidden_bias, .. })) = (kind, self.parts[0])
         else {
-            return Ok(Form { kind, updates_first: false });
+            return Ok(Form { kind, gates: GateOrder::Pytorch });
         };
         let is_in_out = layout == Some(MatrixLayout::InOut);
-        let is_keras = match (self.naming, input_bias, hidden_bias) {
-            (Naming::Keras, ..) => true,
-            (Naming::Pytorch { .. } | Naming::Flax, ..) => false,
-            (Naming::Unknown, _, Some(_)) if !is_in_out || presumes => false,
-            (Naming::Unknown, Some(_), None) if is_in_out => true,
-            (Naming::Unknown, ..) if presumes => is_in_out,
-            (Naming::Unknown, ..) => return Err(Doubt::GateOrder),
+        let gates = match (self.naming, input_bias, hidden_bias) {
+            (Naming::Keras, ..) => GateOrder::Keras,
+            (Naming::Haiku, ..) => GateOrder::Haiku,
+            (Naming::Pytorch { .. } | Naming::Flax, ..) => GateOrder::Pytorch,
+            (Naming::Unknown, _, Some(_)) if !is_in_out || presumes => GateOrder::Pytorch,
+            (Naming::Unknown, Some(_), None) if is_in_out => GateOrder::Keras,
+            (Naming::Unknown, ..) if !presumes => return Err(Doubt::GateOrder),
+            (Naming::Unknown, ..) if is_in_out => GateOrder::Keras,
+            (Naming::Unknown, ..) => GateOrder::Pytorch,
         };
-        let kind = match (is_keras, input_bias, hidden_bias) {
-            (true, None, None) if !presumes => return Err(Doubt::Reset),
-            (true, Some(bias), None) if vector_length(bias).is_some() => CellKind::GruResetBefore,
-            _ => kind,
+        let resets_before = match (gates, input_bias, hidden_bias) {
+            (GateOrder::Keras, None, None) if !presumes => return Err(Doubt::Reset),
+            (GateOrder::Keras, Some(bias), None) => vector_length(bias).is_some(),
+            (GateOrder::Keras | GateOrder::Pytorch, ..) => false,
+            (GateOrder::Haiku, ..) => true,
         };
-        Ok(Form { kind, updates_first: is_keras })
+        Ok(Form { kind: if resets_before { CellKind::GruResetBefore } else { kind }, gates })
     }
 }
 

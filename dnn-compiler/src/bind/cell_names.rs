@@ -1,4 +1,4 @@
-//! Finds recurrent layers by the names that PyTorch, Keras and Flax give their tensors.
+//! Finds recurrent layers by the names that the frameworks give their tensors.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +26,9 @@ const INCOMPLETE: Class =
 /// The recurrent layers among the tensors, with those that no step can take.
 pub fn modules<'a>(tensors: &[&'a StoredTensor]) -> Vec<Module<'a>> {
     let file = ByName(tensors.iter().map(|&tensor| (tensor.name.as_str(), tensor)).collect());
-    let module = |&tensor| file.pytorch(tensor).or(file.keras(tensor)).or(file.flax(tensor));
+    let module = |&tensor| {
+        file.pytorch(tensor).or(file.keras(tensor)).or(file.flax(tensor)).or(file.haiku(tensor))
+    };
     tensors.iter().filter_map(module).collect()
 }
 
@@ -36,8 +38,13 @@ pub fn naming(hidden: &StoredTensor) -> Naming<'_> {
         Some(name) => Naming::Pytorch { owner: name.owner, layer: name.layer },
         None if hidden.name.contains("recurrent_kernel") => Naming::Keras,
         None if hidden.name.contains("dense_h") => Naming::Flax,
+        None if haiku_owner(hidden).is_some() => Naming::Haiku,
         None => Naming::Unknown,
     }
+}
+
+fn haiku_owner(hidden: &StoredTensor) -> Option<&str> {
+    hidden.name.strip_suffix("w_h").filter(|owner| owner.ends_with(SEPARATORS))
 }
 
 /// A name such as `lstm.weight_ih_l0_reverse`, cut around `weight_ih`.
@@ -85,7 +92,13 @@ impl<'a> ByName<'a> {
         if part("weight_hr").is_some() {
             return refused(PROJECTION);
         }
-        let (input_bias, hidden_bias) = (part("bias_ih"), part("bias_hh"));
+        let is_lstm =
+            matches!(hidden.shape[..], [rows, cells] if cells.checked_mul(4) == Some(rows));
+        let (input_bias, hidden_bias) = match (part("bias_ih"), part("bias_hh")) {
+            // Equinox's cells have PyTorch's matrices, but biases of their own.
+            (None, None) if is_lstm || part("bias_n").is_some() => (part("bias"), part("bias_n")),
+            biases => biases,
+        };
         let gates = Gates { input, hidden, input_bias, hidden_bias };
         let cell = Cell::fused(Naming::Pytorch { owner, layer }, gates);
         (layer.is_some() || self.is_evident(&cell, owner)).then(|| labelled(cell, label))
@@ -129,6 +142,17 @@ impl<'a> ByName<'a> {
         Some(one_way(cell, owner, label(owner, tensor)))
     }
 
+    /// Only its GRU has these names.
+    fn haiku(&self, hidden: &'a StoredTensor) -> Option<Module<'a>> {
+        let owner = haiku_owner(hidden)?;
+        let (input, bias) = (self.get(&[owner, "w_i"])?, self.get(&[owner, "b"])?);
+        let gates = Gates { input, hidden, input_bias: Some(bias), hidden_bias: None };
+        let cell = Cell::fused(Naming::Haiku, gates);
+        let is_gru = cell.class() == Some(Class::Recurrent(CellKind::Gru))
+            && cell.widths(Some(MatrixLayout::InOut)).is_some();
+        is_gru.then(|| one_way(cell, owner, label(owner, input)))
+    }
+
     /// Whether tensors whose names might also be those of dense layers are a cell. With one gate
     /// their shapes cannot tell either, so they must be all that their module holds.
     fn is_evident(&self, cell: &Cell, owner: &str) -> bool {
@@ -149,7 +173,7 @@ fn labelled<'a>(cell: Cell<'a>, label: &'a str) -> Module<'a> {
     Module { label: Some(label), ..Module::of_cell(cell, CellKind::Rnn) }
 }
 
-/// Keras and Flax keep each direction of a layer in a module of its own.
+/// All but PyTorch keep each direction of a layer in a module of its own.
 fn one_way<'a>(cell: Cell<'a>, owner: &str, label: &'a str) -> Module<'a> {
     let module = labelled(cell, label);
     let says_so = |word: &String| names::is_among(word, "bidirectional backward");

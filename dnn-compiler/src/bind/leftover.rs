@@ -49,6 +49,12 @@ fn remedy(request: &Request, bound: &[Module], all: &[Module], left: &[&StoredTe
     };
     let may_be_bias =
         |tensor: &&StoredTensor| bound.iter().any(|module| is_bias_of(module, tensor));
+    // PyTorch's states are `[layers, batch, cells]`.
+    let may_be_state = |tensor: &&StoredTensor| {
+        let mut cells =
+            bound.iter().filter(|module| module.cell.is_some()).filter_map(Module::widths);
+        cells.any(|(_, cells)| matches!(tensor.shape[..], [_, 1, last] if last == cells))
+    };
     let unused = grouping::by_name(left);
     if count_layers(all) > request.count_layers() {
         let widths = widths::of_file(request, &request.readings(all));
@@ -57,6 +63,10 @@ fn remedy(request: &Request, bound: &[Module], all: &[Module], left: &[&StoredTe
         })
     } else if count_layers(&unused) > 0 {
         "add the missing layers to the chain and to `layers`".to_owned()
+    } else if left.iter().any(may_be_state) {
+        "a chain's recurrent layers start from zeros; for a learnt first state, export the network \
+         to ONNX and use `time`"
+            .to_owned()
     } else if unused.is_empty() && left.iter().any(may_be_bias) {
         format!("if these are biases, {}", LIST_TENSORS)
     } else {

@@ -72,7 +72,8 @@ fn by_label<'a>(
         );
         let mut help = "list the modules in the order of the chain's steps".to_owned();
         if module.class.is_temporal() {
-            help = format!("{help}; this one's is `{}`", temporal::step(request, &module));
+            let step = temporal::step(&module, request.options, request.writer);
+            help = format!("{help}; this one's is `{step}`");
         }
         return Err(Refusal::new(cause, help));
     }

@@ -103,6 +103,7 @@ struct Counters<'a> {
     from_zero: HashSet<&'a str>,
     is_haiku: bool,
     has_kernels: bool,
+    is_temporal: bool,
 }
 
 impl<'a> Counters<'a> {
@@ -118,6 +119,7 @@ impl<'a> Counters<'a> {
             from_zero: zeros.map(|number| number.before).collect(),
             is_haiku: has_word("w"),
             has_kernels: has_word("kernel"),
+            is_temporal: modules.iter().any(|module| module.class.is_temporal()),
         }
     }
 
@@ -140,7 +142,7 @@ impl<'a> Counters<'a> {
         let level = name.rsplit(is_edge).next().unwrap_or(name);
         let has_layer = is_layer(class)
             || number.after.split(is_break).any(is_layer)
-            || names::is_among(level, TEMPORAL_LAYERS);
+            || self.is_temporal && names::is_among(level, TEMPORAL_LAYERS);
         let has_class = level.split(is_break).any(|word| {
             word.starts_with(char::is_uppercase) && names::role_of_word(word).is_none()
         });

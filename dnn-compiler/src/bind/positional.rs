@@ -147,7 +147,9 @@ pub fn sequence<'a>(tensors: &[&'a StoredTensor]) -> Option<Vec<&'a StoredTensor
     let members: Vec<_> =
         tensors.iter().copied().filter(|&tensor| stem(tensor) == shared).collect();
     // `w0`, `w1`, … may be weights and biases in turn, but a matrix called `W2` is never a bias.
-    let are_matrices = members.iter().all(|tensor| is_weight(tensor));
+    // A bias may have three axes, to be broadcast.
+    let is_broadcast = |tensor: &StoredTensor| matches!(tensor.shape[..], [1, 1, _]);
+    let are_matrices = members.iter().all(|tensor| is_weight(tensor) && !is_broadcast(tensor));
     let is_named = (are_matrices || members.len() < tensors.len())
         && grouping::by_name(tensors).iter().any(|module| module.class.is_layer());
     let numbered: BTreeMap<u64, _> = members

@@ -4,10 +4,11 @@
 
 use std::rc::Rc;
 
-use super::cell::{Cell, Form, Gates, columns_and_rows};
+use super::cell::{Cell, Form, GateOrder, Gates, columns_and_rows};
 use super::module::Module;
 use super::request::LayerSlot;
 use super::wording::described;
+use crate::builder::recurrent::put_reset_first;
 use crate::chain::{LayerNumbers, Role};
 use crate::declaration::{MatrixLayout, StepKind};
 use crate::error::Refusal;
@@ -66,16 +67,20 @@ impl Reader<'_> {
                 all.extend_from_slice(&numbers);
             }
         }
-        if form.updates_first {
-            for numbers in &mut joined {
-                let gate = numbers.len() / form.kind.gates();
-                numbers[..2 * gate].rotate_left(gate);
+        for numbers in &mut joined {
+            if form.gates == GateOrder::Haiku {
+                // 1 - sigmoid(x) is sigmoid(-x).
+                let update = ..numbers.len() / 3;
+                numbers[update].iter_mut().for_each(|number| *number = -*number);
+            }
+            if form.gates != GateOrder::Pytorch {
+                put_reset_first(numbers);
             }
         }
         Ok(ROLES.into_iter().zip(joined.map(Rc::from)).collect())
     }
 
-    /// Two matrices with a row for each output, and two biases. One that is missing is zeros.
+    /// Two matrices with a row for each output, and two biases. What these lack is zeros.
     fn gates(&self, gates: Gates, layout: Option<MatrixLayout>) -> Result<[Vec<f32>; 4], Refusal> {
         let (_, rows) = columns_and_rows(gates.input, layout).expect("the layer fits its step");
         let matrix = |tensor| {
@@ -85,7 +90,8 @@ impl Reader<'_> {
             })
         };
         let bias = |tensor: Option<_>| {
-            tensor.map_or(Ok(vec![0.0; rows]), |tensor| Ok(self.floats(tensor)?.to_vec()))
+            let stored = tensor.map(|tensor| self.floats(tensor)).transpose()?.unwrap_or_default();
+            Ok([&vec![0.0; rows.saturating_sub(stored.len())], &*stored].concat())
         };
         let mut input_bias = bias(gates.input_bias)?;
         let has_both = input_bias.len() > rows;

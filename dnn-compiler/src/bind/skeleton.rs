@@ -6,7 +6,7 @@ use super::class::Class;
 use super::module::{self, Module, vector_length};
 use super::order::KnownOrder;
 use super::tensor_index::{TensorIndex, difference};
-use super::wording::described;
+use super::wording::{described, listing};
 use super::{grouping, mismatch, positional, request, temporal, widths};
 use crate::declaration::{CellKind, File};
 use crate::error::{Error, Refusal};
@@ -57,6 +57,19 @@ pub fn chain_needed(file: &File, tensors: &[StoredTensor], writer: Writer) -> Er
          without an activation is `linear 8`",
         chain.as_deref().unwrap_or("_ => _ _ => _ _")
     );
+    if chain.is_none() && modules.iter().any(|module| module.class.is_temporal()) {
+        let steps = modules.iter().filter(|module| module.class.is_temporal()).map(|module| {
+            format!(
+                "`{}` for {}",
+                temporal::step(module, &file.options, writer),
+                module.described()
+            )
+        });
+        help = format!(
+            "{help}. Among the steps, where the trainer has them, write {}",
+            listing(steps)
+        );
+    }
     if has(Class::Recurrent(CellKind::Rnn)) {
         help.push_str(". The function of `rnn` is `tanh` or `relu`");
     }

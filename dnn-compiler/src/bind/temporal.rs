@@ -6,9 +6,10 @@ use super::cell::{Doubt, Form, Naming};
 use super::class::Class;
 use super::module::{self, Module};
 use super::request::{self, LayerSlot, Request};
-use super::wording::counted;
-use crate::declaration::{Step, StepKind};
+use super::wording::{LIST_TENSORS, counted};
+use crate::declaration::{CellKind, Options, Step, StepKind};
 use crate::error::{Error, Refusal};
+use crate::tensors::Writer;
 
 pub const CELL_PARTS: &str = "as `(weight_ih, weight_hh, bias_ih, bias_hh)` if the gates are \
     PyTorch's, or as `(kernel, recurrent_kernel, bias)` if they are Keras's";
@@ -24,12 +25,15 @@ pub fn cell_shapes() -> String {
 }
 
 /// The step that takes a module which is not yet part of a reading.
-pub fn step(request: &Request, module: &Module) -> String {
-    let readings = request::readings(&[*module], request.options, request.writer);
+pub fn step(module: &Module, options: &Options, writer: Writer) -> String {
+    let readings = request::readings(&[*module], options, writer);
     let possible = readings.iter().flatten().filter(|module| module.widths().is_some());
     let mut steps: Vec<_> = possible.map(Module::blank_step).collect();
     steps.dedup();
-    steps.pop().filter(|_| steps.is_empty()).unwrap_or(format!("{} _", module.class.blank_step()))
+    match &steps[..] {
+        [only] => only.clone(),
+        _ => format!("{} _", module.class.blank_step()),
+    }
 }
 
 /// How the file holds the module, if that is a recurrent layer.
@@ -70,22 +74,23 @@ pub fn wrong_kind(request: &Request, modules: &[Module]) -> Option<Error> {
     }
     let (slot, module) = (steps.first()?, spare.first()?);
     let (written, name, class) = (&slot.step.text, module.described(), module.class.indefinite());
+    let step = step(module, request.options, request.writer);
     let (found, help) = match (module.class, slot.class) {
+        (Class::Recurrent(CellKind::Rnn), Class::Dense) => {
+            (class, format!("its step is `{step}`; if these are two dense layers, {LIST_TENSORS}"))
+        }
         (Class::Recurrent(kind), _) => (
             format!("{class}, with {}", counted(kind.gates(), "gate")),
-            format!("its step is `{}`", step(request, module)),
+            format!("its step is `{step}`"),
         ),
-        (Class::Convolution, _) => (
-            class,
-            format!(
-                "its step is `{}`, with any activation as the next step",
-                step(request, module)
-            ),
-        ),
+        (Class::Convolution, _) => {
+            (class, format!("its step is `{step}`, with any activation as the next step"))
+        }
         (_, Class::Recurrent(_)) => (
             format!("{class}, as far as its name tells"),
             format!(
-                "if it belongs to this step, list the step's tensors in `layers`, {CELL_PARTS}"
+                "if it belongs to this step, list the step's tensors in `layers`, {CELL_PARTS}. \
+                 Convert any other cell, such as Haiku's LSTM, before saving it"
             ),
         ),
         _ => (class, "write the trainer's activation and the width, as in `linear 8`".to_owned()),
@@ -163,7 +168,10 @@ pub fn stacks_are_whole(request: &Request, modules: &[Module]) -> Result<(), Err
 }
 
 fn are_neighbours(steps: &[Step], first: &Step, second: &Step) -> bool {
-    let are_inside = |step: &Step| matches!(&step.kind, StepKind::Residual(inner) if are_neighbours(inner, first, second));
+    let are_inside = |step: &Step| {
+        let StepKind::Residual(inner) = &step.kind else { return false };
+        are_neighbours(inner, first, second)
+    };
     steps.windows(2).any(|pair| ptr::eq(&pair[0], first) && ptr::eq(&pair[1], second))
         || steps.iter().any(are_inside)
 }

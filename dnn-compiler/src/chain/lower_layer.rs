@@ -102,8 +102,10 @@ impl ChainLowering {
             LayerKind::Recurrent { cell, function } => {
                 let cell = self.cell(cell, weights, outputs)?;
                 let activate = |builder: &_, place, x: &_| match place {
-                    Nonlinearity::Candidate => self.builder.unary(function.in_cell(), x),
-                    Nonlinearity::Gate | Nonlinearity::Output => usual_functions(builder, place, x),
+                    Nonlinearity::Gate => usual_functions(builder, place, x),
+                    Nonlinearity::Candidate | Nonlinearity::Output => {
+                        self.builder.unary(function.in_cell(), x)
+                    }
                 };
                 return self.builder.recurrent(&cell, &activate, &self.x, &[]);
             }

@@ -49,7 +49,7 @@ pub enum StepKind {
     },
     Recurrent {
         cell: CellKind,
-        /// What a plain recurrent layer applies. The others have tanh.
+        /// What the cell applies wherever it has tanh by default.
         function: Unary,
         width: Width,
     },

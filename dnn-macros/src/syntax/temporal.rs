@@ -27,31 +27,30 @@ impl Temporal {
     }
 }
 
-/// The step and its text. Only `rnn` may name its function, as PyTorch's `nonlinearity` does.
+/// The step and its text. The argument is Keras's `activation`, or PyTorch's `nonlinearity`.
 pub fn recurrent(
     cell: CellKind,
     name: String,
     arguments: &[Tokens],
     site: Site,
 ) -> Result<(Temporal, String), Error> {
-    let mut argument = match (cell, arguments) {
-        (_, []) => return Ok((Temporal::Recurrent(cell, Unary::Tanh), name)),
-        (CellKind::Rnn, [argument]) => argument.clone(),
+    let help = format!(
+        "write `{name} WIDTH` once for each layer, or `{name}(relu) WIDTH` if the trainer's cell has \
+         relu in place of tanh; its inputs come from the step before"
+    );
+    let mut argument = match arguments {
+        [] => return Ok((Temporal::Recurrent(cell, Unary::Tanh), name)),
+        [argument] => argument.clone(),
         _ => {
-            let takes = if cell == CellKind::Rnn { "one argument at most" } else { "no arguments" };
-            let help = format!(
-                "write it as `{name} WIDTH`, once for each layer; its inputs come from the step before"
-            );
-            return Err(Refusal::new(format!("`{name}` takes {takes}"), help).at(site));
+            return Err(Refusal::new(format!("`{name}` takes one argument at most"), help).at(site));
         }
     };
     refuse_blank(&argument)?;
-    let help = "write `rnn(tanh) WIDTH` or `rnn(relu) WIDTH`, as the trainer has it";
     let is_next = |function: &Unary| argument.keyword(function.names().step).is_some();
     let Some(function) = [Unary::Tanh, Unary::Relu].into_iter().find(is_next) else {
-        return Err(argument.expected("`tanh` or `relu`", help));
+        return Err(argument.expected("`tanh` or `relu`", &help));
     };
-    argument.end("`)`", help)?;
+    argument.end("`)`", &help)?;
     Ok((Temporal::Recurrent(cell, function), format!("{name}({function})")))
 }
 

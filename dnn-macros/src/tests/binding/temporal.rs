@@ -82,8 +82,9 @@ fn what_no_step_computes_is_refused_by_name() {
     refusal("2 => gru 2", normed, &["reparametrized"]);
     refusal("2 => causal_conv(3) 2", "conv1d_transpose/kernel:3x2x2", &["transposed convolution"]);
     refusal("2 => causal_conv(3) 2", "conv.weight_orig:2x2x3", &["pruning"]);
-    let equinox = gru(".cell", "") + ".cell.bias:6 .cell.bias_n:2";
-    refusal("2 => gru 2", &equinox, &["no step uses 2 tensors"]);
+    refusal("2 => gru 2", &(gru("cell", "") + "cell.bias:6"), &["no step uses 1 tensor"]);
+    refusal("2 => gru 2", &(gru("gru", "_l0") + "h0:1x1x2"), &["a learnt first state"]);
+    refusal("2 => lstm 2", "lstm/linear/w:4x8 lstm/linear/b:8", &["Haiku's LSTM"]);
 }
 
 #[test]
@@ -114,6 +115,23 @@ fn dense_layers_and_norms_that_resemble_these_stay_what_they_are() {
     );
     let file = "0.weight:4x3 1.weight:1x1x4";
     assert_eq!(order("3 => linear 4 => rms_norm(1e-6)", file), "0.weight 1.weight");
+    assert_eq!(order("3 => relu 4 => linear 2", "w0:3x4 w1:1x1x4 w2:4x2 w3:1x1x2"), "w0 w2");
+    let file = "gru_1/kernel:4x4 gru_2/kernel:4x4";
+    assert_eq!(order("4 => relu 4 => linear 4", file), "gru_1/kernel gru_2/kernel");
+}
+
+#[test]
+fn a_plain_cell_is_two_dense_layers_only_if_listed() {
+    let (chain, file) = ("3 => relu 4 => linear 4", "weight_ih:4x3 weight_hh:4x4");
+    refusal(chain, file, &["`rnn(_) 4`", "if these are two dense layers"]);
+    let listed = format!(r#"{chain}; layers = [("weight_ih"), ("weight_hh")]"#);
+    assert_eq!(order(&listed, file), "weight_ih weight_hh");
+}
+
+#[test]
+fn the_steps_are_named_even_if_their_order_is_open() {
+    let file = "rec.weight_ih_l0:8x1 rec.weight_hh_l0:8x2 lin.weight:1x2";
+    refusal("", file, &["`<_ => _ _ => _ _>`", "`lstm 2` for `rec.weight_ih_l0`"]);
 }
 
 #[test]
