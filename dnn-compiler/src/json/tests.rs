@@ -63,8 +63,13 @@ fn settings_are_no_tensors_but_lone_parameters_are() {
 
 #[test]
 fn a_bias_of_strings_does_not_go_missing() {
-    let file = tensors::read("file", br#"{"fc.bias": ["0.5"], "fc.weight": [[1]]}"#).unwrap();
-    assert_eq!(file.tensors[0].data, StoredData::Other("non-numeric"));
+    for (bias, weight) in
+        [("fc.bias", "fc.weight"), ("bias_ih_l0", "weight_ih_l0"), ("beta", "gamma")]
+    {
+        let text = format!(r#"{{"{bias}": ["NA", 0.5], "{weight}": [1, 2]}}"#);
+        let file = tensors::read("file", text.as_bytes()).unwrap();
+        assert_eq!(file.tensors[0].data, StoredData::Other("non-numeric"), "{bias}");
+    }
 }
 
 #[test]

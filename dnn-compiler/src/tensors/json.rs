@@ -51,6 +51,7 @@ impl Walk {
             }
             // Elsewhere, a lone number or a list of words is a setting or a record of the training.
             let is_parameter = is_state_dict || has_tensors && names_a_parameter(&key);
+            let may_be_tensor = is_parameter || has_tensors && Name::parse(&key).is_some();
             match member.innermost() {
                 Kind::Object => self.container(&member, &format!("{name}."), depth + 1)?,
                 inner if is_tensor(&member) || is_parameter && inner == Kind::Number => {
@@ -58,7 +59,7 @@ impl Walk {
                     self.has_own_names &= is_state_dict || depth == 0 || array.shape.len() < 2;
                     self.add(name, array)?;
                 }
-                _ if is_parameter && member.kind() == Kind::List => {
+                _ if may_be_tensor && member.kind() == Kind::List => {
                     self.tensors.add_other(name, Vec::new(), "non-numeric")?;
                 }
                 _ => {}
