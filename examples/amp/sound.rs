@@ -1,10 +1,14 @@
 //! Sounds, and the WAV files that hold them.
 
 use std::fs::File;
-use std::io::BufWriter;
+use std::io::{BufWriter, Seek};
 use std::path::Path;
 
 use hound::{SampleFormat, WavReader, WavSpec, WavWriter};
+
+/// Within these, the header that is written can hold the bytes of a second.
+const MAX_RATE: u32 = 768_000;
+const MAX_CHANNELS: u16 = 1024;
 
 pub struct Sound {
     /// In hertz.
@@ -32,6 +36,9 @@ impl Sound {
     pub fn read(path: &Path) -> Result<Self, Box<dyn std::error::Error>> {
         let mut reader = WavReader::open(path)?;
         let WavSpec { channels, sample_rate: rate, bits_per_sample, sample_format } = reader.spec();
+        if rate > MAX_RATE || channels > MAX_CHANNELS {
+            return Err(format!("it has more than {MAX_RATE} Hz or {MAX_CHANNELS} channels").into());
+        }
         let full_scale = 2f32.powi(i32::from(bits_per_sample) - 1);
         let samples: hound::Result<Vec<f32>> = match sample_format {
             SampleFormat::Float => reader.samples().collect(),
@@ -42,6 +49,15 @@ impl Sound {
         let samples = samples?;
         if samples.is_empty() || rate == 0 {
             return Err("it holds no sound".into());
+        }
+        // hound reads the wrong end of a padded sample, and only their length gives those away.
+        let start = WavReader::open(path)?.into_inner().stream_position()?;
+        let bytes = reader.into_inner().stream_position()? - start;
+        if 8 * bytes != u64::from(bits_per_sample) * samples.len() as u64 {
+            return Err(format!(
+                "its {bits_per_sample}-bit samples are padded; save them unpadded"
+            )
+            .into());
         }
         if !samples.iter().all(|sample| sample.is_finite()) {
             return Err("it has samples that are NaN or infinite".into());

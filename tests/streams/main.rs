@@ -5,3 +5,4 @@ mod json;
 mod methods;
 mod onnx;
 mod values;
+mod wav;
