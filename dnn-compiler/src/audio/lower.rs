@@ -7,7 +7,7 @@ use crate::builder::fault::Result;
 use crate::builder::recurrent::{CellKind, CellWeights, usual_functions};
 use crate::builder::shape::Shape;
 use crate::builder::tensor::Tensor;
-use crate::builder::{Batch, CausalConvolution, TensorBuilder, within_state_limit};
+use crate::builder::{Batch, Filters, TensorBuilder, within_state_limit};
 use crate::chain::Lowered;
 use crate::constants::{Count, UserConstants};
 use crate::error::Refusal;
@@ -138,11 +138,10 @@ impl<'a> Lowering<'a> {
         if groups > 1 {
             let shape = Shape::of([outputs, channels / groups, taps.count]);
             let weights = &Tensor::floats(weights).with_shape(shape);
-            let (bias, dilation) = (bias.as_deref().map(Tensor::floats), taps.dilation);
+            let bias = bias.as_deref().map(Tensor::floats);
             b.allow_for(weights);
-            let bias = bias.as_ref();
-            let convolution = CausalConvolution { weights, bias, groups, dilation, delay: 0 };
-            return b.causal_convolution(x, &convolution, None);
+            let filters = Filters { weights, bias: bias.as_ref(), groups };
+            return b.filter(&b.history(x, taps, None)?, channels, filters);
         }
 
         let mut parts = vec![b.history(x, taps, None)?];

@@ -73,8 +73,10 @@ impl TensorBuilder {
 
     /// `x` with these sizes for a whole batch, provided that each example stays together.
     pub fn reshape(&self, x: &Tensor, sizes: &[Integer]) -> Result<Tensor> {
-        let mut shape = match x.shape.batch {
-            Some(time) if self.is_window() => self.reshaped_steps(&x.shape, time, sizes)?,
+        let mut shape = match (self.batch, x.shape.batch) {
+            (Batch::Window(window), Some(time)) => {
+                self.reshaped_steps(&x.shape, time, window, sizes)?
+            }
             _ => self.shape_from(sizes)?,
         };
         let outer = x.shape.batch.map(|axis| x.shape.around(axis).0);

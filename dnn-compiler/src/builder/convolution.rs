@@ -5,22 +5,13 @@ use super::fault::{Result, invalid};
 use super::nodes::TensorBuilder;
 use super::shape::Shape;
 use super::tensor::Tensor;
+use crate::error::Refusal;
 use crate::graph::{Layer, Reduction, Taps};
 
-/// A convolution along time, with its numbers.
-pub struct CausalConvolution<'a> {
-    /// `[outputs, channels / groups, taps]`, as PyTorch has them. The last tap is the latest.
-    pub weights: &'a Tensor,
-    pub bias: Option<&'a Tensor>,
-    pub groups: usize,
-    pub dilation: usize,
-    /// How many steps ago the last tap was.
-    pub delay: usize,
-}
-
-/// A convolution's numbers, as [`CausalConvolution`] has them.
+/// A convolution's numbers.
 #[derive(Clone, Copy)]
 pub struct Filters<'a> {
+    /// `[outputs, channels / groups, taps]`, as PyTorch has them. The last tap is the latest.
     pub weights: &'a Tensor,
     pub bias: Option<&'a Tensor>,
     pub groups: usize,
@@ -33,27 +24,8 @@ impl TensorBuilder {
         self.dense(&self.history_as(Shape::of([layer.inputs]), x, taps, None)?, layer)
     }
 
-    /// Gives a vector of outputs for a vector of channels. Before the first step, `x` was `rest`,
-    /// or else zeros.
-    pub fn causal_convolution(
-        &self,
-        x: &Tensor,
-        convolution: &CausalConvolution,
-        rest: Option<&[f32]>,
-    ) -> Result<Tensor> {
-        let &CausalConvolution { weights, bias, groups, dilation, delay } = convolution;
-        let count = weights.shape.dims.last().copied().unwrap_or(0);
-        let history = self.history(x, Taps { count, dilation, delay }, rest)?;
-        self.filter(&history, x.shape.len(), Filters { weights, bias, groups })
-    }
-
     /// The outputs for each run of `[taps, channels]` in `patches`, all in one vector.
-    pub(super) fn filter(
-        &self,
-        patches: &Tensor,
-        channels: usize,
-        filters: Filters,
-    ) -> Result<Tensor> {
+    pub fn filter(&self, patches: &Tensor, channels: usize, filters: Filters) -> Result<Tensor> {
         let Filters { weights, bias, groups } = filters;
         let dims = &weights.shape.dims;
         let (outputs, inputs, count) = match dims[..] {
@@ -65,11 +37,7 @@ impl TensorBuilder {
             {
                 (outputs, inputs, count)
             }
-            _ => {
-                return Err(invalid(format!(
-                    "its weights {dims:?} or its bias do not fit {channels} channels in {groups} groups"
-                )));
-            }
+            _ => return Err(misfit(dims, channels, groups)),
         };
         let rows = patches.shape.len() / (count * channels);
         let patches = patches.with_shape(Shape::of([rows, count, groups, 1, inputs]));
@@ -89,4 +57,10 @@ impl TensorBuilder {
         }
         Ok(sums.with_shape(Shape::of([rows * outputs])))
     }
+}
+
+pub(super) fn misfit(weights: &[usize], channels: usize, groups: usize) -> Refusal {
+    invalid(format!(
+        "its weights {weights:?} or its bias do not fit {channels} channels in {groups} groups"
+    ))
 }

@@ -72,6 +72,22 @@ impl Integer {
         })
     }
 
+    /// As [`Self::apply`], where a comparison holds if it does once the open size is large.
+    pub fn apply_in_the_long_run(self, function: Binary, other: Self) -> Option<Self> {
+        let order = self.line().cmp(&other.line());
+        let truth = |holds: bool| Some(i64::from(holds).into());
+        match function {
+            Binary::Min => Some(if order.is_le() { self } else { other }),
+            Binary::Max => Some(if order.is_le() { other } else { self }),
+            Binary::Less => truth(order.is_lt()),
+            Binary::LessOrEqual => truth(order.is_le()),
+            Binary::Equal => truth(order.is_eq()),
+            Binary::Add | Binary::Sub | Binary::Mul | Binary::Div | Binary::Pow => {
+                self.apply(function, other)
+            }
+        }
+    }
+
     /// Like [`Self::at_most`], where a tie may go either way.
     fn is_below_or_at(self, other: Self) -> Option<bool> {
         self.at_most(other).or_else(|| other.at_most(self)?.then_some(false))

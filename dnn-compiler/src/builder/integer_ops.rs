@@ -60,7 +60,7 @@ impl TensorBuilder {
         b: &Tensor,
     ) -> Result<Tensor> {
         if let (Data::Integers(left), Data::Integers(right)) = (&a.data, &b.data) {
-            let fold = |(&left, &right)| fold_integers(function, left, right, kind);
+            let fold = |(&left, &right)| self.fold_integers(function, left, right, kind);
             let numbers = left.iter().zip(right.iter()).map(fold).collect::<Result<_>>()?;
             return Ok(Tensor::new(kind, a.shape.clone(), Data::Integers(numbers)));
         }
@@ -85,6 +85,23 @@ impl TensorBuilder {
             }
             _ if exact && function != Binary::Div => apply(a, b),
             _ => Err(inexact_integers()),
+        }
+    }
+
+    fn fold_integers(
+        &self,
+        function: Binary,
+        a: Integer,
+        b: Integer,
+        kind: Type,
+    ) -> Result<Integer> {
+        let (low, high) = kind.range();
+        // A window of open length is taken to be long.
+        let apply = if self.is_window() { Integer::apply_in_the_long_run } else { Integer::apply };
+        match apply(a, function, b) {
+            Some(result) if (low..=high).contains(&(result.value as f64)) => Ok(result),
+            None if a.per_row || b.per_row => Err(mixes_rows()),
+            _ => Err(unsupported("its integer arithmetic overflows or divides by zero")),
         }
     }
 
@@ -157,18 +174,5 @@ fn whole_part(number: f32, kind: Type) -> Result<Integer> {
         whole if whole.abs() > EXACT => Err(inexact_integers()),
         whole if (low..=high).contains(&whole) => Ok(Integer::from(whole as i64)),
         _ => Err(unsupported(format!("it casts {number} to a type that cannot hold it"))),
-    }
-}
-
-fn fold_integers(function: Binary, a: Integer, b: Integer, kind: Type) -> Result<Integer> {
-    let (low, high) = kind.range();
-    match a.apply(function, b) {
-        // Exporters ask whether a size is -1, which what is left of a window never is.
-        None if function == Binary::Equal && a.offset < 0 && a.value == 1 && b == (-1).into() => {
-            Ok(0.into())
-        }
-        Some(result) if (low..=high).contains(&(result.value as f64)) => Ok(result),
-        None if a.per_row || b.per_row => Err(mixes_rows()),
-        _ => Err(unsupported("its integer arithmetic overflows or divides by zero")),
     }
 }

@@ -53,7 +53,7 @@ impl TensorBuilder {
 
     /// `x` with these numbers before the first step.
     pub(super) fn with_lead_in(&self, x: &Tensor, numbers: Rc<[f64]>) -> Result<Tensor> {
-        let (copy, value) = self.copy(x, Dependence::Inputs)?;
+        let (copy, value) = self.copy(x, self.dependence(x).max(Dependence::Inputs))?;
         let info = &mut self.info.borrow_mut()[value.0];
         info.bounds = Bounds::around(numbers.iter().copied().chain([info.bounds.0, info.bounds.1]));
         info.lead_in = Some(LeadIn { numbers, is_known: true });
@@ -64,8 +64,7 @@ impl TensorBuilder {
     pub(super) fn copy(&self, x: &Tensor, dependence: Dependence) -> Result<(Tensor, Value)> {
         let len = x.shape.len();
         let value = self.push(Op::View(View::slice(0, len), self.value(x)?), len)?;
-        let info = &mut self.info.borrow_mut()[value.0];
-        info.dependence = info.dependence.max(dependence);
+        self.info.borrow_mut()[value.0].dependence = dependence;
         Ok((Tensor::new(x.kind, x.shape.clone(), Data::Computed(value)), value))
     }
 

@@ -7,6 +7,7 @@ mod batch;
 mod contract;
 mod convolution;
 pub mod fault;
+mod feedback;
 pub mod integer;
 mod integer_ops;
 mod lead_in;
@@ -26,12 +27,13 @@ pub mod window;
 
 #[cfg(feature = "onnx")]
 pub use contract::Operand;
-pub use nodes::{Batch, TensorBuilder};
+#[cfg(any(feature = "json", feature = "onnx"))]
+pub use convolution::Filters;
 #[cfg(feature = "json")]
-pub use {convolution::CausalConvolution, memory::within_state_limit};
+pub use memory::within_state_limit;
+pub use nodes::{Batch, TensorBuilder};
 #[cfg(feature = "onnx")]
 pub use {
-    convolution::Filters,
     memory::State,
     modules::Module,
     sliding::{Pooling, Slide},

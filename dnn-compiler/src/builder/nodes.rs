@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::fault::{Fault, Result, invalid, too_large};
+use super::feedback::Resumed;
 use super::integer::Integer;
 use super::modules::Module;
 use super::shape::Shape;
@@ -46,6 +47,7 @@ pub struct TensorBuilder {
     pub(super) layers: ByAddress<(View, usize), Layer>,
     /// For each state, what it becomes at the next step.
     pub(super) updates: RefCell<Vec<Value>>,
+    pub(super) resumed: RefCell<Vec<Resumed>>,
     pub(super) modules: RefCell<Vec<Module>>,
     /// So that histories which rest at the same numbers can share their memory.
     pub(super) rests: RefCell<HashMap<Vec<u32>, ParameterId>>,
@@ -67,6 +69,7 @@ impl TensorBuilder {
             constants: RefCell::default(),
             layers: RefCell::default(),
             updates: RefCell::default(),
+            resumed: RefCell::default(),
             modules: RefCell::default(),
             rests: RefCell::default(),
             subject: RefCell::default(),

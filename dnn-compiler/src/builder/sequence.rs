@@ -87,8 +87,11 @@ impl TensorBuilder {
         let carry = |first| self.carry(&self.spread(first, &Shape::of(shape.dims.clone()))?, &x);
         let (states, before): (Vec<_>, Vec<_>) = first.iter().map(carry).collect::<Result<_>>()?;
         let after = self.advance(cell, activate, &x, &before)?;
-        for (state, next) in states.iter().zip(&after) {
-            state.iter().try_for_each(|state| self.update(state, next))?;
+        for ((state, before), after) in states.iter().zip(&before).zip(&after) {
+            match state {
+                Some(state) => self.update(state, after)?,
+                None => self.hand_back(before, after)?,
+            }
         }
         let present: Vec<Tensor> =
             after.iter().map(|next| next.with_shape(shape.clone())).collect();
@@ -120,7 +123,7 @@ impl TensorBuilder {
             let cause = "its state is fed back, but it does not start at the window's first step";
             let help = "pad the convolutions before it, so that they keep the window's length";
             return if start == 0 {
-                Ok((None, first.clone()))
+                Ok((None, self.resume(first)?))
             } else {
                 Err(Refusal::new(cause, help))
             };

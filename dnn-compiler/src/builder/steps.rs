@@ -1,7 +1,5 @@
 //! Pads, crops and picks the steps of a [window](super::window).
 
-use std::rc::Rc;
-
 use super::fault::{Fault, Result, Severity, invalid, mixes_rows};
 use super::integer::Integer;
 use super::nodes::TensorBuilder;
@@ -54,6 +52,12 @@ impl TensorBuilder {
 
     /// The same entries, of which none comes before the stream's first step.
     pub(super) fn without_lead_in(&self, x: &Tensor) -> Result<Tensor> {
+        if x.shape.span.is_tail {
+            return Err(Refusal::new(
+                "it starts a fixed number of steps before the present, so anew at each step",
+                "if the crop before it only drops the first steps, count those: `x[:, 4:]`",
+            ));
+        }
         let early = -x.shape.span.start.min(0);
         if early > 0 && x.shape.span.end + early > 0 {
             return Err(Refusal::new(
@@ -117,8 +121,20 @@ impl TensorBuilder {
         match (end - front, places.1) {
             (..=0, _) => self.early_steps(x, 0),
             (1, FromStart(_)) if end < steps => self.early_steps(x, 1),
-            _ => crop(front, steps - end),
+            _ => {
+                let mut kept = crop(front, steps - end)?;
+                let span = &mut kept.shape.span;
+                span.is_tail |=
+                    matches!(places.0, FromEnd(_)) && front > 0 && span.start > span.end;
+                Ok(kept)
+            }
         }
+    }
+
+    /// If `x` is just the last steps of a fixed window, those as an axis like any other.
+    pub fn tail(&self, x: &Tensor) -> Option<Tensor> {
+        let steps = self.steps(&x.shape).fixed().filter(|_| x.shape.span.is_tail)?;
+        self.last_steps(x, steps, 0).ok()
     }
 
     /// The last steps of `x` as an axis like any other, and the constant `indices` into those.
@@ -146,7 +162,7 @@ impl TensorBuilder {
 
     /// A fixed window that has shrunk to one step is just that step.
     pub(super) fn settled(&self, x: Tensor) -> Result<Tensor> {
-        match self.steps(&x.shape).fixed() {
+        match self.time_axis(&x).and_then(|_| self.steps(&x.shape).fixed()) {
             Some(..=0) => Err(invalid("it leaves no step of the window")),
             Some(1) => self.last_steps(&x, 1, 0),
             _ => Ok(x),
@@ -167,7 +183,7 @@ impl TensorBuilder {
         let (outer, inner) = shape.around(axis);
         let past = self.past(&x, taps)?.with_shape(Shape::of([taps.count, outer, inner]));
         let steps = self.transpose(&past, &[1, 0, 2])?.with_shape(shape);
-        Ok(self.copy(&steps, Dependence::WindowEnd)?.0)
+        Ok(self.copy(&steps, self.dependence(&x).max(Dependence::WindowEnd))?.0)
     }
 
     /// Steps that are counted from the start. Only their shape may be used, as `zeros_like` does.
@@ -176,8 +192,9 @@ impl TensorBuilder {
         if count <= 0 {
             return Ok(Tensor::empty(x.kind, shape));
         }
-        let subject = Rc::clone(&self.subject.borrow());
-        self.refused(x.kind, shape, Fault::new(&subject, reads_window(), Severity::Usage))
+        let mut reason = reads_window();
+        reason.help += "; or if it loops over the steps, export one step, and use `state`";
+        self.refused(x.kind, shape, Fault::new(&self.subject.borrow(), reason, Severity::Usage))
     }
 }
 

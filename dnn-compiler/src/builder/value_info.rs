@@ -19,17 +19,17 @@ pub struct ValueInfo {
     pub lead_in: Option<LeadIn>,
 }
 
-/// What a value depends on. Each includes those before it.
+/// What a value depends on. Each may include those before it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dependence {
     #[default]
     Constants,
     /// An input, or the passing of time.
     Inputs,
-    /// An output of the step before.
-    Feedback,
     /// The last steps of a window, which are the future of its other steps.
     WindowEnd,
+    /// An output of the call before.
+    Feedback,
 }
 
 /// How well `f32` stands for integers that may be larger than it holds exactly.

@@ -11,13 +11,14 @@
 use std::rc::Rc;
 
 use super::fault::{Fault, Outcome, Result, Severity, mixes_rows, too_large};
+use super::feedback::reads_state;
 use super::integer::Integer;
 use super::nodes::{Batch, TensorBuilder};
 use super::shape::{Shape, size};
 use super::tensor::{Data, Tensor};
 use super::value_info::Dependence;
 use crate::error::Refusal;
-use crate::graph::{Op, Taps};
+use crate::graph::{Binary, Op, Taps};
 use crate::limits;
 
 /// The steps of a tensor. The default is those of the inputs.
@@ -29,6 +30,9 @@ pub struct Span {
     pub(super) end: i64,
     /// The operator that made `end` positive.
     overhang: Option<Rc<str>>,
+    /// Whether its start is counted from the end of a fixed window, as in `x[:, -4:]`. Such a crop
+    /// may only match the length of another tensor, or it may mean just these last steps.
+    pub(super) is_tail: bool,
 }
 
 impl PartialEq for Span {
@@ -51,7 +55,7 @@ impl Span {
             return Err(too_large(format!("it reaches over more than the limit of {limit} steps")));
         }
         let overhang = (end > 0).then(|| Rc::clone(self.overhang.as_ref().unwrap_or(subject)));
-        Ok(Self { start, end, overhang })
+        Ok(Self { start, end, overhang, is_tail: self.is_tail })
     }
 
     /// The size of an axis that has `share` entries for each step.
@@ -91,12 +95,13 @@ impl TensorBuilder {
 
     /// Refuses a result of that operator that no stream can compute.
     pub fn conclude(&self, x: &Tensor) -> Result<()> {
-        match self.time_axis(x) {
-            Some(axis) if x.shape.dims[axis] != 1 => Err(changes_rate()),
-            Some(_) if self.dependence(x) == Dependence::WindowEnd => {
+        match self.dependence(x) {
+            _ if self.time_axis(x).is_none() => Ok(()),
+            Dependence::Constants | Dependence::Inputs => Ok(()),
+            Dependence::WindowEnd => {
                 Err(reads_future("it gives the window's last step to its earlier steps"))
             }
-            _ => Ok(()),
+            Dependence::Feedback => Err(reads_state()),
         }
     }
 
@@ -107,6 +112,9 @@ impl TensorBuilder {
 
     /// An output's present step. `refuse` blames the output itself.
     pub fn present(&self, x: &Tensor, refuse: impl Fn(Refusal) -> Rc<Fault>) -> Outcome<Tensor> {
+        if self.is_window() && self.dependence(x) == Dependence::Feedback {
+            return Err(refuse(reads_state()));
+        }
         if self.time_axis(x).is_none() {
             return Ok(x.clone());
         }
@@ -129,6 +137,13 @@ impl TensorBuilder {
 
     /// The same node, with each end of its span later by so many steps.
     pub(super) fn respanned(&self, x: &Tensor, start: i64, end: i64) -> Result<Tensor> {
+        // Every operation that knows time comes through here.
+        if x.shape.batch.is_some_and(|axis| x.shape.dims[axis] != 1) {
+            return Err(Refusal::new(
+                "it has several entries for each step along an axis that is time",
+                "a stream runs at one rate: reshape so that time is an axis of its own",
+            ));
+        }
         let span = x.shape.span.moved(start, end, &self.subject.borrow())?;
         Ok(x.with_shape(Shape { span, ..x.shape.clone() }))
     }
@@ -146,16 +161,21 @@ impl TensorBuilder {
     pub(super) fn synchronize(&self, tensors: Vec<Tensor>) -> Result<Vec<Tensor>> {
         let timed = tensors.iter().filter(|x| x.shape.batch.is_some());
         let varies = |x: &Tensor| self.dependence(x) > Dependence::Constants;
+        let are_tails = timed.clone().filter(|x| varies(x)).all(|x| x.shape.span.is_tail);
         let latest = timed.max_by_key(|x| (varies(x), x.shape.span.end)).map(|x| x.shape.clone());
-        let Some(latest @ Shape { batch: Some(axis), .. }) = latest else { return Ok(tensors) };
+        let Some(mut latest @ Shape { batch: Some(axis), .. }) = latest else { return Ok(tensors) };
+        latest.span.is_tail &= are_tails;
         let agree = |x: &Tensor| {
             if x.shape.batch.is_none() && x.shape.dims[axis] == 1 {
                 return Ok(x.clone());
             }
             let x = match x.shape.batch {
                 _ if self.sizes(&x.shape)[axis] != self.steps(&latest) => return Err(mixes_rows()),
-                Some(own) if own == axis => self.delayed(x, latest.span.end - x.shape.span.end)?,
-                Some(_) => return Err(mixes_rows()),
+                Some(own) if own != axis || x.shape.dims[axis] != latest.dims[axis] => {
+                    return Err(mixes_rows());
+                }
+                Some(_) if x.shape.span == latest.span => x.clone(),
+                Some(_) => self.delayed(x, latest.span.end - x.shape.span.end)?,
                 None => self.one_of_equal_steps(x, axis)?,
             };
             Ok(x.with_shape(x.shape.clone().with_batch_of([&latest])))
@@ -197,7 +217,7 @@ impl TensorBuilder {
         let (Batch::Window(Some(steps)), shape) = (self.batch, &repeated.shape) else {
             return Ok(repeated);
         };
-        let is_step = matches!(self.dependence(x), Dependence::Inputs | Dependence::Feedback);
+        let is_step = self.dependence(x) == Dependence::Inputs;
         let before = x.shape.with_rank(shape.rank()).dims;
         let grown =
             (0..shape.rank()).filter(|&axis| [before[axis], shape.dims[axis]] == [1, steps]);
@@ -210,21 +230,27 @@ impl TensorBuilder {
         }
     }
 
-    /// The shape with these `sizes`, in which `time` is still an axis of its own.
+    /// The shape with these `sizes`, provided that each step stays together.
     pub(super) fn reshaped_steps(
         &self,
         x: &Shape,
         time: usize,
+        window: Option<usize>,
         sizes: &[Integer],
     ) -> Result<Shape> {
         let outer = Integer::from(x.around(time).0 as i64);
         Shape::of(vec![1; sizes.len()]).checked_volume()?;
-        let fits = |&axis: &usize| {
-            sizes[axis] == self.steps(x) && Integer::product(&sizes[..axis]) == Some(outer)
+        let steps = x.span.length(window, 1);
+        let with_share = |axis: usize| {
+            let share = sizes[axis].apply(Binary::Div, steps)?;
+            let fits = share.fixed()? > 0
+                && share.apply(Binary::Mul, steps)? == sizes[axis]
+                && Integer::product(&sizes[..axis])? == outer;
+            fits.then_some((axis, share))
         };
-        let axis = (0..sizes.len()).find(fits).ok_or_else(mixes_rows)?;
+        let (axis, share) = (0..sizes.len()).find_map(with_share).ok_or_else(mixes_rows)?;
         let mut of_step = sizes.to_vec();
-        of_step[axis] = 1.into();
+        of_step[axis] = share;
         let shape = self.shape_from(&of_step)?;
         shape.refuse_batch()?;
         Ok(Shape { batch: Some(axis), span: x.span.clone(), ..shape })

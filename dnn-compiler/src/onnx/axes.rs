@@ -173,12 +173,9 @@ impl Axes {
     }
 
     fn open_sizes(&self, input: &Declared, sizes: &[Option<usize>]) -> Refusal {
-        let mut shown = sizes.to_vec();
-        if let Self::Window(window) = self
-            && window.timed.contains(input.name)
-        {
-            shown[window.axis] = window.steps.or(Some(1));
-        }
+        // `shapes` must repeat a batch or a window that the file fixes.
+        let declared = input.sizes.iter().flatten();
+        let shown: Vec<_> = declared.zip(sizes).map(|(own, &size)| own.or(size)).collect();
         let line = shapes_line(input, &shown);
         let help = format!("give one example's sizes with `{line}`");
         let open = open_axes(sizes);

@@ -89,6 +89,7 @@ pub fn import(
 
     let mut results: Vec<Tensor> = results.into_iter().flatten().collect();
     outputs::feed_back(&builder, &feedback, &results.split_off(chosen.len()), &names)?;
+    builder.confirm_feedback().map_err(|fault| fault.refusal.clone().at(path_site))?;
     let port = |(name, x): (&&str, &Tensor)| Port { name: name.to_string(), width: x.shape.len() };
     let outputs = wanted.iter().zip(&results).map(port).collect();
     let (largest, modules) = (builder.largest(), builder.modules());

@@ -92,6 +92,19 @@ impl<'a> OnnxNode<'a> {
             .filter_map(|(item, _)| if let Item::Tensor(x) = item { Some(x) } else { None })
     }
 
+    /// Replaces each input for which `other` has a tensor, and says whether there was any.
+    pub fn replace_inputs(&mut self, other: impl Fn(&Tensor) -> Option<Tensor>) -> bool {
+        let mut is_changed = false;
+        for (item, _) in &mut self.inputs {
+            if let Item::Tensor(x) = item
+                && let Some(new) = other(x)
+            {
+                (*x, is_changed) = (new, true);
+            }
+        }
+        is_changed
+    }
+
     pub fn output_count(&self) -> usize {
         self.proto.outputs.len()
     }

@@ -8,9 +8,22 @@ use crate::text::{listed, literal, quoted};
 
 /// A model with more inputs or outputs than this gets no hint, which takes a search for each.
 const MOST_PORTS: usize = 64;
-/// Operators that exporters put between a port and the state of a recurrent operator.
-const MOVEMENTS: [&str; 9] =
-    ["Cast", "Concat", "Gather", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"];
+/// Operators between a port and the state of a recurrent operator: they move it, or reset it at
+/// the start of an episode.
+const PASSAGES: [&str; 12] = [
+    "Cast",
+    "Concat",
+    "Gather",
+    "Identity",
+    "Mul",
+    "Reshape",
+    "Slice",
+    "Split",
+    "Squeeze",
+    "Transpose",
+    "Unsqueeze",
+    "Where",
+];
 
 /// States of recurrent operators: the node's position, and 0 for the hidden state or 1 for the cell.
 type Slots = BTreeSet<(usize, usize)>;
@@ -118,7 +131,7 @@ impl<'m> Wiring<'m> {
             let operator = node.operator.as_str();
             if ["LSTM", "GRU", "RNN"].contains(&operator) {
                 slots.extend(at.checked_sub(first_state).map(|state| (position, state)));
-            } else if MOVEMENTS.contains(&operator) && seen.insert(position) {
+            } else if PASSAGES.contains(&operator) && seen.insert(position) {
                 let names: HashSet<&String> = beyond(node).iter().collect();
                 pending.extend(names.into_iter().flat_map(|name| neighbours(name)));
             }

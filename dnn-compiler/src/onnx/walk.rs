@@ -237,7 +237,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
             node.value = Some(self.load(stored, &proto.outputs[0])?);
         }
         let ops::Lowering::Branch = lowering else {
-            return Ok(lowering.run(self.builder, &node)?.into_iter().map(Ok).collect());
+            return Ok(lowering.run(self.builder, &mut node)?.into_iter().map(Ok).collect());
         };
 
         let name = if condition(&node).map_err(misused)? { "then_branch" } else { "else_branch" };

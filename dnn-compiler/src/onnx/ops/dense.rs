@@ -81,15 +81,8 @@ pub fn conv(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let not_dense = || {
         let help = "if it is causal and runs along time, make a stream with `time = _`, where \
                     the blank is that axis of the inputs; otherwise";
-        let help = if b.is_window() {
-            "check that `time` names the axis that it runs along, or"
-        } else {
-            help
-        };
-        Refusal::new(
-            "it is a convolution, and not one that is a dense layer",
-            format!("{help} {INTERPRET}"),
-        )
+        let cause = "it is a convolution, and not one that is a dense layer";
+        Refusal::new(cause, format!("{help} {INTERPRET}"))
     };
     let modes = [("NOTSET", false), ("VALID", false), ("SAME_UPPER", true), ("SAME_LOWER", true)];
     let same = node.choice("auto_pad", &modes)?;

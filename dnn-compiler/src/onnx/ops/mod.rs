@@ -43,9 +43,13 @@ pub enum Lowering {
 }
 
 impl Lowering {
-    pub fn run(self, b: &TensorBuilder, node: &OnnxNode) -> Outcome<Vec<Item>> {
-        let severity = refused::severity(node.operator());
-        self.lower(b, node).map_err(|reason| node.fault(b.reworded(reason), severity))
+    pub fn run(self, b: &TensorBuilder, node: &mut OnnxNode) -> Outcome<Vec<Item>> {
+        let mut items = self.lower(b, node);
+        // What cannot be done along time can still be done with a fixed number of last steps.
+        if items.is_err() && node.replace_inputs(|x| b.tail(x)) {
+            items = self.lower(b, node).or(items);
+        }
+        items.map_err(|reason| node.fault(b.reworded(reason), refused::severity(node.operator())))
     }
 
     fn lower(self, b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Item>> {
@@ -75,7 +79,7 @@ pub fn find(
     node: &proto::Node,
 ) -> std::result::Result<Lowering, (Refusal, Severity)> {
     let found = match domain(&node.domain) {
-        "" if b.is_window() => along_time(&node.operator).or_else(|| standard(&node.operator)),
+        "" if b.is_stream() => in_stream(&node.operator).or_else(|| standard(&node.operator)),
         "" => standard(&node.operator),
         ML => ml(&node.operator),
         _ => None,
@@ -184,7 +188,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Where" => One(|b, n| b.select(n.input(0)?, n.input(1)?, n.input(2)?)),
         "Xor" => One(|b, n| b.not(&arithmetic::binary(b, n, Binary::Equal)?)),
 
-        "Conv" => One(sliding::conv),
+        "Conv" => One(dense::conv),
         "Einsum" => One(dense::einsum),
         "Gemm" => Lowering::Item(dense::gemm),
         "MatMul" => One(|b, n| dense::matmul(b, n.weight(0)?, n.weight(1)?)),
@@ -254,13 +258,15 @@ fn standard(operator: &str) -> Option<Lowering> {
     })
 }
 
-/// The operators that only a stream has.
-fn along_time(operator: &str) -> Option<Lowering> {
-    match operator {
-        "AveragePool" => Some(Lowering::One(sliding::average_pool)),
-        "MaxPool" => Some(Lowering::One(sliding::max_pool)),
-        _ => None,
-    }
+/// The operators that only a stream has, or has in full.
+fn in_stream(operator: &str) -> Option<Lowering> {
+    Some(Lowering::One(match operator {
+        "AveragePool" => sliding::average_pool,
+        "Conv" => sliding::conv,
+        "ConvTranspose" => sliding::conv_transpose,
+        "MaxPool" => sliding::max_pool,
+        _ => return None,
+    }))
 }
 
 fn ml(operator: &str) -> Option<Lowering> {

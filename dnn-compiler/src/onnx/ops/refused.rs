@@ -13,9 +13,11 @@ pub const INTERPRET: &str = "run this model in an ONNX interpreter";
 /// What an operator is and what to do about it, if it has no place in a dense network.
 fn family(operator: &str) -> Option<(&'static str, &'static str)> {
     Some(match operator {
-        "Loop" | "Scan" => {
-            ("a loop", "if it runs equally often for every input, unroll it by tracing the model")
-        }
+        "Loop" | "Scan" => (
+            "a loop",
+            "if it runs equally often for every input, unroll it by tracing the model; of a \
+             Keras recurrent layer, export one step with `unroll=True`, and use `state`",
+        ),
         "Conv" | "ConvTranspose" | "DeformConv" | "CausalConvWithState" => {
             ("a convolution", INTERPRET)
         }

@@ -1,7 +1,5 @@
-//! Convolutions and pooling along time.
+//! A stream's convolutions and pooling.
 
-use super::dense;
-use super::refused::explain;
 use crate::builder::fault::{Result, invalid, too_large, unsupported};
 use crate::builder::shape::size;
 use crate::builder::tensor::Tensor;
@@ -18,18 +16,27 @@ enum AutoPad {
 }
 
 pub fn conv(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
+    let (filters, slides) = filters(node)?;
+    b.slide_filters(node.input(0)?, &slides, filters)
+}
+
+pub fn conv_transpose(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
+    node.choice("auto_pad", &[("NOTSET", ()), ("VALID", ())])?;
+    let (filters, slides) = filters(node)?;
+    let extra = list(node, "output_padding", slides.len(), 0)?;
+    b.slide_transposed(node.input(0)?, &slides, &extra, filters)
+}
+
+fn filters<'a>(node: &'a OnnxNode) -> Result<(Filters<'a>, Vec<Slide>)> {
     let (x, weights) = (node.input(0)?, node.weight(1)?);
-    if !slides_along_time(b, x) || weights.shape.rank() != x.shape.rank() {
-        return dense::conv(b, node);
-    }
     if x.kind.is_whole() || weights.kind.computable()?.is_whole() {
         return Err(invalid("it is given integers where it needs floats"));
     }
     // It repeats the kernel's own shape.
     node.ignore(&["kernel_shape"]);
-    let kernel: Vec<i64> = weights.shape.dims[2..].iter().map(|&taps| taps as i64).collect();
+    let kernel: Vec<i64> = weights.shape.dims.iter().skip(2).map(|&taps| taps as i64).collect();
     let (bias, groups) = (node.optional_bias(2)?, size(node.int("group", 1)?)?);
-    b.convolve_steps(x, &slides(node, x, &kernel)?, Filters { weights, bias, groups })
+    Ok((Filters { weights, bias, groups }, slides(node, x, &kernel)?))
 }
 
 pub fn max_pool(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
@@ -45,40 +52,39 @@ pub fn average_pool(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 
 fn pool(b: &TensorBuilder, node: &OnnxNode, pooling: Pooling) -> Result<Tensor> {
     let x = node.input(0)?;
-    if !slides_along_time(b, x) {
-        return Err(explain(node.operator(), "").0);
-    }
     let slides = slides(node, x, required("kernel_shape", node.ints("kernel_shape")?)?)?;
     if node.flag("ceil_mode", false)? && slides.iter().any(|slide| slide.stride > 1) {
         return Err(unsupported("it has a `ceil_mode` and a stride"));
     }
-    b.pool_steps(x, &slides, pooling)
+    b.pool(x, &slides, pooling)
 }
 
-fn slides_along_time(b: &TensorBuilder, x: &Tensor) -> bool {
-    b.time_axis(x).is_some_and(|axis| axis >= 2)
+/// `numbers` as sizes, if there are `count` of them and none is below `least`.
+fn checked(name: &str, numbers: &[i64], count: usize, least: i64) -> Result<Vec<usize>> {
+    if numbers.len() != count || numbers.iter().any(|&number| number < least) {
+        return Err(invalid(format!("its `{name}` do not fit its input")));
+    }
+    let limit = limits::STATE;
+    if numbers.iter().any(|&number| number > limit as i64) {
+        return Err(too_large(format!("its `{name}` pass the limit of {limit}")));
+    }
+    Ok(numbers.iter().map(|&number| number as usize).collect())
+}
+
+/// An attribute whose numbers are `least` by default.
+fn list(node: &OnnxNode, name: &str, count: usize, least: i64) -> Result<Vec<usize>> {
+    checked(name, node.ints(name)?.unwrap_or(&vec![least; count]), count, least)
 }
 
 /// How the kernel moves along each axis after the channels.
 fn slides(node: &OnnxNode, x: &Tensor, kernel: &[i64]) -> Result<Vec<Slide>> {
     use AutoPad::{Given, Same, Valid};
-    let axes = x.shape.rank() - 2;
-    let checked = |name: &str, numbers: &[i64], count: usize, least: i64| {
-        if numbers.len() != count || numbers.iter().any(|&number| number < least) {
-            return Err(invalid(format!("its `{name}` do not fit its input")));
-        }
-        match limits::STATE {
-            limit if numbers.iter().all(|&number| number <= limit as i64) => {
-                Ok(numbers.iter().map(|&number| number as usize).collect::<Vec<_>>())
-            }
-            limit => Err(too_large(format!("its `{name}` pass the limit of {limit}"))),
-        }
-    };
-    let list = |name, count, least| {
-        checked(name, node.ints(name)?.unwrap_or(&vec![least; count]), count, least)
-    };
-    let (kernel, pads) = (checked("taps", kernel, axes, 1)?, list("pads", 2 * axes, 0)?);
-    let (strides, dilations) = (list("strides", axes, 1)?, list("dilations", axes, 1)?);
+    let axes = x.shape.rank().saturating_sub(2);
+    if axes == 0 || kernel.len() != axes {
+        return Err(invalid("its input and its kernel have the wrong numbers of axes"));
+    }
+    let (kernel, pads) = (checked("taps", kernel, axes, 1)?, list(node, "pads", 2 * axes, 0)?);
+    let (strides, dilations) = (list(node, "strides", axes, 1)?, list(node, "dilations", axes, 1)?);
     let modes = [
         ("NOTSET", Given),
         ("VALID", Valid),

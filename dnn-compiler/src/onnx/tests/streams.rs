@@ -2,7 +2,7 @@
 
 use super::operators::{assert_matches, cases};
 use super::{Import, assert_refused, declare, edited, fixture, folder, lower, lower_with, proto};
-use crate::declaration::{Located, Options, OutputChoice};
+use crate::declaration::{ForInput, Located, Options, OutputChoice};
 use crate::error::Site;
 use crate::files::Files;
 use crate::graph::{Network, Op, Sequence};
@@ -16,10 +16,18 @@ fn located<T>(value: T) -> Located<T> {
 
 /// The named outputs, or else all, as a stream along `axis`.
 pub fn stream(model: &[u8], axis: usize, outputs: &[&str]) -> Result<Import, Vec<String>> {
+    with_outputs(model, Options { time: Some(located(axis)), ..Options::default() }, outputs)
+}
+
+fn with_outputs(model: &[u8], options: Options, outputs: &[&str]) -> Result<Import, Vec<String>> {
     let chosen = outputs.iter().map(|&name| located(OutputChoice::Name(name.into())));
     let outputs = (!outputs.is_empty()).then(|| located(chosen.collect()));
-    let options = Options { outputs, time: Some(located(axis)), ..Options::default() };
-    lower_with(&mut Files::under(folder()), "m.onnx", model, &options)
+    lower_with(&mut Files::under(folder()), "m.onnx", model, &Options { outputs, ..options })
+}
+
+fn with_state(input: &str, output: &str) -> Options {
+    let pair = ForInput { name: located(input.into()), given: located(output.into()) };
+    Options { state: Some(located(vec![pair])), ..Options::default() }
 }
 
 fn model(name: &str) -> Vec<u8> {
@@ -33,9 +41,18 @@ fn run(network: &Network, inputs: &[f64]) -> Vec<f64> {
 
 /// Compares each output of the model `name`, imported alone, with its `family`'s numbers.
 fn assert_streams(family: &str, name: &str, axis: usize) {
-    let (model, (inputs, cases)) = (&model(name), cases(&format!("streams/{family}")));
+    let model = model(name);
+    assert_steps_match(family, name, |case| stream(&model, axis, &[case]));
+}
+
+fn assert_steps_match(
+    family: &str,
+    name: &str,
+    import: impl Fn(&str) -> Result<Import, Vec<String>>,
+) {
+    let (inputs, cases) = cases(&format!("streams/{family}"));
     let failure = |(case, expected): &(String, Vec<f64>)| {
-        let network = match stream(model, axis, &[case]) {
+        let network = match import(case) {
             Ok(import) => import.network,
             Err(errors) => return Some(format!("{case}: {}", errors.concat())),
         };
@@ -72,6 +89,31 @@ fn recurrent_layers_match_onnx_runtime_on_the_window() {
 #[test]
 fn each_attribute_of_a_recurrent_operator_counts() {
     assert_streams("attributes", "attributes", 0);
+}
+
+#[test]
+fn convolutions_may_keep_their_own_caches() {
+    let model = model("cached");
+    let import = |case: &str| with_outputs(&model, with_state("cache", "next_cache"), &[case]);
+    assert_steps_match("cached", "cached", import);
+}
+
+#[test]
+fn only_a_recurrent_layers_state_passes_from_window_to_window() {
+    let paired = |next, output| {
+        let options = Options { time: Some(located(0)), ..with_state("h", next) };
+        with_outputs(&model("carried"), options, &[output])
+    };
+    let inputs: Vec<f64> = (0..18).map(|n| f64::from(n).sin()).collect();
+    let [last, of_y] = ["last", "last_of_y"].map(|next| paired(next, "y").unwrap().network);
+    assert_eq!(run(&last, &inputs), run(&of_y, &inputs));
+
+    for next in ["squashed", "swapped", "of_other_layer"] {
+        assert_refused(paired(next, "y"), "does not come back unchanged");
+    }
+    assert_refused(paired("after_decay", "after_decay"), "does not come back unchanged");
+    assert_refused(paired("phase", "phase"), "more than a recurrent layer's first state");
+    assert_refused(paired("last", "change"), "more than a recurrent layer's first state");
 }
 
 #[test]
@@ -132,6 +174,8 @@ fn a_model_that_may_have_state_compiles_with_a_hint() {
     let hint = |name| lower(&fixture(name), &[]).unwrap().state_hint;
     let expected = r#"if it carries state from step to step, add `state = [("a", _), ("b", _)]`, where each blank is one of `p`, `q`"#;
     assert_eq!(hint("streams/lookalike.onnx").as_deref(), Some(expected));
+    let masked = hint("streams/masked.onnx").unwrap();
+    assert!(masked.ends_with(r#"`state = [("h", "next_h"), ("c", "next_c")]`"#), "{masked}");
     assert_eq!(hint("activations.onnx"), None);
 }
 
@@ -163,6 +207,9 @@ fn what_is_not_causal_is_refused_by_name() {
         ("knobs_in_padding", "Conv", "an input without time"),
         ("bidirectional", "GRU", "runs backwards"),
         ("decoder", "GRU", "last step to its earlier steps"),
+        ("transposed", "ConvTranspose", "pads after the last step"),
+        ("upsampled", "ConvTranspose", "one step for each step"),
+        ("shuffled", "Conv", "several entries for each step"),
     ];
     for export in EXPORTS {
         let model = model(&format!("not_causal_{export}"));
