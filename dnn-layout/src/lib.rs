@@ -6,7 +6,8 @@
 //!
 //! Each output is the sum of [`partial_sums`](DenseLayout::partial_sums) partial sums. Partial sum `k` takes inputs `k`,
 //! `k + partial_sums`, `k + 2 * partial_sums` and so on in turn. Neighbouring partial sums are then added in pairs
-//! until one is left, and the bias comes last. A sum that is not split starts from the bias.
+//! until one is left, and the bias comes last. A sum that is not split starts from the bias, and
+//! may run in several [`chains`](DenseLayout::chains).
 //!
 //! The packed matrix has a column for each partial sum, and a row for each step of `partial_sums` inputs.
 //! It is cut into panels of whole columns, stored one after another, row by row.

@@ -5,6 +5,7 @@
 
 mod batch_layout;
 mod chained;
+mod convolution;
 mod copy;
 mod dense;
 mod elementwise;
@@ -25,6 +26,7 @@ mod tiling;
 
 pub use batch_layout::BatchLayout;
 pub(crate) use batch_layout::{Lanes, Rows, Steps};
+pub use convolution::Convolution;
 pub(crate) use copy::copy_run;
 pub use copy::{Each, Fill, Pick, Rearrange, Run, Transpose};
 pub use dense::DenseLayer;
@@ -34,7 +36,7 @@ pub use elementwise::{
 pub use feedback::Feedback;
 pub(crate) use feedback::{Load, Store};
 pub use frame::{Frame, Input, Place, Slot};
-pub use history::{Convolution, Recall, Remember, Taps};
+pub use history::{Recall, Remember, Taps};
 pub use lookup::{Lookup, Table};
 pub use matmul::{MatMul, Strides};
 pub use reduce::ReduceColumns;

@@ -26,8 +26,8 @@ pub struct Region {
     history: usize,
     row_len: usize,
     start: usize,
-    /// Where the state has the column of the next step, counted from [`Self::origin`].
-    /// So a state of zeros is valid.
+    /// Where the state has the column of the next step. That counts from [`Self::origin`], so a
+    /// state of zeros is valid.
     cursor: usize,
 }
 
@@ -72,12 +72,12 @@ impl Region {
 
     /// The state from this region on.
     #[inline(always)]
-    pub(crate) fn floats<'a>(&self, state: &'a [f32]) -> Option<&'a [f32]> {
+    pub(super) fn floats<'a>(&self, state: &'a [f32]) -> Option<&'a [f32]> {
         state.get(self.start..)
     }
 
     #[inline(always)]
-    pub(crate) fn floats_mut<'a>(&self, state: &'a mut [f32]) -> Option<&'a mut [f32]> {
+    pub(super) fn floats_mut<'a>(&self, state: &'a mut [f32]) -> Option<&'a mut [f32]> {
         state.get_mut(self.start..)
     }
 

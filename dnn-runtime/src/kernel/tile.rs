@@ -55,6 +55,7 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         Self { lanes, sums }
     }
 
+    /// Adding to minus zero changes nothing, which the optimizer knows.
     #[cfg_attr(optimized, inline(always))]
     pub fn zeros(lanes: P) -> Self {
         Self { lanes, sums: [[lanes.splat(-0.0); VECTORS]; GROUPS] }
