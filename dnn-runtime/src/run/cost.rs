@@ -300,7 +300,8 @@ impl CostModel {
     pub(super) const fn min_rows(&self, tile: usize) -> usize {
         let time =
             tile as u64 * (self.time.in_lanes + (CLEARING * (self.slots + self.ends)) as u64);
-        (time / self.time.alone) as usize + 1
+        // A tile waits for as long as a single step does.
+        most((time / self.time.alone) as usize + 1, 1 + self.waits_alone as usize)
     }
 
     /// How a batch runs without lanes, if each row takes so many floats beside its slots.
