@@ -16,11 +16,13 @@ mod check;
 mod compile;
 pub mod constants;
 pub mod declaration;
-#[cfg(feature = "onnx")]
+#[cfg(feature = "import")]
 mod describe;
 pub mod error;
 pub mod files;
 pub mod graph;
+#[cfg(feature = "import")]
+mod import;
 #[cfg(feature = "json")]
 mod json;
 pub mod limits;
@@ -41,4 +43,4 @@ pub mod trace;
 
 pub use compile::compile;
 #[cfg(feature = "onnx")]
-pub use compile::import_onnx;
+pub use compile::whole::import_onnx;

@@ -19,7 +19,7 @@ pub fn printable(text: &str) -> String {
 }
 
 /// The items with commas between them, but not so many that they flood the terminal.
-#[cfg(feature = "onnx")]
+#[cfg(feature = "import")]
 pub fn listed(items: impl IntoIterator<Item = String>) -> String {
     const MOST: usize = 64;
     let mut items: Vec<String> = items.into_iter().take(MOST + 1).collect();
@@ -30,7 +30,7 @@ pub fn listed(items: impl IntoIterator<Item = String>) -> String {
 }
 
 /// A name as an option spells it, or a blank if it is too long or too strange to show.
-#[cfg(feature = "onnx")]
+#[cfg(feature = "import")]
 pub fn literal(name: &str) -> String {
     if printable(name) == name { format!("{name:?}") } else { "_".to_owned() }
 }

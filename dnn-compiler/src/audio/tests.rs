@@ -38,7 +38,9 @@ fn edited(name: &str, old: &str, new: &str) -> String {
 /// Reads under a name that says nothing about the format.
 fn lowered(bytes: impl AsRef<[u8]>) -> Result<Lowered, String> {
     let bytes = bytes.as_ref();
-    tensors::is_json("file", bytes).then_some(()).ok_or("it is not JSON")?;
+    (tensors::Format::of("file", bytes) == tensors::Format::Json)
+        .then_some(())
+        .ok_or("it is not JSON")?;
     let document = Document::parse(bytes).map_err(|refusal| refusal.cause)?;
     let root = document.root().object().map_err(|refusal| refusal.cause)?;
     let path = Located { value: "file".into(), site: Site::default() };

@@ -11,8 +11,7 @@ pub type Result<T> = std::result::Result<T, Refusal>;
 /// A value, or the fault behind it.
 pub type Outcome<T> = std::result::Result<T, Rc<Fault>>;
 
-pub const EXPORT_AGAIN: &str =
-    "export the model again, and test the file with `onnx.checker.check_model`";
+pub const EXPORT_AGAIN: &str = "export the model again, and test that its own framework runs it";
 pub const LEAVE_OUT: &str = "export the model without this step, and do it in Rust";
 
 #[derive(Debug, PartialEq)]
@@ -55,7 +54,7 @@ pub fn unsupported(cause: impl Display) -> Refusal {
 }
 
 pub fn too_large(cause: impl Display) -> Refusal {
-    Refusal::new(cause.to_string(), "use a smaller model, or run this one in an ONNX interpreter")
+    Refusal::new(cause.to_string(), "use a smaller model, or run this one in an interpreter")
 }
 
 pub fn mixes_rows() -> Refusal {

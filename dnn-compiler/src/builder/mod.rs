@@ -2,6 +2,7 @@
 //!
 //! Each adds nodes to the graph or, if its operands are constants, folds.
 
+mod activation;
 mod arithmetic;
 mod batch;
 mod contract;
@@ -11,12 +12,16 @@ mod feedback;
 pub mod integer;
 mod integer_ops;
 mod lead_in;
+mod matmul;
 mod memory;
 mod modules;
 mod nodes;
+mod norm;
+mod pad;
 mod rearrange;
 pub mod recurrent;
 mod reduce;
+mod resize;
 mod sequence;
 pub mod shape;
 mod sliding;
@@ -25,16 +30,14 @@ pub mod tensor;
 mod value_info;
 pub mod window;
 
-#[cfg(feature = "onnx")]
-pub use contract::Operand;
-#[cfg(any(feature = "json", feature = "onnx"))]
-pub use convolution::Filters;
-#[cfg(feature = "json")]
-pub use memory::within_state_limit;
 pub use nodes::{Batch, TensorBuilder};
-#[cfg(feature = "onnx")]
+#[cfg_attr(not(all(feature = "onnx", feature = "json")), allow(unused_imports))]
 pub use {
-    memory::State,
-    modules::Module,
+    contract::Operand,
+    convolution::Filters,
+    memory::{State, within_state_limit},
+    modules::{Module, Named},
+    norm::BatchNorm,
+    pad::Padding,
     sliding::{Pooling, Slide},
 };

@@ -19,7 +19,45 @@ pub struct Module {
     pub weights: Vec<Rc<[f32]>>,
 }
 
+/// A layer as its author knows it.
+#[derive(Clone, Copy, Default)]
+#[allow(dead_code)]
+pub struct Named<'a> {
+    /// In snake case, as `conv` or `batch_norm`, and never text from the file. The kernel, stride
+    /// and groups of a convolution or a pooling in it are added.
+    pub kind: &'a str,
+    /// One that is part of the layer, as a chain spells it.
+    pub activation: Option<&'a str>,
+    /// The author's own name for it, if the file has one.
+    pub name: &'a str,
+    pub inputs: &'a [Tensor],
+    /// All that counts as its parameters. Clones of one tensor count once in the whole model.
+    pub weights: &'a [Tensor],
+    pub results: &'a [Tensor],
+}
+
+/// How many modules there were when a layer began.
+#[derive(Clone, Copy)]
+#[allow(dead_code)]
+pub struct LayerStart(usize);
+
+#[allow(dead_code)]
 impl TensorBuilder {
+    pub fn begin_layer(&self) -> LayerStart {
+        LayerStart(self.modules.borrow().len())
+    }
+
+    /// Makes one row in the table of all that was built since `start`.
+    pub fn end_layer(&self, start: LayerStart, layer: Named) {
+        let inner = self.modules.borrow_mut().split_off(start.0);
+        let settings = inner.iter().find_map(|inner| Some(&inner.name[inner.name.find('(')?..]));
+        let activation = layer.activation.map(|name| format!(" {name}")).unwrap_or_default();
+        let label = format!("{}{}{activation}", layer.kind, settings.unwrap_or_default());
+        let [inputs, weights, results] =
+            [layer.inputs, layer.weights, layer.results].map(Vec::from_iter);
+        self.module(label, &inputs, &weights, &results);
+    }
+
     /// Notes that the layer `name` has made `results` of `inputs`.
     pub fn module(
         &self,

@@ -44,7 +44,7 @@ pub struct OnnxNode<'a> {
     pub value: Option<Tensor>,
     proto: &'a proto::Node,
     /// What messages call this node.
-    subject: &'a str,
+    pub subject: &'a str,
     inputs: Vec<(Item, Cell<bool>)>,
     attributes: Vec<(&'a str, &'a Attribute, Cell<bool>)>,
 }
@@ -92,17 +92,10 @@ impl<'a> OnnxNode<'a> {
             .filter_map(|(item, _)| if let Item::Tensor(x) = item { Some(x) } else { None })
     }
 
-    /// Replaces each input for which `other` has a tensor, and says whether there was any.
-    pub fn replace_inputs(&mut self, other: impl Fn(&Tensor) -> Option<Tensor>) -> bool {
-        let mut is_changed = false;
-        for (item, _) in &mut self.inputs {
-            if let Item::Tensor(x) = item
-                && let Some(new) = other(x)
-            {
-                (*x, is_changed) = (new, true);
-            }
-        }
-        is_changed
+    /// Puts `others` in the places of [`Self::tensors`].
+    pub fn replace_tensors(&mut self, others: &[Tensor]) {
+        let tensors = self.inputs.iter_mut().filter(|(item, _)| matches!(item, Item::Tensor(_)));
+        tensors.zip(others).for_each(|((item, _), x)| *item = Item::Tensor(x.clone()));
     }
 
     pub fn output_count(&self) -> usize {

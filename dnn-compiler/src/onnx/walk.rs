@@ -230,7 +230,6 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         let mut node = OnnxNode::new(proto, subject, opset, inputs, &attributes);
         let builder = self.builder;
         let misused = |reason| Fault::new(subject, builder.reworded(reason), Severity::Usage);
-        builder.begin(subject);
 
         let value = attributes.iter().find(|(name, _)| *name == "value");
         if let Some(stored) = value.and_then(|(_, attribute)| attribute.tensor.as_ref()) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::refusals::CHECK_THE_REST;
+use super::refusals::{CHECK_THE_REST, feature_is_off};
 use crate::error::Refusal;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,17 +82,12 @@ impl Format {
 
     /// Why a file of this format gives no tensors, when no reader of it is compiled in.
     pub fn refusal(self) -> Refusal {
-        let feature_is_off = |kind: &str, feature: &str| {
-            Refusal::new(
-                format!("is {kind}, but the `{feature}` feature is off"),
-                format!("add \"{feature}\" to the features of `dnn-runtime` in Cargo.toml"),
-            )
-        };
         match self {
             Self::Safetensors => feature_is_off("a safetensors file", "safetensors"),
             Self::Npz => feature_is_off("a NumPy archive", "npz"),
             Self::Pytorch | Self::LegacyPytorch => feature_is_off("a PyTorch file", "pytorch"),
             Self::Json => feature_is_off("JSON", "json"),
+            Self::Onnx if !cfg!(feature = "onnx") => feature_is_off("an ONNX model", "onnx"),
             Self::Onnx => Refusal::new(
                 "is an ONNX model, not a file of tensors",
                 "name a safetensors, npz or PyTorch file here",

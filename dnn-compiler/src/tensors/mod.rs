@@ -31,7 +31,7 @@ mod stored;
 mod tests;
 mod view;
 
-use self::format::Format;
+pub(crate) use self::format::Format;
 pub use self::stored::{StoredData, StoredTensor, TensorFile, Writer, indices};
 use crate::error::Refusal;
 
@@ -51,15 +51,4 @@ pub fn read(path: &str, bytes: &[u8]) -> Result<TensorFile, Refusal> {
         other => Err(other.refusal()),
     };
     file.map_err(|refusal| refusal.about(path))
-}
-
-/// Whether the file is JSON, which may hold tensors or a whole model.
-#[cfg(feature = "json")]
-pub fn is_json(path: &str, bytes: &[u8]) -> bool {
-    Format::of(path, bytes) == Format::Json
-}
-
-/// Whether the file is for the ONNX importer, even if only to be refused by it.
-pub fn is_onnx(path: &str, bytes: &[u8]) -> bool {
-    Format::of(path, bytes) == Format::Onnx
 }

@@ -10,6 +10,14 @@ use crate::text::quoted;
 pub const CHECK_THE_REST: &str = "then write all that the model does as a chain, with any scaling \
     of its inputs and outputs, and confirm it with `check`";
 
+/// The file is of this `kind`, such as "a NumPy archive", which only a cargo feature reads.
+pub fn feature_is_off(kind: &str, feature: &str) -> Refusal {
+    Refusal::new(
+        format!("is {kind}, but the `{feature}` feature is off"),
+        format!("run `cargo add dnn-runtime --features {feature}`"),
+    )
+}
+
 pub fn named_twice(name: &str) -> Refusal {
     let cause = format!("holds two tensors named {}", quoted(name));
     Refusal::new(cause, "save each tensor under a name of its own")

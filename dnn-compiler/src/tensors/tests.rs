@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{StoredData, StoredTensor, Writer, is_onnx};
+use super::{Format, StoredData, StoredTensor, Writer};
 use crate::error::Refusal;
 
 fn folder() -> PathBuf {
@@ -362,4 +362,8 @@ fn damaged_files_never_panic() {
         }
         assert!((1..600).contains(&refused), "{name}: {refused} refusals");
     }
+}
+
+fn is_onnx(path: &str, bytes: &[u8]) -> bool {
+    Format::of(path, bytes) == Format::Onnx
 }

@@ -4,7 +4,7 @@ mod term;
 
 pub use term::{Term, Weights, network};
 
-#[cfg(feature = "onnx")]
+#[cfg(feature = "import")]
 pub use crate::describe::{table, verify as verify_chain};
 use crate::graph::Network;
 use crate::storage::Storage;

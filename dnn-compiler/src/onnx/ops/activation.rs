@@ -1,6 +1,5 @@
 //! Activations that are more than one of the graph's functions.
 
-use super::norm::per_channel;
 use super::refused::training_mode;
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, unsupported};
@@ -14,7 +13,7 @@ pub fn celu(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if alpha <= 0.0 {
         return Err(unsupported("its `alpha` is not positive"));
     }
-    scale(b, &b.unary(Unary::Elu(1.0), &scale(b, node.input(0)?, alpha.recip())?)?, alpha)
+    b.scale(&b.unary(Unary::Elu(1.0), &b.scale(node.input(0)?, alpha.recip())?)?, alpha)
 }
 
 pub fn selu(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
@@ -23,7 +22,7 @@ pub fn selu(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if (alpha, gamma) == usual {
         return b.unary(Unary::Selu, node.input(0)?);
     }
-    scale(b, &b.unary(Unary::Elu(alpha), node.input(0)?)?, gamma)
+    b.scale(&b.unary(Unary::Elu(alpha), node.input(0)?)?, gamma)
 }
 
 pub fn gelu(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
@@ -36,28 +35,12 @@ pub fn swish(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
     match node.float("alpha", 1.0)? {
         1.0 => b.unary(Unary::Silu, x),
-        alpha => b.mul(x, &b.unary(Unary::Sigmoid, &scale(b, x, alpha)?)?),
+        alpha => b.mul(x, &b.unary(Unary::Sigmoid, &b.scale(x, alpha)?)?),
     }
 }
 
 pub fn hard_sigmoid(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    ramp(b, node.input(0)?, node.float("alpha", 0.2)?, node.float("beta", 0.5)?)
-}
-
-pub fn hard_swish(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    b.mul(node.input(0)?, &ramp(b, node.input(0)?, 1.0 / 6.0, 0.5)?)
-}
-
-pub fn ramp(b: &TensorBuilder, x: &Tensor, slope: f32, at_zero: f32) -> Result<Tensor> {
-    b.unary(Unary::Clip(0.0, 1.0), &b.add(&scale(b, x, slope)?, &Tensor::float(at_zero))?)
-}
-
-pub fn softsign(b: &TensorBuilder, x: &Tensor) -> Result<Tensor> {
-    b.div(x, &b.add(&b.unary(Unary::Abs, x)?, &Tensor::float(1.0))?)
-}
-
-pub fn thresholded(b: &TensorBuilder, x: &Tensor, alpha: f32) -> Result<Tensor> {
-    b.select(&b.binary(Binary::LessOrEqual, x, &Tensor::float(alpha))?, &x.like(0), x)
+    b.ramp(node.input(0)?, node.float("alpha", 0.2)?, node.float("beta", 0.5)?)
 }
 
 pub fn shrink(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
@@ -75,12 +58,9 @@ pub fn prelu(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, mut slope) = (node.input(0)?, node.weight(1)?.clone());
     if node.opset < 7 && slope.shape.rank() == 1 {
         // There was no broadcasting yet: each channel has a slope.
-        slope = per_channel(&slope, x);
+        slope = slope.per_channel(x);
     }
-    match slope.uniform() {
-        Some(shared) if slope.shape.len() == 1 => b.unary(Unary::LeakyRelu(shared), x),
-        _ => b.select(&b.less(x, &x.like(0))?, &b.mul(x, &slope)?, x),
-    }
+    b.prelu(x, &slope)
 }
 
 pub fn clip(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
@@ -151,9 +131,4 @@ pub fn dropout(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
         results.push(b.fill(&kept, x.shape.clone())?);
     }
     Ok(results)
-}
-
-/// `x * factor`, which is `x` itself for a factor of 1.
-pub fn scale(b: &TensorBuilder, x: &Tensor, factor: f32) -> Result<Tensor> {
-    if factor == 1.0 { Ok(x.clone()) } else { b.mul(x, &Tensor::float(factor)) }
 }

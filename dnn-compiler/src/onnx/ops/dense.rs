@@ -1,6 +1,5 @@
 //! Operators that multiply by a matrix.
 
-use super::activation::scale;
 use super::refused::INTERPRET;
 use crate::builder::fault::{Result, invalid, mixes_rows, unsupported};
 use crate::builder::shape::Shape;
@@ -13,29 +12,6 @@ use crate::onnx::proto::Attribute;
 use crate::text::quoted;
 
 const NOT_MATRICES: &str = "its factors are not both matrices";
-
-pub fn matmul(b: &TensorBuilder, x: &Tensor, y: &Tensor) -> Result<Tensor> {
-    product(b, (x, false), (y, false))
-}
-
-/// NumPy's `matmul`. A factor's flag swaps its last two axes.
-pub fn product(b: &TensorBuilder, x: (&Tensor, bool), y: (&Tensor, bool)) -> Result<Tensor> {
-    let (x_rank, y_rank) = (x.0.shape.rank(), y.0.shape.rank());
-    if x_rank == 0 || y_rank == 0 {
-        return Err(invalid("it is given a scalar where it needs a matrix"));
-    }
-    // The product's axes: stacked matrices, then rows and columns if there are any, then the sum.
-    let stacks = x_rank.max(y_rank).saturating_sub(2);
-    let columns = stacks + usize::from(x_rank > 1);
-    let sum = columns + usize::from(y_rank > 1);
-    let operand = |(tensor, swap): (_, bool), rank: usize, [first, second]: [usize; 2]| {
-        let matrix = if swap { [second, first] } else { [first, second] };
-        let axes =
-            if rank == 1 { vec![sum] } else { (stacks + 2 - rank..stacks).chain(matrix).collect() };
-        Operand { tensor, axes }
-    };
-    b.contract(operand(x, x_rank, [stacks, sum]), operand(y, y_rank, [sum, columns]), sum + 1, sum)
-}
 
 pub fn gemm(b: &TensorBuilder, node: &OnnxNode) -> Result<Item> {
     if let Some(Interleaved(x)) = node.interleaved(0) {
@@ -64,10 +40,10 @@ fn gemm_of(b: &TensorBuilder, node: &OnnxNode, x: &Tensor) -> Result<Tensor> {
     if y.0.shape.rank() != 2 {
         return Err(invalid(NOT_MATRICES));
     }
-    let result = scale(b, &product(b, x, y)?, node.float("alpha", 1.0)?)?;
+    let result = b.scale(&b.matmul_swapped(x, y)?, node.float("alpha", 1.0)?)?;
     match (node.optional(2)?, node.float("beta", 1.0)?) {
         (None, _) | (_, 0.0) => Ok(result),
-        (Some(_), beta) => b.add(&result, &scale(b, node.bias(2)?, beta)?),
+        (Some(_), beta) => b.add(&result, &b.scale(node.bias(2)?, beta)?),
     }
 }
 

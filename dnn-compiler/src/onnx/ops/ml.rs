@@ -1,9 +1,7 @@
 //! The domain `ai.onnx.ml`, which scikit-learn's pipelines export to.
 
-use super::dense;
 use super::index::gather;
-use super::norm::divide_unless_zero;
-use super::reduce::{self, Reduce};
+use super::reduce::Reduce;
 use super::reshape::flatten_at;
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{
@@ -49,10 +47,14 @@ pub fn scaler(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 pub fn normalizer(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let norm = node.choice(
         "norm",
-        &[("MAX", reduce::max as Reduce), ("L1", reduce::l1), ("L2", reduce::l2)],
+        &[
+            ("MAX", TensorBuilder::max as Reduce),
+            ("L1", TensorBuilder::l1_norm),
+            ("L2", TensorBuilder::l2_norm),
+        ],
     )?;
     let x = table(b, node.input(0)?)?;
-    Ok(divide_unless_zero(b, &x, &norm(b, &x, &[1])?)?.with_shape(node.input(0)?.shape.clone()))
+    Ok(b.divide_unless_zero(&x, &norm(b, &x, &[1])?)?.with_shape(node.input(0)?.shape.clone()))
 }
 
 pub fn binarizer(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
@@ -171,7 +173,7 @@ fn linear(b: &TensorBuilder, node: &OnnxNode) -> Result<(Tensor, Tensor)> {
         return Err(invalid(format!("it has {count} coefficients for {features} features")));
     }
     let weights = coefficients.with_shape(Shape::of([count / features, features]));
-    let mut scores = dense::product(b, (&x, false), (&weights, true))?;
+    let mut scores = b.matmul_swapped((&x, false), (&weights, true))?;
     if let Some(intercepts) = parameter(b, node, "intercepts")? {
         if intercepts.shape.len() != count / features {
             return Err(invalid("it has not one intercept for each score"));

@@ -24,6 +24,7 @@ use crate::builder::recurrent::CellKind;
 use crate::builder::tensor::Tensor;
 use crate::error::Refusal;
 use crate::graph::{Binary, Reduction, RowFunction, Unary};
+use crate::import::operator;
 
 /// The opsets whose definitions the lowerings follow. A later one may redefine any operator.
 const STANDARD_OPSETS: RangeInclusive<i64> = 6..=29;
@@ -44,16 +45,17 @@ pub enum Lowering {
 
 impl Lowering {
     pub fn run(self, b: &TensorBuilder, node: &mut OnnxNode) -> Outcome<Vec<Item>> {
-        let mut items = self.lower(b, node);
-        // What cannot be done along time can still be done with a fixed number of last steps.
-        if items.is_err() && node.replace_inputs(|x| b.tail(x)) {
-            items = self.lower(b, node).or(items);
-        }
-        items.map_err(|reason| node.fault(b.reworded(reason), refused::severity(node.operator())))
+        let (subject, severity) = (node.subject, refused::severity(node.operator()));
+        let (inputs, mut items) = (Vec::from_iter(node.tensors().cloned()), Vec::new());
+        operator(b, subject, severity, &inputs, |inputs| {
+            node.replace_tensors(inputs);
+            items = self.lower(b, node)?;
+            Ok(items.iter().flat_map(Item::tensors).cloned().collect())
+        })?;
+        Ok(items)
     }
 
     fn lower(self, b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Item>> {
-        node.tensors().try_for_each(|input| b.pay_to_read(input))?;
         let one = |tensor| vec![Item::Tensor(tensor)];
         let items = match self {
             Self::Unary(function) => one(b.unary(function, node.input(0)?)?),
@@ -65,10 +67,6 @@ impl Lowering {
             Self::Branch => Vec::new(),
         };
         node.finish()?;
-        for tensor in items.iter().flat_map(Item::tensors) {
-            tensor.shape.checked_volume()?;
-            b.conclude(tensor)?;
-        }
         Ok(items)
     }
 }
@@ -141,7 +139,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "GeGLU" => One(|b, n| b.mul(&activation::gelu(b, n)?, n.input(1)?)),
         "Gelu" => One(activation::gelu),
         "HardSigmoid" => One(activation::hard_sigmoid),
-        "HardSwish" => One(activation::hard_swish),
+        "HardSwish" => One(|b, n| b.hard_swish(n.input(0)?)),
         "Hardmax" => One(activation::hardmax),
         "LeakyRelu" => One(|b, n| b.unary(Unary::LeakyRelu(n.float("alpha", 0.01)?), n.input(0)?)),
         "LogSoftmax" => One(|b, n| activation::softmax(b, n, RowFunction::LogSoftmax)),
@@ -149,12 +147,10 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Selu" => One(activation::selu),
         "Shrink" => One(activation::shrink),
         "Softmax" => One(|b, n| activation::softmax(b, n, RowFunction::Softmax)),
-        "Softsign" => One(|b, n| activation::softsign(b, n.input(0)?)),
+        "Softsign" => One(|b, n| b.softsign(n.input(0)?)),
         "SwiGLU" => One(|b, n| b.mul(&activation::swish(b, n)?, n.input(1)?)),
         "Swish" => One(activation::swish),
-        "ThresholdedRelu" => {
-            One(|b, n| activation::thresholded(b, n.input(0)?, n.float("alpha", 1.0)?))
-        }
+        "ThresholdedRelu" => One(|b, n| b.thresholded(n.input(0)?, n.float("alpha", 1.0)?)),
 
         "Add" => Lowering::Binary(Binary::Add),
         "And" => Lowering::Binary(Binary::Min),
@@ -191,7 +187,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Conv" => One(dense::conv),
         "Einsum" => One(dense::einsum),
         "Gemm" => Lowering::Item(dense::gemm),
-        "MatMul" => One(|b, n| dense::matmul(b, n.weight(0)?, n.weight(1)?)),
+        "MatMul" => One(|b, n| b.matmul(n.weight(0)?, n.weight(1)?)),
 
         "GRU" => Many(recurrent::gru),
         "LSTM" => Many(recurrent::lstm),
@@ -208,18 +204,18 @@ fn standard(operator: &str) -> Option<Lowering> {
         "ArgMin" => One(|b, n| reduce::arg_max(b, n, &b.unary(Unary::Neg, n.input(0)?)?)),
         "CumSum" => One(reduce::cumulative_sum),
         // tf2onnx writes these for reductions in normalisation layers.
-        "GlobalAveragePool" => One(|b, n| reduce::global(b, n, reduce::mean)),
-        "GlobalMaxPool" => One(|b, n| reduce::global(b, n, reduce::max)),
-        "ReduceL1" => One(|b, n| reduce::with(b, n, reduce::l1)),
-        "ReduceL2" => One(|b, n| reduce::with(b, n, reduce::l2)),
+        "GlobalAveragePool" => One(|b, n| reduce::global(b, n, TensorBuilder::mean)),
+        "GlobalMaxPool" => One(|b, n| reduce::global(b, n, TensorBuilder::max)),
+        "ReduceL1" => One(|b, n| reduce::with(b, n, TensorBuilder::l1_norm)),
+        "ReduceL2" => One(|b, n| reduce::with(b, n, TensorBuilder::l2_norm)),
         "ReduceLogSum" => One(|b, n| b.unary(Unary::Log, &reduce::by(b, n, Reduction::Sum)?)),
-        "ReduceLogSumExp" => One(|b, n| reduce::with(b, n, reduce::log_sum_exp)),
+        "ReduceLogSumExp" => One(|b, n| reduce::with(b, n, TensorBuilder::log_sum_exp)),
         "ReduceMax" => One(|b, n| reduce::by(b, n, Reduction::Max)),
-        "ReduceMean" => One(|b, n| reduce::with(b, n, reduce::mean)),
+        "ReduceMean" => One(|b, n| reduce::with(b, n, TensorBuilder::mean)),
         "ReduceMin" => One(|b, n| reduce::by(b, n, Reduction::Min)),
         "ReduceProd" => One(|b, n| reduce::by(b, n, Reduction::Product)),
         "ReduceSum" => One(|b, n| reduce::by(b, n, Reduction::Sum)),
-        "ReduceSumSquare" => One(|b, n| reduce::with(b, n, reduce::sum_square)),
+        "ReduceSumSquare" => One(|b, n| reduce::with(b, n, TensorBuilder::sum_square)),
 
         "Constant" => One(constant::constant),
         "ConstantOfShape" => One(constant::of_shape),

@@ -1,6 +1,5 @@
 //! `LSTM`, `GRU` and `RNN`.
 
-use super::activation::{ramp, scale, softsign, thresholded};
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::recurrent::{Cell, CellKind, CellWeights, Nonlinearity};
@@ -188,13 +187,13 @@ impl Function {
     fn apply(self, b: &TensorBuilder, x: &Tensor) -> Result<Tensor> {
         match self {
             Self::Unary(function) => b.unary(function.in_cell(), x),
-            Self::Affine(alpha, beta) => b.add(&scale(b, x, alpha)?, &Tensor::float(beta)),
-            Self::HardSigmoid(alpha, beta) => ramp(b, x, alpha, beta),
+            Self::Affine(alpha, beta) => b.add(&b.scale(x, alpha)?, &Tensor::float(beta)),
+            Self::HardSigmoid(alpha, beta) => b.ramp(x, alpha, beta),
             Self::ScaledTanh(alpha, beta) => {
-                scale(b, &b.unary(Unary::Tanh, &scale(b, x, beta)?)?, alpha)
+                b.scale(&b.unary(Unary::Tanh, &b.scale(x, beta)?)?, alpha)
             }
-            Self::Softsign => softsign(b, x),
-            Self::ThresholdedRelu(alpha) => thresholded(b, x, alpha),
+            Self::Softsign => b.softsign(x),
+            Self::ThresholdedRelu(alpha) => b.thresholded(x, alpha),
         }
     }
 }

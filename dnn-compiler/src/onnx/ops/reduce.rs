@@ -1,9 +1,9 @@
-//! Reductions. The functions that take axes leave them with size 1.
+//! Reductions.
 
 use crate::builder::TensorBuilder;
 use crate::builder::fault::Result;
 use crate::builder::tensor::Tensor;
-use crate::graph::{Reduction, Unary};
+use crate::graph::Reduction;
 use crate::onnx::node::OnnxNode;
 
 pub type Reduce = fn(&TensorBuilder, &Tensor, &[usize]) -> Result<Tensor>;
@@ -63,32 +63,4 @@ pub fn cumulative_sum(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
         terms = b.concat(&[zero, b.slice(&terms, axis, 0..all_but_one)?], axis)?;
     }
     oriented(&b.cumulative_sum(&terms, axis)?)
-}
-
-pub fn max(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
-    b.reduce(Reduction::Max, x, axes)
-}
-
-pub fn mean(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
-    let count = b.cast(&Tensor::integer(x.shape.select(axes).len() as i64), x.kind)?;
-    b.div(&b.reduce(Reduction::Sum, x, axes)?, &count)
-}
-
-pub fn sum_square(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
-    b.reduce(Reduction::Sum, &b.mul(x, x)?, axes)
-}
-
-pub fn l1(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
-    b.reduce(Reduction::Sum, &b.unary(Unary::Abs, x)?, axes)
-}
-
-pub fn l2(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
-    b.unary(Unary::Sqrt, &sum_square(b, x, axes)?)
-}
-
-pub fn log_sum_exp(b: &TensorBuilder, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
-    // The shift is kept finite, since infinity minus itself is NaN.
-    let shift = b.unary(Unary::Clip(f32::MIN, f32::MAX), &max(b, x, axes)?)?;
-    let sum = b.reduce(Reduction::Sum, &b.unary(Unary::Exp, &b.sub(x, &shift)?)?, axes)?;
-    b.add(&b.unary(Unary::Log, &sum)?, &shift)
 }

@@ -2,13 +2,12 @@
 
 use std::iter;
 
-use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, invalid, mixes_rows, too_large, unsupported};
 use crate::builder::integer::Integer;
 use crate::builder::shape::{Shape, position, size};
-use crate::builder::steps::pads_with_data;
 use crate::builder::tensor::{Tensor, Type};
 use crate::builder::window::changes_rate;
+use crate::builder::{Padding, TensorBuilder};
 use crate::limits;
 use crate::onnx::node::{OnnxNode, required};
 
@@ -156,14 +155,6 @@ fn cut(b: &TensorBuilder, x: &Tensor, axis: usize, lengths: &[usize]) -> Result<
     lengths.iter().map(part).collect()
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Padding {
-    Constant,
-    Reflect,
-    Edge,
-    Wrap,
-}
-
 pub fn pad(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     use Padding::*;
     let mut x = node.input(0)?.clone();
@@ -178,36 +169,8 @@ pub fn pad(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if pads.len() != 2 * axes.len() || value.shape.len() != 1 {
         return Err(invalid("it needs two pads for each axis, and one value"));
     }
-    for (i, &axis) in
-        axes.iter().enumerate().filter(|&(i, _)| pads[i] != 0 || pads[axes.len() + i] != 0)
-    {
-        let (before, after, length) = (pads[i], pads[axes.len() + i], x.shape.dims[axis] as i64);
-        if b.is_time(&x, axis) {
-            if mode != Constant {
-                return Err(pads_with_data());
-            }
-            x = b.pad_steps(&x, [before, after], &value.with_shape(Shape::of([])))?;
-            continue;
-        }
-        size(length.saturating_add(before).saturating_add(after))?;
-        let reach = if mode == Reflect { length - 1 } else { length };
-        if before.min(after) < -length
-            || mode != Constant && (before.min(after) < 0 || before.max(after) > reach)
-        {
-            return Err(unsupported("it pads by more than the axis holds, or crops as it repeats"));
-        }
-        let length = length as usize;
-        let [(front, cut_front), (back, cut_back)] =
-            [before, after].map(|pad| (pad.max(0) as usize, pad.min(0).unsigned_abs() as usize));
-        let margin = |count: usize, is_front: bool| match mode {
-            _ if count == 0 => b.slice(&x, axis, 0..0),
-            Constant => b.fill(&value, x.shape.with_size(axis, count)),
-            Reflect => b.stepped(&x, axis, if is_front { count } else { length - 2 }, count, -1),
-            Edge => b.stepped(&x, axis, if is_front { 0 } else { length - 1 }, count, 0),
-            Wrap => b.stepped(&x, axis, if is_front { length - count } else { 0 }, count, 1),
-        };
-        let middle = b.slice(&x, axis, cut_front..length - cut_back)?;
-        x = b.concat(&[margin(front, true)?, middle, margin(back, false)?], axis)?;
+    for (i, &axis) in axes.iter().enumerate() {
+        x = b.pad(&x, axis, [pads[i], pads[axes.len() + i]], mode, &value)?;
     }
     Ok(x)
 }

@@ -12,10 +12,11 @@ use std::path::PathBuf;
 
 use prost::Message;
 
-use super::{Import, import, proto};
+use super::{import, proto};
 use crate::declaration::{Located, Options, OutputChoice};
 use crate::error::Site;
 use crate::files::Files;
+use crate::import::{Import, Source};
 
 fn folder() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/onnx")
@@ -49,7 +50,7 @@ fn lower_with(
     bytes: &[u8],
     options: &Options,
 ) -> Result<Import, Vec<String>> {
-    import(files, &path.into(), bytes, options, Site::default())
+    import(&Source { path: &path.into(), site: Site::default(), bytes, options }, files)
         .inspect(|import| import.network.verify().unwrap())
         .map_err(|error| error.refusals().iter().map(|(_, refusal)| refusal.to_string()).collect())
 }

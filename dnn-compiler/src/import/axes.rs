@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::proto;
-use super::store::decode_type;
+use super::state_hint::Slots;
 use crate::builder::Batch;
-use crate::builder::fault::{Result, too_large, unsupported};
+use crate::builder::fault::{Result, too_large};
 use crate::builder::shape::Shape;
 use crate::builder::tensor::Type;
 use crate::error::Refusal;
@@ -19,7 +18,9 @@ pub struct Declared<'m> {
     /// Absent if the file gives no shape. A symbolic size is `None`.
     pub sizes: Option<Vec<Option<usize>>>,
     /// The names of the sizes, most of which are empty.
-    symbols: Vec<&'m [u8]>,
+    pub symbols: Vec<&'m [u8]>,
+    /// The recurrent states that it starts or ends, if the front end can tell.
+    pub states: Slots,
     /// What `shapes` says.
     given: Option<Vec<usize>>,
 }
@@ -45,18 +46,8 @@ pub struct Window {
 }
 
 impl<'m> Declared<'m> {
-    pub fn of(value: &'m proto::ValueInfo) -> Self {
-        let tensor = value.kind.as_ref().and_then(|kind| kind.tensor.as_ref());
-        let kind = tensor.ok_or_else(|| unsupported("it is not a tensor"));
-        let dims = tensor.and_then(|tensor| tensor.shape.as_ref()).map(|shape| &shape.dims);
-        let fixed = |dim: &proto::Dimension| usize::try_from(dim.size).ok().filter(|&n| n > 0);
-        Self {
-            name: &value.name,
-            kind: kind.and_then(|tensor| decode_type(tensor.data_type.into())?.0.computable()),
-            sizes: dims.map(|dims| dims.iter().map(fixed).collect()),
-            symbols: dims.into_iter().flatten().map(|dim| &dim.symbol[..]).collect(),
-            given: None,
-        }
+    pub fn new(name: &'m str, kind: Result<Type>, sizes: Option<Vec<Option<usize>>>) -> Self {
+        Self { name, kind, sizes, symbols: Vec::new(), states: Slots::new(), given: None }
     }
 
     /// Takes the sizes from `shapes`.
@@ -111,8 +102,9 @@ impl Axes {
                 .is_none_or(|symbol| symbol.is_empty() || !elsewhere.contains(symbol))
         };
         let long = inputs.iter().filter(|input| size(input).is_some_and(|size| size != Some(1)));
-        let likelihood =
-            |input: &&&Declared| (is_own(input), size(input) == Some(None), input.symbols.len());
+        let likelihood = |input: &&&Declared| {
+            (is_own(input), size(input) == Some(None), input.sizes.as_ref().map(Vec::len))
+        };
         let Some(main) = long.rev().max_by_key(likelihood) else {
             let shape = |input: &&Declared| {
                 Some(format!(

@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 
 use super::axes::{Axes, Declared};
-use super::node::{Item, Values};
-use super::proto;
 use super::roles::{self, Role};
 use crate::builder::fault::{Fault, Outcome, Result, Severity, invalid, too_large};
 use crate::builder::integer::EXACT;
@@ -36,21 +34,15 @@ pub struct Feedback<'m> {
     pub state: State,
 }
 
-/// The inputs that are not weights, which old exporters list as inputs too.
-pub fn declared(graph: &proto::Graph) -> Result<Vec<Declared<'_>>> {
-    if !graph.sparse_initializers.is_empty() {
-        return Err(Refusal::new("it has sparse tensors", "export the model with dense weights"));
-    }
-    let stored: HashSet<&str> = graph.initializers.iter().map(|x| x.name.as_str()).collect();
-    let inputs = graph.inputs.iter().filter(|x| !stored.contains(&*x.name));
-    let inputs: Vec<_> = inputs.map(Declared::of).collect();
+/// Refuses inputs that the options could not tell apart.
+pub fn confirm_names(inputs: &[Declared]) -> Result<()> {
     if inputs.is_empty() {
         return Err(invalid("it has no inputs"));
     }
     if inputs.iter().map(|input| input.name).collect::<HashSet<_>>().len() < inputs.len() {
         return Err(invalid("two of its inputs have the same name"));
     }
-    Ok(inputs)
+    Ok(())
 }
 
 impl<'m> Inputs<'m> {
@@ -124,7 +116,7 @@ impl<'m> Inputs<'m> {
     }
 
     /// An empty graph, and the value of each input in it.
-    pub fn start(&self) -> Result<(TensorBuilder, Values<'m>, Vec<Feedback<'m>>)> {
+    pub fn start(&self) -> Result<(TensorBuilder, Vec<Outcome<Tensor>>, Vec<Feedback<'m>>)> {
         let (width, limit) = (self.ports().map(|port| port.width).sum(), limits::VALUES);
         if width > limit {
             return Err(too_large(format!("it has {width} inputs, and the limit is {limit}")));
@@ -134,12 +126,12 @@ impl<'m> Inputs<'m> {
             return Err(Refusal::new("none of its inputs is left to pass", help));
         }
         let b = TensorBuilder::new(width, self.batch);
-        let (mut values, mut feedback, mut start) = (Values::new(), Vec::new(), 0);
+        let (mut values, mut feedback, mut start) = (Vec::new(), Vec::new(), 0);
         for Input { name, role, example } in &self.all {
             let (kind, shape) = match example {
                 Ok(example) => example.clone(),
                 Err(fault) => {
-                    values.insert(name, Err(fault.clone()));
+                    values.push(Err(fault.clone()));
                     continue;
                 }
             };
@@ -157,7 +149,7 @@ impl<'m> Inputs<'m> {
                 }
                 Role::Constant(numbers) => constant(&b, &numbers.value, kind, shape)?,
             };
-            values.insert(name, Ok(Item::Tensor(value)));
+            values.push(Ok(value));
         }
         Ok((b, values, feedback))
     }

@@ -1,7 +1,8 @@
 //! Which outputs the user wants, and whether a network can give them.
 
+use std::rc::Rc;
+
 use super::inputs::Feedback;
-use super::node::Item;
 use super::roles::{not_floats, other_shape};
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{
@@ -105,17 +106,18 @@ pub fn feed_back(
 }
 
 /// One example's part of an output, if `f32` values can stand for it.
-pub fn accept(b: &TensorBuilder, item: Item, name: &str, path: &str) -> Outcome<Tensor> {
-    let subject = format!("output {} of {}", quoted(name), printable(path));
-    let refuse = |reason| Fault::new(&subject, b.reworded(reason), Severity::Usage);
-    match item {
-        Item::Tensor(x) => match b.fault(&x) {
-            Some(fault) => Err(fault),
-            None => example(b, b.present(&x, refuse)?).map_err(refuse),
-        },
-        Item::Interleaved(_) => Err(refuse(mixes_rows())),
-        Item::Sequence(_) | Item::Absent => Err(refuse(unsupported("it is not a tensor"))),
+pub fn accept(b: &TensorBuilder, x: &Tensor, name: &str, path: &str) -> Outcome<Tensor> {
+    let refuse = |reason| unusable(b, name, path, reason);
+    match b.fault(x) {
+        Some(fault) => Err(fault),
+        None => example(b, b.present(x, refuse)?).map_err(refuse),
     }
+}
+
+/// The fault of the output `name` itself.
+pub fn unusable(b: &TensorBuilder, name: &str, path: &str, reason: Refusal) -> Rc<Fault> {
+    let subject = format!("output {} of {}", quoted(name), printable(path));
+    Fault::new(&subject, b.reworded(reason), Severity::Usage)
 }
 
 fn example(b: &TensorBuilder, x: Tensor) -> Result<Tensor> {

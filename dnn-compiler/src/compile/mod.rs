@@ -1,0 +1,124 @@
+//! Turns one parsed definition into a checked model.
+
+mod formats;
+#[cfg(feature = "import")]
+pub mod whole;
+
+use self::formats::{Imported, options_apply};
+use crate::chain::{self, Lowered};
+use crate::declaration::{Chain, Definition, File, Located};
+use crate::error::{Error, Refusal, both};
+use crate::files::Files;
+use crate::graph::Value;
+use crate::model::{Embedding, Model};
+use crate::optimize::optimize;
+use crate::schedule::{Unit, distinct_kernels, schedule, schedule_step};
+use crate::storage::{self, Storage};
+use crate::text::printable;
+use crate::trace::Trace;
+use crate::{check, limits};
+
+const DEFAULT_TOLERANCE: f64 = 1e-4;
+
+pub fn compile(definition: &Definition) -> Result<Model, Error> {
+    match definition {
+        Definition::Values(chain) => {
+            let lowered = chain::lower(chain, None)?;
+            let site = chain.input.site;
+            let prepared = storage::prepare(optimize(lowered.network, Storage::F32), Storage::F32);
+            let (network, layer_results) = prepared.map_err(|refusal| refusal.at(site))?;
+            Ok(scheduled(Lowered { network, ..lowered }, &layer_results))
+        }
+        Definition::File(chain, file) => embed(chain.as_ref(), file),
+    }
+}
+
+fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
+    let File { path, options } = file;
+    let mut files = Files::beside_manifest();
+    let (content, imported) = formats::import(chain, file, &mut files)?;
+    let (Imported { lowered, ports, largest, doubt, state_hint }, ()) =
+        both(imported, options_apply(file, content))?;
+    let sources = files.sources().to_vec();
+
+    let (storage, site) =
+        (storage_of(file), options.storage.as_ref().map_or(path.site, |s| s.site));
+    let unrounded =
+        (storage == Storage::F16 && options.check.is_some()).then(|| lowered.network.clone());
+    let (network, layer_results) =
+        storage::prepare(lowered.network, storage).map_err(|refusal| refusal.at(site))?;
+    let model = scheduled(Lowered { network, ..lowered }, &layer_results);
+    if let Some(shape) = largest {
+        within_limits(&model, &printable(path.value.shown()), &shape)
+            .map_err(|refusal| refusal.at(path.site))?;
+    }
+    if let Some(Located { value: samples, .. }) = &options.check {
+        let tolerance = options.tolerance.as_ref().map_or(DEFAULT_TOLERANCE, |given| given.value);
+        let suspects = check::Suspects { unrounded: unrounded.as_ref(), doubt: doubt.as_ref() };
+        check::samples(&mut files, &samples.value, &model, suspects, tolerance)
+            .map_err(|refusal| refusal.at(samples.site))?;
+    }
+    let samples = options.check.as_ref().map(|check| check.value.value.clone());
+    Ok(Model {
+        embedding: Some(Embedding { storage, sources, samples }),
+        ports,
+        state_hint,
+        ..model
+    })
+}
+
+/// The limits that only a schedule can show. `largest` is the shape of the largest tensor.
+fn within_limits(model: &Model, path: &str, largest: &[usize]) -> Result<(), Refusal> {
+    if model.forward.most_memory() > limits::SCRATCH {
+        let cause = format!(
+            "{path} keeps more than the limit of {} values at once, in tensors as large as {largest:?}",
+            limits::SCRATCH
+        );
+        return Err(Refusal::new(cause, "export a model with smaller tensors"));
+    }
+    let (remembered, limit) = (model.forward.remembered(), limits::STATE);
+    if remembered > limit {
+        let cause = format!("{path} remembers {remembered} values, past the limit of {limit}");
+        return Err(Refusal::new(cause, "export a model with a shorter memory"));
+    }
+    let (kernels, limit) = (distinct_kernels(&model.forward), limits::KERNELS);
+    if kernels > limit {
+        let cause = format!(
+            "{path} has {kernels} operations that differ in size or function, past the limit of {limit}"
+        );
+        return Err(Refusal::new(
+            cause,
+            "each takes time to compile: split the model into several",
+        ));
+    }
+    Ok(())
+}
+
+/// The model of a network that is ready to run.
+fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
+    let Lowered { network, fields, table, constants, stream } = lowered;
+    let unit = if constants.stand_ins.is_empty() { Unit::Cell } else { Unit::Widest };
+    let (forward, trace) = match stream {
+        Some(_) => (schedule_step(&network, unit), None),
+        None => (
+            schedule(&network, &network.graph.outputs, unit),
+            Trace::of(&network, layer_results, unit),
+        ),
+    };
+    Model {
+        network,
+        forward,
+        trace,
+        embedding: None,
+        ports: None,
+        state_hint: None,
+        fields,
+        table,
+        constants,
+        stream,
+    }
+}
+
+fn storage_of(file: &File) -> Storage {
+    file.options.storage.as_ref().map(|given| given.value).unwrap_or_default()
+}
