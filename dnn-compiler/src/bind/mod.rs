@@ -19,6 +19,7 @@ mod mismatch;
 mod module;
 mod numbering;
 mod order;
+mod policy;
 mod positional;
 mod reader;
 mod request;
@@ -38,7 +39,7 @@ use crate::chain::Binding;
 use crate::constants::Assertion;
 use crate::declaration::{Chain, File, Step, advice};
 use crate::error::{Error, Errors, Refusal, both};
-use crate::tensors::{StoredTensor, Writer};
+use crate::tensors::{StoredTensor, TensorFile, Writer};
 use crate::text::quoted;
 
 pub use self::skeleton::chain_needed;
@@ -52,8 +53,16 @@ pub struct Bound {
     pub doubt: Option<Error>,
 }
 
+pub fn bind(chain: &Chain, file: &File, stored: &TensorFile) -> Result<Bound, Error> {
+    let bound = bind_tensors(chain, file, &policy::with_waivers(stored, file), stored.writer)?;
+    if let Some(policy) = &stored.policy {
+        policy::confirm(policy, chain, &bound.binding, file)?;
+    }
+    Ok(bound)
+}
+
 /// Binds without guessing. If that fails and there is a `check`, binds the likeliest reading.
-pub fn bind(
+fn bind_tensors(
     chain: &Chain,
     file: &File,
     tensors: &[StoredTensor],

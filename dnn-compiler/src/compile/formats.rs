@@ -62,9 +62,8 @@ pub fn import(
 }
 
 fn from_tensors(chain: Option<&Chain>, file: &File, stored: TensorFile) -> Result<Imported, Error> {
-    let TensorFile { tensors, writer } = stored;
-    let chain = chain.ok_or_else(|| bind::chain_needed(file, &tensors, writer))?;
-    let Bound { binding, assertions: widths, doubt } = bind::bind(chain, file, &tensors, writer)?;
+    let chain = chain.ok_or_else(|| bind::chain_needed(file, &stored.tensors, stored.writer))?;
+    let Bound { binding, assertions: widths, doubt } = bind::bind(chain, file, &stored)?;
     let mut lowered = chain::lower(chain, Some(binding))?;
     lowered.constants.assertions.extend(widths);
     lowered.network = optimize(lowered.network, storage_of(file));

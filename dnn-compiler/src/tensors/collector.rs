@@ -90,7 +90,7 @@ impl Collector {
                 "save the network's weights in it, each as a tensor or array with a name",
             ));
         }
-        Ok(TensorFile { tensors: self.tensors, writer })
+        Ok(TensorFile { tensors: self.tensors, writer, policy: None })
     }
 }
 

@@ -12,6 +12,7 @@ pub enum Format {
     /// The zip archive that `torch.save` has written since PyTorch 1.6.
     Pytorch,
     LegacyPytorch,
+    StableBaselines,
     Onnx,
     Json,
     Npy,
@@ -74,6 +75,10 @@ impl Format {
             None => Self::Unknown,
             Some(name) if name.ends_with(b".npy") => Self::Npz,
             Some(b"metadata.json" | b"config.json" | b"model.weights.h5") => Self::Keras,
+            Some(b"data" | b"_stable_baselines3_version" | b"system_info.txt") => {
+                Self::StableBaselines
+            }
+            Some(name) if name.ends_with(b".pth") && !name.contains(&b'/') => Self::StableBaselines,
             // PyTorch keeps all its records in one folder.
             Some(name) if name.contains(&b'/') => Self::Pytorch,
             Some(_) => Self::OtherZip,
@@ -86,6 +91,10 @@ impl Format {
             Self::Safetensors => feature_is_off("a safetensors file", "safetensors"),
             Self::Npz => feature_is_off("a NumPy archive", "npz"),
             Self::Pytorch | Self::LegacyPytorch => feature_is_off("a PyTorch file", "pytorch"),
+            Self::StableBaselines => feature_is_off(
+                "a Stable-Baselines3 archive",
+                if cfg!(feature = "pytorch") { "json" } else { "pytorch" },
+            ),
             Self::Json => feature_is_off("JSON", "json"),
             Self::Onnx if !cfg!(feature = "onnx") => feature_is_off("an ONNX model", "onnx"),
             Self::Onnx => Refusal::new(
@@ -141,9 +150,8 @@ fn starts_as_json(bytes: &[u8]) -> bool {
 
 pub fn other_zip() -> Refusal {
     Refusal::new(
-        "is a zip archive that neither `np.savez` nor `torch.save` wrote",
-        "unzip it, and name the model's file inside; for Stable-Baselines3 follow dnn's \
-         docs/python.md, since policy.pth lacks `VecNormalize` and the bounds of the actions",
+        "is a zip archive that neither NumPy, PyTorch nor Stable-Baselines3 wrote",
+        "unzip it, and name the model's file inside",
     )
 }
 

@@ -10,6 +10,8 @@
 
 #[cfg(any(feature = "npz", feature = "pytorch"))]
 mod archive;
+#[cfg(all(feature = "json", feature = "pytorch"))]
+mod baselines;
 mod collector;
 #[cfg(any(feature = "npz", feature = "pytorch"))]
 mod dtype;
@@ -21,6 +23,7 @@ pub(crate) mod json;
 pub mod names;
 #[cfg(feature = "npz")]
 mod npz;
+pub mod policy;
 #[cfg(feature = "pytorch")]
 mod pytorch;
 pub(crate) mod refusals;
@@ -46,6 +49,8 @@ pub fn read(path: &str, bytes: &[u8]) -> Result<TensorFile, Refusal> {
         Format::Pytorch => pytorch::read_archive(bytes),
         #[cfg(feature = "pytorch")]
         Format::LegacyPytorch => pytorch::read_legacy(bytes),
+        #[cfg(all(feature = "json", feature = "pytorch"))]
+        Format::StableBaselines => baselines::read(bytes),
         #[cfg(feature = "json")]
         Format::Json => crate::json::Document::parse(bytes).and_then(|it| json::read(&it.root())),
         other => Err(other.refusal()),

@@ -2,11 +2,14 @@
 
 use std::rc::Rc;
 
+use super::policy::Policy;
+
 #[derive(Debug)]
 pub struct TensorFile {
     /// There is at least one, and they are sorted by their names, which are unique.
     pub tensors: Vec<StoredTensor>,
     pub writer: Writer,
+    pub policy: Option<Policy>,
 }
 
 /// A tensor as a file holds it.

@@ -289,7 +289,10 @@ fn onnx_is_known_by_its_content_and_else_by_its_extension() {
     assert!(!is_onnx("model.onnx", &fixture("types.npz")));
 }
 
-const SAMPLES: [&str; 11] = [
+const SAMPLES: [&str; 14] = [
+    "../archives/recurrent.pt",
+    "../archives/traced.pt",
+    "../archives/sac.zip",
     "biases_5.pt",
     "places.pt",
     "types.safetensors",

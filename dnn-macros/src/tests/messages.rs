@@ -53,4 +53,4 @@ macro_rules! topics {
     )*};
 }
 
-topics!(binding files json limits onnx onnx_chain onnx_streams options samples steps syntax temporal);
+topics!(archives binding files json limits onnx onnx_chain onnx_streams options samples steps syntax temporal);

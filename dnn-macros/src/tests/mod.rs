@@ -1,5 +1,7 @@
 //! Tests that need the parser or the emitter, run in this process.
 
+#[cfg(all(feature = "json", feature = "npz", feature = "pytorch"))]
+mod archives;
 mod binding;
 #[cfg(feature = "onnx")]
 mod chains_beside_onnx;

@@ -18,7 +18,7 @@ use crate::tensors::refusals::{CHECK_THE_REST, damaged, too_large};
 use crate::tensors::stored::{StoredData, TensorFile, Writer};
 use crate::text::quoted;
 
-const UNKNOWN: &str = "Python object";
+pub const UNKNOWN: &str = "Python object";
 
 pub fn tensors(
     pickle: &Pickle,
@@ -211,11 +211,8 @@ impl Traversal<'_> {
             return Err(damaged(format!("{} is not a valid tensor", quoted(&self.name()?))));
         };
         match rebuilt {
-            Rebuilt::Tensor(key, mut view) => {
+            Rebuilt::Tensor(key, view) => {
                 let name = self.name()?;
-                let Some(bytes) = self.storages.bytes.get(key) else {
-                    return Err(damaged(format!("the numbers of {} are missing", quoted(&name))));
-                };
                 self.has_weights |= name.contains("weight") && view.shape.len() == 2;
                 self.named.insert(Identity::Storage(key));
                 let found = if view.element.is_float() {
@@ -223,8 +220,7 @@ impl Traversal<'_> {
                 } else {
                     Found::Counters
                 };
-                view.big_endian = self.storages.big_endian;
-                self.tensors.add(name, view, bytes).map(|()| found)
+                self.storages.collect(name, key, view, &mut self.tensors).map(|()| found)
             }
             Rebuilt::Wrapper(inner) => self.visit(inner),
             Rebuilt::Other(shape, kind) => {

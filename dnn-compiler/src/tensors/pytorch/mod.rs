@@ -1,4 +1,5 @@
-//! The files of `torch.save`: a pickle that describes the tensors, and the storages they view.
+//! The files of `torch.save` and `torch.jit.save`: a pickle that describes the tensors, and the
+//! storages they view.
 
 mod array;
 mod budget;
@@ -7,14 +8,16 @@ mod foreign;
 mod loose;
 mod opcode;
 mod pickle;
+mod script;
 mod tensor;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use self::checkpoint::needs_python;
 use self::pickle::Pickle;
 use self::tensor::{StorageRef, Storages};
-use super::archive::Archive;
+use super::archive::{Archive, Member};
 use super::collector::Collector;
 use super::format::other_zip;
 use super::refusals::{damaged, truncated};
@@ -22,40 +25,75 @@ use super::stored::TensorFile;
 use crate::error::Refusal;
 use crate::text::quoted;
 
-/// Reads a zip archive of `NAME/data.pkl`, `NAME/byteorder` and `NAME/data/KEY`.
 pub fn read_archive(bytes: &[u8]) -> Result<TensorFile, Refusal> {
-    let archive = Archive::open(bytes)?;
-    let mut records = HashMap::new();
-    for member in &archive.members {
-        let name = member.name.split_once('/').map_or("", |(_, name)| name);
-        if !name.is_empty() && records.insert(name, member).is_some() {
-            return Err(damaged(format!("it has two records named {}", quoted(name))));
+    read_records(&Archive::open(bytes)?)
+}
+
+/// Reads `NAME/data.pkl`, `NAME/byteorder` and `NAME/data/KEY`. TorchScript adds
+/// `NAME/constants.pkl` and `NAME/constants/KEY`.
+pub fn read_records(archive: &Archive) -> Result<TensorFile, Refusal> {
+    let records = Records::of(archive)?;
+    if ["archive_format", "serialized_state_dict.pt"].iter().any(|&name| records.has(name)) {
+        return Err(needs_python(
+            "is a `torch.export` archive, which holds a program that only PyTorch can run",
+        ));
+    }
+    let pickle = records.read("data.pkl")?.ok_or_else(other_zip)?;
+    let mut pickle = Pickle::load(&mut &*pickle)?;
+    let mut tensors = Collector::new(archive.inflated_bytes);
+    if let Some(constants) = records.read("constants.pkl")? {
+        let constants = Pickle::load(&mut &*constants)?;
+        script::refuse_frozen(&pickle, &constants)?;
+        let storages = records.storages(&constants, "constants")?;
+        script::add_constants(&constants, &storages, &mut tensors)?;
+        script::as_checkpoint(&mut pickle);
+    }
+    checkpoint::tensors(&pickle, &records.storages(&pickle, "data")?, tensors)
+}
+
+/// An archive's members, by their names within its one folder.
+struct Records<'a> {
+    archive: &'a Archive<'a>,
+    members: HashMap<&'a str, &'a Member>,
+}
+
+impl<'a> Records<'a> {
+    fn of(archive: &'a Archive) -> Result<Self, Refusal> {
+        let mut members = HashMap::new();
+        for member in &archive.members {
+            let name = member.name.split_once('/').map_or("", |(_, name)| name);
+            if !name.is_empty() && members.insert(name, member).is_some() {
+                return Err(damaged(format!("it has two records named {}", quoted(name))));
+            }
         }
-    }
-    if records.contains_key("constants.pkl") {
-        return Err(program("TorchScript"));
-    }
-    if records.contains_key("archive_format") || records.contains_key("serialized_state_dict.pt") {
-        return Err(program("a `torch.export` archive"));
+        Ok(Self { archive, members })
     }
 
-    let pickle = archive.read(records.get("data.pkl").ok_or_else(other_zip)?)?;
-    let pickle = Pickle::load(&mut &*pickle)?;
-    let order = records.get("byteorder").map(|record| archive.read(record)).transpose()?;
-    let big_endian = match order.as_deref() {
-        None | Some(b"little") => false,
-        Some(b"big") => true,
-        Some(_) => return Err(damaged("its byte order is neither `little` nor `big`")),
-    };
-    let mut storages = Storages { bytes: HashMap::new(), big_endian };
-    for StorageRef { key, .. } in StorageRef::all(&pickle) {
-        if let Some(record) = records.get(format!("data/{key}").as_str())
-            && !storages.bytes.contains_key(key)
-        {
-            storages.bytes.insert(key, archive.read(record)?);
-        }
+    fn has(&self, name: &str) -> bool {
+        self.members.contains_key(name)
     }
-    checkpoint::tensors(&pickle, &storages, Collector::new(archive.inflated_bytes))
+
+    fn read(&self, name: &str) -> Result<Option<Cow<'a, [u8]>>, Refusal> {
+        self.members.get(name).map(|member| self.archive.read(member)).transpose()
+    }
+
+    /// The storages that `pickle` refers to, which are in `folder`.
+    fn storages(&self, pickle: &Pickle<'a>, folder: &str) -> Result<Storages<'a>, Refusal> {
+        let big_endian = match self.read("byteorder")?.as_deref() {
+            None | Some(b"little") => false,
+            Some(b"big") => true,
+            Some(_) => return Err(damaged("its byte order is neither `little` nor `big`")),
+        };
+        let mut storages = Storages { bytes: HashMap::new(), big_endian };
+        for StorageRef { key, .. } in StorageRef::all(pickle) {
+            if !storages.bytes.contains_key(key)
+                && let Some(bytes) = self.read(&format!("{folder}/{key}"))?
+            {
+                storages.bytes.insert(key, bytes);
+            }
+        }
+        Ok(storages)
+    }
 }
 
 /// Reads five pickles in a row and then the storages, which are little-endian on every machine.
@@ -82,8 +120,4 @@ pub fn read_legacy(file: &[u8]) -> Result<TensorFile, Refusal> {
         bytes = rest;
     }
     checkpoint::tensors(&pickle, &storages, Collector::new(file.len()))
-}
-
-fn program(kind: &str) -> Refusal {
-    needs_python(format!("is {kind}, which holds a program that only PyTorch can run"))
 }

@@ -71,6 +71,18 @@ impl<'a> Pickle<'a> {
         Err(too_large(format!("has a pickle longer than the limit of {OPCODES} opcodes")))
     }
 
+    /// In lists, in dicts and at the root, replaces each object for which `target` gives another.
+    pub fn redirect(&mut self, target: impl Fn(&Self, &Object) -> Option<Id>) {
+        let targets: Vec<_> = self.objects.iter().map(|object| target(self, object)).collect();
+        let follow = |id: &mut Id| *id = targets[id.0].unwrap_or(*id);
+        follow(&mut self.root);
+        for object in &mut self.objects {
+            if let Object::Sequence(ids) | Object::Dict(ids) = object {
+                ids.iter_mut().for_each(follow);
+            }
+        }
+    }
+
     pub fn text(&self, id: Id) -> Option<&'a str> {
         if let Object::Text(text) = self[id] { Some(text) } else { None }
     }

@@ -4,8 +4,12 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::pickle::{Call, Id, Object, Pickle};
+use crate::error::Refusal;
 use crate::numbers::Element;
+use crate::tensors::collector::Collector;
+use crate::tensors::refusals::damaged;
 use crate::tensors::view::ByteView;
+use crate::text::quoted;
 
 /// Keys are decimal numbers. Each is hashed once for every reference to it.
 const KEY_BYTES: usize = 64;
@@ -14,6 +18,22 @@ const KEY_BYTES: usize = 64;
 pub struct Storages<'a> {
     pub bytes: HashMap<&'a str, Cow<'a, [u8]>>,
     pub big_endian: bool,
+}
+
+impl Storages<'_> {
+    /// Adds a view of the storage with this `key` to `tensors`.
+    pub fn collect(
+        &self,
+        name: String,
+        key: &str,
+        view: ByteView,
+        tensors: &mut Collector,
+    ) -> Result<(), Refusal> {
+        let Some(bytes) = self.bytes.get(key) else {
+            return Err(damaged(format!("the numbers of {} are missing", quoted(&name))));
+        };
+        tensors.add(name, ByteView { big_endian: self.big_endian, ..view }, bytes)
+    }
 }
 
 /// A reference to numbers that are kept outside the pickle.

@@ -8,7 +8,7 @@ mod temporal;
 
 use dnn_compiler::bind::{Bound, bind, chain_needed};
 use dnn_compiler::declaration::Definition;
-use dnn_compiler::tensors::{StoredData, StoredTensor, Writer};
+use dnn_compiler::tensors::{StoredData, StoredTensor, TensorFile, Writer};
 
 use super::definition;
 
@@ -33,7 +33,9 @@ fn attempt(declaration: &str, tensors: &[StoredTensor], writer: Writer) -> Resul
     let (chain, options) = declaration.split_once(';').unwrap_or((declaration, ""));
     let text = format!(r#"{chain} = "file", {options}"#);
     let bound = definition(&text).and_then(|definition| match definition {
-        Definition::File(Some(chain), file) => bind(&chain, &file, tensors, writer),
+        Definition::File(Some(chain), file) => {
+            bind(&chain, &file, &TensorFile { tensors: tensors.to_vec(), writer, policy: None })
+        }
         Definition::File(None, file) => Err(chain_needed(&file, tensors, writer)),
         Definition::Values(_) => panic!("{text} has no file"),
     });
