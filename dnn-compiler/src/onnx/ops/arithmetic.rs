@@ -1,8 +1,8 @@
 //! Element-wise arithmetic, comparisons and casts.
 
 use crate::builder::TensorBuilder;
-use crate::builder::fault::{Result, inexact_integers, invalid, unsupported};
-use crate::builder::tensor::{Tensor, Type};
+use crate::builder::fault::{Result, invalid, unsupported};
+use crate::builder::tensor::Tensor;
 use crate::graph::{Binary, Unary};
 use crate::onnx::node::{OnnxNode, required};
 use crate::onnx::store::decode_type;
@@ -50,24 +50,7 @@ pub fn mean(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 
 pub fn pow(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, y) = operands(node)?;
-    let exponent = b.cast(&y, Type::Float)?;
-    let one = Tensor::float(1.0);
-    let base = || Ok(b.broadcast([&x, &y])?[0].clone());
-    let square = |x: &Tensor| b.mul(x, x);
-    match exponent.uniform() {
-        Some(1.0) => base(),
-        Some(2.0) => square(&base()?),
-        Some(3.0) => b.mul(&square(&base()?)?, &x),
-        Some(4.0) => square(&square(&base()?)?),
-        _ if x.kind.is_whole() && y.kind.is_whole() => b.binary(Binary::Pow, &x, &y),
-        _ if x.kind.is_whole() => Err(unsupported("it raises integers to a float's power")),
-        Some(0.5) => b.unary(Unary::Sqrt, &base()?),
-        Some(-0.5) => b.div(&one, &b.unary(Unary::Sqrt, &base()?)?),
-        Some(-1.0) => b.div(&one, &base()?),
-        // The parity of a rounded exponent, and with it the sign of the result, may be wrong.
-        _ if !b.is_exact(&y) => Err(inexact_integers()),
-        _ => b.binary(Binary::Pow, &x, &exponent),
-    }
+    b.power(&x, &y)
 }
 
 pub fn modulo(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
@@ -75,20 +58,7 @@ pub fn modulo(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if !(x.kind.is_whole() && y.kind.is_whole()) {
         return Err(unsupported("it takes the remainder of floats"));
     }
-    let remainder = b.remainder(x, y)?;
-    if truncated {
-        return Ok(remainder);
-    }
-    // The result takes the divisor's sign. The product is a float, as only its sign matters.
-    let signs = b.mul(&b.cast(&remainder, Type::Float)?, &b.cast(y, Type::Float)?)?;
-    b.add(&remainder, &b.select(&b.less(&signs, &Tensor::float(0.0))?, y, &y.like(0))?)
-}
-
-pub fn sign(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    let x = node.input(0)?;
-    let not_positive = b.select(&b.less(x, &x.like(0))?, &x.like(-1), x)?;
-    let sign = b.select(&b.less(&x.like(0), x)?, &x.like(1), &not_positive)?;
-    if x.kind.is_whole() { b.truncate(&sign, x.kind, (-1.0, 1.0)) } else { Ok(sign) }
+    if truncated { b.remainder(x, y) } else { b.modulo(x, y) }
 }
 
 pub fn tan(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {

@@ -4,7 +4,7 @@ use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, invalid, mixes_rows, unsupported};
 use crate::builder::integer::Integer;
 use crate::builder::shape::Shape;
-use crate::builder::tensor::{Data, Tensor, Type};
+use crate::builder::tensor::{Tensor, Type};
 use crate::onnx::node::{OnnxNode, required};
 use crate::onnx::proto::Attribute;
 
@@ -73,18 +73,5 @@ pub fn non_zero(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 pub fn range(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     // It concerns only 16-bit floats, which are refused.
     node.ignore(&["stash_type"]);
-    let (start, limit, step) = (node.input(0)?, node.input(1)?, node.input(2)?);
-    let number = |x: &Tensor| match (&x.data, x.shape.len()) {
-        (Data::Floats(number), 1) => Ok(f64::from(number[0])),
-        _ => x.int().map(|number| number as f64),
-    };
-    let span = b.sub(limit, start)?;
-    let count = (number(&span)? / number(step)?).ceil();
-    if !count.is_finite() {
-        return Err(unsupported("its range has no end"));
-    }
-    let shape = Shape::of([count as usize]);
-    b.reserve(&shape)?;
-    let steps = b.cast(&Tensor::integers(0..shape.len() as i64), start.kind)?;
-    b.add(start, &b.mul(&steps, step)?)
+    b.range(node.input(0)?, node.input(1)?, node.input(2)?)
 }

@@ -7,25 +7,6 @@ use crate::builder::tensor::{Tensor, Type};
 use crate::graph::Binary;
 use crate::onnx::node::OnnxNode;
 
-pub fn gather(b: &TensorBuilder, x: &Tensor, axis: i64, indices: &Tensor) -> Result<Tensor> {
-    let axis = x.shape.axis(axis)?;
-    if b.is_time(x, axis) {
-        let (steps, indices) = b.pick_steps(x, indices)?;
-        return gather(b, &steps, axis as i64, &indices);
-    }
-    x.shape.refuse_batch_among(&[axis])?;
-    // The result has the axes of both, so only one may bring the batch.
-    if x.shape.batch.is_some() {
-        indices.shape.refuse_batch()?;
-    }
-    let (rank, after) = (indices.shape.rank(), x.shape.rank() - axis - 1);
-    let source = x.shape.select(&x.shape.other_axes(&[axis])).with_ones(axis, rank);
-    let spread = indices.shape.with_ones(rank, after).with_ones(0, axis);
-    let dims: Vec<usize> = source.dims.iter().zip(&spread.dims).map(|(a, b)| a * b).collect();
-    let shape = Shape::of(dims).with_batch_of([&source, &spread]);
-    b.entries(x, axis, indices, shape)
-}
-
 /// Operands that correspond element by element, with one batch axis. Nothing broadcasts here, so
 /// an operand of one row would stand for the first row alone.
 fn in_step(b: &TensorBuilder, tensors: Vec<Tensor>) -> Result<Vec<Tensor>> {
@@ -134,7 +115,7 @@ pub fn gather_nd(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if let [tuples @ .., 1] = &indices.shape.dims[..] {
         indices.shape.refuse_batch_among(&[tuples.len()])?;
         let shape = Shape::of(tuples).with_batch_of([&indices.shape]);
-        return gather(b, x, 0, &indices.with_shape(shape));
+        return b.index(x, 0, &indices.with_shape(shape));
     }
     let (shape, positions) = slices(b, x, indices)?;
     b.gather(x, shape, positions)
@@ -170,6 +151,6 @@ pub fn one_hot(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if node.opset >= 11 {
         hot = b.binary(Binary::Max, &hot, &matches(-depth)?)?;
     }
-    let value = |at| gather(b, values, 0, &Tensor::integer(at));
+    let value = |at| b.index(values, 0, &Tensor::integer(at));
     b.select(&hot, &value(1)?, &value(0)?)
 }

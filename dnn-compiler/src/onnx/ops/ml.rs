@@ -1,6 +1,5 @@
 //! The domain `ai.onnx.ml`, which scikit-learn's pipelines export to.
 
-use super::index::gather;
 use super::reduce::Reduce;
 use super::reshape::flatten_at;
 use crate::builder::TensorBuilder;
@@ -103,7 +102,7 @@ pub fn label_encoder(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
         return Err(too_large(format!("it has more than the limit of {} keys", limits::NODES)));
     }
     for at in 0..keys.shape.len() {
-        let entry = |list| gather(b, list, 0, &Tensor::integer(at as i64));
+        let entry = |list| b.index(list, 0, &Tensor::integer(at as i64));
         result = replace(b, x, &entry(&keys)?, &entry(&values)?, &result)?;
     }
     Ok(result)
@@ -155,7 +154,7 @@ pub fn feature_vectorizer(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> 
 pub fn array_feature_extractor(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (x, indices) = (node.input(0)?, node.input(1)?);
     let count = Integer::product(&b.sizes(&indices.shape)).ok_or_else(mixes_rows)?;
-    gather(b, &x.with_shape(x.shape.with_rank(2)), -1, &b.reshape(indices, &[count])?)
+    b.index(&x.with_shape(x.shape.with_rank(2)), -1, &b.reshape(indices, &[count])?)
 }
 
 /// The map's values stay a row, in the order of its labels.
@@ -221,7 +220,7 @@ pub fn linear_classifier(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tenso
         if labels.len() != classes {
             return Err(invalid("it has not one label for each score"));
         }
-        gather(b, &Tensor::integers(labels.iter().copied()), 0, &winner)?
+        b.index(&Tensor::integers(labels.iter().copied()), 0, &winner)?
     };
     Ok(vec![label, transformed])
 }

@@ -177,7 +177,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Not" => One(|b, n| b.not(n.input(0)?)),
         "Pow" => One(arithmetic::pow),
         "Reciprocal" => One(|b, n| b.div(&Tensor::float(1.0), n.input(0)?)),
-        "Sign" => One(arithmetic::sign),
+        "Sign" => One(|b, n| b.sign(n.input(0)?)),
         "Sinh" => One(arithmetic::sinh),
         "Sum" => One(|b, n| arithmetic::variadic(b, n, Binary::Add)),
         "Tan" => One(arithmetic::tan),
@@ -229,7 +229,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Identity" => One(|_, n| n.input(0).cloned()),
         "Reshape" => Lowering::Item(reshape::reshape),
         "Squeeze" => One(reshape::squeeze),
-        "Tile" => One(reshape::tile),
+        "Tile" => One(|b, n| b.tile(n.input(0)?, n.input(1)?.sizes()?)),
         "Transpose" => One(reshape::transpose),
         "Unsqueeze" => One(reshape::unsqueeze),
 
@@ -241,7 +241,7 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Trilu" => One(slice::triangle),
         "SplitToSequence" => Lowering::Sequence(slice::split_to_sequence),
 
-        "Gather" => One(|b, n| index::gather(b, n.input(0)?, n.int("axis", 0)?, n.input(1)?)),
+        "Gather" => One(|b, n| b.index(n.input(0)?, n.int("axis", 0)?, n.input(1)?)),
         "GatherElements" => One(index::gather_elements),
         "GatherND" => One(index::gather_nd),
         "OneHot" => One(index::one_hot),

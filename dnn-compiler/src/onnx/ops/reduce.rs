@@ -56,11 +56,5 @@ pub fn cumulative_sum(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (exclusive, reverse) = (node.flag("exclusive", false)?, node.flag("reverse", false)?);
     let x = node.input(0)?;
     let axis = x.shape.axis(node.input(1)?.int()?)?;
-    let oriented = |x: &Tensor| if reverse { b.reversed(x, axis) } else { Ok(x.clone()) };
-    let mut terms = oriented(x)?;
-    if let (true, Some(all_but_one)) = (exclusive, x.shape.dims[axis].checked_sub(1)) {
-        let zero = b.fill(&x.like(0), x.shape.with_size(axis, 1))?;
-        terms = b.concat(&[zero, b.slice(&terms, axis, 0..all_but_one)?], axis)?;
-    }
-    oriented(&b.cumulative_sum(&terms, axis)?)
+    b.running_sum(x, axis, exclusive, reverse)
 }

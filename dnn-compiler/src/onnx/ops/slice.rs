@@ -2,11 +2,10 @@
 
 use std::iter;
 
-use crate::builder::fault::{Result, invalid, mixes_rows, too_large, unsupported};
+use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::integer::Integer;
 use crate::builder::shape::{Shape, position, size};
 use crate::builder::tensor::{Tensor, Type};
-use crate::builder::window::changes_rate;
 use crate::builder::{Padding, TensorBuilder};
 use crate::limits;
 use crate::onnx::node::{OnnxNode, required};
@@ -37,49 +36,15 @@ pub fn slice(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     }
     for (i, axis) in x.shape.axes(&axes)?.into_iter().enumerate() {
         let (start, end, step) = (starts[i], ends[i], steps[i]);
-        if b.is_time(&x, axis) {
-            x = match step {
-                1 => b.slice_steps(&x, start, end)?,
-                2.. => return Err(changes_rate()),
-                _ => return Err(mixes_rows()),
-            };
-            continue;
-        }
-        if (start, step) == (0.into(), 1) && reaches_end(end, b.sizes(&x.shape)[axis]) {
-            continue;
-        }
-        let (start, end) = start.fixed().zip(end.fixed()).ok_or_else(mixes_rows)?;
         // The standard makes this slice empty, and ONNX Runtime runs it to the first entry.
-        if step < 0 && [i32::MAX.into(), i64::MAX].contains(&end) {
+        if step < 0 && [i32::MAX.into(), i64::MAX].map(Some).contains(&end.fixed()) {
             return Err(unsupported(
                 "it steps back to the largest integer, on which runtimes differ",
             ));
         }
-        let (first, count) = stepped(start, end, step, x.shape.dims[axis] as i64);
-        // A step that is taken at all is shorter than the axis.
-        x = b.stepped(&x, axis, first, count, if count > 1 { step as isize } else { 1 })?;
+        x = b.slice_between(&x, axis, [start, end], step)?;
     }
     Ok(x)
-}
-
-fn reaches_end(end: Integer, size: Integer) -> bool {
-    // Exporters write the largest integer of some type for an open end.
-    end.per_row == size.per_row && end.value >= size.value && end.offset >= 0
-        || end.value >= i32::MAX.into()
-}
-
-/// The first index and the number of entries.
-fn stepped(start: i64, end: i64, step: i64, size: i64) -> (usize, usize) {
-    let from_start = |index: i64| if index < 0 { index + size } else { index };
-    let (start, end) = (from_start(start), from_start(end));
-    let (first, span) = if step > 0 {
-        (start.clamp(0, size), end.clamp(0, size) - start.clamp(0, size))
-    } else {
-        let first = start.max(0).min(size - 1);
-        (first, first - end.max(-1).min(size - 1))
-    };
-    let count = (span.max(0) as u64).div_ceil(step.unsigned_abs()) as usize;
-    (first as usize, count)
 }
 
 pub fn split(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
@@ -105,7 +70,7 @@ pub fn split(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
     if lengths.len() != count || stated.is_some_and(|stated| stated != count as i64) {
         return Err(invalid("it has not one part for each output"));
     }
-    cut(b, x, axis, &lengths)
+    b.cut(x, axis, &lengths)
 }
 
 pub fn split_to_sequence(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
@@ -117,7 +82,7 @@ pub fn split_to_sequence(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tenso
         Some(lengths) => lengths.ints()?.into_iter().map(size).collect::<Result<_>>()?,
         None => chunks(total, 1),
     };
-    let parts = cut(b, x, axis, &lengths)?;
+    let parts = b.cut(x, axis, &lengths)?;
     if keep || node.optional(1)?.is_some() {
         return Ok(parts);
     }
@@ -134,25 +99,6 @@ pub fn sequence_at(_: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 fn chunks(total: usize, length: usize) -> Vec<usize> {
     let starts = (0..total).step_by(length.max(1)).take(limits::NODES + 1);
     starts.map(|start| length.min(total - start)).collect()
-}
-
-fn cut(b: &TensorBuilder, x: &Tensor, axis: usize, lengths: &[usize]) -> Result<Vec<Tensor>> {
-    if lengths.len() > limits::NODES {
-        return Err(too_large("it has too many parts"));
-    }
-    if lengths.len() == 1 && lengths[0] as i64 == b.sizes(&x.shape)[axis].fixed().unwrap_or(-1) {
-        return Ok(vec![x.clone()]);
-    }
-    x.shape.refuse_batch_among(&[axis])?;
-    if lengths.iter().try_fold(0usize, |sum, &n| sum.checked_add(n)) != Some(x.shape.dims[axis]) {
-        return Err(invalid(format!("its parts do not add up to {}", x.shape.dims[axis])));
-    }
-    let mut end = 0;
-    let part = |length: &usize| {
-        end += length;
-        b.slice(x, axis, end - length..end)
-    };
-    lengths.iter().map(part).collect()
 }
 
 pub fn pad(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
