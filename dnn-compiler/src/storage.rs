@@ -1,16 +1,19 @@
-//! Gives dense layers the very numbers that will be embedded, so that `check` sees those.
+//! Gives layers the very numbers that will be embedded, so that `check` sees those.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use crate::error::Refusal;
-use crate::graph::{Binary, Graph, Layer, Network, Op, ParameterId, Parameters, Value, View};
+use crate::graph::{
+    Binary, Filter, Graph, Layer, Network, Node, Op, ParameterId, Parameters, Value, View,
+};
 use crate::numbers::{f16_bits, f16_value};
 
 const EXPONENT: u32 = 0x7f80_0000;
 /// Below this, `f16` has fewer digits, and from 2^-25 down it has none.
 const SMALLEST_NORMAL_F16: f32 = 1.0 / (1 << 14) as f32;
 
-/// How the matrices of embedded dense layers are kept. All other numbers are `f32`.
+/// How the matrices of embedded layers are kept. All other numbers are `f32`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Storage {
     #[default]
@@ -18,79 +21,111 @@ pub enum Storage {
     F16,
 }
 
-/// The network as it will run, and the result of each dense layer in it.
+/// The network as it will run, and the result of each layer in it that is outside any loop.
 ///
 /// Subnormal weights and biases, which slow some processors many times over, become zero.
 pub fn prepare(network: Network, storage: Storage) -> Result<(Network, Vec<Value>), Refusal> {
-    let Network { graph, mut parameters } = network;
-    let (mut prepared, mut moved, mut results) = (Graph::default(), Vec::new(), Vec::new());
-    let mut matrices: HashMap<ParameterId, Scales> = HashMap::new();
-    for node in &graph.nodes {
-        let op = node.op.map_operands(|operand| moved[operand.0]);
-        let Op::Dense(layer, x) = op else {
-            moved.push(prepared.push(op, node.len));
-            continue;
-        };
-        if !matrices.contains_key(&layer.weights) {
-            let scales = store(&layer, &mut parameters, storage).map_err(|weight| {
-                let cause = format!(
-                    "dense layer {} has a weight of {weight}, but f16 holds nothing beyond ±65504",
-                    matrices.len() + 1
-                );
-                Refusal::new(cause, "remove `storage = f16`")
-            })?;
-            matrices.insert(layer.weights, scales);
-        }
-        flush(layer.bias.and_then(|bias| parameters.embedded_mut(bias)).unwrap_or_default());
-        results.push(matrices[&layer.weights].around(layer, x, &mut prepared));
-        moved.extend(results.last());
-    }
-    prepared.outputs = graph.outputs.iter().map(|output| moved[output.0]).collect();
-    Ok((Network { graph: prepared, parameters }.verified("storing"), results))
+    let Network { graph, parameters } = network;
+    let mut store = Store { parameters, storage, matrices: HashMap::new() };
+    let (graph, results) = store.graph(&graph)?;
+    Ok((Network { graph, parameters: store.parameters }.verified("storing"), results))
 }
 
-/// The factors that keep a matrix's tiny weights within the range of `f16`.
+struct Store {
+    parameters: Parameters,
+    storage: Storage,
+    matrices: HashMap<ParameterId, Scales>,
+}
+
+impl Store {
+    fn graph(&mut self, graph: &Graph) -> Result<(Graph, Vec<Value>), Refusal> {
+        let (mut prepared, mut moved, mut results) = (Graph::default(), Vec::new(), Vec::new());
+        for node in &graph.nodes {
+            let mut op = node.op.map_operands(|operand| moved[operand.0]);
+            if let Op::Scan(scan, _) = &mut op {
+                scan.body = self.graph(&scan.body)?.0.into();
+            }
+            let Some(layer) = op.layer() else {
+                moved.push(prepared.push(op, node.len));
+                continue;
+            };
+            let scales = self.layer(&layer, channels(&op, &layer))?;
+            results.push(scales.around(layer, Node { op, len: node.len }, &mut prepared));
+            moved.extend(results.last());
+        }
+        prepared.outputs = graph.outputs.iter().map(|output| moved[output.0]).collect();
+        Ok((prepared, results))
+    }
+
+    fn layer(&mut self, layer: &Layer, channels: usize) -> Result<&Scales, Refusal> {
+        let (parameters, number) = (&mut self.parameters, self.matrices.len() + 1);
+        flush(layer.bias.and_then(|bias| parameters.embedded_mut(bias)).unwrap_or_default());
+        let entry = match self.matrices.entry(layer.weights) {
+            Entry::Occupied(stored) => return Ok(stored.into_mut()),
+            Entry::Vacant(entry) => entry,
+        };
+        let scales = store(layer, channels, parameters, self.storage).map_err(|weight| {
+            let cause = format!(
+                "layer {number} has a weight of {weight}, but f16 holds nothing beyond ±65504"
+            );
+            Refusal::new(cause, "remove `storage = f16`")
+        })?;
+        Ok(entry.insert(scales))
+    }
+}
+
+/// How many of a layer's neighbouring inputs come from different channels of its operand.
+fn channels(op: &Op, layer: &Layer) -> usize {
+    let Op::Stencil(stencil, _) = op else { return layer.inputs };
+    if matches!(stencil.filter, Filter::Full(_)) { stencil.channels } else { 1 }
+}
+
+/// The factors that keep a matrix's tiny weights within the range of `f16`, each with its length.
 #[derive(Default)]
 struct Scales {
-    inputs: Option<ParameterId>,
-    outputs: Option<ParameterId>,
+    inputs: Option<(ParameterId, usize)>,
+    outputs: Option<(ParameterId, usize)>,
 }
 
 /// Rounds a matrix to `storage`. Fails with the first weight that does not fit.
-fn store(layer: &Layer, parameters: &mut Parameters, storage: Storage) -> Result<Scales, f32> {
+fn store(
+    layer: &Layer,
+    channels: usize,
+    parameters: &mut Parameters,
+    storage: Storage,
+) -> Result<Scales, f32> {
     let Layer { inputs, outputs, weights, .. } = *layer;
     let Some(weights) = parameters.embedded_mut(weights) else { return Ok(Scales::default()) };
     flush(weights);
     if storage == Storage::F32 {
         return Ok(Scales::default());
     }
-    let of_inputs = enlarge_tiny_lines(weights, (inputs, 1), (outputs, inputs));
+    let of_inputs =
+        enlarge_tiny_lines(weights, (channels, 1), (weights.len() / channels, channels));
     let of_outputs = enlarge_tiny_lines(weights, (outputs, inputs), (inputs, 1));
     round(weights)?;
-    let [inputs, outputs] = [of_inputs, of_outputs].map(|scales| Some(parameters.embed(scales?)));
-    Ok(Scales { inputs, outputs })
+    let mut embed = |scales: Option<Vec<f32>>, len| Some((parameters.embed(scales?), len));
+    Ok(Scales { inputs: embed(of_inputs, channels), outputs: embed(of_outputs, outputs) })
 }
 
 impl Scales {
-    /// Applies `layer` to `x`, with these factors before and after it.
-    fn around(&self, mut layer: Layer, x: Value, graph: &mut Graph) -> Value {
-        let rows = graph[x].len / layer.inputs;
-        let with = |graph: &mut Graph, function, x: Value, row: Option<ParameterId>| {
-            row.map_or(x, |row| {
-                let (len, width) = (graph[x].len, graph[x].len / rows);
-                let mut constant = graph.push(Op::Parameter(row), width);
-                if rows > 1 {
-                    let tiled = View::strided(0, &[rows, width], &[0, 1]);
+    /// Adds a node that applies `layer`, with these factors before and after it.
+    fn around(&self, mut layer: Layer, Node { op, len }: Node, graph: &mut Graph) -> Value {
+        let with = |graph: &mut Graph, function, x: Value, row: Option<(ParameterId, usize)>| {
+            row.map_or(x, |(row, width)| {
+                let (len, mut constant) = (graph[x].len, graph.push(Op::Parameter(row), width));
+                if len > width {
+                    let tiled = View::strided(0, &[len / width, width], &[0, 1]);
                     constant = graph.push(Op::View(tiled, constant), len);
                 }
                 graph.push(Op::Binary(function, x, constant), len)
             })
         };
         let late_bias = layer.bias.take_if(|_| self.outputs.is_some());
-        let x = with(graph, Binary::Mul, x, self.inputs);
-        let y = graph.push(Op::Dense(layer, x), rows * layer.outputs);
+        let op = op.with_layer(layer).map_operands(|x| with(graph, Binary::Mul, x, self.inputs));
+        let y = graph.push(op, len);
         let y = with(graph, Binary::Mul, y, self.outputs);
-        with(graph, Binary::Add, y, late_bias)
+        with(graph, Binary::Add, y, late_bias.map(|bias| (bias, layer.outputs)))
     }
 }
 
@@ -180,6 +215,6 @@ mod tests {
     #[test]
     fn a_weight_too_large_for_f16_is_refused() {
         let refusal = prepared([0.0, -65520.0, 0.0, 0.0], Storage::F16).unwrap_err();
-        assert!(refusal.cause.starts_with("dense layer 1 has a weight of -65520"), "{refusal}");
+        assert!(refusal.cause.starts_with("layer 1 has a weight of -65520"), "{refusal}");
     }
 }

@@ -1,4 +1,4 @@
-//! What `trace` reports: each dense layer before and after its activation.
+//! What `trace` reports: each dense layer and convolution, before and after its activation.
 
 use crate::graph::{Graph, Network, Op, RowFunction, Value};
 use crate::limits;
@@ -12,7 +12,7 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// `results` are the dense layers' own.
+    /// `results` are the layers' own.
     pub(crate) fn of(network: &Network, results: &[Value], unit: Unit) -> Option<Self> {
         let (graph, readers) = (&network.graph, network.graph.readers());
         let layers: Vec<usize> = results.iter().map(|&result| graph[result].len).collect();
@@ -25,7 +25,7 @@ impl Trace {
     }
 }
 
-/// The activation that follows a dense layer, directly or past its norms.
+/// The activation that follows a layer, directly or past its norms.
 fn activation(graph: &Graph, readers: &[Vec<Value>], mut value: Value) -> Option<Value> {
     let is_constant = |operand: Value| graph.parameter_behind(operand).is_some();
     loop {

@@ -55,11 +55,14 @@ pub enum Tuning {
     Blocks,
     /// A recurrent layer's hidden product, for which the next step waits.
     Latency,
+    /// The positions of a convolution, which split their sums only to fill their vectors.
+    Positions,
 }
 
 impl Tuning {
     /// In the order of their numbers, which stand for them as const generic arguments.
-    pub const ALL: [Self; 4] = [Self::General, Self::Rectified, Self::Blocks, Self::Latency];
+    pub const ALL: [Self; 5] =
+        [Self::General, Self::Rectified, Self::Blocks, Self::Latency, Self::Positions];
 }
 
 /// How a dense layer is laid out.
@@ -133,6 +136,7 @@ impl DenseLayout {
             Tuning::Blocks | Tuning::Latency => 1,
             Tuning::Rectified if skips_zeros => 1,
             Tuning::General | Tuning::Rectified => quickest_split(inputs, outputs),
+            Tuning::Positions => fullest_split(inputs, outputs),
         };
         let (steps, sums) = (inputs.div_ceil(partial_sums), outputs * partial_sums);
         let vector = vector_len(sums);
@@ -220,6 +224,25 @@ const fn quickest_split(inputs: usize, outputs: usize) -> usize {
             best = partial_sums;
         }
         partial_sums *= 2;
+    }
+    best
+}
+
+/// A narrow layer leaves lanes empty, which partial sums can fill, for the price of adding them up.
+const fn fullest_split(inputs: usize, outputs: usize) -> usize {
+    const fn instructions(inputs: usize, outputs: usize, partial_sums: usize) -> usize {
+        const SHUFFLES_AND_ADD: usize = 3;
+        let vectors = (outputs * partial_sums).div_ceil(LINE);
+        let adding_up = if partial_sums > 1 { vectors + partial_sums.ilog2() as usize } else { 0 };
+        vectors * inputs / partial_sums + SHUFFLES_AND_ADD * adding_up
+    }
+    let (mut best, mut split) = (1, 2);
+    // A wider tile would leave no registers for several positions.
+    while split <= LINE && inputs.is_multiple_of(split) && split * outputs <= 3 * LINE {
+        if instructions(inputs, outputs, split) < instructions(inputs, outputs, best) {
+            best = split;
+        }
+        split *= 2;
     }
     best
 }

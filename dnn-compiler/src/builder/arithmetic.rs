@@ -3,13 +3,13 @@
 use super::fault::{Result, invalid};
 use super::nodes::TensorBuilder;
 use super::tensor::{Data, Tensor, Type};
-use crate::graph::{Binary, Op, Unary};
+use crate::graph::{Binary, Op, Unary, Value};
 
 impl TensorBuilder {
     pub fn unary(&self, function: Unary, x: &Tensor) -> Result<Tensor> {
         match function {
             _ if !x.kind.is_whole() => {
-                self.apply(Type::Float, x.shape.clone(), &[x], |x| Op::Unary(function, x[0]))
+                self.elementwise(Type::Float, &[x], |x| Op::Unary(function, x[0]))
             }
             Unary::Neg => self.sub(&x.like(0), x),
             Unary::Abs if self.bounds(x).0 >= 0.0 => Ok(x.clone()),
@@ -31,7 +31,7 @@ impl TensorBuilder {
         if whole {
             return self.whole_binary(function, kind, &a, &b);
         }
-        self.apply(kind, a.shape.clone(), &[&a, &b], |x| Op::Binary(function, x[0], x[1]))
+        self.elementwise(kind, &[&a, &b], |x| Op::Binary(function, x[0], x[1]))
     }
 
     pub fn add(&self, a: &Tensor, b: &Tensor) -> Result<Tensor> {
@@ -73,6 +73,16 @@ impl TensorBuilder {
             let positions = condition.ints()?.into_iter().enumerate().map(place).collect();
             return self.gather(&self.join(&[a, b])?, shape, positions);
         }
-        self.apply(a.kind, shape, &[&condition, &a, &b], |x| Op::Select(x[0], x[1], x[2]))
+        self.elementwise(a.kind, &[&condition, &a, &b], |x| Op::Select(x[0], x[1], x[2]))
+    }
+
+    /// The `operands` have one shape.
+    fn elementwise(
+        &self,
+        kind: Type,
+        operands: &[&Tensor],
+        make: impl FnOnce(&[Value]) -> Op,
+    ) -> Result<Tensor> {
+        self.with_channels_last(operands, |x, _| self.apply(kind, x[0].shape.clone(), x, make))
     }
 }

@@ -7,7 +7,7 @@ use super::nodes::{TensorBuilder, remember};
 use super::rearrange::common_shape;
 use super::shape::{Shape, pick, positions};
 use super::tensor::{Data, Tensor, Type};
-use crate::graph::{Layer, Op, Parameter, Product, Reduction, Tuning, View};
+use crate::graph::{Axis, Layer, Op, Parameter, Product, Reduction, Tuning, View};
 
 /// Up to so many matrices of a constant stack become a dense layer each, as an ensemble's do.
 const MOST_LAYERS: usize = 64;
@@ -117,15 +117,44 @@ impl TensorBuilder {
         for (x_start, w_start) in starts(x).into_iter().zip(starts(w)) {
             let view =
                 View::strided(w_start, &pick(&w.shape.dims, &matrix), &pick(&w.strides, &matrix));
-            let layer = remember(&self.layers, weights, (view.clone(), inputs), || {
-                self.reserve(&Shape::of([outputs, inputs]))?;
-                let weights = self.parameter(Parameter::Embedded(view.apply(weights).into()));
-                Ok(Layer { inputs, outputs, weights, bias: None, tuning: Tuning::General })
-            })?;
-            parts
-                .push(self.dense(&self.arranged(x, &[&axes.rows, &axes.summed], x_start)?, layer)?);
+            let x = self.arranged(x, &[&axes.rows, &axes.summed], x_start)?;
+            let (x, view) = self.in_memory_order(&x, &view, inputs)?.unwrap_or((x, view));
+            parts.push(self.dense(&x, self.layer_from(weights, view, outputs, inputs)?)?);
         }
         self.join(&parts)
+    }
+
+    /// A flattened image in the order of memory, and the view of a `matrix` whose rows match that.
+    fn in_memory_order(
+        &self,
+        x: &Tensor,
+        matrix: &View,
+        inputs: usize,
+    ) -> Result<Option<(Tensor, View)>> {
+        let Some(order) = self.memory_order(x).filter(|order| order.len() == inputs) else {
+            return Ok(None);
+        };
+        let rows = Axis::strided(matrix.len() / inputs, inputs);
+        let reordered = View::new(0, [rows].into_iter().chain(order.axes().iter().cloned()));
+        let Some(matrix) = reordered.after(matrix) else { return Ok(None) };
+        Ok(Some((self.rearrange(x, Shape::of([inputs]), || order)?, matrix)))
+    }
+
+    /// The layer without a bias whose matrix is this view of `weights`. Its operand has so many
+    /// `channels`, which for a dense layer are its inputs.
+    pub(super) fn layer_from(
+        &self,
+        weights: &Rc<[f32]>,
+        view: View,
+        outputs: usize,
+        channels: usize,
+    ) -> Result<Layer> {
+        remember(&self.layers, weights, (view.clone(), [outputs, channels]), || {
+            let inputs = view.len() / outputs;
+            self.reserve(&Shape::of([outputs, inputs]))?;
+            let weights = self.parameter(Parameter::Embedded(view.apply(weights).into()));
+            Ok(Layer { inputs, outputs, weights, bias: None, tuning: Tuning::General })
+        })
     }
 
     fn product(&self, a: &Factor, b: &Factor, axes: &Axes) -> Result<Tensor> {

@@ -17,6 +17,23 @@ pub struct Filters<'a> {
     pub groups: usize,
 }
 
+impl Filters<'_> {
+    pub(super) fn require_fit(self, channels: usize) -> Result<()> {
+        let Self { weights, bias, groups } = self;
+        match weights.shape.dims[..] {
+            [outputs, inputs, ..]
+                if weights.shape.len() > 0
+                    && inputs.checked_mul(groups) == Some(channels)
+                    && outputs.is_multiple_of(groups)
+                    && bias.is_none_or(|bias| bias.shape.len() == outputs) =>
+            {
+                Ok(())
+            }
+            _ => Err(misfit(&weights.shape.dims, channels, groups)),
+        }
+    }
+}
+
 impl TensorBuilder {
     /// Applies a layer whose inputs are the taps of `x`, one after another from the oldest. Before
     /// the first step, `x` was zeros.
@@ -27,17 +44,9 @@ impl TensorBuilder {
     /// The outputs for each run of `[taps, channels]` in `patches`, all in one vector.
     pub fn filter(&self, patches: &Tensor, channels: usize, filters: Filters) -> Result<Tensor> {
         let Filters { weights, bias, groups } = filters;
-        let dims = &weights.shape.dims;
-        let (outputs, inputs, count) = match dims[..] {
-            [outputs, inputs, count]
-                if weights.shape.len() > 0
-                    && inputs.checked_mul(groups) == Some(channels)
-                    && outputs.is_multiple_of(groups)
-                    && bias.is_none_or(|bias| bias.shape.len() == outputs) =>
-            {
-                (outputs, inputs, count)
-            }
-            _ => return Err(misfit(dims, channels, groups)),
+        filters.require_fit(channels)?;
+        let [outputs, inputs, count] = weights.shape.dims[..] else {
+            return Err(misfit(&weights.shape.dims, channels, groups));
         };
         let rows = patches.shape.len() / (count * channels);
         let patches = patches.with_shape(Shape::of([rows, count, groups, 1, inputs]));
@@ -51,10 +60,7 @@ impl TensorBuilder {
             let weights = Operand { tensor: &weights, axes: vec![1, 2, 4, 3] };
             self.contract(patches, weights, 5, 3)?
         };
-        let mut sums = sums.with_shape(Shape::of([rows, outputs]));
-        if let Some(bias) = bias {
-            sums = self.add(&sums, &bias.with_shape(Shape::of([outputs])))?;
-        }
+        let sums = self.with_bias(&sums.with_shape(Shape::of([rows, outputs])), bias)?;
         Ok(sums.with_shape(Shape::of([rows * outputs])))
     }
 }

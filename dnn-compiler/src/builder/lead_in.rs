@@ -11,7 +11,7 @@ use super::shape::Shape;
 use super::tensor::{Data, Tensor};
 use super::value_info::{Bounds, Dependence};
 use crate::error::Refusal;
-use crate::graph::{Op, Product, Taps, Value, View};
+use crate::graph::{Op, Taps, Value, View};
 use crate::numbers;
 
 #[derive(Clone)]
@@ -85,7 +85,9 @@ impl TensorBuilder {
                 pending.push(missing);
                 continue;
             }
-            self.reserve(&Shape::of([len.saturating_mul(1 + depth(op) / READS_PER_NUMBER)]))?;
+            self.reserve(&Shape::of([
+                len.saturating_mul(1 + network.graph[value].depth() / READS_PER_NUMBER)
+            ]))?;
             let numbers_of = |x: Value| of(x).map_or(&[][..], |known| &known.numbers);
             let numbers = match *op {
                 Op::History { taps, x, .. } => Some(numbers_of(x).repeat(taps.count)),
@@ -98,12 +100,4 @@ impl TensorBuilder {
             pending.pop();
         }
     }
-}
-
-/// The multiplications for each number of a product.
-fn depth(op: &Op) -> usize {
-    if let Op::Dense(layer, _) = op {
-        return layer.inputs;
-    }
-    if let Op::MatMul(Product { depth, .. }, ..) = op { *depth } else { 0 }
 }

@@ -16,11 +16,6 @@ pub struct State {
 }
 
 impl TensorBuilder {
-    /// Whether a model runs step by step. The states that it declares come before its operators.
-    pub fn is_stream(&self) -> bool {
-        self.is_window() || !self.updates.borrow().is_empty()
-    }
-
     /// A new state, which starts as `rest` or else as zeros.
     pub fn state(&self, shape: Shape, rest: Option<&[f32]>) -> Result<State> {
         let (index, len) = (self.updates.borrow().len(), shape.checked_volume()?);

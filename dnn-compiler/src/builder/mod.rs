@@ -10,6 +10,7 @@ mod convolution;
 pub mod fault;
 mod feedback;
 mod formulas;
+mod images;
 mod indexing;
 pub mod integer;
 mod integer_ops;
@@ -25,22 +26,28 @@ pub mod recurrent;
 mod reduce;
 pub mod reshape;
 mod resize;
+pub mod scan;
 mod sequence;
 pub mod shape;
 mod sliding;
+mod stencil;
 pub mod steps;
 pub mod tensor;
+#[cfg(test)]
+mod tests;
+mod transposed;
 mod value_info;
 pub mod window;
 
 pub use nodes::{Batch, TensorBuilder};
 #[cfg_attr(not(all(feature = "onnx", feature = "json")), allow(unused_imports))]
 pub use {
+    crate::graph::Slide,
     contract::Operand,
     convolution::Filters,
     memory::{State, within_state_limit},
     modules::{Module, Named},
     norm::BatchNorm,
     pad::Padding,
-    sliding::{Pooling, Slide},
+    sliding::Pooling,
 };

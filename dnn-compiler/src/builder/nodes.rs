@@ -44,7 +44,7 @@ pub struct TensorBuilder {
     pub(super) info: RefCell<Vec<ValueInfo>>,
     /// So that tied weights are one parameter.
     constants: ByAddress<(), Value>,
-    pub(super) layers: ByAddress<(View, usize), Layer>,
+    pub(super) layers: ByAddress<(View, [usize; 2]), Layer>,
     /// For each state, what it becomes at the next step.
     pub(super) updates: RefCell<Vec<Value>>,
     pub(super) resumed: RefCell<Vec<Resumed>>,

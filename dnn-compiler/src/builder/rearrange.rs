@@ -15,7 +15,12 @@ const LONGEST_REPETITION: usize = 1 << 12;
 
 impl TensorBuilder {
     /// The numbers of `x` that a view takes. It is made only if the result has any.
-    fn rearrange(&self, x: &Tensor, shape: Shape, view: impl FnOnce() -> View) -> Result<Tensor> {
+    pub(super) fn rearrange(
+        &self,
+        x: &Tensor,
+        shape: Shape,
+        view: impl FnOnce() -> View,
+    ) -> Result<Tensor> {
         shape.checked_volume()?;
         if shape.len() == 0 {
             return Ok(Tensor::empty(x.kind, shape));
@@ -180,10 +185,13 @@ impl TensorBuilder {
             return Err(mismatch());
         }
         let size = parts.iter().fold(0, |size, part| part.shape.dims[axis].saturating_add(size));
-        let shape =
-            parts[0].shape.with_size(axis, size).with_batch_of(parts.iter().map(|x| &x.shape));
-        shape.checked_volume()?;
-        self.join_rows(&parts, shape.around(axis).0, shape)
+        parts[0].shape.with_size(axis, size).checked_volume()?;
+        self.with_channels_last(&Vec::from_iter(&parts), |parts, position| {
+            let (axis, parts) = (position(axis), Vec::from_iter(parts.iter().copied().cloned()));
+            let shape =
+                parts[0].shape.with_size(axis, size).with_batch_of(parts.iter().map(|x| &x.shape));
+            self.join_rows(&parts, shape.around(axis).0, shape)
+        })
     }
 
     /// `tensors`, all with the shape that they broadcast to.

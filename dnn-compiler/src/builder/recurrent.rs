@@ -140,7 +140,6 @@ impl TensorBuilder {
         x: &Tensor,
         states: &[Tensor],
     ) -> Result<Vec<Tensor>> {
-        use Nonlinearity::{Candidate, Gate, Output};
         let cells = cell.hidden.inputs;
         let rows = x.shape.len() / cell.input.inputs;
         let fits = rows * cell.input.inputs == x.shape.len()
@@ -149,10 +148,23 @@ impl TensorBuilder {
         if !fits {
             return Err(invalid("its input or its state does not fit its weights"));
         }
+        self.advance_by_sums(cell, activate, &self.dense(x, cell.input)?, states)
+    }
+
+    /// The same, from what the input layer makes of `x`.
+    pub(super) fn advance_by_sums(
+        &self,
+        cell: &Cell,
+        activate: Activate,
+        of_input: &Tensor,
+        states: &[Tensor],
+    ) -> Result<Vec<Tensor>> {
+        use Nonlinearity::{Candidate, Gate, Output};
+        let (cells, rows) = (cell.hidden.inputs, of_input.shape.len() / cell.input.outputs);
         let shape = if rows == 1 { Shape::of([cells]) } else { Shape::of([rows, cells]) };
         let state = |index: usize| states[index].with_shape(shape.clone());
         let product = |x: &Tensor, layer| self.dense(x, Layer { tuning: Tuning::Latency, ..layer });
-        let (of_input, of_hidden) = (self.dense(x, cell.input)?, product(&state(0), cell.hidden)?);
+        let of_hidden = product(&state(0), cell.hidden)?;
 
         let pick = |sums: &Tensor, gates: usize, gate: usize| {
             let layout = GateLayout { gates, cells };
@@ -162,14 +174,16 @@ impl TensorBuilder {
         let from_hidden =
             |gate| pick(&of_hidden, gates - usize::from(cell.candidate.is_some()), gate);
         let finish = |place, gate, from_hidden: Tensor| {
-            activate(self, place, &self.add(&pick(&of_input, gates, gate)?, &from_hidden)?)
+            activate(self, place, &self.add(&pick(of_input, gates, gate)?, &from_hidden)?)
         };
         let gate = |place, gate| finish(place, gate, from_hidden(gate)?);
 
         match cell.kind {
-            CellKind::Rnn => {
-                Ok(vec![activate(self, Candidate, &self.add(&of_input, &of_hidden)?)?])
-            }
+            CellKind::Rnn => Ok(vec![activate(
+                self,
+                Candidate,
+                &self.add(&of_input.with_shape(shape.clone()), &of_hidden)?,
+            )?]),
             CellKind::Lstm => {
                 let added = self.mul(&gate(Gate, 0)?, &gate(Candidate, 2)?)?;
                 let memory = self.add(&self.mul(&gate(Gate, 1)?, &state(1))?, &added)?;

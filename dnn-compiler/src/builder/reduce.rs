@@ -15,6 +15,16 @@ const FEW_INTEGERS: usize = 8;
 impl TensorBuilder {
     /// Reduces `axes` to size 1.
     pub fn reduce(&self, reduction: Reduction, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
+        self.with_channels_last(&[x], |x, position| {
+            self.reduce_in_place(
+                reduction,
+                x[0],
+                &Vec::from_iter(axes.iter().map(|&at| position(at))),
+            )
+        })
+    }
+
+    fn reduce_in_place(&self, reduction: Reduction, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
         let shape = axes.iter().fold(x.shape.clone(), |shape, &axis| shape.with_size(axis, 1));
         let length = x.shape.select(axes).len();
         x.shape.refuse_batch_among(axes)?;
@@ -77,13 +87,14 @@ impl TensorBuilder {
         let mut body = Graph::default();
         let [before, entry] = [0, 1].map(|position| body.push(Op::Input(position), width));
         body.outputs = vec![body.push(Op::Binary(Binary::Add, before, entry), width); 2];
-        let scan = Scan { steps, body: Rc::new(body) };
+        let scan = Scan { steps, is_backward: false, states: 1, sequences: 1, body: Rc::new(body) };
 
         let (zeros, entries) =
             (self.fill(&x.like(0), Shape::of([width]))?, self.transpose(x, &order)?);
-        let shape = entries.shape.clone();
+        let (all, rows) = (Shape::of([scan.result_len()]), width..scan.result_len());
+        let all = self.apply(x.kind, all, &[&zeros, &entries], |x| Op::Scan(scan, x.to_vec()))?;
         let sums =
-            self.apply(x.kind, shape, &[&zeros, &entries], |x| Op::Scan(scan, x[0], x[1]))?;
+            self.apply(x.kind, entries.shape.clone(), &[&all], |x| Op::Yielded(rows, x[0]))?;
         if let Data::Computed(value) = sums.data {
             let (first, last) = (self.bounds(x), self.bounds(x).reduce(Reduction::Sum, steps));
             self.info.borrow_mut()[value.0].bounds =

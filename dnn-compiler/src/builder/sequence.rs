@@ -1,9 +1,12 @@
-//! Recurrence along an axis: with a state if that is time, and otherwise step by step.
+//! Recurrence along an axis: with a state if that is time, and otherwise in a loop.
+
+use std::ops::RangeInclusive;
 
 use super::fault::{Result, invalid, mixes_rows};
 use super::memory::State;
 use super::nodes::TensorBuilder;
 use super::recurrent::{Activate, Cell};
+use super::scan::Scanned;
 use super::shape::Shape;
 use super::tensor::Tensor;
 use super::value_info::Dependence;
@@ -11,8 +14,10 @@ use super::window::reads_future;
 use crate::error::Refusal;
 use crate::numbers;
 
-/// Each step of an axis that is not time has its own nodes, so there may be only a few.
-const MOST_UNROLLED: usize = 16;
+/// With fewer weights, both products of a step stay in L1, and the input's hides behind the other.
+const FEWEST_WEIGHTS_FOR_BLOCKS: usize = 8 << 10;
+/// The steps in a block, whose sums should stay in the cache and fill some tiles.
+const BLOCK_STEPS: RangeInclusive<usize> = 4..=16;
 
 /// What a recurrent layer makes of a sequence.
 pub struct Recurrence {
@@ -51,28 +56,62 @@ impl TensorBuilder {
         if x.shape.batch == Some(0) {
             return Err(needs_time("it runs along the batch, which is an input's first axis"));
         }
-        if steps > MOST_UNROLLED {
-            let cause = format!("it runs over {steps} steps, past the limit of {MOST_UNROLLED}");
-            return Err(match self.is_window() {
-                true => Refusal::new(cause, "check that `time` names the axis that it runs along"),
-                false => needs_time(&cause),
-            });
-        }
 
         let shape = x.shape.with_size(0, 1).with_size(2, cells);
-        let states = first.iter().map(|state| self.spread(state, &shape));
-        let mut states = states.collect::<Result<Vec<_>>>()?;
-        let mut hidden = Vec::new();
-        for turn in 0..steps {
-            let step = if is_backward { steps - 1 - turn } else { turn };
-            let next = self.advance(cell, activate, &self.slice(x, 0, step..step + 1)?, &states)?;
-            states = next.iter().map(|state| state.with_shape(shape.clone())).collect();
-            hidden.push(states[0].clone());
-        }
-        if is_backward {
-            hidden.reverse();
-        }
-        Ok(Recurrence { sequence: self.concat(&hidden, 0)?, last: states.clone(), present: states })
+        let first = first.iter().map(|state| self.spread(state, &shape));
+        let first = first.collect::<Result<Vec<_>>>()?;
+        let (last, sequence) = if steps == 1 {
+            let last = self.advance(cell, activate, x, &first)?;
+            (last.clone(), last[0].clone())
+        } else {
+            self.recur_in_loop(
+                cell,
+                activate,
+                &x.with_shape(Shape::of(x.shape.dims.clone())),
+                &first,
+                is_backward,
+            )?
+        };
+        let last: Vec<Tensor> = last.iter().map(|state| state.with_shape(shape.clone())).collect();
+        let sequence = sequence.with_shape(shape.with_size(0, steps));
+        Ok(Recurrence { sequence, last: last.clone(), present: last })
+    }
+
+    /// The last states, and the sequence.
+    fn recur_in_loop(
+        &self,
+        cell: &Cell,
+        activate: Activate,
+        x: &Tensor,
+        first: &[Tensor],
+        is_backward: bool,
+    ) -> Result<(Vec<Tensor>, Tensor)> {
+        let along =
+            |x: &Tensor,
+             first: &[Tensor],
+             step: &dyn Fn(&Tensor, &[Tensor]) -> Result<(Vec<Tensor>, Tensor)>| {
+                let mut turns = self.begin_loop(x.shape.dims[0], is_backward);
+                let states =
+                    first.iter().map(|state| turns.carry(state)).collect::<Result<Vec<_>>>()?;
+                let (next, row) = step(&turns.row(x)?, &states)?;
+                let Scanned { last, mut sequences } = turns.finish(&next, &[row])?;
+                Ok((last, sequences.remove(0)))
+            };
+        let with_hidden = |next: Vec<Tensor>| (next.clone(), next[0].clone());
+        let (steps, rows) = (x.shape.dims[0], x.shape.dims[1]);
+        let Some(block) = block_of_steps(cell, steps, rows) else {
+            return along(x, first, &|x, states| {
+                self.advance(cell, activate, x, states).map(with_hidden)
+            });
+        };
+        let blocks = x.with_shape(Shape::of([steps / block, x.shape.len() / steps * block]));
+        along(&blocks, first, &|x, states| {
+            let sums = self.dense(x, cell.input)?;
+            let sums = sums.with_shape(Shape::of([block, sums.shape.len() / block]));
+            along(&sums, states, &|sums, states| {
+                self.advance_by_sums(cell, activate, sums, states).map(with_hidden)
+            })
+        })
     }
 
     fn recur_in_time(
@@ -149,6 +188,14 @@ impl TensorBuilder {
             _ => Err(invalid("its first state does not fit its input")),
         }
     }
+}
+
+/// How many steps should share one pass over the input's weights, if several should.
+fn block_of_steps(Cell { input, hidden, .. }: &Cell, steps: usize, rows: usize) -> Option<usize> {
+    let weights = (input.inputs + hidden.inputs) * input.outputs;
+    let pays =
+        rows == 1 && weights > FEWEST_WEIGHTS_FOR_BLOCKS && 4 * input.inputs >= hidden.inputs;
+    BLOCK_STEPS.rev().find(|&block| pays && steps.is_multiple_of(block))
 }
 
 fn needs_time(cause: &str) -> Refusal {

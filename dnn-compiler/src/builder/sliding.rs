@@ -1,22 +1,13 @@
-//! Convolutions and pooling, within a step and along the steps of a [window](super::window).
+//! Convolutions and pooling: along any axes, of which one may be the time of a [window](super::window).
 
-use super::convolution::{Filters, misfit};
+use super::convolution::Filters;
 use super::fault::{Result, invalid, unsupported};
 use super::nodes::TensorBuilder;
+use super::pad::Padding;
 use super::shape::Shape;
 use super::tensor::Tensor;
 use super::window::changes_rate;
-use crate::graph::{Reduction, Taps};
-
-/// How a kernel moves along one axis. Its numbers are positive, but for `pads`, and within `i32`.
-#[derive(Clone, Copy)]
-pub struct Slide {
-    pub taps: usize,
-    pub dilation: usize,
-    pub stride: usize,
-    /// Before and after.
-    pub pads: [usize; 2],
-}
+use crate::graph::{Reduction, Slide, Taps};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pooling {
@@ -26,88 +17,79 @@ pub enum Pooling {
     MeanWithoutPadding,
 }
 
-impl Slide {
-    /// From the first tap to the last.
-    pub fn reach(self) -> usize {
-        (self.taps - 1) * self.dilation
-    }
-}
-
 impl TensorBuilder {
     /// Convolves `x`, which is `[rows, channels, …]` with a slide for each further axis. The
     /// weights are `[outputs, channels / groups, …]`.
-    pub fn slide_filters(
+    pub fn slide_filters(&self, x: &Tensor, slides: &[Slide], filters: Filters) -> Result<Tensor> {
+        self.require_fit(x, filters)?;
+        let sums = self.convolve_axes(x, slides, Filters { bias: None, ..filters })?;
+        self.conclude_convolution("conv", x, slides, filters, &self.with_bias(&sums, filters.bias)?)
+    }
+
+    pub(super) fn require_fit(&self, x: &Tensor, filters: Filters) -> Result<()> {
+        filters.weights.shape.refuse_batch()?;
+        filters.bias.map_or(Ok(()), |bias| bias.shape.refuse_batch())?;
+        filters.require_fit(x.shape.dims[1])
+    }
+
+    /// The sums, with their channels last. The `filters` fit, and have no bias.
+    pub(super) fn convolve_axes(
         &self,
+        x: &Tensor,
+        slides: &[Slide],
+        filters: Filters,
+    ) -> Result<Tensor> {
+        self.require_room(x, slides)?;
+        if let Some(sums) = self.convolve_by_stencils(x, slides, filters)? {
+            return Ok(sums);
+        }
+        let patches = self.patches(x, slides, 0.0)?;
+        let (places, dims) = (&patches.shape.dims[..=slides.len()], &filters.weights.shape.dims);
+        let flat = Shape::of([dims[0], dims[1], filters.weights.shape.around(1).1]);
+        let weights = &filters.weights.with_shape(flat);
+        let sums = self.filter(&patches, x.shape.dims[1], Filters { weights, ..filters })?;
+        Ok(sums.with_shape(Shape { dims: [places, &dims[..1]].concat(), ..patches.shape.clone() }))
+    }
+
+    pub(super) fn with_bias(&self, sums: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+        let Some(bias) = bias else { return Ok(sums.clone()) };
+        self.add(sums, &bias.with_shape(Shape::of([bias.shape.len()])))
+    }
+
+    /// Names the layer that made `y` of `x`, and gives it the axes of `x`.
+    pub(super) fn conclude_convolution(
+        &self,
+        kind: &str,
         x: &Tensor,
         slides: &[Slide],
         Filters { weights, bias, groups }: Filters,
+        y: &Tensor,
     ) -> Result<Tensor> {
-        weights.shape.refuse_batch()?;
-        bias.map_or(Ok(()), |bias| bias.shape.refuse_batch())?;
-        let patches = self.patches(x, slides, 0.0)?;
-        let (places, dims) = (&patches.shape.dims[..=slides.len()], &weights.shape.dims);
-        let taps = slides.iter().map(|slide| slide.taps).product();
-        let flat = weights.with_shape(Shape::of([dims[0], dims[1], taps]));
-        let sums =
-            self.filter(&patches, x.shape.dims[1], Filters { weights: &flat, bias, groups })?;
-        let shape = Shape { dims: [places, &dims[..1]].concat(), ..patches.shape.clone() };
-        let y = self.channels_first(&sums.with_shape(shape))?;
-
+        let y = self.channels_first(y)?;
         let learnt: Vec<&Tensor> = [weights].into_iter().chain(bias).collect();
-        self.module(self.label("conv", x, slides, groups), &[x], &learnt, &[&y]);
+        // Outside a stream, a kernel with one place is a dense layer, as a chain has them.
+        let is_dense = y.shape.around(1).1 == 1 && groups == 1 && self.time_axis(x).is_none();
+        if !is_dense {
+            self.module(self.label(kind, x, slides, groups), &[x], &learnt, &[&y]);
+        }
         self.settled(y)
     }
 
-    /// A transposed convolution, whose weights are `[channels, outputs / groups, …]`. Its strides
-    /// spread the input and its pads crop the result, which is then `extra` longer along each axis.
-    pub fn slide_transposed(
-        &self,
-        x: &Tensor,
-        slides: &[Slide],
-        extra: &[usize],
-        filters: Filters,
-    ) -> Result<Tensor> {
-        let (mut spread, mut plain) = (x.clone(), Vec::new());
-        for ((axis, &slide), extra) in (2..).zip(slides).zip(extra) {
-            let margins = [slide.reach(), slide.reach() + extra];
-            let pads = [0, 1].map(|end| margins[end].checked_sub(slide.pads[end]));
-            let [Some(before), Some(after)] = pads else {
-                return Err(unsupported("its `pads` are wider than its kernel"));
-            };
-            spread = self.with_gaps(&spread, axis, slide.stride)?;
-            plain.push(Slide { stride: 1, pads: [before, after], ..slide });
+    /// Refuses a kernel that has no place, or that reaches from one example to another.
+    fn require_room(&self, x: &Tensor, slides: &[Slide]) -> Result<()> {
+        x.shape.refuse_batch_among(&[1])?;
+        if x.shape.len() == 0 {
+            return Err(unsupported("its input is empty"));
         }
-
-        let Filters { weights, groups, .. } = filters;
-        let (dims, channels) = (&weights.shape.dims, x.shape.dims[1]);
-        weights.shape.refuse_batch()?;
-        if dims[0] != channels || channels == 0 || !channels.is_multiple_of(groups) {
-            return Err(misfit(dims, channels, groups));
+        for (axis, slide) in (2..).zip(slides).filter(|&(axis, _)| !self.is_time(x, axis)) {
+            if !slide.is_point() {
+                x.shape.refuse_batch_among(&[axis])?;
+            }
+            if slide.places(x.shape.dims[axis]) == 0 {
+                return Err(invalid("its kernel is larger than its input"));
+            }
         }
-        let (inputs, taps) = (channels / groups, weights.shape.around(1).1);
-        let stack = weights.with_shape(Shape::of([groups, inputs, dims[1], taps]));
-        let flipped = self.reversed(&self.transpose(&stack, &[0, 2, 1, 3])?, 3)?;
-        let shape = weights.shape.with_size(0, groups * dims[1]).with_size(1, inputs);
-        self.slide_filters(
-            &spread,
-            &plain,
-            Filters { weights: &flipped.with_shape(shape), ..filters },
-        )
-    }
-
-    /// `x` with its entries along `axis` a `stride` apart, and zeros between them.
-    fn with_gaps(&self, x: &Tensor, axis: usize, stride: usize) -> Result<Tensor> {
-        if stride == 1 {
-            return Ok(x.clone());
-        } else if self.is_time(x, axis) {
-            return Err(changes_rate());
-        }
-        let entries = x.with_shape(x.shape.with_ones(axis + 1, 1));
-        let gaps = self.fill(&Tensor::float(0.0), entries.shape.with_size(axis + 1, stride - 1))?;
-        let length = x.shape.dims[axis] * stride;
-        let all = self.concat(&[entries, gaps], axis + 1)?;
-        let all = all.with_shape(x.shape.with_size(axis, length));
-        self.slice(&all, axis, 0..length.saturating_sub(stride - 1))
+        Ok(())
     }
 
     /// Pools `x`, which is as [`Self::slide_filters`] has it.
@@ -115,7 +97,11 @@ impl TensorBuilder {
         if x.kind.is_whole() {
             return Err(unsupported("it pools integers"));
         }
+        self.require_room(x, slides)?;
         let pool = |x: &Tensor, reduction, padding| {
+            if self.fits_stencil(x, slides) {
+                return self.channels_first(&self.pool_by_stencil(x, slides, reduction)?);
+            }
             let patches = self.patches(x, slides, padding)?;
             let kernel: Vec<usize> = (slides.len() + 1..=2 * slides.len()).collect();
             let pooled = self.reduce(reduction, &patches, &kernel)?;
@@ -143,31 +129,37 @@ impl TensorBuilder {
     /// A layer's name in the table of steps. Along time it is spelt as a chain's `causal_conv` is.
     fn label(&self, kind: &str, x: &Tensor, slides: &[Slide], groups: usize) -> String {
         let time = self.time_axis(x).and_then(|axis| slides.get(axis.checked_sub(2)?));
-        let kernel: Vec<usize> = slides.iter().map(|slide| slide.taps).collect();
+        let each = |field: fn(&Slide) -> usize| Vec::from_iter(slides.iter().map(field));
+        let (kernel, strides) = (each(|slide| slide.taps), each(|slide| slide.stride));
+        let dilations = each(|slide| slide.dilation);
         let is_wider = time.is_none_or(|time| time.taps < kernel.iter().product());
         let arguments = [
             time.map(|time| time.taps.to_string()),
             time.filter(|time| time.dilation > 1)
                 .map(|time| format!("dilation = {}", time.dilation)),
             is_wider.then(|| format!("kernel = {kernel:?}")),
+            strides.iter().any(|&stride| stride > 1).then(|| format!("stride = {strides:?}")),
+            (time.is_none() && dilations.iter().any(|&dilation| dilation > 1))
+                .then(|| format!("dilation = {dilations:?}")),
             (groups > 1).then(|| format!("groups = {groups}")),
         ];
         let prefix = if time.is_some() { "causal_" } else { "" };
         format!("{prefix}{kind}({})", Vec::from_iter(arguments.into_iter().flatten()).join(", "))
     }
 
-    /// What a kernel sees: `[rows, places…, taps…, channels]`.
+    /// A copy of what a kernel sees, where no stencil can read it in place:
+    /// `[rows, places…, taps…, channels]`.
     fn patches(&self, x: &Tensor, slides: &[Slide], padding: f32) -> Result<Tensor> {
-        x.shape.refuse_batch_among(&[1])?;
         let (time, padding) = (self.time_axis(x).filter(|&axis| axis >= 2), Tensor::float(padding));
         let mut x = x.clone();
-        for (axis, slide) in (2..).zip(slides).filter(|(_, slide)| slide.pads != [0, 0]) {
-            x = if Some(axis) == time {
-                self.pad_steps(&x, slide.pads.map(|count| count as i64), &padding)?
-            } else {
-                let margin = |count| self.fill(&padding, x.shape.with_size(axis, count));
-                self.concat(&[margin(slide.pads[0])?, x.clone(), margin(slide.pads[1])?], axis)?
-            };
+        for (axis, slide) in (2..).zip(slides) {
+            x = self.pad(
+                &x,
+                axis,
+                slide.pads.map(|count| count as i64),
+                Padding::Constant,
+                &padding,
+            )?;
         }
         let (past, span) = match time.map(|axis| slides[axis - 2]) {
             None => (x.clone(), x.shape.span.clone()),
@@ -187,8 +179,7 @@ impl TensorBuilder {
                 taps.push((slide.taps, x.shape.len()));
                 continue;
             }
-            let spare = x.shape.dims[axis].checked_sub(slide.reach() + 1);
-            let spare = spare.ok_or_else(|| invalid("its kernel is larger than its input"))?;
+            let spare = x.shape.dims[axis] - slide.reach() - 1;
             places.push((spare / slide.stride + 1, slide.stride * strides[axis]));
             taps.push((slide.taps, slide.dilation * strides[axis]));
         }
@@ -196,6 +187,10 @@ impl TensorBuilder {
         let (dims, strides): (Vec<_>, Vec<_>) = axes.unzip();
         let batch = x.shape.batch.map(|axis| axis.saturating_sub(1));
         self.view(&past, Shape { dims, batch, span }, &strides, 0)
+    }
+
+    pub(super) fn channels_last(&self, x: &Tensor) -> Result<Tensor> {
+        self.transpose(x, &[x.shape.other_axes(&[1]), vec![1]].concat())
     }
 
     fn channels_first(&self, x: &Tensor) -> Result<Tensor> {

@@ -13,6 +13,8 @@ pub struct ValueInfo {
     pub bounds: Bounds,
     pub precision: Precision,
     pub awaits_bias: bool,
+    /// Whether it comes from a stencil, and so [keeps its channels last](super::images).
+    pub is_image: bool,
     pub fault: Option<Rc<Fault>>,
     pub dependence: Dependence,
     /// Its [lead-in](super::lead_in), once that is set or has been asked for.
@@ -57,12 +59,20 @@ impl ValueInfo {
         let fault = Fault::worst(operands.iter().filter_map(|value| of(value).fault.as_ref()));
         let least = if op.is_memory() { Dependence::Inputs } else { Dependence::Constants };
         let dependence = operands.iter().map(|value| of(value).dependence).fold(least, Ord::max);
+        let keeps_order = op.is_elementwise()
+            || matches!(
+                op,
+                Op::View(..) | Op::Concat { .. } | Op::Rowwise { .. } | Op::Reduce { .. }
+            );
+        let is_image =
+            matches!(op, Op::Stencil(..)) || keeps_order && operands.iter().any(|x| of(x).is_image);
         let copy = |copied: &[Value]| {
             let sources = || copied.iter().map(of);
             Self {
                 bounds: Bounds::around(sources().flat_map(|info| [info.bounds.0, info.bounds.1])),
                 precision: sources().map(|info| info.precision).max().unwrap_or_default(),
                 awaits_bias: sources().all(|info| info.awaits_bias),
+                is_image,
                 fault: fault.clone(),
                 dependence,
                 lead_in: None,
@@ -84,9 +94,11 @@ impl ValueInfo {
             Op::Reduce { reduction, length, x, .. } => of(x).bounds.reduce(*reduction, *length),
             Op::Input(_)
             | Op::Dense(..)
+            | Op::Stencil(..)
             | Op::MatMul(..)
             | Op::Rowwise { .. }
             | Op::Scan(..)
+            | Op::Yielded(..)
             | Op::Gate(..)
             | Op::State { .. }
             | Op::History { .. } => Bounds::default(),
@@ -94,7 +106,8 @@ impl ValueInfo {
         Self {
             bounds,
             precision: Precision::Exact,
-            awaits_bias: matches!(op, Op::Dense(..)),
+            awaits_bias: op.layer().is_some(),
+            is_image,
             fault,
             dependence,
             lead_in: None,

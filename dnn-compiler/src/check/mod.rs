@@ -11,7 +11,7 @@ use self::difference::{Difference, worst};
 
 use crate::error::{Error, Refusal};
 use crate::files::{FilePath, Files};
-use crate::graph::{Graph, Network, Node, Op, Sequence};
+use crate::graph::{Network, Sequence};
 use crate::limits;
 use crate::model::Model;
 use crate::tensors::{self, StoredData, StoredTensor};
@@ -86,7 +86,7 @@ impl<'a> Samples<'a> {
             );
             return Err(Refusal::new(cause, HOW_TO_SAVE));
         }
-        let most = (limits::CHECK_WORK / work(&network.graph)).max(1);
+        let most = (limits::CHECK_WORK / network.graph.work()).max(1);
         if count > most {
             let (rows, enough) = match is_stream {
                 true => ("steps", "a little more than the stream remembers catches"),
@@ -212,32 +212,6 @@ impl<'a> Rows<'a> {
         }
         Ok(Self { rows: numbers.chunks_exact(width), are_integers })
     }
-}
-
-/// About what evaluating the graph once costs, in multiplications.
-fn work(graph: &Graph) -> usize {
-    let of_node = |Node { op, len }: &Node| {
-        let for_each_number = match op {
-            Op::Dense(layer, _) => layer.inputs,
-            Op::MatMul(product, ..) => product.depth,
-            Op::Reduce { length, .. } => 32 * length,
-            Op::Scan(scan, ..) => work(&scan.body).saturating_mul(scan.steps) / len,
-            Op::Input(_)
-            | Op::Parameter(_)
-            | Op::Unary(..)
-            | Op::Binary(..)
-            | Op::Select(..)
-            | Op::Rowwise { .. }
-            | Op::View(..)
-            | Op::Concat { .. }
-            | Op::Lookup { .. }
-            | Op::Gate(..)
-            | Op::State { .. }
-            | Op::History { .. } => 0,
-        };
-        len.saturating_mul(32 + for_each_number).saturating_add(256)
-    };
-    graph.nodes.iter().map(of_node).fold(0, usize::saturating_add)
 }
 
 fn hidden_constants() -> Refusal {

@@ -1,5 +1,5 @@
 use super::*;
-use crate::graph::{Taps, Unary};
+use crate::graph::{Op, Taps, Unary};
 use crate::testing::network;
 
 fn tensor(name: &str, shape: &[usize], numbers: &[f32]) -> StoredTensor {

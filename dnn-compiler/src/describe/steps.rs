@@ -86,7 +86,7 @@ impl<'a> Grouping<'a> {
         let other = |name: &str| Kind::Other(name.to_owned());
         let mut rows = 1;
         let (kind, params) = match *op {
-            Op::Input(_) | Op::Parameter(_) | Op::State { .. } => return None,
+            Op::Input(_) | Op::Parameter(_) | Op::Yielded(..) | Op::State { .. } => return None,
             Op::Dense(layer, _) if labels.contains_key(&layer.weights) => {
                 let (name, params) = &labels[&layer.weights];
                 (other(name), *params)
@@ -121,6 +121,10 @@ impl<'a> Grouping<'a> {
             Op::Reduce { reduction, .. } => (other(reduction.names().step), 0),
             Op::View(_, x) => (other(if len > graph[x].len { "broadcast" } else { "gather" }), 0),
             Op::Concat { .. } => (other("concat"), 0),
+            Op::Stencil(stencil, _) => match stencil.filter.layer() {
+                Some(layer) => (other("conv"), self.dense(layer).1),
+                None => (other("pool"), 0),
+            },
             Op::Scan(..) => (other("loop"), 0),
             Op::Gate(..) => (other("gate"), 0),
             Op::History { .. } => (other("delay"), 0),

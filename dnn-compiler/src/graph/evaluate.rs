@@ -2,8 +2,9 @@
 
 use super::memory::Sequence;
 use super::network::Network;
-use super::op::{Graph, Layer, Op, Product, Scan, Value};
+use super::op::{Graph, Layer, Node, Op, Product, Value};
 use super::parameter::Parameters;
+use super::stencil::{Filter, Stencil};
 use crate::numbers;
 
 impl Network {
@@ -45,6 +46,39 @@ impl Graph {
         }
         Some(self.outputs.iter().map(|output| values[output.0].clone()).collect())
     }
+
+    /// About what evaluating it once costs, in multiplications.
+    pub fn work(&self) -> usize {
+        let of_node = |node: &Node| node.len.saturating_mul(32 + node.depth()).saturating_add(256);
+        self.nodes.iter().map(of_node).fold(0, usize::saturating_add)
+    }
+}
+
+impl Node {
+    /// About how many multiplications each of its numbers costs the evaluator.
+    pub fn depth(&self) -> usize {
+        match &self.op {
+            Op::Dense(layer, _) => layer.inputs,
+            Op::Stencil(stencil @ Stencil { filter: Filter::Full(_), .. }, _) => stencil.terms(),
+            Op::Stencil(stencil, _) => 32 * stencil.terms(),
+            Op::MatMul(product, ..) => product.depth,
+            Op::Reduce { length, .. } => 32 * length,
+            Op::Scan(scan, _) => scan.body.work().saturating_mul(scan.steps) / (self.len + 1),
+            Op::Input(_)
+            | Op::Parameter(_)
+            | Op::Unary(..)
+            | Op::Binary(..)
+            | Op::Select(..)
+            | Op::Rowwise { .. }
+            | Op::View(..)
+            | Op::Concat { .. }
+            | Op::Lookup { .. }
+            | Op::Yielded(..)
+            | Op::Gate(..)
+            | Op::State { .. }
+            | Op::History { .. } => 0,
+        }
+    }
 }
 
 impl Op {
@@ -58,6 +92,7 @@ impl Op {
             Op::Input(_) | Op::State { .. } | Op::History { .. } => return None,
             Op::Parameter(id) => numbers::map(parameters.visible(id)?, |number| number as f64),
             Op::Dense(layer, x) => layer.evaluate(parameters, of(x))?,
+            Op::Stencil(ref stencil, x) => stencil.evaluate(parameters, of(x))?,
             Op::MatMul(product, a, b) => product.evaluate(of(a), of(b)),
             Op::Unary(function, x) => numbers::map(of(x), |x| function.apply(x)),
             Op::Binary(function, a, b) => {
@@ -98,9 +133,10 @@ impl Op {
                 };
                 of(x).chunks(layout.sums()).flat_map(cells).collect()
             }
-            Op::Scan(ref scan, state, sequence) => {
-                scan.evaluate(parameters, of(state), of(sequence))?
+            Op::Scan(ref scan, ref operands) => {
+                scan.evaluate(parameters, &Vec::from_iter(operands.iter().map(|&x| of(x))))?
             }
+            Op::Yielded(ref part, x) => of(x)[part.clone()].to_vec(),
         })
     }
 }
@@ -120,21 +156,26 @@ pub fn interleave<T: Copy>(parts: &[&[T]], rows: usize) -> Vec<T> {
 // Macros are built unoptimized, where an index is several times faster than an iterator.
 
 impl Layer {
-    fn evaluate(&self, parameters: &Parameters, x: &[f64]) -> Option<Vec<f64>> {
-        let weights = parameters.visible(self.weights)?;
-        let bias = self.bias.map_or(Some(&[][..]), |bias| parameters.visible(bias))?;
+    pub(super) fn evaluate(&self, parameters: &Parameters, x: &[f64]) -> Option<Vec<f64>> {
         let mut y = Vec::new();
         for x in x.chunks(self.inputs) {
-            for (output, weights) in weights.chunks(self.inputs).enumerate() {
-                let (mut sum, mut input) = (bias.get(output).map_or(0.0, |&bias| bias.into()), 0);
-                while input < self.inputs {
-                    sum += weights[input] as f64 * x[input];
-                    input += 1;
-                }
-                y.push(sum);
+            for output in 0..self.outputs {
+                y.push(self.output(parameters, output, x)?);
             }
         }
         Some(y)
+    }
+
+    /// One output for one row of inputs.
+    pub(super) fn output(&self, parameters: &Parameters, output: usize, x: &[f64]) -> Option<f64> {
+        let weights = &parameters.visible(self.weights)?[output * self.inputs..];
+        let bias = if let Some(bias) = self.bias { parameters.visible(bias)?[output] } else { 0.0 };
+        let (mut sum, mut input) = (bias as f64, 0);
+        while input < self.inputs {
+            sum += weights[input] as f64 * x[input];
+            input += 1;
+        }
+        Some(sum)
     }
 }
 
@@ -154,17 +195,5 @@ impl Product {
             }
         }
         y
-    }
-}
-
-impl Scan {
-    fn evaluate(&self, parameters: &Parameters, first: &[f64], x: &[f64]) -> Option<Vec<f64>> {
-        let (mut state, mut y) = (first.to_vec(), Vec::new());
-        for row in x.chunks(x.len() / self.steps) {
-            let mut outputs = self.body.evaluate(parameters, &[&state, row], |_, _| None)?;
-            y.append(&mut outputs[1]);
-            state = outputs.swap_remove(0);
-        }
-        Some(y)
     }
 }

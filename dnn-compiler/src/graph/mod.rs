@@ -14,6 +14,8 @@ mod network;
 mod op;
 mod parameter;
 mod print;
+mod scan;
+mod stencil;
 #[cfg(test)]
 mod tests;
 mod verify;
@@ -24,6 +26,8 @@ pub use evaluate::interleave;
 pub use function::{Binary, Reduction, RowFunction, Unary};
 pub use memory::{Sequence, Taps};
 pub use network::Network;
-pub use op::{Graph, Layer, Node, Op, Product, Scan, Value};
+pub use op::{Graph, Layer, Node, Op, Product, Value};
 pub use parameter::{Parameter, ParameterId, Parameters};
+pub use scan::Scan;
+pub use stencil::{Filter, Slide, Stencil};
 pub use view::{Axis, View};

@@ -1,13 +1,14 @@
 //! The operations, each with its geometry, and the graphs that they make.
 
-use std::ops::Index;
-use std::rc::Rc;
+use std::ops::{Index, Range};
 
 use dnn_layout::{DenseLayout, GateLayout, Tuning};
 
 use super::function::{Binary, Reduction, RowFunction, Unary};
 use super::memory::Taps;
 use super::parameter::ParameterId;
+use super::scan::Scan;
+use super::stencil::{Filter, Stencil};
 use super::view::View;
 
 /// The result of a node, which is also its position in the graph.
@@ -36,6 +37,7 @@ pub enum Op {
     Parameter(ParameterId),
     /// A layer, applied to each row of its operand.
     Dense(Layer, Value),
+    Stencil(Stencil, Value),
     MatMul(Product, Value, Value),
     Unary(Unary, Value),
     Binary(Binary, Value, Value),
@@ -68,8 +70,10 @@ pub enum Op {
         table: Value,
         indices: Value,
     },
-    /// A loop, from a first state and over a sequence.
-    Scan(Scan, Value, Value),
+    /// A loop, which only [`Op::Yielded`] reads.
+    Scan(Scan, Vec<Value>),
+    /// One of the [parts](Scan::parts) of a loop's result.
+    Yielded(Range<usize>, Value),
     /// One gate of each row of a recurrent layer's sums.
     Gate(usize, GateLayout, Value),
     /// What the graph's [update](Graph::updates) at `index` was one step ago. Before the first
@@ -107,14 +111,6 @@ pub struct Product {
     pub columns: usize,
 }
 
-/// Runs `body` on each of the `steps` rows of a sequence, and gives a row for each.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Scan {
-    pub steps: usize,
-    /// Its inputs are the state and a row. Its outputs are the next state and the resulting row.
-    pub body: Rc<Graph>,
-}
-
 impl Layer {
     pub fn layout(&self) -> DenseLayout {
         DenseLayout::new(self.inputs, self.outputs, self.tuning)
@@ -126,18 +122,19 @@ impl Op {
         match self {
             Op::Input(_) | Op::Parameter(_) | Op::State { .. } => vec![],
             Op::Dense(_, x)
+            | Op::Stencil(_, x)
+            | Op::Yielded(_, x)
             | Op::Unary(_, x)
             | Op::Rowwise { x, .. }
             | Op::Reduce { x, .. }
             | Op::View(_, x)
             | Op::Gate(_, _, x)
             | Op::History { x, .. } => vec![x],
-            Op::MatMul(_, a, b)
-            | Op::Binary(_, a, b)
-            | Op::Lookup { table: a, indices: b, .. }
-            | Op::Scan(_, a, b) => vec![a, b],
+            Op::MatMul(_, a, b) | Op::Binary(_, a, b) | Op::Lookup { table: a, indices: b, .. } => {
+                vec![a, b]
+            }
             Op::Select(condition, a, b) => vec![condition, a, b],
-            Op::Concat { parts, .. } => parts.iter_mut().collect(),
+            Op::Concat { parts, .. } | Op::Scan(_, parts) => parts.iter_mut().collect(),
         }
     }
 
@@ -150,6 +147,26 @@ impl Op {
         let mut op = self.clone();
         for operand in op.operands_mut() {
             *operand = replace(*operand);
+        }
+        op
+    }
+
+    /// The layer of a dense operation or of a convolution.
+    pub fn layer(&self) -> Option<Layer> {
+        if let Op::Stencil(stencil, _) = self {
+            return stencil.filter.layer();
+        }
+        if let Op::Dense(layer, _) = self { Some(*layer) } else { None }
+    }
+
+    /// This operation with another layer in place of its own.
+    pub fn with_layer(&self, layer: Layer) -> Self {
+        let mut op = self.clone();
+        if let Op::Dense(own, _)
+        | Op::Stencil(Stencil { filter: Filter::Full(own) | Filter::Depthwise(own), .. }, _) =
+            &mut op
+        {
+            *own = layer;
         }
         op
     }

@@ -7,6 +7,8 @@ use dnn_layout::Tuning;
 use super::memory::Taps;
 use super::op::{Graph, Layer, Op, Product, Value};
 use super::parameter::ParameterId;
+use super::scan::Scan;
+use super::stencil::{Filter, Slide, Stencil};
 use super::view::{Axis, View};
 
 impl Display for Graph {
@@ -30,15 +32,15 @@ impl Display for Op {
         match self {
             Op::Input(position) => write!(f, "input({position})"),
             Op::Parameter(id) => write!(f, "parameter({id})"),
-            Op::Dense(Layer { inputs, outputs, weights, bias, tuning }, _) => {
-                let bias = bias.map(|bias| format!(" + {bias}")).unwrap_or_default();
-                let tuning = match tuning {
-                    Tuning::General => "",
-                    Tuning::Rectified => ", rectified",
-                    Tuning::Blocks => ", for blocks",
-                    Tuning::Latency => ", for latency",
-                };
-                write!(f, "dense({inputs} => {outputs}, {weights}{bias}{tuning})")
+            Op::Dense(layer, _) => write!(f, "dense({layer})"),
+            Op::Stencil(Stencil { filter, images, sizes, channels, slides }, _) => {
+                match filter {
+                    Filter::Full(layer) => write!(f, "convolution({layer})"),
+                    Filter::Depthwise(layer) => write!(f, "depthwise({layer})"),
+                    Filter::Pool(reduction) => write!(f, "pool({})", reduction.names().step),
+                }?;
+                write!(f, " over {images}x{}x{}x{channels}", sizes[0], sizes[1])?;
+                slides.iter().try_for_each(|slide| write!(f, " ({slide})"))
             }
             Op::MatMul(Product { stacks, rows, depth, columns }, ..) => {
                 write!(f, "matmul({stacks} of {rows}x{depth} by {depth}x{columns})")
@@ -53,13 +55,38 @@ impl Display for Op {
             Op::View(view, _) => write!(f, "view({view})"),
             Op::Concat { rows, .. } => write!(f, "concat({rows})"),
             Op::Lookup { width, .. } => write!(f, "lookup({width})"),
-            Op::Scan(scan, ..) => write!(f, "scan({})", scan.steps),
+            Op::Scan(Scan { steps, is_backward, .. }, _) => {
+                write!(f, "scan({steps}{})", if *is_backward { ", backward" } else { "" })
+            }
+            Op::Yielded(part, _) => write!(f, "yielded({part:?})"),
             Op::Gate(gate, layout, _) => write!(f, "gate({gate} of {})", layout.gates),
             Op::State { index, .. } => write!(f, "state({index})"),
             Op::History { taps: Taps { count, dilation, delay }, .. } => {
                 write!(f, "history({count} by {dilation}, from {delay} ago)")
             }
         }
+    }
+}
+
+impl Display for Layer {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let Self { inputs, outputs, weights, bias, tuning } = self;
+        let bias = bias.map(|bias| format!(" + {bias}")).unwrap_or_default();
+        let tuning = match tuning {
+            Tuning::General => "",
+            Tuning::Rectified => ", rectified",
+            Tuning::Blocks => ", for blocks",
+            Tuning::Latency => ", for latency",
+            Tuning::Positions => ", for positions",
+        };
+        write!(f, "{inputs} => {outputs}, {weights}{bias}{tuning}")
+    }
+}
+
+impl Display for Slide {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let Self { taps, dilation, stride, pads } = self;
+        write!(f, "{taps} by {dilation}, every {stride}, padded {pads:?}")
     }
 }
 

@@ -12,7 +12,7 @@ fn running_sum(steps: usize, width: usize) -> Scan {
     let mut body = Graph::new(width);
     let row = body.push(Op::Input(1), width);
     body.outputs = vec![body.push(Op::Binary(Binary::Add, Graph::INPUT, row), width); 2];
-    Scan { steps, body: Rc::new(body) }
+    Scan { steps, is_backward: false, states: 1, sequences: 1, body: Rc::new(body) }
 }
 
 fn everything() -> Network {
@@ -28,7 +28,8 @@ fn everything() -> Network {
         let y = y.view(View::strided(0, &[3, 2], &[1, 3])).join_rows(3, sums);
         let indices = x.table(&[2.0, 0.0]).value;
         let y = y.push(Op::Lookup { width: 3, table: y.value, indices }, 6);
-        y.then(|y| Op::Scan(running_sum(2, 3), sums.value, y)).gather([0, 5, 2])
+        let y = y.push(Op::Scan(running_sum(2, 3), vec![sums.value, y.value]), 9);
+        y.push(Op::Yielded(3..9, y.value), 6).gather([0, 5, 2])
     })
 }
 
@@ -47,13 +48,14 @@ fn each_operation_is_printed_with_its_geometry() {
 %9: 9 = concat(3) %8 %7
 %10: 2 = parameter(#2)
 %11: 6 = lookup(3) %9 %10
-%12: 6 = scan(2) %7 %11
+%12: 9 = scan(2) %7 %11
     %0: 3 = input(0)
     %1: 3 = input(1)
     %2: 3 = add %0 %1
     return %2 %2
-%13: 3 = view(from 0, 3 listed) %12
-return %13";
+%13: 6 = yielded(3..9) %12
+%14: 3 = view(from 0, 3 listed) %13
+return %14";
     assert_eq!(everything().graph.to_string(), expected);
 }
 
@@ -85,8 +87,8 @@ fn geometry_must_fit_the_operands_and_the_parameters() {
         (5, Op::Select(x, x, Value(1))),
         (6, Op::Rowwise { function: RowFunction::Softmax, width: 4, x }),
         (7, Op::Reduce { reduction: Reduction::Sum, length: 2, inner: 2, x }),
-        (12, Op::Scan(running_sum(2, 2), Value(7), x)),
-        (12, Op::Scan(running_sum(2, 3), Value(10), x)),
+        (12, Op::Scan(running_sum(2, 2), vec![Value(7), x])),
+        (12, Op::Scan(running_sum(2, 3), vec![Value(10), x])),
     ] {
         let found = fault(|graph| graph.nodes[node].op = op);
         assert_eq!(found, format!("%{node} does not fit its operands"));
@@ -98,7 +100,7 @@ fn a_graph_runs_from_its_input_to_its_outputs() {
     assert_eq!(fault(|graph| graph.nodes.swap(0, 10)), "it does not start with its input");
     assert_eq!(fault(|graph| graph.nodes.swap(1, 2)), "%1 reads a later node");
     assert_eq!(fault(|graph| graph.outputs.clear()), "an output is missing");
-    assert_eq!(fault(|graph| graph.outputs.push(Value(14))), "an output is missing");
+    assert_eq!(fault(|graph| graph.outputs.push(Value(15))), "an output is missing");
 }
 
 #[test]

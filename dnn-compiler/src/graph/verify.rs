@@ -4,6 +4,7 @@ use super::function::Reduction;
 use super::network::Network;
 use super::op::{Graph, Layer, Node, Op, Product, Value};
 use super::parameter::{ParameterId, Parameters};
+use super::stencil::{Filter, Stencil};
 use crate::limits;
 
 impl Network {
@@ -48,16 +49,25 @@ impl Graph {
         let has = |id: ParameterId, count: usize| {
             parameters.get(id).is_some() && parameters.visible(id).is_none_or(|n| n.len() == count)
         };
+        let has_layer = |Layer { inputs, outputs, weights, bias, .. }| {
+            has(weights, inputs.saturating_mul(outputs))
+                && bias.is_none_or(|bias| has(bias, outputs))
+        };
         // The stand-in for a multiple of a constant width is no multiple of that width's.
         let is_stand_in = |len: usize| len > limits::WIDTH;
         match node.op {
             Op::Input(position) => inputs.get(position) == Some(&len),
             Op::Parameter(id) => has(id, len),
-            Op::Dense(Layer { inputs, outputs, weights, bias, .. }, x) => {
-                of(x).is_multiple_of(inputs)
-                    && of(x) / inputs * outputs == len
-                    && has(weights, inputs.saturating_mul(outputs))
-                    && bias.is_none_or(|bias| has(bias, outputs))
+            Op::Dense(layer @ Layer { inputs, outputs, .. }, x) => {
+                of(x).is_multiple_of(inputs) && of(x) / inputs * outputs == len && has_layer(layer)
+            }
+            Op::Stencil(stencil @ Stencil { filter, images, sizes, channels, .. }, x) => {
+                of(x) == images * sizes[0] * sizes[1] * channels
+                    && stencil.result_len() == len
+                    && filter
+                        .layer()
+                        .is_none_or(|own| own.inputs == stencil.terms() && has_layer(own))
+                    && (matches!(filter, Filter::Full(_)) || stencil.outputs() == channels)
             }
             Op::MatMul(Product { stacks, rows, depth, columns }, a, b) => {
                 [of(a), of(b), len]
@@ -95,13 +105,17 @@ impl Graph {
                 (is_stand_in(len) || of(x) * taps.count == len)
                     && rest.is_none_or(|rest| has(rest, of(x)))
             }
-            Op::Scan(ref scan, state, sequence) => {
-                let (body, steps) = (&*scan.body, scan.steps);
-                of(sequence).is_multiple_of(steps)
-                    && body.first_fault(parameters, &[of(state), of(sequence) / steps]).is_none()
-                    && matches!(body.outputs[..], [next, row]
-                        if body[next].len == of(state) && body[row].len * steps == len)
+            Op::Scan(ref scan, ref operands) => {
+                let (body, rows) = (&*scan.body, |position| scan.rows_of(position));
+                let lens = || operands.iter().map(|&operand| of(operand)).zip(0..);
+                let inputs: Vec<usize> = lens().map(|(len, at)| len / rows(at)).collect();
+                let next = body.outputs.iter().take(scan.states).map(|&next| body[next].len);
+                lens().all(|(len, at)| len.is_multiple_of(rows(at)))
+                    && body.first_fault(parameters, &inputs).is_none()
+                    && next.eq(inputs.iter().copied().take(scan.states))
+                    && scan.result_len() == len
             }
+            Op::Yielded(ref part, x) => part.len() == len && part.end <= of(x),
         }
     }
 }

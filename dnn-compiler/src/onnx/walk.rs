@@ -218,8 +218,8 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         inputs: Vec<Outcome<Item>>,
         scope: &NameScope<'m, '_>,
     ) -> Outcome<Vec<Outcome<Item>>> {
-        let lowering = ops::find(self.builder, proto)
-            .map_err(|(reason, severity)| Fault::new(subject, reason, severity));
+        let lowering =
+            ops::find(proto).map_err(|(reason, severity)| Fault::new(subject, reason, severity));
         let inherited = inputs.iter().filter_map(|input| input.as_ref().err());
         if let Some(fault) = Fault::worst(inherited.chain(lowering.as_ref().err())) {
             return Err(fault);

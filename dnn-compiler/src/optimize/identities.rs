@@ -13,8 +13,11 @@ const INFINITY: f32 = f32::INFINITY;
 
 pub fn fold_constants(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
     let (op, len) = (rewriter.op(value), rewriter.len(value));
-    // A broadcast stays a view, which shows its rows and takes no room.
-    if len > SHORT || matches!(*op, Op::View(_, x) if rewriter.len(x) < len) {
+    // A broadcast stays a view, which shows its rows and takes no room. A loop or a stencil may
+    // take any time, however short its result.
+    let is_broadcast = matches!(op, Op::View(view, x) if rewriter.len(*x) < len
+        || matches!(rewriter.op(*x), Op::View(inner, _) if view.after(inner).is_some()));
+    if len > SHORT || is_broadcast || matches!(op, Op::Scan(..) | Op::Stencil(..)) {
         return None;
     }
     let numbers = |x| Some((x, numbers::map(&rewriter.numbers(x)?, f64::from)));
@@ -42,6 +45,7 @@ pub fn simplify(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
         Op::Input(_)
         | Op::Parameter(_)
         | Op::Dense(..)
+        | Op::Stencil(..)
         | Op::MatMul(..)
         | Op::Unary(..)
         | Op::Rowwise { .. }
@@ -49,6 +53,7 @@ pub fn simplify(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
         | Op::Concat { .. }
         | Op::Lookup { .. }
         | Op::Scan(..)
+        | Op::Yielded(..)
         | Op::Gate(..)
         | Op::State { .. }
         | Op::History { .. } => None,

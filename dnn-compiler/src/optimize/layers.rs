@@ -1,4 +1,4 @@
-//! Folds what follows a dense layer into it: a bias, a scale, a batch norm, a choice of outputs.
+//! Folds what follows a layer into it: a bias, a scale, a batch norm, a choice of outputs.
 //!
 //! Nothing before a layer is folded. A mean that is subtracted from the input can be far larger
 //! than the spread about it, and in a bias it would cancel the digits that matter.
@@ -9,7 +9,8 @@ use std::ops::RangeInclusive;
 
 use super::rounding::is_trained;
 use crate::graph::{
-    Binary, Layer, Network, Node, Op, Parameter, ParameterId, Parameters, Value, View,
+    Binary, Filter, Layer, Network, Node, Op, Parameter, ParameterId, Parameters, Stencil, Value,
+    View,
 };
 use crate::storage::Storage;
 
@@ -23,9 +24,9 @@ pub fn fold(network: &mut Network, fragile: &[bool], storage: Storage) {
     let readers = network.graph.readers();
     let mut uses: BTreeMap<ParameterId, Vec<Use>> = BTreeMap::new();
     for (value, node) in network.graph.iter() {
-        if let Op::Dense(layer, x) = node.op {
+        if let Some(layer) = node.op.layer() {
             let rows = node.len / layer.outputs;
-            uses.entry(layer.weights).or_default().push(Use { layer, x, rows, value });
+            uses.entry(layer.weights).or_default().push(Use { layer, rows, value });
         }
     }
     for uses in uses.values() {
@@ -34,6 +35,11 @@ pub fn fold(network: &mut Network, fragile: &[bool], storage: Storage) {
         // Weights that are exact in `f16` are not once they are scaled.
         let is_scalable = LazyCell::new(|| storage == Storage::F32 && !could_overflow(weights));
         let is_exact = !is_trained(&layer, &network.parameters);
+        // Each of its outputs belongs to a channel, so none can be chosen.
+        let is_depthwise = uses.iter().any(|one| {
+            let op = &network.graph[one.value].op;
+            matches!(op, Op::Stencil(Stencil { filter: Filter::Depthwise(_), .. }, _))
+        });
 
         // The uses of a shared layer advance together, or each would embed a copy of its own.
         let Some(mut folded) =
@@ -52,6 +58,7 @@ pub fn fold(network: &mut Network, fragile: &[bool], storage: Storage) {
                     folded.then(network, end, next, is_exact && fragile[next.0])
                 }))
             && (!more.is_scaled() || *is_scalable)
+            && (!is_depthwise || more.keeps_all(layer.outputs))
         {
             (folded, ends) = (more, next);
         }
@@ -59,12 +66,12 @@ pub fn fold(network: &mut Network, fragile: &[bool], storage: Storage) {
             continue;
         }
         let layer = folded.apply(layer, &mut network.parameters);
-        for (&Use { x, rows, value, .. }, end) in uses.iter().zip(ends) {
+        for (&Use { rows, value, .. }, end) in uses.iter().zip(ends) {
+            let op = network.graph[value].op.with_layer(layer);
             // The old node no longer fits the weights, so it becomes a filler, which is pruned.
             let filler = View::strided(0, &[network.graph[value].len], &[0]);
-            network.graph.nodes[value.0].op = Op::View(filler, x);
-            network.graph.nodes[end.0] =
-                Node { op: Op::Dense(layer, x), len: rows * layer.outputs };
+            network.graph.nodes[value.0].op = Op::View(filler, op.operands()[0]);
+            network.graph.nodes[end.0] = Node { op, len: rows * layer.outputs };
         }
     }
 }
@@ -72,7 +79,6 @@ pub fn fold(network: &mut Network, fragile: &[bool], storage: Storage) {
 /// A node that applies a layer.
 struct Use {
     layer: Layer,
-    x: Value,
     rows: usize,
     value: Value,
 }
@@ -115,6 +121,11 @@ impl Folded {
         })
     }
 
+    /// Whether it has all of so many outputs, in their order.
+    fn keeps_all(&self, outputs: usize) -> bool {
+        self.outputs.iter().map(|output| output.row).eq(0..outputs)
+    }
+
     fn is_scaled(&self) -> bool {
         self.outputs.iter().any(|output| output.scale != 1.0)
     }
@@ -152,8 +163,8 @@ impl Folded {
     /// Changes the layer's weights where they are.
     fn apply(&self, layer: Layer, parameters: &mut Parameters) -> Layer {
         let Layer { inputs, outputs, weights, .. } = layer;
-        let rows = self.outputs.iter().map(|output| output.row);
-        if !rows.clone().eq(0..outputs) {
+        if !self.keeps_all(outputs) {
+            let rows = self.outputs.iter().map(|output| output.row);
             let all = parameters.embedded(weights).unwrap_or_default();
             let chosen: Vec<&[f32]> = rows.map(|row| &all[row * inputs..][..inputs]).collect();
             parameters[weights] = Parameter::Embedded(chosen.concat().into());

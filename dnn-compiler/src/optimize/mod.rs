@@ -15,9 +15,9 @@ mod rounding;
 #[cfg(test)]
 mod tests;
 
-use rewriter::{Rule, rebuild};
+use rewriter::{Rewriter, Rule, rebuild};
 
-use crate::graph::{Graph, Layer, Network, Node, Op, Tuning, Unary};
+use crate::graph::{Filter, Graph, Layer, Network, Node, Op, Tuning, Unary};
 use crate::storage::Storage;
 
 const RULES: &[Rule] = &[
@@ -29,27 +29,61 @@ const RULES: &[Rule] = &[
 ];
 
 pub fn optimize(network: Network, storage: Storage) -> Network {
-    let network = network.verified("lowering");
+    run_passes(network.verified("lowering"), storage, Network::verified)
+}
+
+/// `after` sees what each pass has made.
+fn run_passes(network: Network, storage: Storage, after: fn(Network, &str) -> Network) -> Network {
+    let network = after(with_optimized_bodies(network, storage), "optimizing loops");
     let network = rebuild(network, RULES, |rewriter, _, Node { op, len }| rewriter.add(op, len));
     // The passes below ask who reads a value, so the readers that were replaced must go first.
-    let mut network = prune(network.verified("simplifying"));
+    let mut network = prune(after(network, "simplifying"));
     let fragile = rounding::fragile_values(&network);
     layers::fold(&mut network, &fragile, storage);
     let usual = usual_tuning(&network.graph);
-    let network = rebuild(network.verified("folding"), &[], |rewriter, value, Node { op, len }| {
-        let mut op = rounding::without_division(rewriter, &op, fragile[value.0]).unwrap_or(op);
-        if let Op::Dense(layer @ Layer { tuning: Tuning::General, .. }, x) = &mut op {
-            let is_rectified =
-                usual == Tuning::General && rewriter.as_unary(Unary::Relu, *x).is_some();
-            layer.tuning = match rewriter.op(*x) {
-                Op::History { .. } => Tuning::Blocks,
-                _ if is_rectified => Tuning::Rectified,
-                _ => usual,
-            };
-        }
+    let network = rebuild(after(network, "folding"), &[], |rewriter, value, Node { op, len }| {
+        let op = rounding::without_division(rewriter, &op, fragile[value.0]).unwrap_or(op);
+        let op = tuned(rewriter, &op, usual).map_or(op.clone(), |layer| op.with_layer(layer));
         rewriter.add(op, len)
     });
-    prune(network.verified("removing divisions"))
+    after(prune(after(network, "removing divisions")), "pruning")
+}
+
+fn with_optimized_bodies(
+    Network { mut graph, mut parameters }: Network,
+    storage: Storage,
+) -> Network {
+    let needed = graph.needed();
+    for (node, _) in graph.nodes.iter_mut().zip(needed).filter(|&(_, is_needed)| is_needed) {
+        let Op::Scan(scan, _) = &mut node.op else { continue };
+        // The next step may do anything with an output, as with a stream's updates.
+        let mut body = Graph::clone(&scan.body);
+        body.outputs.insert(0, Graph::INPUT);
+        Network { graph: body, parameters } =
+            run_passes(Network { graph: body, parameters }, storage, |body, _| body);
+        body.outputs.remove(0);
+        scan.body = body.into();
+    }
+    Network { graph, parameters }
+}
+
+/// The layer of `op`, laid out for the way in which it will run.
+fn tuned(rewriter: &Rewriter, op: &Op, usual: Tuning) -> Option<Layer> {
+    let layer = op.layer().filter(|layer| layer.tuning == Tuning::General)?;
+    let x = op.operands()[0];
+    let tuning = if let Op::Stencil(stencil, _) = op {
+        let split = Layer { tuning: Tuning::Positions, ..layer }.layout().partial_sums;
+        let may_split =
+            matches!(stencil.filter, Filter::Full(_)) && stencil.run().is_multiple_of(split);
+        if may_split { Tuning::Positions } else { Tuning::Blocks }
+    } else if matches!(rewriter.op(x), Op::History { .. }) {
+        Tuning::Blocks
+    } else if usual == Tuning::General && rewriter.as_unary(Unary::Relu, x).is_some() {
+        Tuning::Rectified
+    } else {
+        usual
+    };
+    Some(Layer { tuning, ..layer })
 }
 
 /// A stream that has history and no feedback runs many steps at once.
@@ -58,5 +92,5 @@ fn usual_tuning(graph: &Graph) -> Tuning {
 }
 
 fn prune(network: Network) -> Network {
-    rebuild(network, &[], |rewriter, _, Node { op, len }| rewriter.add(op, len)).verified("pruning")
+    rebuild(network, &[], |rewriter, _, Node { op, len }| rewriter.add(op, len))
 }

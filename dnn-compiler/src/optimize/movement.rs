@@ -31,10 +31,25 @@ fn simplify_view(rewriter: &mut Rewriter, view: &View, x: Value) -> Option<Value
         let composed = view.after(inner).or_else(listed)?;
         return Some(rewriter.view(composed, source));
     }
+    if let Some(state) = view_of_last_step(rewriter, view, x) {
+        return Some(state);
+    }
     let Op::Concat { rows: 1, parts } = rewriter.op(x) else { return None };
     (parts.len() <= MOST_PARTS)
         .then(|| parts.clone())
         .and_then(|parts| view_of_parts(rewriter, view, &parts))
+}
+
+/// Reads a loop's last state in place of its last row, so that the other rows need not be kept.
+fn view_of_last_step(rewriter: &mut Rewriter, view: &View, x: Value) -> Option<Value> {
+    let Op::Yielded(ref rows, source) = *rewriter.op(x) else { return None };
+    let Op::Scan(scan, _) = rewriter.op(source) else { return None };
+    let part = scan.part(rows).filter(|&part| part >= scan.states)?;
+    let state = scan.parts().swap_remove(scan.state_that_ends(part)?);
+    let (start, len) = (if scan.is_backward { 0 } else { rows.len() - state.len() }, state.len());
+    view.bounds().filter(|&(first, last)| start <= first && last < start + len)?;
+    let state = rewriter.intern(Op::Yielded(state, source), len);
+    Some(rewriter.view(view.without_first(start), state))
 }
 
 fn is_strided(view: &View) -> bool {

@@ -1,7 +1,7 @@
 //! Where the last bit of a value matters, and what may be saved where it does not.
 
 use super::rewriter::Rewriter;
-use crate::graph::{Binary, Layer, Network, Op, Parameters, Reduction, RowFunction};
+use crate::graph::{Binary, Filter, Layer, Network, Op, Parameters, Reduction, RowFunction};
 
 /// For each value, whether rounding it another way could change an output by far more than that.
 ///
@@ -17,6 +17,10 @@ pub fn fragile_values(network: &Network) -> Vec<bool> {
         let only_if = |condition: bool| if condition { node.op.operands() } else { vec![] };
         let operands = match node.op {
             Op::Dense(_, x) => only_if(depths[x.0] == depths[value.0]),
+            Op::Stencil(stencil, x) => {
+                let adds = stencil.filter != Filter::Pool(Reduction::Max);
+                only_if(depths[x.0] == depths[value.0] && (adds || fragile[value.0]))
+            }
             _ if fragile[value.0] => node.op.operands(),
             Op::Unary(function, _) => only_if(function.amplifies_rounding()),
             Op::Binary(Div, _, x) | Op::Select(x, ..) | Op::Lookup { indices: x, .. } => vec![x],
@@ -38,6 +42,7 @@ pub fn fragile_values(network: &Network) -> Vec<bool> {
             | Op::Binary(Mul | Min | Max, ..)
             | Op::View(..)
             | Op::Concat { .. }
+            | Op::Yielded(..)
             | Op::Gate(..)
             | Op::State { .. }
             | Op::History { .. } => vec![],
@@ -52,7 +57,7 @@ fn trained_depths(Network { graph, parameters }: &Network) -> Vec<usize> {
     let mut depths: Vec<usize> = Vec::new();
     for node in &graph.nodes {
         let before = node.op.operands().iter().map(|x| depths[x.0]).max().unwrap_or(0);
-        let is_trained = matches!(&node.op, Op::Dense(layer, _) if is_trained(layer, parameters));
+        let is_trained = node.op.layer().is_some_and(|layer| is_trained(&layer, parameters));
         depths.push(before + usize::from(is_trained));
     }
     depths

@@ -4,8 +4,8 @@ use super::list::StatementList;
 use super::memory::Unit;
 use super::row_loops::{self, RowLoop};
 use super::select::Scope;
-use super::statement::{Buffer, Kernel, Place, Statement};
-use crate::graph::{Scan, Value};
+use super::statement::{Buffer, Formula, Kernel, Place, Statement};
+use crate::graph::{Graph, Op, Scan, Value};
 
 impl Scope<'_> {
     pub fn row_loop(&mut self, row_loop: &RowLoop) {
@@ -45,34 +45,64 @@ impl Scope<'_> {
         self.list.statements.push(Statement { kernel, reads, writes });
     }
 
-    pub fn scan(&mut self, scan: &Scan, first: Value, sequence: Value, value: Value) -> Place {
-        let (sequence, result) = (self.place(sequence), self.destination(value, false));
+    /// Runs the loop that is `value`, and places the parts of its result that are read.
+    pub fn scan(&mut self, scan: &Scan, operands: &[Value], value: Value) {
         let row_of = |all: Place| Place {
             advance: all.len / scan.steps,
             ..all.part(0, all.len / scan.steps)
         };
-        // Read as they were written, in pieces, short values need not wait for the cache.
-        let mut unpadded_slot = |len| self.list.slot(len).part(0, len);
-        let (state, row) =
-            (unpadded_slot(self.graph[first].len), unpadded_slot(row_of(sequence).len));
-        self.copy_rows(first, 1, state, 0);
+        let (first, others) = operands.split_at(scan.states);
+        let mut inputs: Vec<Place> = first.iter().map(|&first| self.state_from(first)).collect();
+        let others: Vec<Place> = others.iter().map(|&operand| self.place(operand)).collect();
+
+        let (mut body, mut sequences) = (Graph::clone(&scan.body), Vec::new());
+        body.outputs.truncate(scan.states);
+        for reader in self.readers[value.0].clone().into_iter().flatten() {
+            let Op::Yielded(range, _) = &self.graph[reader].op else { continue };
+            let Some(part) = scan.part(range) else { continue };
+            self.places[reader.0] = Some(if part < scan.states {
+                inputs[part]
+            } else {
+                body.outputs.push(scan.body.outputs[part]);
+                sequences.push(self.destination(reader, false));
+                sequences[sequences.len() - 1]
+            });
+        }
 
         let before = std::mem::take(&mut self.list.statements);
-        self.list.copy(row_of(sequence), row);
-        let items = row_loops::with_loops(&scan.body, self.parameters);
-        let outputs = Scope::graph(
-            &scan.body,
-            self.parameters,
-            &items,
-            (&[state, row], &[None; 2]),
-            self.list,
-        );
-        self.list.copy(outputs[1], row_of(result));
-        if outputs[0] != state {
-            self.list.copy(outputs[0], state);
+        for &sequence in &others[..scan.sequences] {
+            // Read as they were written, in pieces, short rows need not wait for the cache.
+            let len = row_of(sequence).len;
+            inputs.push(self.list.slot(len).part(0, len));
+            self.list.copy(row_of(sequence), inputs[inputs.len() - 1]);
         }
+        inputs.extend(&others[scan.sequences..]);
+        let items = row_loops::with_loops(&body, self.parameters);
+        let ends = (&inputs[..], &vec![None; body.outputs.len()][..]);
+        let mut next = Scope::graph(&body, self.parameters, &items, ends, self.list);
+        for (row, sequence) in next.split_off(scan.states).into_iter().zip(sequences) {
+            self.list.copy(row, row_of(sequence));
+        }
+        self.list.hand_over(
+            &Kernel::Elementwise(Formula::Operand(0)),
+            next,
+            &inputs[..scan.states],
+        );
+
         let body = std::mem::replace(&mut self.list.statements, before);
-        self.list.statements.push(Statement::around(Kernel::Repeat { times: scan.steps, body }));
-        result
+        let (times, is_backward) = (scan.steps, scan.is_backward);
+        self.list.statements.push(Statement::around(Kernel::Repeat { times, is_backward, body }));
+    }
+
+    /// A new slot that starts as `first`.
+    fn state_from(&mut self, first: Value) -> Place {
+        let state = self.list.slot(self.graph[first].len);
+        match self.parameters.uniform(self.graph, first) {
+            Some(number) => {
+                self.list.push(Kernel::Elementwise(Formula::Uniform(number.to_bits())), &[], state);
+            }
+            None => self.copy_rows(first, 1, state, 0),
+        }
+        state
     }
 }

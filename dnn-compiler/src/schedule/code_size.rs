@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::mem::{Discriminant, discriminant};
 
-use super::statement::{Formula, Kernel, Routine, Statement};
+use super::statement::{Epilogue, Formula, Kernel, Routine, Statement};
 
 /// Statements share their code if they agree in this: the kernel, its lengths and its functions.
 type Signature = (Discriminant<Kernel>, Vec<usize>, Vec<&'static str>);
@@ -23,12 +23,15 @@ fn collect(statements: &[Statement], signatures: &mut HashSet<Signature>) -> usi
                 row_loops += 1 + collect(&body.statements, signatures);
                 continue;
             }
-            Kernel::Repeat { body, .. } | Kernel::Block(body) => {
+            Kernel::Repeat { body, .. } | Kernel::Block { body, .. } => {
                 row_loops += collect(body, signatures);
                 continue;
             }
             Kernel::Dense(_, function) | Kernel::Convolution { activation: function, .. } => {
                 functions.extend(function.map(|f| f.names().kernel))
+            }
+            Kernel::Stencil { epilogue: Epilogue { before, after }, .. } => {
+                functions.extend(before.iter().chain(after).map(|f| f.names().kernel));
             }
             Kernel::Activate(function) => functions.push(function.names().kernel),
             Kernel::Elementwise(formula) => add_functions(formula, &mut functions),
@@ -37,6 +40,7 @@ fn collect(statements: &[Statement], signatures: &mut HashSet<Signature>) -> usi
             | Kernel::ReduceColumns { .. }
             | Kernel::MatMul(..)
             | Kernel::Copy(..)
+            | Kernel::Margins { .. }
             | Kernel::Lookup { .. }
             | Kernel::Remember(_)
             | Kernel::Recall(_)

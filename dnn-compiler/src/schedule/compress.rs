@@ -6,6 +6,8 @@ use super::statement::{Kernel, Statement};
 const MOST_INLINED: usize = 25;
 /// The same for a routine together with the bodies of its loops over rows.
 const MOST_INLINED_IN_ALL: usize = 64;
+/// The same for all the scans of a longer routine.
+const MOST_INLINED_IN_SCANS: usize = 128;
 /// The most statements in one function.
 const BLOCK: usize = 64;
 /// The longest run of statements that is looked for again.
@@ -27,20 +29,40 @@ pub fn compress(statements: Vec<Statement>) -> (Vec<Statement>, bool) {
     if kernels(&rolled, true) > MOST_INLINED_IN_ALL {
         outline_row_loops(&mut rolled);
     }
+    inline_scans(&mut rolled, &mut { MOST_INLINED_IN_SCANS });
     (cut(rolled), false)
+}
+
+/// Gives short scans a function each, while the `budget` of kernels lasts. A call for each of
+/// their statements would take as long as a small cell's arithmetic.
+fn inline_scans(statements: &mut [Statement], budget: &mut usize) {
+    for statement in statements {
+        let Kernel::Repeat { body, .. } = &mut statement.kernel else { continue };
+        let count = kernels(body, true);
+        if body.iter().any(Statement::advances) && count <= MOST_INLINED.min(*budget) {
+            *budget -= count;
+            let body = vec![statement.clone()];
+            *statement = Statement::around(Kernel::Block { body, is_inlined: true });
+        } else {
+            inline_scans(body, budget);
+        }
+    }
 }
 
 /// A loop over rows counts as one, unless `within_row_loops`.
 fn kernels(statements: &[Statement], within_row_loops: bool) -> usize {
     let count = |statement: &Statement| {
-        if let Kernel::Repeat { body, .. } | Kernel::Block(body) = &statement.kernel {
+        if let Kernel::Repeat { body, .. } | Kernel::Block { body, .. } = &statement.kernel {
             kernels(body, within_row_loops)
         } else if let Kernel::RowLoop { body, .. } = &statement.kernel
             && within_row_loops
         {
             kernels(&body.statements, within_row_loops)
         } else {
-            usize::from(!matches!(statement.kernel, Kernel::Activate(_)) && !statement.is_port())
+            usize::from(
+                !matches!(statement.kernel, Kernel::Activate(_) | Kernel::Margins { .. })
+                    && !statement.is_port(),
+            )
         }
     };
     statements.iter().map(count).sum()
@@ -74,7 +96,11 @@ fn roll(mut statements: &[Statement]) -> Vec<Statement> {
         let (period, times) = best.unwrap_or((1, 1));
         rolled.push(match times {
             1 => first.clone(),
-            _ => Statement::around(Kernel::Repeat { times, body: statements[..period].to_vec() }),
+            _ => Statement::around(Kernel::Repeat {
+                times,
+                is_backward: false,
+                body: statements[..period].to_vec(),
+            }),
         });
         statements = &statements[period * times..];
     }
@@ -91,14 +117,11 @@ fn cut(mut statements: Vec<Statement>) -> Vec<Statement> {
     if statements.len() <= BLOCK {
         return statements;
     }
-    let stays = |statement: &Statement| {
-        statement.is_port()
-            || statement.reads.iter().chain(&statement.writes).any(|place| place.advance > 0)
-    };
+    let stays = |statement: &Statement| statement.is_port() || statement.advances();
     let runs = statements.chunk_by(|a, b| !stays(a) && !stays(b)).flat_map(|run| run.chunks(BLOCK));
     let block = |run: &[Statement]| match run {
         [only] => only.clone(),
-        _ => Statement::around(Kernel::Block(run.to_vec())),
+        _ => Statement::around(Kernel::Block { body: run.to_vec(), is_inlined: false }),
     };
     runs.map(block).collect()
 }

@@ -60,7 +60,7 @@ impl Scope<'_> {
             Tuning::Blocks => {
                 Kernel::Convolution { layer, activation, taps, adds: addend.is_some() }
             }
-            Tuning::General | Tuning::Rectified | Tuning::Latency => {
+            Tuning::General | Tuning::Rectified | Tuning::Latency | Tuning::Positions => {
                 Kernel::Dense(layer, activation)
             }
         };

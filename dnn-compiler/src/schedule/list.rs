@@ -27,6 +27,19 @@ impl StatementList {
         self.push(Kernel::Copy(0, Pattern::Run(to.len)), &[from], to);
     }
 
+    /// Moves the `next` value of each state to its slot, with a kernel that copies.
+    pub fn hand_over(&mut self, kernel: &Kernel, mut next: Vec<Place>, states: &[Place]) {
+        // One that is part of a state must be read before any state is written.
+        let is_state = |next: &Place| states.iter().any(|state| state.buffer == next.buffer);
+        for next in next.iter_mut().filter(|next| is_state(next)) {
+            let copy = self.slot(next.len);
+            self.copy(std::mem::replace(next, copy), copy);
+        }
+        for (next, &state) in next.into_iter().zip(states) {
+            self.push(kernel.clone(), &[next], state);
+        }
+    }
+
     pub fn finish(mut self, unit: Unit) -> Routine {
         let slots = plan(&mut self.statements, &mut self.feedback, self.slots, unit);
         let (statements, is_inlined) = compress(self.statements);

@@ -10,6 +10,7 @@ mod pattern;
 mod row_loops;
 mod select;
 mod statement;
+mod stencils;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,6 @@ pub use memory::Unit;
 pub use pattern::Pattern;
 pub use select::schedule;
 pub use statement::{
-    Buffer, Feedback, Formula, History, HistoryTaps, Kernel, Place, Routine, Statement,
+    Buffer, Epilogue, Feedback, Formula, History, HistoryTaps, Kernel, Place, Routine, Statement,
 };
 pub use stream::schedule_step;

@@ -152,12 +152,14 @@ fn own_rows(graph: &Graph, parameters: &Parameters, value: Value) -> Option<usiz
         }
         Op::Input(_)
         | Op::Parameter(_)
+        | Op::Stencil(..)
         | Op::MatMul(..)
         | Op::Reduce { .. }
         | Op::View(..)
         | Op::Concat { .. }
         | Op::Lookup { .. }
         | Op::Scan(..)
+        | Op::Yielded(..)
         | Op::State { .. }
         | Op::History { .. } => 1,
     };

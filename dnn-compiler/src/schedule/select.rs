@@ -40,7 +40,7 @@ pub struct Scope<'a> {
     pub parameters: &'a Parameters,
     pub list: &'a mut StatementList,
     /// For each value, the nodes that read it. A loop, or the code around this graph, is `None`.
-    readers: Vec<Vec<Option<Value>>>,
+    pub readers: Vec<Vec<Option<Value>>>,
     pub places: Vec<Option<Place>>,
     /// Where each value must be copied to.
     outputs: Vec<Vec<Place>>,
@@ -105,7 +105,9 @@ impl<'a> Scope<'a> {
         for item in items {
             match item {
                 Item::Node(value) => {
-                    if !self.can_wait(*value) {
+                    if let Op::Scan(scan, operands) = &self.graph[*value].op {
+                        self.scan(scan, operands, *value);
+                    } else if !self.can_wait(*value) {
                         self.place(*value);
                     }
                     self.deliver(*value);
@@ -123,7 +125,7 @@ impl<'a> Scope<'a> {
         let (graph, op) = (self.graph, &self.graph[value].op);
         let reader = self.only_reader(value).map(|reader| &graph[reader].op);
         let is_term = |reader| self.fused_terms(reader).is_some_and(|(term, _)| term == value);
-        if self.only_reader(value).is_some_and(is_term) {
+        if self.only_reader(value).is_some_and(is_term) || self.awaits_epilogue(value) {
             return true;
         }
         if let Op::View(_, source) = *op {
@@ -140,6 +142,7 @@ impl<'a> Scope<'a> {
             let waits = reader.is_some_and(Op::is_elementwise)
                 && size < largest
                 && self.pending_layer(value).is_none()
+                && self.pending_stencil(value).is_none()
                 && self.fused_terms(value).is_none();
             self.waiting[value.0] = if waits { size } else { 0 };
             waits
@@ -195,11 +198,15 @@ impl<'a> Scope<'a> {
         if let Some(place) = self.layer_with_sum(value) {
             return place;
         }
+        if let Some(stencil) = self.pending_stencil(value) {
+            return self.stencil(stencil, value);
+        }
         match graph[value].op {
             Op::Input(_) | Op::State { .. } => {
                 unreachable!("inputs are placed before any statement")
             }
-            Op::Dense(..) => unreachable!("a layer that has no place is pending"),
+            Op::Dense(..) | Op::Stencil(..) => unreachable!("a layer that has no place is pending"),
+            Op::Scan(..) | Op::Yielded(..) => unreachable!("a loop places each of its parts"),
             Op::View(ref view, source) if view.is_slice() && !is_uniform => {
                 self.place(source).part(view.start(), len)
             }
@@ -257,7 +264,6 @@ impl<'a> Scope<'a> {
                 let taps = self.taps(value).expect("a history has taps");
                 self.statement(Kernel::Recall(taps), &[], value)
             }
-            Op::Scan(ref scan, first, sequence) => self.scan(scan, first, sequence, value),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::pattern::Pattern;
 use crate::graph::{
-    Binary, GateLayout, Layer, ParameterId, Product, Reduction, RowFunction, Taps, Unary,
+    Binary, GateLayout, Layer, ParameterId, Product, Reduction, RowFunction, Stencil, Taps, Unary,
 };
 
 /// Statements with their working memory.
@@ -74,6 +74,19 @@ pub enum Kernel {
         taps: Option<HistoryTaps>,
         adds: bool,
     },
+    /// Reads images whose lines need no padding, and then any addend.
+    Stencil {
+        stencil: Stencil,
+        epilogue: Epilogue,
+    },
+    /// Fills the cells around each of some lines.
+    Margins {
+        /// A float's bits.
+        padding: u32,
+        lines: usize,
+        /// The cells before a line, in it and after it.
+        lens: [usize; 3],
+    },
     /// Appends to the history of this number.
     Remember(usize),
     Recall(HistoryTaps),
@@ -112,10 +125,22 @@ pub enum Kernel {
     StoreRow,
     Repeat {
         times: usize,
+        /// Whether places start from their last turn.
+        is_backward: bool,
         body: Vec<Statement>,
     },
     /// Statements that get a function of their own.
-    Block(Vec<Statement>),
+    Block {
+        body: Vec<Statement>,
+        is_inlined: bool,
+    },
+}
+
+/// The cheap functions that a stencil applies before it adds any addend, and after that.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Epilogue {
+    pub before: Option<Unary>,
+    pub after: Option<Unary>,
 }
 
 /// Taps of the history of this number.
@@ -161,7 +186,7 @@ impl Routine {
 
 fn largest_row(statements: &[Statement]) -> usize {
     let slots = |statement: &Statement| {
-        if let Kernel::Repeat { body, .. } | Kernel::Block(body) = &statement.kernel {
+        if let Kernel::Repeat { body, .. } | Kernel::Block { body, .. } = &statement.kernel {
             return largest_row(body);
         }
         if let Kernel::RowLoop { body, .. } = &statement.kernel { body.slots } else { 0 }
@@ -185,6 +210,11 @@ impl Place {
 impl Statement {
     pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
         self.reads.iter_mut().chain(&mut self.writes)
+    }
+
+    /// Whether it needs the counter of the loop around it.
+    pub fn advances(&self) -> bool {
+        self.reads.iter().chain(&self.writes).any(|place| place.advance > 0)
     }
 
     /// Whether it moves a row into the body of a loop, or out of it.

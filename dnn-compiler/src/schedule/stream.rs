@@ -23,19 +23,9 @@ pub fn schedule_step(network: &Network, unit: Unit) -> Routine {
     outputs[0] = Some(Place::whole(Buffer::Output(0), network.outputs()));
 
     let items = row_loops::with_loops(&graph, &network.parameters);
-    let mut updates =
-        Scope::graph(&graph, &network.parameters, &items, (&inputs, &outputs), &mut list)
-            .split_off(1);
-    // An update that is part of a state must be read before any state is written.
-    for next in
-        updates.iter_mut().filter(|next| slots.iter().any(|slot| slot.buffer == next.buffer))
-    {
-        let copy = list.slot(next.len);
-        list.copy(std::mem::replace(next, copy), copy);
-    }
-    for (next, slot) in updates.into_iter().zip(slots) {
-        list.push(Kernel::Update, &[next], slot);
-    }
+    let updates = Scope::graph(&graph, &network.parameters, &items, (&inputs, &outputs), &mut list)
+        .split_off(1);
+    list.hand_over(&Kernel::Update, updates, &slots);
     // A block has many of each cell, and must clear them all.
     let may_split_sums = list
         .statements

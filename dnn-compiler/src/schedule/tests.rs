@@ -17,7 +17,7 @@ fn summary(statements: &[Statement]) -> String {
         Kernel::Dense(_, Some(function)) => format!("Dense+{function:?}"),
         Kernel::Elementwise(formula) => format!("Elementwise({})", formula.size()),
         Kernel::RowLoop { rows, body } => format!("{rows} rows [{}]", summary(&body.statements)),
-        Kernel::Repeat { times, body } => format!("{times} times [{}]", summary(body)),
+        Kernel::Repeat { times, body, .. } => format!("{times} times [{}]", summary(body)),
         kernel => format!("{kernel:?}").split(['(', ' ']).next().unwrap().to_owned(),
     };
     let works = |statement: &&Statement| !statement.is_port() && !statement.only_delivers();
@@ -117,7 +117,7 @@ fn random_statements(
             let mut body = random_statements(random, readable.clone(), lens, depth + 1);
             let row = Place { advance: len / TURNS, ..slot.part(0, len / TURNS) };
             body.insert(random.usize(..=body.len()), fill(row));
-            Statement::around(Kernel::Repeat { times: TURNS, body })
+            Statement::around(Kernel::Repeat { times: TURNS, is_backward: false, body })
         } else {
             fill(slot)
         });
@@ -141,7 +141,7 @@ fn assert_values_survive(
         start..start + place.len
     };
     for (before, after) in numbered.iter().zip(planned) {
-        if let (Kernel::Repeat { times, body }, Kernel::Repeat { body: planned, .. }) =
+        if let (Kernel::Repeat { times, body, .. }, Kernel::Repeat { body: planned, .. }) =
             (&before.kernel, &after.kernel)
         {
             (0..*times).for_each(|turn| assert_values_survive(body, planned, turn, memory));

@@ -39,10 +39,11 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
         all.push(match &statement.kernel {
             // The model counts an activation with each layer, and the ends by themselves.
             Kernel::Activate(_) | Kernel::LoadRow(_) | Kernel::StoreRow => continue,
+            Kernel::Margins { lines, lens: [before, _, after], .. } => pass(*lines, before + after),
             Kernel::Rowwise(function) if function.is_activation() && follows_dense() => continue,
             Kernel::Copy(..) if statement.only_delivers() => continue,
-            Kernel::Block(inner) => {
-                all.extend(work(cx, inner));
+            Kernel::Block { body, .. } => {
+                all.extend(work(cx, body));
                 continue;
             }
             Kernel::Dense(layer, _) | Kernel::Convolution { layer, .. } => {
@@ -74,6 +75,13 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
                 let len = integer(product.columns);
                 quote!(#rt::Work::Products { runs: #runs, len: #len })
             }
+            Kernel::Stencil { stencil, .. } => {
+                let split = stencil.filter.layer().map_or(1, |layer| layer.layout().partial_sums);
+                let places = stencil.result_len() / stencil.outputs();
+                let runs = count(places.saturating_mul(stencil.terms() / split));
+                let len = integer(stencil.outputs() * split);
+                quote!(#rt::Work::Products { runs: #runs, len: #len })
+            }
             Kernel::Lookup { width, .. } => {
                 let [rows, width] = [statement.reads[0].len, *width].map(integer);
                 quote!(#rt::Work::Lookup { rows: #rows, width: #width })
@@ -82,7 +90,7 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
                 let (rows, body) = (integer(*rows), of_row(cx, body));
                 quote!(#rt::Work::RowLoop { rows: #rows, body: &#body })
             }
-            Kernel::Repeat { times, body } => {
+            Kernel::Repeat { times, body, .. } => {
                 let (times, body) = (integer(*times), work(cx, body));
                 quote!(#rt::Work::Repeat { times: #times, body: &[#(#body),*] })
             }

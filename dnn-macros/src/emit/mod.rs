@@ -17,6 +17,7 @@ mod parameters;
 mod program;
 mod refusal;
 mod state;
+mod stencils;
 mod stream;
 mod trace;
 mod values;

@@ -52,6 +52,7 @@ fn tuning(cx: &Context, layer: &Layer) -> TokenStream {
         Tuning::Rectified => quote!(#rt::Tuning::Rectified),
         Tuning::Blocks => quote!(#rt::Tuning::Blocks),
         Tuning::Latency => quote!(#rt::Tuning::Latency),
+        Tuning::Positions => quote!(#rt::Tuning::Positions),
     }
 }
 

@@ -6,12 +6,12 @@ use dnn_compiler::schedule::{Buffer, Kernel, Place, Routine, Statement};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::constants::integer;
+use super::constants::{float, integer};
 use super::context::Context;
 use super::cost;
 use super::kernels::{self, extent, location, place};
 use super::parameters::Homes;
-use super::state;
+use super::{state, stencils};
 
 /// Numbers the blocks of one network, and collects their implementations.
 pub struct Blocks<'a> {
@@ -81,19 +81,21 @@ impl<'a> Blocks<'a> {
         let (rt, mut code) = (&self.cx.rt, TokenStream::new());
         let run = if is_inlined { quote!(statement!) } else { quote!(outlined) };
         for joined in statements.chunk_by(Statement::leads_into) {
-            if let [Statement { kernel: Kernel::Repeat { times, body }, .. }] = joined {
+            if let [Statement { kernel: Kernel::Repeat { times, is_backward, body }, .. }] = joined
+            {
                 let (times, body) = (integer(*times), self.statements(body, is_inlined));
-                code.extend(quote!(for __turn in 0..#times { #body }));
+                let reversal = is_backward.then(|| quote!(let __turn = #times - 1 - __turn;));
+                code.extend(quote!(for __turn in 0..#times { #reversal #body }));
                 continue;
             }
-            let kernels = joined.iter().filter_map(|statement| self.kernel(statement, is_inlined));
+            let kernels = joined.iter().filter_map(|statement| self.kernel(statement));
             let kernel = kernels.reduce(|first, second| quote!((#first, #second)));
             code.extend(kernel.map(|kernel| quote!(#rt::#run(__batch, __frame, #kernel);)));
         }
         code
     }
 
-    fn kernel(&mut self, statement: &Statement, is_inlined: bool) -> Option<TokenStream> {
+    fn kernel(&mut self, statement: &Statement) -> Option<TokenStream> {
         let (cx, rt) = (self.cx, &self.cx.rt);
         let Statement { kernel, reads, writes } = statement;
         let (x, y) = (reads.first().map(|x| place(cx, x)), writes.first().map(|y| place(cx, y)));
@@ -105,8 +107,8 @@ impl<'a> Blocks<'a> {
         Some(match kernel {
             // The loop's own driver moves its rows, and a repetition is no kernel.
             Kernel::LoadRow(_) | Kernel::StoreRow | Kernel::Repeat { .. } => return None,
-            Kernel::Block(statements) => {
-                let id = self.block(statements, is_inlined);
+            Kernel::Block { body, is_inlined } => {
+                let id = self.block(body, *is_inlined);
                 quote!(#rt::Call::<_, #id>(self))
             }
             Kernel::RowLoop { rows, body } => {
@@ -128,6 +130,14 @@ impl<'a> Blocks<'a> {
                 quote!(#rt::Convolution {
                     layer: #layer, activation: #activation, taps: #taps, x: #x, addend: #addend, y: #y,
                 })
+            }
+            Kernel::Stencil { stencil, epilogue } => {
+                stencils::kernel(cx, &mut self.homes, stencil, *epilogue, reads, &writes[0])
+            }
+            &Kernel::Margins { padding, lines, lens } => {
+                let (padding, lines, lens) =
+                    (float(f32::from_bits(padding)), integer(lines), lens.map(integer));
+                quote!(#rt::Margins { padding: #padding, lines: #lines, lens: [#(#lens),*], y: #y })
             }
             Kernel::Remember(history) => {
                 let (channels, region, x) =

@@ -14,7 +14,7 @@ fn fields(trace: &Trace) -> impl Iterator<Item = (String, Ident, usize)> {
     trace.layers.iter().zip(1_usize..).flat_map(|(&len, number)| {
         [("z", "before"), ("a", "after")].map(|(letter, when)| {
             (
-                format!(" Dense layer {number} {when} its activation."),
+                format!(" Layer {number} {when} its activation."),
                 format_ident!("{letter}{number}"),
                 len,
             )
@@ -41,7 +41,7 @@ pub fn method(cx: &Context, blocks: &mut Blocks) -> Option<TokenStream> {
         const __TRACE_COST: #rt::CostModel = #cost;
 
         impl #name {
-            /// Runs one example, and keeps each dense layer before and after its activation.
+            /// Runs one example, and keeps each dense layer and convolution before and after its activation.
             #[inline]
             #[must_use]
             pub fn trace(&self, __input: &[#rt::f32; #inputs]) -> #record #bound {

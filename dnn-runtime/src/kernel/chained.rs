@@ -37,7 +37,8 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const CHAINS: usi
             for (group, row) in rows.iter_mut().enumerate() {
                 *row = x.get(block * GROUPS + group)?.get(..inputs)?;
             }
-            let mut tiles = [Tile::<P, GROUPS, VECTORS, 1>::zeros(lanes); 4];
+            // Adding to minus zero changes nothing, which the optimizer knows.
+            let mut tiles = [Tile::<P, GROUPS, VECTORS, 1>::filled(lanes, -0.0); 4];
             tiles[0] = Tile::new(lanes, bias);
 
             // Not a loop: the sums stay in registers only if each tile's index is a constant.

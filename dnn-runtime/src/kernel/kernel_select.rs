@@ -58,12 +58,14 @@ macro_rules! with_constant {
         }
     };
 }
+pub(super) use with_constant;
 
 macro_rules! with_vectors {
     ($name:ident = $value:expr => $result:expr) => {
         with_constant!($name = $value, one of [1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16] => $result)
     };
 }
+pub(super) use with_vectors;
 
 const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
     budget: Budget,

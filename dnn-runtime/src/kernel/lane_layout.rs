@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use dnn_layout::LINE;
 
+use crate::bounds::{part, part_mut};
 use crate::layer::Weight;
 use crate::math::Binary;
 use crate::simd::{Isa, Vector};
@@ -46,6 +47,32 @@ pub trait LaneLayout: Copy {
             self.store(vector, &mut whole[..Self::CELLS]);
             cells[N - rest..].copy_from_slice(&whole[..rest]);
         }
+    }
+
+    /// As `read`, for a position that the optimizer may not know to be within the cells.
+    #[cfg_attr(optimized, inline(always))]
+    fn try_read<const N: usize>(self, cells: &[Self::Cell; N], at: usize) -> Option<Self::Vector> {
+        match part(cells, at, Self::CELLS) {
+            Some(whole) => Some(self.load(whole)),
+            None if const { N.is_multiple_of(Self::CELLS) } => None,
+            None => Some(self.read(cells, N - N % Self::CELLS)),
+        }
+    }
+
+    /// The same for `write`.
+    #[cfg_attr(optimized, inline(always))]
+    fn try_write<const N: usize>(
+        self,
+        vector: Self::Vector,
+        cells: &mut [Self::Cell; N],
+        at: usize,
+    ) -> Option<()> {
+        match part_mut(cells, at, Self::CELLS) {
+            Some(whole) => self.store(vector, whole),
+            None if const { N.is_multiple_of(Self::CELLS) } => return None,
+            None => self.write(vector, cells, N - N % Self::CELLS),
+        }
+        Some(())
     }
 
     /// The first `count` cells of `vector`, and then those of `rest`.

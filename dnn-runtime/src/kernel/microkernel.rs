@@ -8,7 +8,7 @@ use bytemuck::Zeroable;
 use super::frame::{Groups, GroupsMut};
 use super::lane_layout::LaneLayout;
 use super::tile::Tile;
-use super::tiling::Tiling;
+use super::tiling::{Origin, Tiling};
 use crate::bounds::in_bounds;
 use crate::layer::Weight;
 use crate::math::{Linear, Unary};
@@ -120,12 +120,10 @@ fn try_tiles<S: Microkernel, W: Weight>(
     // A `u16` stride cannot make an offset overflow, which saves a check for each row.
     let (inputs, stride) = (tiling.inputs, usize::from(tiling.stride));
     for panel in 0..tiling.panels {
-        let start = tiling.first_panel + panel * stride;
         for tile in 0..tiling.tiles {
-            let first = tiling.first_tile + tile * S::COLUMNS;
-            let output = (start + first) / S::PARTIALS;
+            let Origin { weight, output } = tiling.origin(panel, tile, S::COLUMNS, S::PARTIALS);
             let operands = DenseOperands {
-                weights: weights.get(start * inputs.div_ceil(S::PARTIALS) + first..)?,
+                weights: weights.get(weight..)?,
                 bias: bias.get(output..)?,
                 groups,
                 x,

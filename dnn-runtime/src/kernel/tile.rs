@@ -13,7 +13,7 @@ use crate::simd::Vector;
 /// this loop too large to unroll.
 macro_rules! for_each_group {
     ($group:ident => $body:expr) => {
-        for_each_group!($group in 0 1 2 3 4 5 => $body)
+        for_each_group!($group in 0 1 2 3 4 5 6 7 8 9 10 11 => $body)
     };
     ($group:ident in $($index:literal)* => $body:expr) => {
         const { assert!(GROUPS <= [$($index),*].len(), "a tile is taller than this list") };
@@ -23,12 +23,13 @@ macro_rules! for_each_group {
         })*
     };
 }
+pub(super) use for_each_group;
 
 /// `GROUPS` groups by `VECTORS` vectors of neighbouring columns, with `PARTIALS` columns an output.
 #[derive(Clone, Copy)]
 pub struct Tile<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: usize> {
-    lanes: P,
-    sums: [[P::Vector; VECTORS]; GROUPS],
+    pub lanes: P,
+    pub sums: [[P::Vector; VECTORS]; GROUPS],
 }
 
 impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: usize>
@@ -55,10 +56,9 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         Self { lanes, sums }
     }
 
-    /// Adding to minus zero changes nothing, which the optimizer knows.
     #[cfg_attr(optimized, inline(always))]
-    pub fn zeros(lanes: P) -> Self {
-        Self { lanes, sums: [[lanes.splat(-0.0); VECTORS]; GROUPS] }
+    pub fn filled(lanes: P, value: f32) -> Self {
+        Self { lanes, sums: [[lanes.splat(value); VECTORS]; GROUPS] }
     }
 
     #[cfg_attr(optimized, inline(always))]
@@ -127,17 +127,27 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         addend: Option<&[P::Cell]>,
         y: &mut [P::Cell],
     ) {
-        Self::add_neighbours::<1>(lanes, &mut sums);
-        Self::add_neighbours::<2>(lanes, &mut sums);
-        Self::add_neighbours::<4>(lanes, &mut sums);
-        Self::add_neighbours::<8>(lanes, &mut sums);
+        Self::add_up(lanes, &mut sums, bias);
         for (vector, &sum) in sums[..VECTORS.div_ceil(PARTIALS)].iter().enumerate() {
-            let sum = if const { PARTIALS == 1 } { sum } else { sum + lanes.weights(bias, vector) };
             let (mut result, at) = (activation.apply(sum), vector * P::CELLS);
             if let Some(addend) = addend {
                 result = result + lanes.load(&addend[at..][..P::CELLS]);
             }
             lanes.store(result, &mut y[at..][..P::CELLS]);
+        }
+    }
+
+    /// Leaves each output's whole sum in the first vectors.
+    #[cfg_attr(optimized, inline(always))]
+    pub fn add_up(lanes: P, sums: &mut [P::Vector; VECTORS], bias: &[f32]) {
+        if const { PARTIALS > 1 } {
+            Self::add_neighbours::<1>(lanes, sums);
+            Self::add_neighbours::<2>(lanes, sums);
+            Self::add_neighbours::<4>(lanes, sums);
+            Self::add_neighbours::<8>(lanes, sums);
+            for (vector, sum) in sums[..VECTORS.div_ceil(PARTIALS)].iter_mut().enumerate() {
+                *sum = *sum + lanes.weights(bias, vector);
+            }
         }
     }
 

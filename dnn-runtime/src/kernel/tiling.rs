@@ -8,6 +8,8 @@ pub const TALL_TILE: usize = 6;
 pub const SHORT_TILE: usize = 2;
 /// The groups in a tile of time steps, which makes 64 of them on the widest vectors.
 pub const STEPS_TILE: usize = 4;
+/// The most positions in a tile of a stencil.
+const LINE_TILE: usize = 12;
 /// The widest tile, in vectors.
 const VECTORS: usize = 16;
 /// The most sums that a tile holds.
@@ -41,9 +43,33 @@ pub struct Tiling {
     pub first_tile: usize,
 }
 
+/// A tile's first weight and its first output.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub weight: usize,
+    pub output: usize,
+}
+
 impl Tiling {
     pub const fn is_empty(&self) -> bool {
         self.panels * self.tiles == 0
+    }
+
+    /// Where one of its tiles starts, if each is so many `columns` wide.
+    #[inline(always)]
+    pub const fn origin(
+        &self,
+        panel: usize,
+        tile: usize,
+        columns: usize,
+        partials: usize,
+    ) -> Origin {
+        let start = self.first_panel + panel * self.stride as usize;
+        let first = self.first_tile + tile * columns;
+        Origin {
+            weight: start * self.inputs.div_ceil(partials) + first,
+            output: (start + first) / partials,
+        }
     }
 }
 
@@ -59,6 +85,31 @@ impl Budget {
         } else {
             1
         }
+    }
+
+    /// The height at which tiles cover a line of so many `positions` soonest. The last tile may
+    /// overlap the one before it. Each sum may have an input of its `own`.
+    pub const fn height_for_line(self, positions: usize, has_own_inputs: bool) -> usize {
+        /// The multiply-adds that can be under way at once.
+        const IN_FLIGHT: usize = 8;
+        let (mut best, mut least, mut groups) = (1, usize::MAX, 1);
+        while groups <= min(positions, LINE_TILE) && self.groups(groups) == groups {
+            let (mut time, mut part) = (0, 0);
+            while part < 4 {
+                let Tiling { vectors, panels, tiles, .. } =
+                    self.tiling(groups, part > 1, part % 2 > 0);
+                let sums = groups * vectors;
+                let loads = vectors + if has_own_inputs { sums } else { groups };
+                // A load takes about as long as a multiply-add, and is not quite free beside one.
+                time += panels * tiles * (8 * max(max(sums, loads), IN_FLIGHT) + loads);
+                part += 1;
+            }
+            if time * positions.div_ceil(groups) < least {
+                (best, least) = (groups, time * positions.div_ceil(groups));
+            }
+            groups += 1;
+        }
+        best
     }
 
     pub const fn tiling(self, groups: usize, last_panel: bool, last_tile: bool) -> Tiling {
@@ -116,4 +167,8 @@ impl Budget {
 
 pub const fn min(a: usize, b: usize) -> usize {
     if a < b { a } else { b }
+}
+
+pub const fn max(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
 }

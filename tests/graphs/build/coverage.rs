@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use dnn_compiler::graph::Op;
+use dnn_compiler::graph::{Filter, Op, Scan, Stencil};
 use dnn_compiler::model::Model;
-use dnn_compiler::schedule::{Kernel, Pattern, Routine, Statement};
+use dnn_compiler::schedule::{Epilogue, Kernel, Pattern, Routine, Statement};
 
 /// Defines the names of all cases of a type, and a function that gives a value's. A new variant
 /// does not compile until it is listed.
@@ -21,7 +21,10 @@ macro_rules! cases {
 cases!(OPS, op_name, Op:
     Op::Input(_), Op::Parameter(_), Op::Dense(..), Op::MatMul(..), Op::Unary(..), Op::Binary(..),
     Op::Select(..), Op::Rowwise { .. }, Op::Reduce { .. }, Op::View(..), Op::Concat { rows: 1, .. },
-    Op::Concat { .. }, Op::Lookup { .. }, Op::Scan(..), Op::Gate(..), Op::State { .. }, Op::History { .. },
+    Op::Concat { .. }, Op::Lookup { .. }, Op::Scan(Scan { is_backward: true, .. }, _),
+    Op::Scan(..), Op::Yielded(..), Op::Stencil(Stencil { filter: Filter::Full(_), .. }, _),
+    Op::Stencil(Stencil { filter: Filter::Depthwise(_), .. }, _), Op::Stencil(..),
+    Op::Gate(..), Op::State { .. }, Op::History { .. },
 );
 cases!(KERNELS, kernel_name, Kernel:
     Kernel::Dense(..), Kernel::Activate(_), Kernel::Elementwise(_), Kernel::Rowwise(_),
@@ -29,7 +32,9 @@ cases!(KERNELS, kernel_name, Kernel:
     Kernel::Lookup { table: None, .. }, Kernel::Lookup { .. }, Kernel::RowLoop { .. },
     Kernel::Convolution { taps: None, .. }, Kernel::Convolution { adds: true, .. },
     Kernel::Convolution { .. }, Kernel::Remember(_), Kernel::Recall(_), Kernel::Update,
-    Kernel::LoadRow(_), Kernel::StoreRow, Kernel::Repeat { .. }, Kernel::Block(_),
+    Kernel::LoadRow(_), Kernel::StoreRow, Kernel::Repeat { .. }, Kernel::Margins { .. },
+    Kernel::Block { is_inlined: true, .. }, Kernel::Block { .. },
+    Kernel::Stencil { epilogue: Epilogue { after: Some(_), .. }, .. }, Kernel::Stencil { .. },
 );
 cases!(PATTERNS, pattern_name, Pattern:
     Pattern::Run(_), Pattern::Fill(_), Pattern::Transpose { .. },
@@ -67,7 +72,7 @@ impl Missing {
             match kernel {
                 Kernel::Copy(_, pattern) => self.pattern(pattern),
                 Kernel::RowLoop { body, .. } => self.statements(&body.statements),
-                Kernel::Block(body) => self.statements(body),
+                Kernel::Block { body, .. } => self.statements(body),
                 Kernel::Repeat { body, .. } => {
                     if body.iter().flat_map(|inner| &inner.reads).all(|place| place.advance == 0) {
                         self.0.remove(ROLLED);

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use crate::images;
 use crate::onnx::{Model, Name};
 
 /// On both sides of the lengths of vectors and tiles.
@@ -50,13 +51,26 @@ pub struct Draw {
     pub largest: usize,
 }
 
+/// The steps that a graph has beside the usual ones.
+#[derive(Clone, Copy)]
+pub enum Family<'a> {
+    Plain,
+    /// Every third step is one of these.
+    Stream(&'a [Step]),
+    /// Two steps in three are convolutions, poolings or loops.
+    Image,
+}
+
 /// A graph of so many steps, each of a few operators, on tensors of up to `largest` values.
-/// Every third step is one of the `temporal` ones, if there are any.
-pub fn graph(random: Rng, (steps, largest): (usize, usize), temporal: &[Step]) -> Model {
+pub fn graph(random: Rng, (steps, largest): (usize, usize), family: Family) -> Model {
     let mut draw = Draw { random, model: Model::default(), tensors: Vec::new(), largest };
     for _ in 0..draw.random.usize(1..=2) {
-        // In a stream, the axis after time is a batch of one.
-        let dims = [vec![1; temporal.len().min(1)], draw.shape()].concat();
+        let dims = match family {
+            Family::Plain => draw.shape(),
+            // The axis after time is a batch of one.
+            Family::Stream(_) => [vec![1], draw.shape()].concat(),
+            Family::Image => draw.image_shape(),
+        };
         draw.tensors.push(Tensor { name: draw.model.input(&dims), dims, is_exact: true });
     }
     let mut last = draw.tensors[0].clone();
@@ -67,9 +81,10 @@ pub fn graph(random: Rng, (steps, largest): (usize, usize), temporal: &[Step]) -
             draw.model.output(last.name);
             last = draw.earlier(|_| true).expect("there is an input");
         }
-        last = match number % 3 == 1 && !temporal.is_empty() {
-            true => draw.choice(temporal)(&mut draw, &last),
-            false => draw.step(&last),
+        last = match (family, number % 3) {
+            (Family::Stream(steps), 1) => draw.choice(steps)(&mut draw, &last),
+            (Family::Image, 0 | 1) => draw.choice(&images::STEPS)(&mut draw, &last),
+            _ => draw.step(&last),
         };
         draw.tensors.push(last.clone());
     }

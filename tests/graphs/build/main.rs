@@ -4,6 +4,7 @@
 
 mod coverage;
 mod draw;
+mod images;
 mod large;
 mod onnx;
 mod steps;
@@ -19,6 +20,7 @@ use dnn_compiler::model::Model;
 use fastrand::Rng;
 
 use coverage::Missing;
+use draw::Family;
 
 const GRAPHS: u64 = 27;
 /// The steps and the largest tensor of each graph, by its number. Unoptimized kernels are slow.
@@ -27,6 +29,9 @@ const SIZES: [(usize, usize); 9] =
 /// Beside so many graphs, one more is drawn that has memory, and is compiled as a stream.
 const GRAPHS_FOR_A_STREAM: u64 = 4;
 const STREAM_SIZES: [(usize, usize); 3] = [(5, 40), (9, 24), (20, 12)];
+/// The same for a graph of convolutions and loops.
+const GRAPHS_FOR_AN_IMAGE: u64 = 3;
+const IMAGE_SIZES: [(usize, usize); 4] = [(2, 800), (5, 300), (4, 400), (20, 60)];
 const TIME_STEPS: usize = 150;
 /// For each example, its largest input. Past 1, some indices are outside their tables.
 const RANGES: [f32; 3] = [1.0, 1.0, 1.125];
@@ -40,15 +45,19 @@ fn main() {
         println!("cargo::rustc-cfg=other_graphs");
     }
     let (mut tests, mut missing) = (String::new(), Missing::all());
-    let graphs = (first..first + count).map(|seed| (seed, false));
-    let streams = (first..first + count.div_ceil(GRAPHS_FOR_A_STREAM)).map(|seed| (seed, true));
-    for (seed, is_stream) in graphs.chain(streams) {
-        let (kind, sizes, temporal) = match is_stream {
-            true => ("stream", &STREAM_SIZES[..], &temporal::STEPS[..[3, 5][seed as usize % 2]]),
-            false => ("graph", &SIZES[..], &[][..]),
-        };
-        let (name, mut random) = (format!("{kind}_{seed}"), Rng::with_seed(seed));
-        let graph = draw::graph(random.fork(), sizes[seed as usize % sizes.len()], temporal);
+    let seeds = |every: u64| first..first + count.div_ceil(every);
+    let graphs = seeds(1).map(|seed| ("graph", seed, &SIZES[..], Family::Plain));
+    let images =
+        seeds(GRAPHS_FOR_AN_IMAGE).map(|seed| ("image", seed, &IMAGE_SIZES[..], Family::Image));
+    let streams = seeds(GRAPHS_FOR_A_STREAM).map(|seed| {
+        let steps = &temporal::STEPS[..[3, 5][seed as usize % 2]];
+        ("stream", seed, &STREAM_SIZES[..], Family::Stream(steps))
+    });
+    for (prefix, seed, sizes, family) in graphs.chain(images).chain(streams) {
+        let is_stream = matches!(family, Family::Stream(_));
+        let kind = if is_stream { "stream" } else { "graph" };
+        let (name, mut random) = (format!("{prefix}_{seed}"), Rng::with_seed(seed));
+        let graph = draw::graph(random.fork(), sizes[seed as usize % sizes.len()], family);
         let path = format!("{folder}/{name}.onnx");
         fs::write(&path, graph.finish()).unwrap();
         fs::write(format!("{folder}/{name}.txt"), examples(&path, is_stream, &mut random)).unwrap();

@@ -8,6 +8,7 @@ pub enum Attribute<'a> {
     Float(f32),
     Int(i64),
     Ints(&'a [i64]),
+    Text(&'a str),
 }
 
 /// A value's name in a [`Model`].
@@ -70,6 +71,7 @@ impl Model {
             let attribute = match *value {
                 Attribute::Float(number) => named.float(2, number).int(20, 1),
                 Attribute::Int(number) => named.int(3, number).int(20, 2),
+                Attribute::Text(text) => named.bytes(4, text.as_bytes()).int(20, 3),
                 Attribute::Ints(all) => all.iter().fold(named, |a, &n| a.int(8, n)).int(20, 7),
             };
             node = node.bytes(5, &attribute.0);

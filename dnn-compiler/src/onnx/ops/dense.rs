@@ -1,11 +1,9 @@
 //! Operators that multiply by a matrix.
 
-use super::refused::INTERPRET;
 use crate::builder::fault::{Result, invalid, mixes_rows, unsupported};
 use crate::builder::shape::Shape;
 use crate::builder::tensor::Tensor;
 use crate::builder::{Operand, TensorBuilder};
-use crate::error::Refusal;
 use crate::onnx::interleaved::Interleaved;
 use crate::onnx::node::{Item, OnnxNode, required};
 use crate::onnx::proto::Attribute;
@@ -45,60 +43,6 @@ fn gemm_of(b: &TensorBuilder, node: &OnnxNode, x: &Tensor) -> Result<Tensor> {
         (None, _) | (_, 0.0) => Ok(result),
         (Some(_), beta) => b.add(&result, &b.scale(node.bias(2)?, beta)?),
     }
-}
-
-/// A convolution is a dense layer if, along each axis, its kernel spans the input or is a point.
-pub fn conv(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    let (x, kernel) = (node.input(0)?, node.weight(1)?);
-    let rank = x.shape.rank();
-    if rank < 3 || kernel.shape.rank() != rank {
-        return Err(invalid("its input and its kernel have the wrong numbers of axes"));
-    }
-    let not_dense = || {
-        let help = "if it is causal and runs along time, make a stream with `time = _`, where \
-                    the blank is that axis of the inputs; otherwise";
-        let cause = "it is a convolution, and not one that is a dense layer";
-        Refusal::new(cause, format!("{help} {INTERPRET}"))
-    };
-    let modes = [("NOTSET", false), ("VALID", false), ("SAME_UPPER", true), ("SAME_LOWER", true)];
-    let same = node.choice("auto_pad", &modes)?;
-    let padded = node.ints("pads")?.unwrap_or_default().iter().any(|&pad| pad != 0);
-    if padded || node.int("group", 1)? != 1 {
-        return Err(not_dense());
-    }
-    // It repeats the kernel's own shape.
-    node.ignore(&["kernel_shape"]);
-    let (strides, dilations) = (node.ints("strides")?, node.ints("dilations")?);
-
-    // The product's axes: the result's, the input's channels, then those that the kernel spans.
-    // The result's channels come last at first, where the layer can take in its bias.
-    let (mut x_axes, mut kernel_axes, mut next) = (vec![0, rank], vec![rank - 1, rank], rank + 1);
-    for axis in 2..rank {
-        let is_one =
-            |steps: Option<&[i64]>| steps.is_none_or(|steps| steps.get(axis - 2) == Some(&1));
-        let (size, reach) = (x.shape.dims[axis], kernel.shape.dims[axis]);
-        let runs_along = if reach == 1 && (size == 1 || is_one(strides)) {
-            axis - 1
-        } else if reach == size && is_one(dilations) && !same {
-            next += 1;
-            next - 1
-        } else {
-            return Err(not_dense());
-        };
-        x_axes.push(runs_along);
-        kernel_axes.push(runs_along);
-    }
-    let operands =
-        (Operand { tensor: x, axes: x_axes }, Operand { tensor: kernel, axes: kernel_axes });
-    let mut result = b.contract(operands.0, operands.1, next, rank)?;
-    if let Some(bias) = node.optional_bias(2)? {
-        if bias.shape.rank() != 1 {
-            return Err(invalid("its bias is not a vector"));
-        }
-        result = b.add(&result, bias)?;
-    }
-    let channels_first: Vec<usize> = [0, rank - 1].into_iter().chain(1..rank - 1).collect();
-    b.transpose(&result, &channels_first)
 }
 
 pub fn einsum(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {

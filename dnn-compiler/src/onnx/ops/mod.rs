@@ -72,12 +72,8 @@ impl Lowering {
 }
 
 /// How to lower `node`, or why there is no way.
-pub fn find(
-    b: &TensorBuilder,
-    node: &proto::Node,
-) -> std::result::Result<Lowering, (Refusal, Severity)> {
+pub fn find(node: &proto::Node) -> std::result::Result<Lowering, (Refusal, Severity)> {
     let found = match domain(&node.domain) {
-        "" if b.is_stream() => in_stream(&node.operator).or_else(|| standard(&node.operator)),
         "" => standard(&node.operator),
         ML => ml(&node.operator),
         _ => None,
@@ -184,7 +180,11 @@ fn standard(operator: &str) -> Option<Lowering> {
         "Where" => One(|b, n| b.select(n.input(0)?, n.input(1)?, n.input(2)?)),
         "Xor" => One(|b, n| b.not(&arithmetic::binary(b, n, Binary::Equal)?)),
 
-        "Conv" => One(dense::conv),
+        "AveragePool" => One(sliding::average_pool),
+        "Conv" => One(sliding::conv),
+        "ConvTranspose" => One(sliding::conv_transpose),
+        "MaxPool" => One(sliding::max_pool),
+
         "Einsum" => One(dense::einsum),
         "Gemm" => Lowering::Item(dense::gemm),
         "MatMul" => One(|b, n| b.matmul(n.weight(0)?, n.weight(1)?)),
@@ -252,17 +252,6 @@ fn standard(operator: &str) -> Option<Lowering> {
         _ if refused::keeps_shape(operator) => One(refused::shape_alone),
         _ => return None,
     })
-}
-
-/// The operators that only a stream has, or has in full.
-fn in_stream(operator: &str) -> Option<Lowering> {
-    Some(Lowering::One(match operator {
-        "AveragePool" => sliding::average_pool,
-        "Conv" => sliding::conv,
-        "ConvTranspose" => sliding::conv_transpose,
-        "MaxPool" => sliding::max_pool,
-        _ => return None,
-    }))
 }
 
 fn ml(operator: &str) -> Option<Lowering> {

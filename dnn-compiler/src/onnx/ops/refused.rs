@@ -18,9 +18,7 @@ fn family(operator: &str) -> Option<(&'static str, &'static str)> {
             "if it runs equally often for every input, unroll it by tracing the model; of a \
              Keras recurrent layer, export one step with `unroll=True`, and use `state`",
         ),
-        "Conv" | "ConvTranspose" | "DeformConv" | "CausalConvWithState" => {
-            ("a convolution", INTERPRET)
-        }
+        "DeformConv" | "CausalConvWithState" => ("a special kind of convolution", INTERPRET),
         "Bernoulli" | "Multinomial" | "RandomNormal" | "RandomNormalLike" | "RandomUniform"
         | "RandomUniformLike" => ("random", "export the deterministic model, and sample in Rust"),
         "ConvInteger"
@@ -32,7 +30,7 @@ fn family(operator: &str) -> Option<(&'static str, &'static str)> {
         | "QuantizeLinear" => {
             ("part of a quantized model", "export the model before it is quantized")
         }
-        _ if operator.ends_with("Pool") => ("a pooling layer", INTERPRET),
+        _ if operator.ends_with("Pool") => ("a special kind of pooling", INTERPRET),
         _ if operator.ends_with("Attention") => ("an attention layer", INTERPRET),
         _ if operator.starts_with("TreeEnsemble") => ("a forest of decision trees", INTERPRET),
         _ if operator.starts_with("SVM") => ("a support vector machine", INTERPRET),

@@ -1,9 +1,9 @@
-//! A stream's convolutions and pooling.
+//! Convolutions and pooling.
 
-use crate::builder::fault::{Result, invalid, too_large, unsupported};
+use crate::builder::fault::{Result, invalid, mixes_rows, too_large, unsupported};
 use crate::builder::shape::size;
 use crate::builder::tensor::Tensor;
-use crate::builder::{Filters, Pooling, Slide, TensorBuilder};
+use crate::builder::{Filters, Padding, Pooling, Slide, TensorBuilder};
 use crate::limits;
 use crate::onnx::node::{OnnxNode, required};
 
@@ -21,10 +21,27 @@ pub fn conv(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 }
 
 pub fn conv_transpose(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    node.choice("auto_pad", &[("NOTSET", ()), ("VALID", ())])?;
-    let (filters, slides) = filters(node)?;
+    let (x, (filters, mut slides)) = (node.input(0)?, filters(node)?);
     let extra = list(node, "output_padding", slides.len(), 0)?;
-    b.slide_transposed(node.input(0)?, &slides, &extra, filters)
+    let given = node.ints("output_shape")?.map(|all| checked("output_shape", all, slides.len(), 1));
+    let (given, mode) = (given.transpose()?, auto_pad(node)?);
+    for (axis, slide) in slides.iter_mut().enumerate() {
+        let size = x.shape.dims[axis + 2];
+        let wanted = match (&given, mode) {
+            (Some(_), _) if x.shape.batch == Some(axis + 2) => return Err(mixes_rows()),
+            (Some(sizes), _) => sizes[axis],
+            (None, AutoPad::Same(_)) => size * slide.stride,
+            (None, AutoPad::Given | AutoPad::Valid) => continue,
+        };
+        let whole = size.saturating_sub(1) * slide.stride + extra[axis] + slide.reach() + 1;
+        let total = whole.checked_sub(wanted);
+        let total =
+            total.ok_or_else(|| unsupported("its result is longer than its kernel reaches"))?;
+        let before =
+            if matches!(mode, AutoPad::Same(true)) { total / 2 } else { total.div_ceil(2) };
+        slide.pads = [before, total - before];
+    }
+    b.slide_transposed(x, &slides, &extra, filters)
 }
 
 fn filters<'a>(node: &'a OnnxNode) -> Result<(Filters<'a>, Vec<Slide>)> {
@@ -51,12 +68,29 @@ pub fn average_pool(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 }
 
 fn pool(b: &TensorBuilder, node: &OnnxNode, pooling: Pooling) -> Result<Tensor> {
-    let x = node.input(0)?;
-    let slides = slides(node, x, required("kernel_shape", node.ints("kernel_shape")?)?)?;
-    if node.flag("ceil_mode", false)? && slides.iter().any(|slide| slide.stride > 1) {
-        return Err(unsupported("it has a `ceil_mode` and a stride"));
+    let mut x = node.input(0)?.clone();
+    let mut slides = slides(node, &x, required("kernel_shape", node.ints("kernel_shape")?)?)?;
+    // With `auto_pad`, the standard's sizes are the same either way.
+    let rounds_up = node.flag("ceil_mode", false)? && matches!(auto_pad(node)?, AutoPad::Given);
+    let overhang = |(slide, &size): (&Slide, _)| if rounds_up { overhang(*slide, size) } else { 0 };
+    let overhangs: Vec<usize> = slides.iter().zip(&x.shape.dims[2..]).map(overhang).collect();
+    // A mean never counts the overhang, so the padding that it does count must be input.
+    let splits_padding = pooling == Pooling::Mean && overhangs.iter().any(|&more| more > 0);
+    for ((axis, slide), more) in (2..).zip(&mut slides).zip(overhangs) {
+        if splits_padding {
+            let pads = std::mem::take(&mut slide.pads).map(|count| count as i64);
+            x = b.pad(&x, axis, pads, Padding::Constant, &Tensor::float(0.0))?;
+        }
+        slide.pads[1] += more;
     }
-    b.pool(x, &slides, pooling)
+    b.pool(&x, &slides, if splits_padding { Pooling::MeanWithoutPadding } else { pooling })
+}
+
+/// The padding that `ceil_mode` adds, for one more place that starts before the input ends.
+fn overhang(slide: Slide, size: usize) -> usize {
+    let (start, padded) = (slide.places(size) * slide.stride, slide.pads[0] + size + slide.pads[1]);
+    let more = (start + slide.reach() + 1).saturating_sub(padded);
+    if more < slide.stride && start < slide.pads[0] + size { more } else { 0 }
 }
 
 /// `numbers` as sizes, if there are `count` of them and none is below `least`.
@@ -76,6 +110,17 @@ fn list(node: &OnnxNode, name: &str, count: usize, least: i64) -> Result<Vec<usi
     checked(name, node.ints(name)?.unwrap_or(&vec![least; count]), count, least)
 }
 
+fn auto_pad(node: &OnnxNode) -> Result<AutoPad> {
+    use AutoPad::{Given, Same, Valid};
+    let modes = [
+        ("NOTSET", Given),
+        ("VALID", Valid),
+        ("SAME_UPPER", Same(true)),
+        ("SAME_LOWER", Same(false)),
+    ];
+    node.choice("auto_pad", &modes)
+}
+
 /// How the kernel moves along each axis after the channels.
 fn slides(node: &OnnxNode, x: &Tensor, kernel: &[i64]) -> Result<Vec<Slide>> {
     use AutoPad::{Given, Same, Valid};
@@ -85,26 +130,21 @@ fn slides(node: &OnnxNode, x: &Tensor, kernel: &[i64]) -> Result<Vec<Slide>> {
     }
     let (kernel, pads) = (checked("taps", kernel, axes, 1)?, list(node, "pads", 2 * axes, 0)?);
     let (strides, dilations) = (list(node, "strides", axes, 1)?, list(node, "dilations", axes, 1)?);
-    let modes = [
-        ("NOTSET", Given),
-        ("VALID", Valid),
-        ("SAME_UPPER", Same(true)),
-        ("SAME_LOWER", Same(false)),
-    ];
-    let mode = node.choice("auto_pad", &modes)?;
+    let mode = auto_pad(node)?;
     if !matches!(mode, Given) && pads.iter().any(|&pad| pad > 0) {
         return Err(invalid("it has both `pads` and `auto_pad`"));
     }
 
     let slide = |axis: usize| {
         let (taps, dilation, stride) = (kernel[axis], dilations[axis], strides[axis]);
-        let slide = Slide { taps, dilation, stride, pads: [pads[axis], pads[axes + axis]] };
-        let Same(is_odd_after) = mode else { return slide };
-        // How far the kernel's last place is from the input's end.
-        let spare = x.shape.dims[axis + 2].saturating_sub(1) % stride;
-        let total = slide.reach().saturating_sub(spare);
-        let before = if is_odd_after { total / 2 } else { total.div_ceil(2) };
-        Slide { pads: [before, total - before], ..slide }
+        match mode {
+            Same(is_odd_after) => {
+                Slide::same(taps, dilation, stride, x.shape.dims[axis + 2], is_odd_after)
+            }
+            Given | Valid => {
+                Slide { taps, dilation, stride, pads: [pads[axis], pads[axes + axis]] }
+            }
+        }
     };
     Ok((0..axes).map(slide).collect())
 }

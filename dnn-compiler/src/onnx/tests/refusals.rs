@@ -2,10 +2,7 @@ use super::{assert_refused, declare, edited, fixture, lower, proto};
 
 /// The outputs of refused.onnx, apart from those that mix rows.
 const MESSAGES: &[(&str, &str)] = &[
-    ("upsampled", "the ConvTranspose that computes"),
-    ("convolution", "it is a convolution"),
-    ("convolution_padded", "it is a convolution"),
-    ("convolution_strided", "it is a convolution"),
+    ("deformed", "the DeformConv that computes"),
     ("random", "it is random"),
     ("forest", "decision trees"),
     ("quantized", "part of a quantized model"),
@@ -155,7 +152,7 @@ fn an_input_needs_one_known_width() {
 #[test]
 fn the_architecture_matters_more_than_the_length_of_its_input() {
     let model = edited("refused.onnx", |_, graph| declare(&mut graph.inputs[0], &[1, 0, 6]));
-    assert_refused(lower(&model, &["upsampled"]), "it is a convolution");
+    assert_refused(lower(&model, &["deformed"]), "a special kind of convolution");
 }
 
 #[test]

@@ -101,7 +101,11 @@ fn step_along_axes<'a>(random: &mut Rng, x: Term<'a>, other: Term<'a>) -> Term<'
             let mut body = Graph::new(columns);
             let next = body.push(Op::Input(1), columns);
             body.outputs = vec![body.push(Op::Binary(function, Graph::INPUT, next), columns); 2];
-            x.then(|x| Op::Scan(Scan { steps: rows, body: Rc::new(body) }, row.value, x))
+            let (is_backward, body) = (random.bool(), Rc::new(body));
+            let scan = Scan { steps: rows, is_backward, states: 1, sequences: 1, body };
+            let (sequence, len) = (columns..scan.result_len(), scan.result_len());
+            let all = x.push(Op::Scan(scan, vec![row.value, x.value]), len);
+            all.push(Op::Yielded(sequence, all.value), len - columns)
         }
     }
 }
