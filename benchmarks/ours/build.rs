@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
 use common::onnx::Spelling;
-use common::streams::Stream;
+use common::streams::{StepFile, Stream};
 use common::{Model, Network, safetensors, spec, worker};
 
 /// Without a driver, as under clippy: every form, every call, a model that is no chain, and streams.
@@ -40,7 +40,8 @@ fn main() -> Result<()> {
     for (index, ((spec, form), calls)) in calls.into_iter().enumerate() {
         let network = spec::parse(spec)?;
         let name = format!("Net{index}");
-        let stem = directory.join(&name);
+        let kind = spec.split(' ').next().unwrap_or_default();
+        let stem = directory.join(format!("{name}-{kind}"));
         let declaration = match &network {
             Network::Model(model) => declare_model(&**model, spec, form, &stem)?,
             Network::Stream(stream) => declare_stream(stream, form, &stem)?,
@@ -90,9 +91,9 @@ fn declare_stream(stream: &Stream, form: &str, stem: &Path) -> Result<String> {
             format!("<{}> = {file:?}", chain.declaration)
         }
         "onnx" => {
-            let chain = stream.chain()?;
-            let state = chain.state_ports()?.into_iter().map(|port| (port.input, port.output));
-            let file = save(stem, "onnx", &chain.to_onnx()?)?;
+            let StepFile { bytes, ports, .. } = stream.to_onnx()?;
+            let state = ports.into_iter().map(|port| (port.input, port.output));
+            let file = save(stem, "onnx", &bytes)?;
             format!(" = {file:?}, state = {:?}", Vec::from_iter(state))
         }
         "nam" => format!(" = {:?}", save(stem, "nam", &stream.to_nam()?)?),

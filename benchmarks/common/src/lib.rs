@@ -6,6 +6,7 @@ mod chain;
 mod layers;
 mod matrix;
 mod model;
+mod models;
 mod network;
 pub mod onnx;
 mod random;

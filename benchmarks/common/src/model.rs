@@ -31,6 +31,11 @@ pub trait Model {
         None
     }
 
+    /// The multiply-adds of one row, if they are counted.
+    fn multiply_adds(&self) -> Option<usize> {
+        self.as_chain().map(Chain::multiply_adds)
+    }
+
     /// The number of values in an input.
     fn inputs(&self) -> usize {
         self.input_shape().iter().product()

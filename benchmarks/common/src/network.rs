@@ -46,11 +46,11 @@ impl Network {
         }
     }
 
-    /// The multiply-adds of one row, if it is a chain.
+    /// The multiply-adds of one row, if they are counted.
     pub fn multiply_adds(&self) -> Option<usize> {
         match self {
-            Self::Model(model) => Some(model.as_chain()?.multiply_adds()),
-            Self::Stream(stream) => Some(stream.chain().ok()?.multiply_adds()),
+            Self::Model(model) => model.multiply_adds(),
+            Self::Stream(stream) => stream.multiply_adds(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Writes ONNX graphs as PyTorch's exporter does: opset 20, weights as initializers, and other
-//! constants as nodes. The first axis of every input and output is the symbolic `batch`, unless the
-//! graph is made without one.
+//! constants as nodes. Every input and output has an axis for the batch, which is the symbolic
+//! `batch` unless the graph is made for one example.
 
 use std::array;
 use std::collections::HashMap;
@@ -41,31 +41,33 @@ pub struct Graph {
     names: Vec<String>,
     /// By shape and bytes.
     weights: HashMap<(Vec<usize>, Vec<u8>), Value>,
-    is_unbatched: bool,
+    is_for_one: bool,
 }
 
 impl Graph {
-    /// A graph whose inputs and outputs have exactly the shapes that they are given.
-    pub fn without_batch() -> Self {
-        Self { is_unbatched: true, ..Self::default() }
+    /// A graph whose batch is fixed at 1.
+    pub fn for_one_example() -> Self {
+        Self { is_for_one: true, ..Self::default() }
     }
 
-    /// Adds an input. `shape` leaves out the batch.
+    /// Adds an input. `shape` leaves out the batch, which comes first.
     pub fn input(&mut self, name: &str, shape: &[usize]) -> Value {
-        self.proto.input.push(port(name, shape, self.is_unbatched));
-        let value = self.new_value();
-        self.names[value.0] = name.into();
-        value
+        self.add_input(name, self.port(name, shape, 0))
     }
 
-    /// Makes a node's result an output. `shape` leaves out the batch.
+    /// Makes a node's result an output. `shape` leaves out the batch, which comes first.
     pub fn output(&mut self, name: &str, value: Value, shape: &[usize]) {
-        self.proto.output.push(port(name, shape, self.is_unbatched));
-        let uses = self.proto.node.iter_mut().flat_map(|node| [&mut node.input, &mut node.output]);
-        for used in uses.flatten().filter(|used| **used == self.names[value.0]) {
-            *used = name.into();
-        }
-        self.names[value.0] = name.into();
+        self.add_output(name, value, self.port(name, shape, 0));
+    }
+
+    /// Adds an input in the shape of a recurrent layer's state: `[1, batch, cells]`.
+    pub fn state_input(&mut self, name: &str, cells: usize) -> Value {
+        self.add_input(name, self.port(name, &[1, cells], 1))
+    }
+
+    /// Makes a node's result an output of that shape.
+    pub fn state_output(&mut self, name: &str, value: Value, cells: usize) {
+        self.add_output(name, value, self.port(name, &[1, cells], 1));
     }
 
     /// Trained numbers. A layer that is written twice shares them.
@@ -138,6 +140,12 @@ impl Graph {
         self.op(operator, &[x, number])
     }
 
+    /// An operator whose second input is its axes, such as `Squeeze`.
+    pub fn op_along(&mut self, operator: &str, x: Value, axis: i64) -> Value {
+        let axes = self.ints(&[axis]);
+        self.op(operator, &[x, axes])
+    }
+
     /// Permutes the axes, of which the batch is 0.
     pub fn transpose(&mut self, x: Value, axes: &[i64]) -> Value {
         self.op_with("Transpose", &[x], &[("perm", Attribute::Ints(axes))])
@@ -165,6 +173,33 @@ impl Graph {
             ..Default::default()
         };
         Ok(model.write_buf()?)
+    }
+
+    fn port(&self, name: &str, shape: &[usize], batch_axis: usize) -> ValueInfoProto {
+        let fixed = |length| Dimension { dim_param: None, dim_value: Some(length) };
+        let symbolic = Dimension { dim_param: Some("batch".into()), dim_value: None };
+        let mut dim = Vec::from_iter(signed(shape).into_iter().map(fixed));
+        dim.insert(batch_axis, if self.is_for_one { fixed(1) } else { symbolic });
+        let shape = Some(TensorShapeProto { dim });
+        let tensor = TypeProtoTensor { elem_type: Some(DataType::FLOAT), shape };
+        let r#type = TypeProto { tensor_type: Some(tensor), sequence: None };
+        ValueInfoProto { name: Some(name.into()), r#type: Some(r#type) }
+    }
+
+    fn add_input(&mut self, name: &str, port: ValueInfoProto) -> Value {
+        self.proto.input.push(port);
+        let value = self.new_value();
+        self.names[value.0] = name.into();
+        value
+    }
+
+    fn add_output(&mut self, name: &str, value: Value, port: ValueInfoProto) {
+        self.proto.output.push(port);
+        let uses = self.proto.node.iter_mut().flat_map(|node| [&mut node.input, &mut node.output]);
+        for used in uses.flatten().filter(|used| **used == self.names[value.0]) {
+            *used = name.into();
+        }
+        self.names[value.0] = name.into();
     }
 
     fn constant(&mut self, tensor: TensorProto) -> Value {
@@ -224,17 +259,6 @@ fn tensor(r#type: DataType, shape: &[usize], bytes: impl IntoIterator<Item = u8>
     }
 }
 
-fn port(name: &str, shape: &[usize], is_unbatched: bool) -> ValueInfoProto {
-    let batch = Dimension { dim_param: Some("batch".into()), dim_value: None };
-    let batch = (!is_unbatched).then_some(batch);
-    let fixed = |length| Dimension { dim_param: None, dim_value: Some(length) };
-    let dim = batch.into_iter().chain(signed(shape).into_iter().map(fixed)).collect();
-    let tensor =
-        TypeProtoTensor { elem_type: Some(DataType::FLOAT), shape: Some(TensorShapeProto { dim }) };
-    let r#type = TypeProto { tensor_type: Some(tensor), sequence: None };
-    ValueInfoProto { name: Some(name.into()), r#type: Some(r#type) }
-}
-
-fn signed(shape: &[usize]) -> Vec<i64> {
+pub(crate) fn signed(shape: &[usize]) -> Vec<i64> {
     shape.iter().map(|&length| length as i64).collect()
 }

@@ -20,6 +20,12 @@ pub fn glorot(rng: &mut Rng, inputs: usize, outputs: usize) -> Vec<f32> {
     uniform(rng, inputs * outputs, -bound..bound)
 }
 
+/// He-uniform weights, which keep the size of values through a layer and a `relu`.
+pub fn he(rng: &mut Rng, count: usize, fan_in: usize) -> Vec<f32> {
+    let bound = (6.0 / fan_in as f32).sqrt();
+    uniform(rng, count, -bound..bound)
+}
+
 /// A linear layer as PyTorch starts it, which keeps the values of a deep residual stack near 1.
 pub fn fan_in_layer(rng: &mut Rng, inputs: usize, outputs: usize) -> Dense {
     let bound = (inputs as f32).sqrt().recip();

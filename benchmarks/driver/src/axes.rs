@@ -1,13 +1,11 @@
 //! The models of the suite `axes`.
 
-use std::ops::RangeInclusive;
-
 use fastrand::Rng;
 
 use crate::networks::{Shape, log_uniform};
 
 pub fn named() -> Vec<Shape> {
-    let kind = |kind, sizes| Shape::new(kind, &format!("{kind} {sizes}"));
+    let kind = Shape::of_kind;
     vec![
         kind("functions", "width=256"),
         kind("fourier_features", "inputs=3 waves=64 hidden=64 outputs=3"),
@@ -36,11 +34,7 @@ pub fn drawn(seed: u64) -> Vec<Shape> {
     let features = heads * log_uniform(&mut rng, 4..=16);
     let (heads, features) = (("heads", heads..=heads), ("features", features..=features));
 
-    let mut draw = |kind: &str, sizes: &[(&str, RangeInclusive<usize>)]| {
-        let sizes = sizes.iter().cloned();
-        let sizes = sizes.map(|(name, range)| format!(" {name}={}", log_uniform(&mut rng, range)));
-        Shape::new(kind, &format!("{kind}{}", String::from_iter(sizes)))
-    };
+    let mut draw = |kind, sizes: &[_]| Shape::drawn(&mut rng, kind, sizes);
     let (hidden, outputs) = (|| ("hidden", 16..=128), || ("outputs", 1..=10));
     vec![
         draw("functions", &[("width", 16..=1024)]),

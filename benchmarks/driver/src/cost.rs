@@ -5,6 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use common::onnx::Spelling;
 use common::{safetensors, spec};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
@@ -42,6 +43,20 @@ fn main() {
     Amp.run(&mut Amp.boxed_state(), black_box(&x), black_box(&mut y));
 }"#;
 
+/// Has about 500 operations.
+const DEEP_CNN: &str =
+    "deep_cnn size=64 inputs=3 channels=12,16,24,40 blocks=22 widths=4 outputs=10";
+
+const WHOLE_MODEL: &str = r#"use std::hint::black_box;
+
+dnn_runtime::network! { struct Net = "model.onnx"; }
+
+fn main() {
+    let (x, mut y) = (vec![[0.5; Net::INPUTS]; 9], vec![[0.0; Net::OUTPUTS]; 9]);
+    Net.forward_batch(black_box(&x), black_box(&mut y));
+    black_box(Net.forward(black_box(&x[0])));
+}"#;
+
 pub fn measure(peers: bool) -> Result<String> {
     let mut rows = vec![vec!["Build".to_owned(), "CPU seconds".to_owned()]];
     let mut record = |label: &str, seconds: f64| {
@@ -74,9 +89,15 @@ pub fn measure(peers: bool) -> Result<String> {
     for profile in ["release", "dev"] {
         record(&format!("A standard capture, {profile} profile"), user.build(CAPTURE, profile)?);
     }
+    fs::write(user.0.join("model.onnx"), spec::parse(DEEP_CNN)?.model()?.to_onnx(Spelling::Gemm)?)?;
+    for profile in ["release", "dev"] {
+        let seconds = user.build(WHOLE_MODEL, profile)?;
+        record(&format!("A CNN of 500 operations, {profile} profile"), seconds);
+    }
     let note = "A new crate with one network of policy's size; clean builds are release builds. \
-                Each of dnn's networks calls `forward` and `forward_batch`. The capture \
-                calls `run`, in a crate whose dependencies are built.";
+                Each of dnn's networks calls `forward` and `forward_batch`, and the capture calls \
+                `run`. It and the CNN are in a crate whose dependencies are built. The CNN's limit \
+                is 30 seconds.";
     Ok(report::markdown("Build cost", note, &rows))
 }
 

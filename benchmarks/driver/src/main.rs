@@ -7,6 +7,7 @@ mod chart;
 mod cost;
 mod latency;
 mod measure;
+mod models;
 mod networks;
 mod options;
 mod program;

@@ -42,7 +42,7 @@ pub fn measure<'a>(tables: &[&'a Table], rounds: u32) -> Result<Vec<Figures<'a>>
     eprint!("Checking against f64 ");
     for table in tables {
         for shape in &table.shapes {
-            for column in &table.columns {
+            for column in table.columns.iter().map(|column| column.at(shape)) {
                 let prepare = |(program, method): &(Program, String)| {
                     let job = worker(&mut workers, *program)?.prepare(shape, column, method)?;
                     Ok(Variant::new(*program, job))

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use common::Activation;
+use common::{Activation, spec};
 use fastrand::Rng;
 
 #[derive(Clone)]
@@ -15,6 +15,22 @@ pub struct Shape {
 impl Shape {
     pub fn new(name: &str, spec: &str) -> Self {
         Self { name: name.into(), spec: spec.into() }
+    }
+
+    /// A model that is named after its kind.
+    pub fn of_kind(kind: &str, sizes: &str) -> Self {
+        Self::new(kind, &format!("{kind} {sizes}"))
+    }
+
+    /// As [`Self::of_kind`], with each size drawn from its range.
+    pub fn drawn(rng: &mut Rng, kind: &str, sizes: &[(&str, RangeInclusive<usize>)]) -> Self {
+        let sizes = sizes.iter().cloned();
+        let sizes = sizes.map(|(name, range)| format!("{name}={}", log_uniform(rng, range)));
+        Self::of_kind(kind, &Vec::from_iter(sizes).join(" "))
+    }
+
+    pub fn is_stream(&self) -> bool {
+        spec::parse(&self.spec).is_ok_and(|network| network.stream().is_ok())
     }
 }
 

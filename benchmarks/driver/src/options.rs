@@ -23,6 +23,7 @@ Suites, all by default:
   short        batches of 3, 8 and 64 rows, beside the peers
   avx2         `named` without AVX-512
   axes         attention, lookups and other ONNX models, beside ONNX Runtime and rten
+  models       convolutional and recurrent ONNX models, beside the same two
   calls        forward, trace, forward_batch up to 1,024 rows, forward_columns
   large        a million rows, and par_forward_batch
   forms        weights embedded, as values, from ONNX, and stored as f16
@@ -35,9 +36,9 @@ Options:
   --ours         build and time no peer
   --only A,B     only the networks with these names
   --chain CHAIN  this network in place of each suite's own; may be repeated.
-                 `axes` and `captures` also take a model as their tables spell it
+                 `axes`, `models` and `captures` also take a model as their tables spell it
   --seed N       for `drawn`, `captures` and `recurrent` [default: a fresh one];
-                 also adds drawn sizes to `axes`
+                 also adds drawn sizes to `axes` and `models`
   --avx2         every suite without AVX-512
   --rounds N     samples of each contender [default: 50]
   --chart PATH   where `named` draws its chart [default: benchmarks/target/speed.svg]
@@ -126,7 +127,8 @@ impl Options {
         self.filter(if self.chains.is_empty() { own } else { custom })
     }
 
-    fn custom(&self, fits: impl Fn(&Network) -> bool) -> Vec<Shape> {
+    /// The networks of `--chain` that fit a table.
+    pub fn custom(&self, fits: impl Fn(&Network) -> bool) -> Vec<Shape> {
         let fitting = self.chains.iter().filter(|(_, network)| fits(network));
         fitting.map(|(shape, _)| shape.clone()).collect()
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::slice;
 
 use anyhow::{Context, Result, ensure};
 use common::worker;
@@ -143,17 +144,19 @@ pub fn build(tables: &[&Table]) -> Result<()> {
     let fixed = [networks::named(), networks::deployed()].concat();
     let mut builds = BTreeMap::<Recipe, BTreeSet<String>>::new();
     for table in tables {
-        for column in &table.columns {
-            for (program, method) in &column.variants {
-                // The libraries compile every method, and the other peers ignore their orders.
-                let (shapes, method) = match program {
-                    Program::Libraries(_, Shapes::Fixed) => (&fixed, "all"),
-                    Program::Libraries(_, Shapes::Fresh) => (&table.shapes, "all"),
-                    _ => (&table.shapes, method.as_str()),
-                };
-                let orders = builds.entry(program.recipe()).or_default();
-                for shape in shapes {
-                    orders.insert(format!("{}\t{method}\n", column.spec(shape)?));
+        for shape in &table.shapes {
+            for column in table.columns.iter().map(|column| column.at(shape)) {
+                for (program, method) in &column.variants {
+                    // The libraries compile every method, and the other peers ignore their orders.
+                    let (shapes, method) = match program {
+                        Program::Libraries(_, Shapes::Fixed) => (&fixed[..], "all"),
+                        Program::Libraries(_, Shapes::Fresh) => (slice::from_ref(shape), "all"),
+                        _ => (slice::from_ref(shape), method.as_str()),
+                    };
+                    let orders = builds.entry(program.recipe()).or_default();
+                    for shape in shapes {
+                        orders.insert(format!("{}\t{method}\n", column.spec(shape)?));
+                    }
                 }
             }
         }

@@ -8,6 +8,7 @@ use crate::captures::{self, BLOCK};
 use crate::networks::{Shape, log_uniform};
 use crate::options::Options;
 use crate::program::{Program, Shapes};
+use crate::suites;
 use crate::table::{Column, Comparison, Table, count};
 
 const STREAMS: [usize; 2] = [8, 1000];
@@ -45,9 +46,7 @@ fn wide_tables(options: &Options) -> [Table; 2] {
     };
     let mut contenders = vec![ours(options, "dnn", "onnx step", 1)];
     if options.peers {
-        let engine = |label, methods: &[&str]| Column::new(label, &[Program::Engines], methods, 1);
-        contenders.push(engine("ONNX Runtime", &["ort step"]));
-        contenders.push(engine("rten", &["rten step", "rten step prepacked"]));
+        contenders.extend(suites::stepping_engines(1));
     }
     let calls = vec![
         ours(options, "`step`", "onnx step", 1),

@@ -10,6 +10,7 @@ use common::spec;
 
 use crate::cargo;
 use crate::measure::Figures;
+use crate::networks::Shape;
 use crate::options::Options;
 use crate::program::{Isa, ONNX_RUNTIME, Program};
 use crate::table::{Comparison, count};
@@ -51,8 +52,7 @@ pub fn table(figures: &Figures) -> Result<String> {
     for (shape, times) in zip(&table.shapes, &figures.times) {
         rows.push([shape.name.clone()].into_iter().chain(times.iter().map(time)).collect());
     }
-    let is_stream = spec::parse(&table.shapes[0].spec)?.stream().is_ok();
-    let unit = if is_stream { "step" } else { "row" };
+    let unit = if table.shapes.iter().all(Shape::is_stream) { "step" } else { "row" };
     let mut note = format!("Nanoseconds a {unit}, with {instruction_set}.");
     let peak = format!(" The multiply-add peak is {:.0} GFLOP/s.", 2.0 * peak);
     let uses =
@@ -61,11 +61,12 @@ pub fn table(figures: &Figures) -> Result<String> {
         note += " ONNX Runtime and rten cannot be limited, and use AVX-512 if it is there.";
     }
     match table.comparison {
-        Comparison::Peers => {
+        Comparison::Peers | Comparison::Models => {
             note += &peak;
             add_leads(&mut rows, figures);
             add_shares_of_peak(&mut rows, figures)?;
-            add_specs(&mut rows, figures, "Chain");
+            let header = if table.comparison == Comparison::Peers { "Chain" } else { "Model" };
+            add_specs(&mut rows, figures, header);
         }
         Comparison::Engines => {
             add_leads(&mut rows, figures);
@@ -127,8 +128,9 @@ fn add_shares_of_peak(rows: &mut [Vec<String>], figures: &Figures) -> Result<()>
 }
 
 fn share_of_peak(spec: &str, time: f64, figures: &Figures) -> Result<String> {
-    let work =
-        spec::parse(spec)?.multiply_adds().with_context(|| format!("`{spec}` is no chain"))?;
+    let work = spec::parse(spec)?
+        .multiply_adds()
+        .with_context(|| format!("`{spec}` has no count of multiply-adds"))?;
     Ok(format!("{:.0}%", 100.0 * work as f64 / figures.peak / time))
 }
 

@@ -4,7 +4,7 @@ use crate::networks::{self, Shape};
 use crate::options::Options;
 use crate::program::{Isa, Program, Shapes};
 use crate::table::{Column, Comparison, Table, count};
-use crate::{axes, captures, recurrent};
+use crate::{axes, captures, models, recurrent};
 
 const BATCH: usize = 1024;
 /// Shorter, since one row of these models can be 48 KiB.
@@ -19,6 +19,7 @@ pub enum Suite {
     Short,
     Avx2,
     Axes,
+    Models,
     Calls,
     Large,
     Forms,
@@ -29,13 +30,14 @@ pub enum Suite {
 }
 
 impl Suite {
-    pub const ALL: [(&str, Self); 13] = [
+    pub const ALL: [(&str, Self); 14] = [
         ("named", Self::Named),
         ("deployed", Self::Deployed),
         ("drawn", Self::Drawn),
         ("short", Self::Short),
         ("avx2", Self::Avx2),
         ("axes", Self::Axes),
+        ("models", Self::Models),
         ("calls", Self::Calls),
         ("large", Self::Large),
         ("forms", Self::Forms),
@@ -55,6 +57,7 @@ impl Suite {
             self.tables_of(&subject, &options.filter(shapes), options)
         };
         let mut tables = match self {
+            Self::Models => models::tables(options),
             Self::Captures => captures::tables(options),
             Self::Recurrent => recurrent::tables(options),
             _ => self.subjects(options).into_iter().flat_map(of_subject).collect(),
@@ -134,12 +137,7 @@ impl Suite {
             }
             Self::Short => [3, 8, 64].map(beside_peers).into(),
             Self::Axes => {
-                let calls = vec![
-                    ours("`forward`", "onnx forward", 1),
-                    ours("`forward_with_scratch`", "onnx scratch", 1),
-                    ours("`forward_batch`", "onnx batch", AXES_BATCH),
-                    ours("`forward_columns`", "onnx columns", AXES_BATCH),
-                ];
+                let calls = onnx_methods(isa, AXES_BATCH);
                 vec![beside_engines(1), beside_engines(AXES_BATCH), relative("each method", calls)]
             }
             Self::Calls => {
@@ -162,7 +160,7 @@ impl Suite {
             Self::Activations => {
                 vec![table("128 values", Comparison::Plain, vec![forward(), batches(BATCH)])]
             }
-            Self::Captures | Self::Recurrent | Self::Cost => Vec::new(),
+            Self::Models | Self::Captures | Self::Recurrent | Self::Cost => Vec::new(),
         }
     }
 }
@@ -182,7 +180,18 @@ fn libraries(isa: Isa, shapes: Shapes, batch: usize) -> [Column; 3] {
     ]
 }
 
-fn engines(batch: usize) -> [Column; 2] {
+/// Our ways to call a model from an ONNX file.
+pub fn onnx_methods(isa: Isa, batch: usize) -> Vec<Column> {
+    let ours = |label, method, batch| Column::new(label, &[Program::Ours(isa)], &[method], batch);
+    vec![
+        ours("`forward`", "onnx forward", 1),
+        ours("`forward_with_scratch`", "onnx scratch", 1),
+        ours("`forward_batch`", "onnx batch", batch),
+        ours("`forward_columns`", "onnx columns", batch),
+    ]
+}
+
+pub fn engines(batch: usize) -> [Column; 2] {
     [
         Column::new("ONNX Runtime", &[Program::Engines], &["ort run", "ort bound"], batch),
         Column::new(
@@ -191,6 +200,14 @@ fn engines(batch: usize) -> [Column; 2] {
             &["rten gemm", "rten matmul", "rten prepacked"],
             batch,
         ),
+    ]
+}
+
+/// As [`engines`], for streams.
+pub fn stepping_engines(batch: usize) -> [Column; 2] {
+    [
+        Column::new("ONNX Runtime", &[Program::Engines], &["ort step"], batch),
+        Column::new("rten", &[Program::Engines], &["rten step", "rten step prepacked"], batch),
     ]
 }
 

@@ -32,7 +32,9 @@ impl Table {
 pub enum Comparison {
     /// The other columns, if there are any, are peers.
     Peers,
-    /// As `Peers`, for whole models, which have no share of peak.
+    /// As `Peers`, for models that are no chains.
+    Models,
+    /// As `Models`, without a share of peak.
     Engines,
     /// Each of our columns is followed by a peer's, and shares a cell with it.
     Pairs,
@@ -54,6 +56,8 @@ pub struct Column {
     /// Whether it runs a dense network like each row's stream, in place of the stream.
     pub is_dense_twin: bool,
     pub variants: Vec<(Program, String)>,
+    /// What takes its place in the rows of streams, in a table that has models too.
+    pub for_streams: Option<Box<Column>>,
 }
 
 impl Column {
@@ -61,7 +65,24 @@ impl Column {
     pub fn new(label: &str, programs: &[Program], methods: &[&str], batch: usize) -> Self {
         let variants = |&program| methods.iter().map(move |&method| (program, method.into()));
         let variants = programs.iter().flat_map(variants).collect();
-        Self { label: label.into(), batch, feed: Feed::Signal, is_dense_twin: false, variants }
+        Self {
+            label: label.into(),
+            batch,
+            feed: Feed::Signal,
+            is_dense_twin: false,
+            variants,
+            for_streams: None,
+        }
+    }
+
+    /// Leaves the rows of streams to `other`, whose batch is then one step of as many streams.
+    pub fn or(self, other: Self) -> Self {
+        Self { for_streams: Some(Box::new(Self { feed: Feed::Streams, ..other })), ..self }
+    }
+
+    /// The column that fills this row.
+    pub fn at(&self, shape: &Shape) -> &Self {
+        self.for_streams.as_deref().filter(|_| shape.is_stream()).unwrap_or(self)
     }
 
     /// What it runs in this row.

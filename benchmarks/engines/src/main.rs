@@ -34,7 +34,11 @@ fn main() -> Result<()> {
 /// The shapes of a batch of inputs and of a batch of outputs.
 fn shapes(task: &Task) -> Result<[Vec<usize>; 2]> {
     let model = task.network.model()?;
-    Ok([model.input_shape(), model.output_shape()].map(|row| [vec![task.batch], row].concat()))
+    Ok(batched(task, [model.input_shape(), model.output_shape()]))
+}
+
+fn batched(task: &Task, rows: [Vec<usize>; 2]) -> [Vec<usize>; 2] {
+    rows.map(|row| [vec![task.batch], row].concat())
 }
 
 fn session(environment: &Environment, model: &[u8], batch: usize) -> Result<Session> {

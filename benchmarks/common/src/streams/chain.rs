@@ -6,9 +6,9 @@ use std::str::FromStr;
 use anyhow::{Context, Error, Result, bail, ensure};
 use fastrand::Rng;
 
-use super::{Cell, Conv, Recurrent};
+use super::{Cell, Conv, Recurrent, StatePort, StepFile};
 use crate::Dense;
-use crate::onnx::{Graph, Spelling};
+use crate::onnx::{Graph, Spelling, Value};
 
 /// Ends the text of a chain whose recurrent layers have zeros for biases.
 const WITHOUT_BIASES: &str = ", without biases";
@@ -31,16 +31,6 @@ pub enum Layer {
     Recurrent(Recurrent),
     /// `causal_conv(TAPS) WIDTH` or `causal_conv(TAPS, dilation = STEPS) WIDTH`, and any activation
     Conv(Conv),
-}
-
-/// An input of the ONNX file, and the output that becomes it at the next step.
-pub struct StatePort {
-    /// The input's name.
-    pub input: String,
-    /// The output's name.
-    pub output: String,
-    /// The shape of both.
-    pub shape: [usize; 3],
 }
 
 impl FromStr for StreamChain {
@@ -109,31 +99,33 @@ impl StreamChain {
         format!("{inputs}{} => linear {}", String::from_iter(hidden), self.head.outputs)
     }
 
-    /// The state of the file that [`Self::to_onnx`] writes.
-    pub fn state_ports(&self) -> Result<Vec<StatePort>> {
-        let layers = self.stack()?.1.into_iter().enumerate();
-        Ok(layers.flat_map(|(index, layer)| state_ports(index, layer)).collect())
+    /// The shapes of `x` and `y` are `[1, 1, width]`, which spares the engines every node that only
+    /// reshapes.
+    pub(super) fn to_onnx(&self) -> Result<StepFile> {
+        let shapes = [self.inputs, self.head.outputs].map(|width| vec![1, width]);
+        let mut graph = Graph::for_one_example();
+        let x = graph.input("x", &shapes[0]);
+        let (hidden, carried) = self.write_layers(&mut graph, x)?;
+        let y = self.head.write(&mut graph, hidden, Spelling::MatMul);
+        StepFile::new(graph, y, carried, shapes)
     }
 
-    /// The bytes of an ONNX file that takes one step, from `x` to `y`. Their shapes are
-    /// `[1, 1, width]`, which spares the engines every node that only reshapes.
-    pub fn to_onnx(&self) -> Result<Vec<u8>> {
-        let mut graph = Graph::without_batch();
-        let mut x = graph.input("x", &[1, 1, self.inputs]);
+    /// Adds one step of the layers with memory, and the inputs of their state. Returns the last
+    /// layer's output and the next state.
+    pub(super) fn write_layers(
+        &self,
+        graph: &mut Graph,
+        mut x: Value,
+    ) -> Result<(Value, Vec<(StatePort, Value)>)> {
         let mut carried = Vec::new();
         for (index, layer) in self.stack()?.1.into_iter().enumerate() {
             let ports = state_ports(index, layer);
-            let before = Vec::from_iter(ports.iter().map(|p| graph.input(&p.input, &p.shape)));
-            let after = layer.write(&mut graph, x, &before);
+            let before = Vec::from_iter(ports.iter().map(|p| graph.state_input(&p.input, p.cells)));
+            let after = layer.write(graph, x, &before);
             x = after[0];
             carried.extend(zip(ports, after));
         }
-        let y = self.head.write(&mut graph, x, Spelling::MatMul);
-        graph.output("y", y, &[1, 1, self.head.outputs]);
-        for (port, value) in carried {
-            graph.output(&port.output, value, &port.shape);
-        }
-        graph.encode()
+        Ok((x, carried))
     }
 
     pub(crate) fn evaluate(&self, x: &[f64]) -> Vec<f64> {
@@ -148,7 +140,7 @@ fn state_ports(index: usize, layer: &Recurrent) -> Vec<StatePort> {
     let port = |name| StatePort {
         input: format!("{name}{index}_in"),
         output: format!("{name}{index}_out"),
-        shape: [1, 1, layer.cells()],
+        cells: layer.cells(),
     };
     layer.cell.states().iter().map(port).collect()
 }

@@ -1,5 +1,7 @@
 //! LSTM and GRU layers, as PyTorch defines them.
 
+use std::slice;
+
 use fastrand::Rng;
 
 use crate::onnx::{Attribute, Graph, Value};
@@ -56,25 +58,40 @@ impl Recurrent {
 
     /// Adds one step. Takes and returns the values of [`Cell::states`].
     pub(crate) fn write(&self, graph: &mut Graph, x: Value, states: &[Value]) -> Vec<Value> {
-        let order = self.cell.onnx_gates();
-        let reorder = |values: &[f32]| -> Vec<f32> {
+        Self::write_directions(slice::from_ref(self), graph, x, states).split_off(1)
+    }
+
+    /// Adds one node for a forward layer and any backward one. Returns all the steps' outputs, and
+    /// then the last states.
+    pub(crate) fn write_directions(
+        directions: &[Self],
+        graph: &mut Graph,
+        x: Value,
+        states: &[Value],
+    ) -> Vec<Value> {
+        let (first, count) = (&directions[0], directions.len());
+        let order = first.cell.onnx_gates();
+        let reorder = |values: &Vec<f32>| -> Vec<f32> {
             let gates: Vec<_> = values.chunks(values.len() / order.len()).collect();
             order.iter().flat_map(|&gate| gates[gate]).copied().collect()
         };
-        let products = [&self.input, &self.hidden];
-        let [w, r] = products.map(|dense| {
-            graph.weights(&[1, dense.outputs, dense.inputs], &reorder(&dense.weights))
-        });
-        let biases = products.map(|dense| reorder(&dense.biases)).concat();
-        let biases = graph.weights(&[1, biases.len()], &biases);
+        let gates = first.input.outputs;
+        let w = Vec::from_iter(directions.iter().flat_map(|layer| reorder(&layer.input.weights)));
+        let w = graph.weights(&[count, gates, first.input.inputs], &w);
+        let r = Vec::from_iter(directions.iter().flat_map(|layer| reorder(&layer.hidden.weights)));
+        let r = graph.weights(&[count, gates, first.cells()], &r);
+        let biases =
+            directions.iter().flat_map(|layer| [&layer.input.biases, &layer.hidden.biases]);
+        let biases = graph.weights(&[count, 2 * gates], &Vec::from_iter(biases.flat_map(reorder)));
         let lengths = graph.omitted();
         let inputs = [&[x, w, r, biases, lengths], states].concat();
-        let size = ("hidden_size", Attribute::Int(self.cells() as i64));
-        match self.cell {
-            Cell::Lstm => graph.node::<3>("LSTM", &inputs, &[size])[1..].into(),
+        let mut attributes = vec![("hidden_size", Attribute::Int(first.cells() as i64))];
+        attributes.extend((count == 2).then_some(("direction", Attribute::Text("bidirectional"))));
+        match first.cell {
+            Cell::Lstm => graph.node::<3>("LSTM", &inputs, &attributes).into(),
             Cell::Gru => {
-                let form = ("linear_before_reset", Attribute::Int(1));
-                graph.node::<2>("GRU", &inputs, &[size, form])[1..].into()
+                attributes.push(("linear_before_reset", Attribute::Int(1)));
+                graph.node::<2>("GRU", &inputs, &attributes).into()
             }
         }
     }
