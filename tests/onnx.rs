@@ -67,6 +67,12 @@ fn f16_storage_keeps_the_digits_of_scaled_and_of_tiny_weights() {
     assert_eq!(Net.trace(&x).z3[1].abs() * (1 << 26) as f32, Net.forward(&x)[7]);
 }
 
+#[test]
+fn f16_storage_keeps_the_tiny_weights_of_a_channel_and_of_a_depthwise_filter() {
+    network! { struct Net = "tests/fixtures/onnx/tiny_filters.onnx", storage = f16; }
+    assert_matches(&Net, "tiny_filters");
+}
+
 network! {
     /// Its first output is random, and its weights are in a side file.
     struct Agent = "tests/fixtures/onnx/agent.onnx",

@@ -21,7 +21,16 @@ pub fn assert_examples<N, const I: usize, const O: usize>(network: &N, path: &st
 where
     N: Program<I, O>,
 {
-    let text = fs::read_to_string(path).unwrap();
+    compare_examples(network, path, &fs::read_to_string(path).unwrap(), tolerance);
+}
+
+/// The same for the `text` of that file, on a target that may have no files.
+pub fn compare_examples<N: Program<I, O>, const I: usize, const O: usize>(
+    network: &N,
+    path: &str,
+    text: &str,
+    tolerance: f64,
+) -> Outcome {
     let lines: Vec<_> = text.lines().map(parse).collect();
     let ((_, inputs), cases) = lines.split_first().unwrap();
     // A leak from one example to the next would show beside a row of NaN.
@@ -34,6 +43,7 @@ where
 
     let outcome = entry_points(path, network, &rows, &LENGTHS);
     assert_rows::<O>(path, &outcome, cases, (EXAMPLES, example), tolerance);
+    outcome
 }
 
 /// The same for a stream, whose examples are the steps of one sequence.

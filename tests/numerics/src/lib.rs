@@ -12,7 +12,7 @@ mod streams;
 mod vectors;
 
 pub use compare::{FUSED, Outcome, assert_close, assert_digest, compare, same_bits, uniform};
-pub use examples::{assert_examples, assert_sequence};
+pub use examples::{assert_examples, assert_sequence, compare_examples};
 pub use reference::Reference;
 pub use report::report;
 pub use streams::{compare_stream, stream_entry_points};

@@ -34,7 +34,9 @@ fn assert_fixture_matches(name: &str) {
 
 #[test]
 fn each_operator_matches_onnx_runtime_whatever_the_declared_batch() {
-    for name in ["activations", "arithmetic", "layers", "movement", "pipelines", "tokens"] {
+    for name in
+        ["activations", "arithmetic", "layers", "movement", "pipelines", "sliding", "tokens"]
+    {
         for rows in [0, 1, 7] {
             let redeclare =
                 |_: &mut _, graph: &mut proto::Graph| declare(&mut graph.inputs[0], &[rows, 6]);

@@ -16,10 +16,12 @@ network! {
     struct Half<64 => relu 32 => relu 16 => softmax 10> = "../digits/digits.safetensors", storage = f16;
     struct Policy = "../policy/policy.onnx";
 
-    // These add loops over rows, products, lookups, copies, reductions and the other functions.
+    // These add loops over rows, products, lookups, copies, reductions, stencils, scans and the
+    // other functions.
     struct Activations = "../../tests/fixtures/onnx/activations.onnx";
     struct Arithmetic = "../../tests/fixtures/onnx/arithmetic.onnx";
     struct Layers = "../../tests/fixtures/onnx/layers.onnx";
+    struct Images = "../../tests/fixtures/onnx/images.onnx";
     struct Movement = "../../tests/fixtures/onnx/movement.onnx";
 
     struct Memory<2 => causal_conv(2) 5 => residual(causal_conv(3, dilation = 9) 5) => gru 20 => lstm 6>;
@@ -49,6 +51,7 @@ fn main() -> ! {
         black_box(Policy.forward(black_box(&[0.0; Policy::INPUTS])));
         black_box(Activations.forward(black_box(&[0.0; Activations::INPUTS])));
         black_box(Arithmetic.forward(black_box(&[0.0; Arithmetic::INPUTS])));
+        black_box(Images.forward(black_box(&[0.0; Images::INPUTS])));
         black_box(Movement.forward(black_box(&[0.0; Movement::INPUTS])));
         Layers.forward_with_scratch(
             black_box(&[0.0; Layers::INPUTS]),
