@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use super::convolution::Filters;
 use super::nodes::{Batch, TensorBuilder};
+use super::pad::Padding;
 use super::recurrent::{CellKind, CellWeights, usual_functions};
 use super::shape::Shape;
 use super::sliding::Pooling;
@@ -201,6 +202,71 @@ fn channels_first_images_are_transposed_once() {
     let expected =
         "input view convolution relu convolution add concat pool dense reduce_sum concat";
     assert_eq!(operations(network), expected);
+}
+
+#[test]
+fn a_convolution_takes_in_the_zeros_before_it() {
+    let random = &mut Rng::with_seed(6);
+    let [first, second] = [(); 2].map(|()| constant(random, &[2, 2, 2, 3]));
+    let network = lower(&[1, 2, 4, 5], |b, x| {
+        let slides = [2, 3].map(|taps| Slide { taps, ..Slide::POINT });
+        let convolve = |x: &Tensor, weights| {
+            b.slide_filters(x, &slides, Filters { weights, bias: None, groups: 1 })
+        };
+        let pad = |x: Tensor, (axis, pads)| {
+            b.pad(&x, axis, pads, Padding::Constant, &Tensor::float(0.0)).unwrap()
+        };
+        convolve(
+            &[(2, [1, 0]), (3, [2, 1])].into_iter().fold(convolve(x, &first).unwrap(), pad),
+            &second,
+        )
+        .unwrap()
+    });
+    let x = numbers_of(&constant(random, &[40]));
+    assert_gives(network.clone(), &x, &network.evaluate(&x).unwrap(), 6);
+    assert_eq!(operations(network), "input view convolution convolution view");
+}
+
+#[test]
+fn a_transposed_convolution_takes_in_what_follows_it() {
+    let random = &mut Rng::with_seed(4);
+    let [weights, bias, scale] =
+        [&[3, 4, 3, 3][..], &[4], &[4, 1, 1]].map(|dims| constant(random, dims));
+    let network = lower(&[1, 3, 5, 5], |b, x| {
+        let slides = [Slide { taps: 3, stride: 2, pads: [1, 1], dilation: 1 }; 2];
+        let filters = Filters { weights: &weights, bias: Some(&bias), groups: 1 };
+        let y = b.slide_transposed(x, &slides, &[1, 1], filters).unwrap();
+        b.unary(Unary::Relu, &b.mul(&y, &scale).unwrap()).unwrap()
+    });
+    let x = numbers_of(&constant(random, &[75]));
+    assert_gives(network.clone(), &x, &network.evaluate(&x).unwrap(), 4);
+    let found = operations(network);
+    assert_eq!(found.trim_end_matches(" view"), "input view convolution relu");
+}
+
+/// Each block pads both ends and cuts one off again, and only some last steps are read.
+#[test]
+fn a_causal_network_computes_only_the_steps_that_are_read() {
+    for (steps, expected) in [(39..40, [7, 1]), (20..23, [9, 3]), (2..4, [4, 2]), (0..40, [40, 40])]
+    {
+        let random = &mut Rng::with_seed(5);
+        let network = lower(&[1, 2, 40], |b, x| {
+            let block = |x: Tensor, dilation| {
+                let slide = Slide { taps: 3, dilation, stride: 1, pads: [2 * dilation; 2] };
+                let filters =
+                    Filters { weights: &constant(random, &[2, 2, 3]), bias: None, groups: 1 };
+                let y =
+                    b.slice(&b.slide_filters(&x, &[slide], filters).unwrap(), 2, 0..40).unwrap();
+                b.add(&b.unary(Unary::Relu, &y).unwrap(), &x).unwrap()
+            };
+            b.slice(&[1, 3].into_iter().fold(x.clone(), block), 2, steps).unwrap()
+        });
+        let x = numbers_of(&constant(random, &[80]));
+        assert_gives(network.clone(), &x, &network.evaluate(&x).unwrap(), 5);
+        let nodes = optimize(network).graph.nodes.into_iter();
+        let positions = nodes.filter(|node| node.op.layer().is_some()).map(|node| node.len / 2);
+        assert_eq!(Vec::from_iter(positions), expected);
+    }
 }
 
 #[test]

@@ -1,13 +1,12 @@
 //! Transposed convolutions, as plain ones.
 //!
 //! With a stride, each place of the result has a phase, and meets only the taps of that phase.
-//! So each phase is a convolution with a shorter kernel, and their results take turns.
-
-use std::ops::Range;
+//! So one convolution with a shorter kernel computes all phases as its channels.
 
 use super::convolution::{Filters, misfit};
 use super::fault::{Result, unsupported};
 use super::nodes::TensorBuilder;
+use super::pad::Padding;
 use super::shape::Shape;
 use super::tensor::Tensor;
 use super::window::changes_rate;
@@ -65,12 +64,7 @@ impl TensorBuilder {
         let size = x.shape.dims[axis];
         let length =
             (size.saturating_sub(1) * stride + 1 + before + after).saturating_sub(slide.reach());
-        if stride == 1
-            || slide.dilation > 1
-            || taps < stride
-            || length == 0
-            || x.shape.batch == Some(axis)
-        {
+        if stride == 1 || slide.dilation > 1 || length == 0 || x.shape.batch == Some(axis) {
             let own = Slide { stride: 1, pads: [before, after], ..slide };
             return with(
                 &self.with_gaps(x, axis, stride)?,
@@ -79,49 +73,34 @@ impl TensorBuilder {
             );
         }
 
-        // The first phases may have one tap more than the others.
-        let (fewest, longer) = (taps / stride, taps % stride);
-        let skipped = (pads[0] / stride).min(fewest - 1);
+        // Each phase has as many taps, of which the last may be zeros.
+        let own_taps = taps.div_ceil(stride);
+        let skipped = (pads[0] / stride).min(own_taps - 1);
         let after = (pads[0] + length).div_ceil(stride).saturating_sub(size);
-        let of_phases = |(phases, taps): (Range<usize>, usize)| {
-            let own = Slide { taps, pads: [taps - 1 - skipped, after], ..Slide::POINT };
-            let y = with(x, own, &self.phases(filters, axis, stride, phases.clone(), taps)?)?;
-            let last = y.shape.rank() - 1;
-            let outputs = y.shape.dims[last] / (filters.groups * phases.len());
-            let shape = y.shape.with_ones(last, 2).with_size(last, filters.groups);
-            Ok(y.with_shape(shape.with_size(last + 1, phases.len()).with_size(last + 2, outputs)))
-        };
-        let kinds = [(0..longer, fewest + 1), (longer..stride, fewest)];
-        let parts = kinds.into_iter().filter(|(phases, _)| !phases.is_empty()).map(of_phases);
-        let (phase, axis) = (x.shape.rank(), axis - 1);
-        let all = self.concat(&parts.collect::<Result<Vec<_>>>()?, phase)?;
+        let own = Slide { taps: own_taps, pads: [own_taps - 1 - skipped, after], ..Slide::POINT };
+        let y = with(x, own, &self.phases(filters, axis, stride)?)?;
 
+        let (last, axis, outputs) = (y.shape.rank() - 1, axis - 1, filters.weights.shape.dims[0]);
+        let split = y.shape.with_ones(last, 2).with_size(last, filters.groups);
+        let split = split.with_size(last + 1, stride).with_size(last + 2, outputs / filters.groups);
         let order: Vec<_> =
-            (0..=axis).chain([phase]).chain(axis + 1..phase).chain([phase + 1]).collect();
-        let shape = all.shape.select(&Vec::from_iter(0..phase));
-        let shape = shape.with_size(axis, shape.dims[axis] * stride);
-        let shape = shape.with_size(phase - 1, filters.weights.shape.dims[0]);
+            (0..=axis).chain([last + 1]).chain(axis + 1..=last).chain([last + 2]).collect();
+        let shape = y.shape.with_size(axis, y.shape.dims[axis] * stride).with_size(last, outputs);
+        let all = self.transpose(&y.with_shape(split), &order)?.with_shape(shape);
         let first = pads[0] - skipped * stride;
-        self.slice(&self.transpose(&all, &order)?.with_shape(shape), axis, first..first + length)
+        self.slice(&all, axis, first..first + length)
     }
 
-    /// Filters whose outputs are `[groups, phases, outputs]`, each with the `taps` of its phase.
-    fn phases(
-        &self,
-        Filters { weights, groups, .. }: Filters,
-        axis: usize,
-        stride: usize,
-        phases: Range<usize>,
-        taps: usize,
-    ) -> Result<Tensor> {
-        let shape = weights.shape.with_size(axis, taps);
-        let (dims, strides) = (&shape.dims, weights.shape.strides());
-        let outputs = dims[0] / groups;
-        let counts = [&[groups, phases.len(), outputs], &dims[1..]].concat();
-        let mut steps = [&[outputs * strides[0], strides[axis]], &strides[..]].concat();
-        steps[2 + axis] *= stride;
-        let picked = self.view(weights, Shape::of(counts), &steps, phases.start * strides[axis])?;
-        self.reversed(&picked.with_shape(shape.with_size(0, dims[0] * phases.len())), axis)
+    /// Weights whose outputs are `[groups, phases, outputs]`, each with the taps of its phase.
+    fn phases(&self, filters: Filters, axis: usize, stride: usize) -> Result<Tensor> {
+        let (Filters { weights, groups, .. }, zero) = (filters, Tensor::float(0.0));
+        let (dims, (outer, inner)) = (&weights.shape.dims, weights.shape.around(axis));
+        let taps = dims[axis].div_ceil(stride);
+        let missing = (taps * stride - dims[axis]) as i64;
+        let whole = self.pad(weights, axis, [0, missing], Padding::Constant, &zero)?;
+        let split = whole.with_shape(Shape::of([groups, outer / groups, taps, stride, inner]));
+        let shape = weights.shape.with_size(0, dims[0] * stride).with_size(axis, taps);
+        self.reversed(&self.transpose(&split, &[0, 3, 1, 2, 4])?.with_shape(shape), axis)
     }
 
     /// `x` with its entries along `axis` a `stride` apart, and zeros between them.

@@ -183,6 +183,18 @@ impl View {
         self.len() >= len && *self == Self::strided(0, &[len, self.len() / len], &[1, 0])
     }
 
+    /// Whether each number keeps its position within a row of this width.
+    pub fn moves_whole_rows(&self, width: usize) -> bool {
+        let Some((outer, row)) = self.split(self.len() / width) else { return false };
+        let is_aligned = |axis: &Axis| match axis {
+            Axis::Strided { stride, .. } => stride.unsigned_abs().is_multiple_of(width),
+            Axis::Listed(offsets) => offsets.iter().all(|at| at.is_multiple_of(width)),
+        };
+        Self::new(0, row) == Self::slice(0, width)
+            && self.start.is_multiple_of(width)
+            && outer.iter().all(is_aligned)
+    }
+
     /// The axes that choose one of `rows` equal rows, and the axes within a row.
     pub fn split(&self, mut rows: usize) -> Option<(Vec<Axis>, Vec<Axis>)> {
         let (mut outer, mut inner) = (Vec::new(), Vec::new());

@@ -5,6 +5,8 @@
 //! [`schedule`](crate::schedule).
 
 mod activations;
+mod cropping;
+mod hoisting;
 mod identities;
 mod layers;
 mod movement;
@@ -37,7 +39,9 @@ fn run_passes(network: Network, storage: Storage, after: fn(Network, &str) -> Ne
     let network = after(with_optimized_bodies(network, storage), "optimizing loops");
     let network = rebuild(network, RULES, |rewriter, _, Node { op, len }| rewriter.add(op, len));
     // The passes below ask who reads a value, so the readers that were replaced must go first.
-    let mut network = prune(after(network, "simplifying"));
+    let network = prune(after(network, "simplifying"));
+    let network = prune(after(cropping::crop(network), "cropping"));
+    let mut network = prune(after(hoisting::hoist(network), "hoisting"));
     let fragile = rounding::fragile_values(&network);
     layers::fold(&mut network, &fragile, storage);
     let usual = usual_tuning(&network.graph);

@@ -1,7 +1,7 @@
 //! Views and concatenations: moves each number once, or not at all.
 
 use super::rewriter::{Rewriter, SHORT};
-use crate::graph::{Op, Value, View};
+use crate::graph::{Op, Stencil, Value, View};
 
 /// Rules look inside no longer concatenation, since each of its readers would pay for its length.
 const MOST_PARTS: usize = 64;
@@ -13,8 +13,33 @@ pub fn simplify(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
     if let Op::View(view, x) = &op {
         return simplify_view(rewriter, view, *x);
     }
+    if let Op::Stencil(stencil, x) = op {
+        return take_in_padding(rewriter, stencil, x);
+    }
     let Op::Concat { rows, parts } = op else { return None };
     simplify_concat(rewriter, rows, &parts, rewriter.len(value))
+}
+
+/// A stencil pads its operand itself, in place of a concatenation that does.
+fn take_in_padding(rewriter: &mut Rewriter, mut stencil: Stencil, x: Value) -> Option<Value> {
+    let Op::Concat { rows, parts } = rewriter.op(x) else { return None };
+    let is_padding = |part: &Value| rewriter.uniform(*part) == Some(stencil.padding());
+    let at = parts.iter().position(|part| !is_padding(part))?;
+    let (before, (&inner, after)) = (&parts[..at], parts[at..].split_first()?);
+    let Stencil { images, sizes: [lines, positions], channels, .. } = stencil;
+    let (axis, entry) = match *rows {
+        _ if !after.iter().all(is_padding) => return None,
+        rows if rows == images * lines => (1, rows * channels),
+        rows if rows == images => (0, rows * positions * channels),
+        _ => return None,
+    };
+    for (end, parts) in [before, after].into_iter().enumerate() {
+        let len: usize = parts.iter().map(|&part| rewriter.len(part)).sum();
+        let count = len.is_multiple_of(entry).then_some(len / entry)?;
+        stencil.slides[axis].pads[end] += count;
+        stencil.sizes[axis] -= count;
+    }
+    Some(rewriter.add(Op::Stencil(stencil, inner), stencil.result_len()))
 }
 
 fn simplify_view(rewriter: &mut Rewriter, view: &View, x: Value) -> Option<Value> {

@@ -5,7 +5,10 @@ use super::memory::Unit;
 use super::row_loops::{self, RowLoop};
 use super::select::Scope;
 use super::statement::{Buffer, Formula, Kernel, Place, Statement};
-use crate::graph::{Graph, Op, Scan, Value};
+use crate::graph::{Graph, Op, Scan, Tuning, Value};
+
+/// From so many weights on, those of a step may not all stay in L1.
+const MANY_WEIGHTS: usize = 8 << 10;
 
 impl Scope<'_> {
     pub fn row_loop(&mut self, row_loop: &RowLoop) {
@@ -89,7 +92,8 @@ impl Scope<'_> {
             &inputs[..scan.states],
         );
 
-        let body = std::mem::replace(&mut self.list.statements, before);
+        let mut body = std::mem::replace(&mut self.list.statements, before);
+        alternate_hidden_products(&mut body);
         let (times, is_backward) = (scan.steps, scan.is_backward);
         self.list.statements.push(Statement::around(Kernel::Repeat { times, is_backward, body }));
     }
@@ -104,5 +108,17 @@ impl Scope<'_> {
             None => self.copy_rows(first, 1, state, 0),
         }
         state
+    }
+}
+
+fn alternate_hidden_products(step: &mut [Statement]) {
+    for Statement { kernel, .. } in step {
+        if let Kernel::Dense(layer, None) = *kernel
+            && layer.tuning == Tuning::Latency
+            && layer.layout().chains == 1
+            && layer.layout().weights > MANY_WEIGHTS
+        {
+            *kernel = Kernel::BackAndForth(layer);
+        }
     }
 }

@@ -35,7 +35,8 @@ fn collect(statements: &[Statement], signatures: &mut HashSet<Signature>) -> usi
             }
             Kernel::Activate(function) => functions.push(function.names().kernel),
             Kernel::Elementwise(formula) => add_functions(formula, &mut functions),
-            Kernel::Rowwise(_)
+            Kernel::BackAndForth(_)
+            | Kernel::Rowwise(_)
             | Kernel::Reduce(_)
             | Kernel::ReduceColumns { .. }
             | Kernel::MatMul(..)

@@ -67,6 +67,8 @@ pub enum Buffer {
 pub enum Kernel {
     /// A layer on one row, and a cheap activation.
     Dense(Layer, Option<Unary>),
+    /// As `Dense`, in a loop, every other turn of which takes the weights backwards.
+    BackAndForth(Layer),
     /// As `Dense`, for blocks of steps. Reads its other inputs if the taps are not all, and last any addend.
     Convolution {
         layer: Layer,
@@ -78,6 +80,8 @@ pub enum Kernel {
     Stencil {
         stencil: Stencil,
         epilogue: Epilogue,
+        /// The distance between the lines of its result.
+        stride: usize,
     },
     /// Fills the cells around each of some lines.
     Margins {
@@ -214,7 +218,8 @@ impl Statement {
 
     /// Whether it needs the counter of the loop around it.
     pub fn advances(&self) -> bool {
-        self.reads.iter().chain(&self.writes).any(|place| place.advance > 0)
+        matches!(self.kernel, Kernel::BackAndForth(_))
+            || self.reads.iter().chain(&self.writes).any(|place| place.advance > 0)
     }
 
     /// Whether it moves a row into the body of a loop, or out of it.

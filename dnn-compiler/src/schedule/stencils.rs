@@ -1,11 +1,14 @@
 //! The statements of a convolution or a pooling, with what can be done while it has its sums.
 
+use super::list::StatementList;
 use super::select::Scope;
 use super::statement::{Epilogue, Kernel, Place};
 use crate::graph::{Binary, Op, Slide, Stencil, Value};
 
 /// With fewer positions in a line, a tile has too few sums to keep the processor busy.
 const SHORT_LINE: usize = 6;
+/// The same for the cells in a line.
+const WIDE_LINE: usize = 8 * dnn_layout::LINE;
 
 /// A stencil, and the nodes after it, that no statement has computed yet.
 #[derive(Clone, Copy)]
@@ -49,31 +52,79 @@ impl Scope<'_> {
 
     pub fn stencil(&mut self, pending: PendingStencil, result: Value) -> Place {
         let PendingStencil { node, epilogue, addend } = pending;
-        let Op::Stencil(stencil, x) = self.graph[node].op else { unreachable!("it is pending") };
+        let Op::Stencil(own, x) = self.graph[node].op else { unreachable!("it is pending") };
         let addend = addend.map(|addend| self.place(addend));
-        let (stencil, x) = self.with_margins(with_longest_lines(stencil), x);
-        let (reads, y) =
-            (Vec::from_iter([x].into_iter().chain(addend)), self.destination(result, false));
-        self.list.push(Kernel::Stencil { stencil, epilogue }, &reads, y);
+
+        // If the next stencil needs margins around the result's lines, it goes right between them.
+        let longest = with_longest_lines(own);
+        let between = self.only_reader(result).and_then(|reader| {
+            let Op::Stencil(next, _) = self.graph[reader].op else { return None };
+            let margins = Margins::of(&with_longest_lines(next))?;
+            let has_its_lines = |own: &Stencil| own.images * own.places()[0] == margins.lines;
+            let is_long =
+                |own: &Stencil| *own == longest || own.places()[1] * own.outputs() >= WIDE_LINE;
+            let own = [longest, own].into_iter().find(|own| has_its_lines(own) && is_long(own))?;
+            Some((own, margins))
+        });
+        let (stencil, x) = self.with_margins(between.map_or(longest, |(own, _)| own), x);
+        let (y, written, stride) = match between {
+            Some((_, margins)) => {
+                let (padded, lines) = margins.slot(self.list);
+                (padded, lines, margins.stride())
+            }
+            None => {
+                let y = self.destination(result, false);
+                (y, y, stencil.places()[1] * stencil.outputs())
+            }
+        };
+        let reads = Vec::from_iter([x].into_iter().chain(addend));
+        self.list.push(Kernel::Stencil { stencil, epilogue, stride }, &reads, written);
         y
     }
 
-    /// The kernel passes over lines that are padding. The padding within a line must be in memory,
-    /// so that all the positions of a tile are alike.
+    /// The stencil that has no padding within its lines, and its operand.
     fn with_margins(&mut self, mut stencil: Stencil, x: Value) -> (Stencil, Place) {
-        let Stencil { images, sizes: [lines, positions], channels, slides: [_, along], .. } =
-            stencil;
-        if along.pads == [0, 0] {
+        let Some(margins @ Margins { lines, lens }) = Margins::of(&stencil) else {
             return (stencil, self.place(x));
-        }
-        let lens = [along.pads[0], positions, along.pads[1]].map(|count| count * channels);
-        let (lines, stride) = (images * lines, lens.iter().sum::<usize>());
-        let padded = self.list.slot(lines * stride);
-        self.copy_rows(x, lines, padded.part(lens[0], lines * lens[1]), stride);
+        };
+        let has_room = |place: &Place| place.len == lines * margins.stride();
+        let padded = self.places[x.0].filter(has_room).unwrap_or_else(|| {
+            let (padded, between) = margins.slot(self.list);
+            self.copy_rows(x, lines, between, margins.stride());
+            padded
+        });
         let padding = stencil.padding().to_bits();
         self.list.push(Kernel::Margins { padding, lines, lens }, &[], padded);
-        (stencil.sizes[1], stencil.slides[1].pads) = (stride / channels, [0, 0]);
+        (stencil.sizes[1], stencil.slides[1].pads) = (margins.stride() / stencil.channels, [0, 0]);
         (stencil, padded)
+    }
+}
+
+/// The kernel passes over lines that are padding. The padding within a line must be in memory, so
+/// that all the positions of a tile are alike.
+#[derive(Clone, Copy)]
+struct Margins {
+    lines: usize,
+    /// The cells before a line, in it and after it.
+    lens: [usize; 3],
+}
+
+impl Margins {
+    fn of(stencil: &Stencil) -> Option<Self> {
+        let (Stencil { images, sizes, channels, .. }, [before, after]) =
+            (*stencil, stencil.slides[1].pads);
+        let lens = [before, sizes[1], after].map(|count| count * channels);
+        (before + after > 0).then_some(Self { lines: images * sizes[0], lens })
+    }
+
+    fn stride(self) -> usize {
+        self.lens.iter().sum()
+    }
+
+    /// A new slot for the lines with their margins, and the place of the first line on.
+    fn slot(self, list: &mut StatementList) -> (Place, Place) {
+        let padded = list.slot(self.lines * self.stride());
+        (padded, padded.part(self.lens[0], self.lines * self.lens[1]))
     }
 }
 

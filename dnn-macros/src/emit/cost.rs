@@ -46,7 +46,9 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
                 all.extend(work(cx, body));
                 continue;
             }
-            Kernel::Dense(layer, _) | Kernel::Convolution { layer, .. } => {
+            Kernel::Dense(layer, _)
+            | Kernel::BackAndForth(layer)
+            | Kernel::Convolution { layer, .. } => {
                 let layout = layout(cx, layer);
                 quote!(#rt::Work::Dense(#layout))
             }

@@ -104,6 +104,10 @@ impl<'a> Blocks<'a> {
                 (cx.len(reads[0].len), extent(cx, &reads[0]), extent(cx, &writes[0]));
             quote!(#rt::Rowwise::<_, #len, #x_extent, #y_extent> { function: #function, x: #x, y: #y })
         };
+        let dense = |layer: TokenStream, activation| {
+            let activation = kernels::activation(cx, activation);
+            quote!(#rt::DenseLayer { layer: #layer, activation: #activation, x: #x, y: #y })
+        };
         Some(match kernel {
             // The loop's own driver moves its rows, and a repetition is no kernel.
             Kernel::LoadRow(_) | Kernel::StoreRow | Kernel::Repeat { .. } => return None,
@@ -115,10 +119,10 @@ impl<'a> Blocks<'a> {
                 let id = self.row_loop(*rows, body, reads, writes);
                 quote!(#rt::ForEachRow::<_, #id>(self))
             }
-            Kernel::Dense(layer, activation) => {
-                let (layer, activation) =
-                    (self.homes.layer(layer), kernels::activation(cx, *activation));
-                quote!(#rt::DenseLayer { layer: #layer, activation: #activation, x: #x, y: #y })
+            Kernel::Dense(layer, activation) => dense(self.homes.layer(layer), *activation),
+            Kernel::BackAndForth(layer) => {
+                let dense = dense(self.homes.layer(layer), None);
+                quote!(#rt::BackAndForth(#dense, __turn))
             }
             Kernel::Convolution { layer, activation, taps, adds } => {
                 let (layer, activation) =
@@ -131,9 +135,14 @@ impl<'a> Blocks<'a> {
                     layer: #layer, activation: #activation, taps: #taps, x: #x, addend: #addend, y: #y,
                 })
             }
-            Kernel::Stencil { stencil, epilogue } => {
-                stencils::kernel(cx, &mut self.homes, stencil, *epilogue, reads, &writes[0])
-            }
+            Kernel::Stencil { stencil, epilogue, stride } => stencils::kernel(
+                cx,
+                &mut self.homes,
+                stencil,
+                *epilogue,
+                reads,
+                (&writes[0], *stride),
+            ),
             &Kernel::Margins { padding, lines, lens } => {
                 let (padding, lines, lens) =
                     (float(f32::from_bits(padding)), integer(lines), lens.map(integer));

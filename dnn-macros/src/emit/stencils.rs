@@ -16,7 +16,7 @@ pub fn kernel(
     stencil: &Stencil,
     Epilogue { before, after }: Epilogue,
     reads: &[Place],
-    result: &Place,
+    (result, result_stride): (&Place, usize),
 ) -> TokenStream {
     let (rt, run) = (&cx.rt, integer(stencil.run()));
     let layer = stencil.filter.layer().map(|layer| homes.layer(&layer));
@@ -30,7 +30,8 @@ pub fn kernel(
     };
     let step = stencil.slides[1].stride * stencil.channels;
     let geometry = [stencil.places()[1], step, stencil.outputs()].map(integer);
-    let ([before, after], sweep) = ([before, after].map(|f| activation(cx, f)), sweep(cx, stencil));
+    let ([before, after], sweep) =
+        ([before, after].map(|f| activation(cx, f)), sweep(cx, stencil, result_stride));
     let [x, y] = [&reads[0], result].map(|whole| place(cx, whole));
     let addend = reads.get(1).map_or(quote!(()), |addend| place(cx, addend));
     quote!(#rt::Stencil::<_, _, _, _, #(#geometry),*> {
@@ -38,7 +39,7 @@ pub fn kernel(
     })
 }
 
-fn sweep(cx: &Context, stencil: &Stencil) -> TokenStream {
+fn sweep(cx: &Context, stencil: &Stencil, result_stride: usize) -> TokenStream {
     let Stencil {
         images, sizes: [input_lines, positions], channels, slides: [across, along], ..
     } = *stencil;
@@ -47,6 +48,7 @@ fn sweep(cx: &Context, stencil: &Stencil) -> TokenStream {
         (quote!(input_lines), input_lines),
         (quote!(line_len), positions * channels),
         (quote!(lines), stencil.places()[0]),
+        (quote!(result_stride), result_stride),
         (quote!(taps), across.taps),
         (quote!(dilation), across.dilation),
         (quote!(stride), across.stride),

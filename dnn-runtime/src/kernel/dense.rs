@@ -6,7 +6,7 @@ use core::marker::PhantomData;
 use super::batch_layout::BatchLayout;
 use super::frame::{Frame, Groups, GroupsMut, Place};
 use super::kernel_select::{self, Parts};
-use super::microkernel::{DenseOperands, Fused};
+use super::microkernel::{DenseOperands, Fused, Plain};
 use super::statement::Kernel;
 use crate::layer::Layer;
 use crate::math::Unary;
@@ -23,9 +23,36 @@ pub struct DenseLayer<'a, L, F> {
 impl<L: Layer, F: Unary> Kernel for DenseLayer<'_, L, F> {
     #[cfg_attr(optimized, inline(always))]
     fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
+        self.sweep::<B, false>(batch, frame)
+    }
+}
+
+impl<L: Layer, F: Unary> DenseLayer<'_, L, F> {
+    #[cfg_attr(optimized, inline(always))]
+    fn sweep<B: BatchLayout, const IS_BACKWARD: bool>(
+        &self,
+        batch: B,
+        frame: &mut Frame,
+    ) -> Option<()> {
         let groups = frame.groups;
         let (operands, y) = frame.split(self.y)?;
-        multiply(batch, self.layer, self.activation, groups, operands.get(self.x)?, y, ())
+        let x = operands.get(self.x)?;
+        multiply(batch, self.layer, self.activation, groups, x, y, Plain::<IS_BACKWARD>)
+    }
+}
+
+/// A layer in a loop, and the loop's turn. Every other turn takes the weights backwards, and so
+/// starts with those that are still in L1.
+pub struct BackAndForth<'a, L, F>(pub DenseLayer<'a, L, F>, pub usize);
+
+impl<L: Layer, F: Unary> Kernel for BackAndForth<'_, L, F> {
+    #[cfg_attr(optimized, inline(always))]
+    fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
+        const { assert!(L::LAYOUT.partial_sums * L::LAYOUT.chains == 1 && !L::LAYOUT.skips_zeros) };
+        match self.1.is_multiple_of(2) {
+            true => self.0.sweep::<B, false>(batch, frame),
+            false => self.0.sweep::<B, true>(batch, frame),
+        }
     }
 }
 
@@ -92,6 +119,10 @@ impl<B: BatchLayout, L: Layer, F: Unary, E: Fused<B::Cell>, const REST: bool>
                 }
             )*};
         }
-        run!(0 1 2 3);
+        if const { E::IS_BACKWARD } {
+            run!(3 2 1 0);
+        } else {
+            run!(0 1 2 3);
+        }
     }
 }

@@ -9,7 +9,7 @@ use super::tile::{Tile, for_each_group};
 use crate::bounds::part;
 use crate::layer::{Layer, Weight};
 use crate::math::Associative;
-use crate::simd::Vector;
+use crate::simd::{Isa, Vector};
 
 /// Neighbouring cells of the input, for each position of a tile.
 #[derive(Clone, Copy)]
@@ -80,7 +80,9 @@ impl<L: Layer, const LEN: usize> Filter for Full<'_, L, LEN> {
         let x = x.get(..(GROUPS - 1) * STEP + LEN)?;
         let weights = part(weights, index * steps * stride, (steps - 1) * stride + columns)?;
         // Given the count, LLVM would keep the inputs that positions share, and spill the sums.
-        for step in 0..black_box(steps).min(steps) {
+        let has_room =
+            GROUPS * (VECTORS + 1) + steps * (VECTORS + 1) <= P::Isa::REGISTERS + GROUPS / 4;
+        for step in 0..if steps <= 3 && has_room { steps } else { black_box(steps).min(steps) } {
             let mut inputs = [x.first_chunk()?; GROUPS];
             for_each_group!(group => {
                 inputs[group] = x.get(group * STEP + step * PARTIALS..)?.first_chunk()?;

@@ -60,12 +60,12 @@ macro_rules! with_constant {
 }
 pub(super) use with_constant;
 
-macro_rules! with_vectors {
+macro_rules! with_up_to_16 {
     ($name:ident = $value:expr => $result:expr) => {
         with_constant!($name = $value, one of [1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16] => $result)
     };
 }
-pub(super) use with_vectors;
+pub(super) use with_up_to_16;
 
 const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
     budget: Budget,
@@ -80,7 +80,7 @@ const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
     let kernel = if tiling.is_empty() {
         nothing
     } else if skips {
-        with_vectors!(VECTORS = tiling.vectors => kernel::<SkipZeros<P, VECTORS>, W, F, E>(inlined))
+        with_up_to_16!(VECTORS = tiling.vectors => kernel::<SkipZeros<P, VECTORS>, W, F, E>(inlined))
     } else if layout.chains > 1 {
         with_constant!(CHAINS = layout.chains, one of [2 4] => {
             with_constant!(GROUPS = tiling.groups, one of [1 SHORT_TILE STEPS_TILE TALL_TILE] => {
@@ -108,7 +108,7 @@ const fn all_inputs<
     vectors: usize,
     inlined: bool,
 ) -> TileKernelFor<P, W, F, E> {
-    with_vectors!(VECTORS = vectors => kernel::<AllInputs<P, GROUPS, VECTORS, PARTIALS>, W, F, E>(inlined))
+    with_up_to_16!(VECTORS = vectors => kernel::<AllInputs<P, GROUPS, VECTORS, PARTIALS>, W, F, E>(inlined))
 }
 
 const fn chained<
@@ -122,7 +122,7 @@ const fn chained<
     vectors: usize,
     inlined: bool,
 ) -> TileKernelFor<P, W, F, E> {
-    with_vectors!(VECTORS = vectors => kernel::<Chained<P, GROUPS, VECTORS, CHAINS>, W, F, E>(inlined))
+    with_up_to_16!(VECTORS = vectors => kernel::<Chained<P, GROUPS, VECTORS, CHAINS>, W, F, E>(inlined))
 }
 
 const fn kernel<

@@ -26,6 +26,8 @@ pub struct DenseOperands<'a, Cell, W> {
 pub trait Fused<Cell>: Copy {
     /// The inputs that it supplies, which come before those in `x`.
     const INPUTS: usize;
+    /// Whether the layer takes its weights from the last to the first. Its sums are not split.
+    const IS_BACKWARD: bool = false;
 
     /// The same, for a tile that starts so many groups and outputs further on.
     fn skip(self, groups: usize, outputs: usize) -> Option<Self>;
@@ -48,12 +50,17 @@ pub trait Fused<Cell>: Copy {
     fn addend(&self) -> Option<Groups<'_, Cell>>;
 }
 
-impl<Cell> Fused<Cell> for () {
+/// Nothing is fused.
+#[derive(Clone, Copy)]
+pub struct Plain<const IS_BACKWARD: bool>;
+
+impl<Cell, const IS_BACKWARD: bool> Fused<Cell> for Plain<IS_BACKWARD> {
     const INPUTS: usize = 0;
+    const IS_BACKWARD: bool = IS_BACKWARD;
 
     #[inline(always)]
-    fn skip(self, _: usize, _: usize) -> Option<()> {
-        Some(())
+    fn skip(self, _: usize, _: usize) -> Option<Self> {
+        Some(self)
     }
 
     #[inline(always)]
@@ -106,21 +113,25 @@ pub fn tiles<S: Microkernel, W: Weight, F: Unary, E: Fused<Cell<S>>>(
     operands: DenseOperands<Cell<S>, W>,
     fused: E,
 ) {
-    in_bounds(try_tiles::<S, W>(LaneLayout::new(isa), activation, tiling, operands, fused));
+    in_bounds(try_tiles::<S, W, E>(LaneLayout::new(isa), activation, tiling, operands, fused));
 }
 
 #[cfg_attr(optimized, inline(always))]
-fn try_tiles<S: Microkernel, W: Weight>(
+fn try_tiles<S: Microkernel, W: Weight, E: Fused<Cell<S>>>(
     lanes: S::LaneLayout,
     activation: impl Unary,
     tiling: &Tiling,
     DenseOperands { weights, bias, groups, x, y }: DenseOperands<Cell<S>, W>,
-    fused: impl Fused<Cell<S>>,
+    fused: E,
 ) -> Option<()> {
     // A `u16` stride cannot make an offset overflow, which saves a check for each row.
     let (inputs, stride) = (tiling.inputs, usize::from(tiling.stride));
     for panel in 0..tiling.panels {
         for tile in 0..tiling.tiles {
+            let (panel, tile) = match E::IS_BACKWARD {
+                true => (tiling.panels - 1 - panel, tiling.tiles - 1 - tile),
+                false => (panel, tile),
+            };
             let Origin { weight, output } = tiling.origin(panel, tile, S::COLUMNS, S::PARTIALS);
             let operands = DenseOperands {
                 weights: weights.get(weight..)?,
@@ -182,6 +193,7 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
             let fused = fused.skip(block * GROUPS, 0)?;
             fused.accumulate(&mut tile, of_fused, stride)?;
             for step in 0..rolled {
+                let step = if E::IS_BACKWARD { rolled - 1 - step } else { step };
                 let mut x = [&last[0]; GROUPS];
                 for group in 0..GROUPS {
                     x[group] = steps[group].get(step)?;

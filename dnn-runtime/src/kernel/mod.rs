@@ -31,7 +31,7 @@ pub(crate) use batch_layout::{Lanes, Rows, Steps};
 pub use convolution::Convolution;
 pub(crate) use copy::copy_run;
 pub use copy::{Each, Fill, Pick, Rearrange, Run, Transpose};
-pub use dense::DenseLayer;
+pub use dense::{BackAndForth, DenseLayer};
 pub use elementwise::{
     Activate, Constants, Elementwise, Gate, Map, Operand, Select, Splat, Uniform, Zip,
 };

@@ -4,13 +4,14 @@
 //! image where it is, at distances that are constants, so that one pointer serves them all.
 
 use core::marker::PhantomData;
+use core::ops::Range;
 
 use bytemuck::must_cast_slice_mut;
 
 use super::batch_layout::BatchLayout;
 use super::filter::{Filter, Run};
 use super::frame::{Frame, Groups, Location, Place};
-use super::kernel_select::{with_constant, with_vectors};
+use super::kernel_select::{with_constant, with_up_to_16};
 use super::lane_layout::LaneLayout;
 use super::statement::Kernel;
 use super::tile::{Tile, for_each_group};
@@ -36,6 +37,7 @@ pub struct Stencil<'a, F, B, A, X, const POSITIONS: usize, const STEP: usize, co
 }
 
 /// The part of a stencil's geometry that needs no code of its own.
+#[derive(Clone, Copy)]
 pub struct Sweep {
     pub images: usize,
     /// The lines of an image, and the cells in each.
@@ -43,6 +45,8 @@ pub struct Sweep {
     pub line_len: usize,
     /// The lines of its result.
     pub lines: usize,
+    /// The distance between those.
+    pub result_stride: usize,
     /// How the filter moves from line to line, and the lines of padding before the first.
     pub taps: usize,
     pub dilation: usize,
@@ -119,9 +123,7 @@ impl<F: Filter, Before: Unary, After: Unary, X: Location, const STEP: usize, con
 
     const fn parts<P: LaneLayout>(positions: usize) -> [Part<Self, P>; 4] {
         let height = Self::budget::<P>().height_for_line(positions, F::IS_BY_CHANNEL);
-        with_constant!(GROUPS = height, one of [1 2 3 4 5 6 7 8 9 10 11 12] => {
-            Self::parts_of_height::<P, GROUPS>()
-        })
+        with_up_to_16!(GROUPS = height => Self::parts_of_height::<P, GROUPS>())
     }
 
     const fn parts_of_height<P: LaneLayout, const GROUPS: usize>() -> [Part<Self, P>; 4] {
@@ -144,7 +146,7 @@ impl<F: Filter, Before: Unary, After: Unary, X: Location, const STEP: usize, con
         if tiling.is_empty() {
             return None;
         }
-        Some(with_vectors!(VECTORS = tiling.vectors => {
+        Some(with_up_to_16!(VECTORS = tiling.vectors => {
             Self::columns::<P, GROUPS, VECTORS, PARTIALS, LAST_PANEL, LAST_TILE>
         }))
     }
@@ -191,7 +193,7 @@ impl<F: Filter, Before: Unary, After: Unary, X: Location, const STEP: usize, con
         Images { x, addend, y }: &mut Images<P::Cell>,
     ) -> Option<()> {
         let (sweep, positions, (weights, bias)) =
-            (self.sweep, self.positions, self.filter.parameters());
+            (*self.sweep, self.positions, self.filter.parameters());
         let (weights, bias) = match F::IDENTITY {
             Some(_) => (weights, bias),
             None => (
@@ -199,8 +201,12 @@ impl<F: Filter, Before: Unary, After: Unary, X: Location, const STEP: usize, con
                 part(bias, output, Tile::<P, GROUPS, VECTORS, PARTIALS>::CELLS)?,
             ),
         };
+        let Sweep { runs, run_stride, .. } = sweep;
+        let to_next_line = (sweep.dilation * sweep.line_len).wrapping_sub((runs - 1) * run_stride);
         for image in 0..sweep.images {
             for line in 0..sweep.lines {
+                let (taps, start) = sweep.taps_of(image, line);
+                let line = image * sweep.lines + line;
                 for tile in 0..positions.div_ceil(GROUPS) {
                     let first = (tile * GROUPS).min(positions - GROUPS);
                     let mut tile = match F::IDENTITY {
@@ -209,20 +215,28 @@ impl<F: Filter, Before: Unary, After: Unary, X: Location, const STEP: usize, con
                         }
                         None => Tile::new(lanes, bias),
                     };
-                    for tap in 0..sweep.taps {
-                        let Some(start) = sweep.input_line(image, line, tap) else { continue };
-                        for run in 0..sweep.runs {
-                            let x = x.get(start + first * STEP + run * sweep.run_stride..)?;
-                            let run =
-                                Run { index: tap * sweep.runs + run, x, output, weights, stride };
-                            self.filter
-                                .accumulate::<P, STEP, GROUPS, VECTORS, PARTIALS>(&mut tile, run)?;
-                        }
+                    let (mut at, mut left) = (start.wrapping_add(first * STEP), runs);
+                    for index in taps.start * runs..taps.end * runs {
+                        let run = Run { index, x: x.get(at..)?, output, weights, stride };
+                        self.filter
+                            .accumulate::<P, STEP, GROUPS, VECTORS, PARTIALS>(&mut tile, run)?;
+                        (at, left) = match left {
+                            1 => (at.wrapping_add(to_next_line), runs),
+                            _ => (at + run_stride, left - 1),
+                        };
                     }
-                    let start = ((image * sweep.lines + line) * positions + first) * OUTPUTS;
-                    let addend =
-                        if X::EXISTS { part(addend, start, GROUPS * OUTPUTS)? } else { &[] };
-                    self.finish(tile, bias, output, addend, part_mut(y, start, GROUPS * OUTPUTS)?)?;
+                    let addend = match X::EXISTS {
+                        true => {
+                            part(addend, (line * positions + first) * OUTPUTS, GROUPS * OUTPUTS)?
+                        }
+                        false => &[],
+                    };
+                    let y = part_mut(
+                        y,
+                        line * sweep.result_stride + first * OUTPUTS,
+                        GROUPS * OUTPUTS,
+                    )?;
+                    self.finish(tile, bias, output, addend, y)?;
                 }
             }
         }
@@ -254,11 +268,20 @@ impl<F: Filter, Before: Unary, After: Unary, X: Location, const STEP: usize, con
 }
 
 impl Sweep {
-    /// Where the line starts that a tap reads for a line of the result, unless it is padding.
+    /// The taps that see no padding from a line of the result, and where the first one's line starts.
     #[inline(always)]
-    fn input_line(&self, image: usize, line: usize, tap: usize) -> Option<usize> {
-        let line = (line * self.stride + tap * self.dilation).wrapping_sub(self.padding);
-        (line < self.input_lines).then(|| (image * self.input_lines + line) * self.line_len)
+    fn taps_of(&self, image: usize, line: usize) -> (Range<usize>, usize) {
+        let seen =
+            |tap: usize| (line * self.stride + tap * self.dilation).wrapping_sub(self.padding);
+        let mut taps = 0..self.taps;
+        while !taps.is_empty() && seen(taps.start) >= self.input_lines {
+            taps.start += 1;
+        }
+        while !taps.is_empty() && seen(taps.end - 1) >= self.input_lines {
+            taps.end -= 1;
+        }
+        let first = (image * self.input_lines).wrapping_add(seen(taps.start));
+        (taps, first.wrapping_mul(self.line_len))
     }
 }
 

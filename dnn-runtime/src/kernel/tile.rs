@@ -13,7 +13,7 @@ use crate::simd::Vector;
 /// this loop too large to unroll.
 macro_rules! for_each_group {
     ($group:ident => $body:expr) => {
-        for_each_group!($group in 0 1 2 3 4 5 6 7 8 9 10 11 => $body)
+        for_each_group!($group in 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 => $body)
     };
     ($group:ident in $($index:literal)* => $body:expr) => {
         const { assert!(GROUPS <= [$($index),*].len(), "a tile is taller than this list") };

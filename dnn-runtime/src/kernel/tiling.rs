@@ -9,7 +9,7 @@ pub const SHORT_TILE: usize = 2;
 /// The groups in a tile of time steps, which makes 64 of them on the widest vectors.
 pub const STEPS_TILE: usize = 4;
 /// The most positions in a tile of a stencil.
-const LINE_TILE: usize = 12;
+const LINE_TILE: usize = 16;
 /// The widest tile, in vectors.
 const VECTORS: usize = 16;
 /// The most sums that a tile holds.

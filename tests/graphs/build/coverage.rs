@@ -27,7 +27,7 @@ cases!(OPS, op_name, Op:
     Op::Gate(..), Op::State { .. }, Op::History { .. },
 );
 cases!(KERNELS, kernel_name, Kernel:
-    Kernel::Dense(..), Kernel::Activate(_), Kernel::Elementwise(_), Kernel::Rowwise(_),
+    Kernel::Dense(..), Kernel::BackAndForth(_), Kernel::Activate(_), Kernel::Elementwise(_), Kernel::Rowwise(_),
     Kernel::Reduce(_), Kernel::ReduceColumns { .. }, Kernel::MatMul(..), Kernel::Copy(..),
     Kernel::Lookup { table: None, .. }, Kernel::Lookup { .. }, Kernel::RowLoop { .. },
     Kernel::Convolution { taps: None, .. }, Kernel::Convolution { adds: true, .. },
