@@ -93,6 +93,9 @@ def main() -> None:
     r = nodes(0, 0.535 * np.pi)
     minimax("sin", [r**k for k in (3, 5, 7, 9)], np.sin(r) - r, np.sin(r))
 
+    t = nodes(0, 1)
+    minimax("atan", [t**k for k in range(3, 19, 2)], np.arctan(t) - t, np.arctan(t))
+
     pi = precise_pi()
     parts("pi, fused", pi, [24, 24, 24])
     parts("pi, not fused", pi, [12, 12, 12, 24])

@@ -6,7 +6,7 @@ use crate::files::{FilePath, SourceFile};
 use crate::graph::Network;
 use crate::schedule::Routine;
 use crate::storage::Storage;
-use crate::table::{Ports, TableRow};
+use crate::table::{LayerRow, Summary, TableRow};
 use crate::trace::Trace;
 
 pub struct Model {
@@ -17,9 +17,9 @@ pub struct Model {
     pub trace: Option<Trace>,
     /// Absent if the weights are values.
     pub embedding: Option<Embedding>,
-    /// Present if an ONNX model has several inputs or several outputs.
-    pub ports: Option<Ports>,
-    /// Advice for the docs of an ONNX model whose inputs and outputs look like state.
+    /// Present if the file brings its own graph.
+    pub summary: Option<Summary>,
+    /// Advice for the docs of a model whose inputs and outputs look like state.
     pub state_hint: Option<String>,
     /// The layers whose weights are values. Empty if the weights come from a file.
     pub fields: Vec<Field>,
@@ -27,6 +27,13 @@ pub struct Model {
     pub constants: UserConstants,
     /// Present if the network takes one time step at a time.
     pub stream: Option<Stream>,
+}
+
+impl Model {
+    /// If there are any, [`Self::table`] is empty.
+    pub fn layers(&self) -> &[LayerRow] {
+        self.summary.as_ref().map_or(&[], |summary| &summary.layers)
+    }
 }
 
 /// What a file says about a stream, beside what it computes.

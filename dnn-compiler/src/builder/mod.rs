@@ -46,7 +46,7 @@ pub use {
     contract::Operand,
     convolution::Filters,
     memory::{State, within_state_limit},
-    modules::{Module, Named},
+    modules::{LayerStart, Module, Named, Role, Shaped},
     norm::BatchNorm,
     pad::Padding,
     sliding::Pooling,

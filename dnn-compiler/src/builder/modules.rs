@@ -1,27 +1,54 @@
-//! Remembers which nodes are one layer to a model's author, for the table of steps.
+//! Remembers which nodes are one layer or operator to a model's author, for the table of layers.
 
 use std::rc::Rc;
 
 use super::nodes::TensorBuilder;
 use super::tensor::{Data, Tensor};
+use super::value_info::Dependence;
 use crate::graph::Value;
 
-/// A layer that lowers to many nodes.
+/// Something that the author wrote, and that depends on the input.
 #[derive(Clone)]
 pub struct Module {
+    pub role: Role,
+    /// What it does, as `conv(kernel = [3, 3]) relu`.
+    pub label: String,
+    /// From the file, and often empty.
     pub name: String,
-    pub input: Value,
-    /// What else it reads, such as its first states.
-    pub other_inputs: Vec<Value>,
-    /// The first is its output. There is at least one.
-    pub results: Vec<Value>,
+    /// Those that are not constants. There is at least one.
+    pub inputs: Vec<Shaped>,
+    pub results: Vec<Shaped>,
     /// Modules that are tied have the same allocations.
     pub weights: Vec<Rc<[f32]>>,
 }
 
+#[derive(Clone)]
+pub struct Shaped {
+    pub value: Value,
+    pub dims: Vec<usize>,
+}
+
+/// How a module is shown. A format whose operators are smaller than layers needs all but the first.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// It has a row, and a model with one is not shown as a chain.
+    Layer,
+    /// It has a row.
+    Step,
+    /// It may share the row of the layer before it.
+    Activation,
+    /// Several may make one function. Its weights count only where they are a layer's bias.
+    Arithmetic,
+    /// It has a row, unless it is part of a norm.
+    Reduction,
+    /// It only arranges numbers for the next operator, and has no row.
+    Movement,
+    /// It stands for the caller, who reads its inputs.
+    Caller,
+}
+
 /// A layer as its author knows it.
 #[derive(Clone, Copy, Default)]
-#[allow(dead_code)]
 pub struct Named<'a> {
     /// In snake case, as `conv` or `batch_norm`, and never text from the file. The kernel, stride
     /// and groups of a convolution or a pooling in it are added.
@@ -38,10 +65,8 @@ pub struct Named<'a> {
 
 /// How many modules there were when a layer began.
 #[derive(Clone, Copy)]
-#[allow(dead_code)]
 pub struct LayerStart(usize);
 
-#[allow(dead_code)]
 impl TensorBuilder {
     pub fn begin_layer(&self) -> LayerStart {
         LayerStart(self.modules.borrow().len())
@@ -49,39 +74,65 @@ impl TensorBuilder {
 
     /// Makes one row in the table of all that was built since `start`.
     pub fn end_layer(&self, start: LayerStart, layer: Named) {
-        let inner = self.modules.borrow_mut().split_off(start.0);
-        let settings = inner.iter().find_map(|inner| Some(&inner.name[inner.name.find('(')?..]));
-        let activation = layer.activation.map(|name| format!(" {name}")).unwrap_or_default();
-        let label = format!("{}{}{activation}", layer.kind, settings.unwrap_or_default());
-        let [inputs, weights, results] =
-            [layer.inputs, layer.weights, layer.results].map(Vec::from_iter);
-        self.module(label, &inputs, &weights, &results);
+        self.end_operator(start, Role::Layer, layer);
     }
 
-    /// Notes that the layer `name` has made `results` of `inputs`.
-    pub fn module(
+    /// As [`Self::end_layer`], for what may be only a part of a layer. It is a whole one if the
+    /// builder has noted a layer in it.
+    pub fn end_operator(&self, start: LayerStart, role: Role, named: Named) {
+        let inner = self.modules_since(start);
+        let sliding = inner.iter().find_map(|inner| inner.label.split_once('('));
+        let mut label = match sliding {
+            Some((kind, settings)) if kind.starts_with("causal_") => {
+                format!("causal_{}({settings}", named.kind)
+            }
+            Some((_, settings)) => format!("{}({settings}", named.kind),
+            None => named.kind.to_owned(),
+        };
+        label.extend(named.activation.map(|activation| format!(" {activation}")));
+        self.note(if inner.is_empty() { role } else { Role::Layer }, label, named);
+    }
+
+    /// Notes one of the builder's own layers.
+    pub(super) fn module(
         &self,
-        name: String,
+        label: String,
         inputs: &[&Tensor],
         weights: &[&Tensor],
         results: &[&Tensor],
     ) {
-        let value =
-            |x: &&Tensor| if let Data::Computed(value) = x.data { Some(value) } else { None };
+        let [inputs, weights, results] =
+            &[inputs, weights, results].map(|all| Vec::from_iter(all.iter().copied().cloned()));
+        self.note(Role::Layer, label, Named { inputs, weights, results, ..Named::default() });
+    }
+
+    fn note(&self, role: Role, label: String, named: Named) {
+        let shaped = |x: &Tensor| match x.data {
+            Data::Computed(value) if self.dependence(x) > Dependence::Constants => {
+                Some(Shaped { value, dims: x.shape.dims.clone() })
+            }
+            _ => None,
+        };
         let numbers =
-            |x: &&Tensor| if let Data::Floats(all) = &x.data { Some(all.clone()) } else { None };
-        let inputs: Vec<Value> = inputs.iter().filter_map(value).collect();
-        let Some((&input, others)) = inputs.split_first() else { return };
-        let results: Vec<Value> = results.iter().filter_map(value).collect();
-        if results.iter().min().is_some_and(|&first| first > input) {
-            let computed_weights = weights.iter().filter_map(value);
-            let other_inputs = others.iter().copied().chain(computed_weights).collect();
-            let weights = weights.iter().filter_map(numbers).collect();
-            self.modules.borrow_mut().push(Module { name, input, other_inputs, results, weights });
+            |x: &Tensor| if let Data::Floats(all) = &x.data { Some(all.clone()) } else { None };
+        let [inputs, results]: [Vec<_>; 2] =
+            [named.inputs, named.results].map(|all| all.iter().filter_map(shaped).collect());
+        if !inputs.is_empty() && !results.is_empty() {
+            let (name, weights) = (named.name.to_owned(), named.weights.iter().filter_map(numbers));
+            let module = Module { role, label, name, inputs, results, weights: weights.collect() };
+            self.modules.borrow_mut().push(module);
         }
     }
 
-    pub fn modules(&self) -> Vec<Module> {
+    /// Takes the modules that were noted since `start`.
+    pub fn modules_since(&self, start: LayerStart) -> Vec<Module> {
+        self.modules.borrow_mut().split_off(start.0)
+    }
+
+    /// Takes all modules of a model that has these `outputs`.
+    pub fn modules(&self, outputs: &[Tensor]) -> Vec<Module> {
+        let named = Named { inputs: outputs, results: outputs, ..Named::default() };
+        self.note(Role::Caller, String::new(), named);
         self.modules.take()
     }
 }

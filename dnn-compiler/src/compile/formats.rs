@@ -9,7 +9,7 @@ use crate::declaration::{Chain, File, Options};
 use crate::error::{Error, Errors, Refusal};
 use crate::files::Files;
 use crate::optimize::optimize;
-use crate::table::Ports;
+use crate::table::Summary;
 use crate::tensors::{self, Format, TensorFile};
 use crate::text::printable;
 
@@ -17,7 +17,7 @@ use crate::text::printable;
 pub struct Imported {
     /// Its network is optimized.
     pub lowered: Lowered,
-    pub ports: Option<Ports>,
+    pub summary: Option<Summary>,
     /// The shape of a model's largest tensor. No chain can pass the limits of a schedule.
     pub largest: Option<Vec<usize>>,
     /// What only `check` can confirm.
@@ -67,7 +67,7 @@ fn from_tensors(chain: Option<&Chain>, file: &File, stored: TensorFile) -> Resul
     let mut lowered = chain::lower(chain, Some(binding))?;
     lowered.constants.assertions.extend(widths);
     lowered.network = optimize(lowered.network, storage_of(file));
-    Ok(Imported { lowered, ports: None, largest: None, doubt, state_hint: None })
+    Ok(Imported { lowered, summary: None, largest: None, doubt, state_hint: None })
 }
 
 #[cfg(feature = "json")]
@@ -92,7 +92,7 @@ fn from_json(
     };
     let imported = audio::import(format, object, chain, file).map(|(mut lowered, largest)| {
         lowered.network = optimize(lowered.network, storage_of(file));
-        Imported { lowered, ports: None, largest: Some(largest), doubt: None, state_hint: None }
+        Imported { lowered, summary: None, largest: Some(largest), doubt: None, state_hint: None }
     });
     Ok((if format == Format::Nam { Content::Nam } else { Content::Rtneural }, imported))
 }

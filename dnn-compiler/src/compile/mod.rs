@@ -37,7 +37,7 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
     let File { path, options } = file;
     let mut files = Files::beside_manifest();
     let (content, imported) = formats::import(chain, file, &mut files)?;
-    let (Imported { lowered, ports, largest, doubt, state_hint }, ()) =
+    let (Imported { lowered, summary, largest, doubt, state_hint }, ()) =
         both(imported, options_apply(file, content))?;
     let sources = files.sources().to_vec();
 
@@ -61,7 +61,7 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
     let samples = options.check.as_ref().map(|check| check.value.value.clone());
     Ok(Model {
         embedding: Some(Embedding { storage, sources, samples }),
-        ports,
+        summary,
         state_hint,
         ..model
     })
@@ -110,7 +110,7 @@ fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
         forward,
         trace,
         embedding: None,
-        ports: None,
+        summary: None,
         state_hint: None,
         fields,
         table,

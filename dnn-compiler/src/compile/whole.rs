@@ -10,7 +10,7 @@ use crate::error::{Error, Refusal};
 use crate::import::{Import, Source};
 use crate::model::Stream;
 use crate::optimize::optimize;
-use crate::table::Ports;
+use crate::table::Summary;
 
 /// What `front_end` makes of a file's `bytes`.
 pub(super) fn from_graph(
@@ -43,22 +43,17 @@ fn finish(
     import: Import,
 ) -> Result<Imported, Error> {
     let Import { network, inputs, outputs, largest, modules, state_hint } = import;
-    let with_modules = (!modules.is_empty()).then(|| describe::table_with(&network, &modules));
+    let layers = describe::layers(&network, modules);
     let network = optimize(network, storage_of(file));
     let assertions = match chain {
         Some(chain) => describe::verify(chain, &network, file.path.value.shown())?,
         None => Vec::new(),
     };
-    let ports = (inputs.len() > 1 || outputs.len() > 1).then_some(Ports { inputs, outputs });
+    let table = if layers.is_empty() { describe::table(&network) } else { Vec::new() };
+    let summary = Some(Summary { inputs, outputs, layers });
     let constants = UserConstants { assertions, ..UserConstants::default() };
-    let lowered = Lowered {
-        table: with_modules.unwrap_or_else(|| describe::table(&network)),
-        network,
-        fields: Vec::new(),
-        constants,
-        stream,
-    };
-    Ok(Imported { lowered, ports, largest: Some(largest), doubt: None, state_hint })
+    let lowered = Lowered { table, network, fields: Vec::new(), constants, stream };
+    Ok(Imported { lowered, summary, largest: Some(largest), doubt: None, state_hint })
 }
 
 /// An ONNX model before any optimization, which tests compare the compiled code with.

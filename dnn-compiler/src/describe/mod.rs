@@ -1,31 +1,22 @@
-//! Reads an optimized ONNX graph as the steps of a chain: for its table, and to check a chain.
+//! Reads a model that brings its own graph as layers or as the steps of a chain: for its table, and
+//! to check a chain.
 
-mod modules;
+mod arithmetic;
+mod layers;
 mod outline;
 mod steps;
 mod verify;
 
+pub use layers::layers;
 pub use verify::verify;
 
-use self::modules::{Collapsed, Labels};
 use self::steps::GraphStep;
-use crate::builder::Module;
 use crate::graph::{Graph, Network, Op, Value};
 use crate::table::TableRow;
 
 /// The rows that the graph's chain would have, with short names for what no chain can say.
 pub fn table(network: &Network) -> Vec<TableRow> {
-    rows(network, &Labels::new())
-}
-
-/// The table of a network that is not optimized yet, with one row for each of its `modules`.
-pub fn table_with(network: &Network, modules: &[Module]) -> Vec<TableRow> {
-    let Collapsed { network, labels } = modules::collapse(network, modules);
-    rows(&network, &labels)
-}
-
-fn rows(network: &Network, labels: &Labels) -> Vec<TableRow> {
-    let (graph, mut steps) = (&network.graph, steps::labelled(network, labels));
+    let (graph, mut steps) = (&network.graph, steps::of(network));
     // To cut states apart and to join them again is no step of the author's.
     let for_result = Graph { outputs: vec![graph.result()], ..graph.clone() }.needed();
     steps.retain(|step| {

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::fmt::{self, Display};
 
-use super::modules::Labels;
 use crate::declaration::Activation;
 use crate::graph::{
     Binary, Graph, Layer, Network, Op, ParameterId, Parameters, RowFunction, Unary, Value,
@@ -42,15 +41,7 @@ pub struct Affine<'a> {
 type Constant<'a> = (Binary, &'a [f32]);
 
 /// In the order that they start. The network has been optimized, so constants are second operands.
-pub fn of(network: &Network) -> Vec<GraphStep<'_>> {
-    labelled(network, &Labels::new())
-}
-
-/// As [`of`], where some dense layers stand for modules.
-pub fn labelled<'a>(
-    Network { graph, parameters }: &'a Network,
-    labels: &Labels,
-) -> Vec<GraphStep<'a>> {
+pub fn of(Network { graph, parameters }: &Network) -> Vec<GraphStep<'_>> {
     let mut grouping = Grouping {
         graph,
         parameters,
@@ -59,7 +50,7 @@ pub fn labelled<'a>(
         counted: HashSet::new(),
         last: Graph::INPUT,
     };
-    graph.iter().filter_map(|(value, _)| grouping.step(value, labels)).collect()
+    graph.iter().filter_map(|(value, _)| grouping.step(value)).collect()
 }
 
 struct Grouping<'a> {
@@ -75,7 +66,7 @@ struct Grouping<'a> {
 
 impl<'a> Grouping<'a> {
     /// The step that starts at `first`, if one does.
-    fn step(&mut self, first: Value, labels: &Labels) -> Option<GraphStep<'a>> {
+    fn step(&mut self, first: Value) -> Option<GraphStep<'a>> {
         let graph = self.graph;
         let (op, len) = (&graph[first].op, graph[first].len);
         let varies = |x: &Value| graph.parameter_behind(*x).is_none();
@@ -87,10 +78,6 @@ impl<'a> Grouping<'a> {
         let mut rows = 1;
         let (kind, params) = match *op {
             Op::Input(_) | Op::Parameter(_) | Op::Yielded(..) | Op::State { .. } => return None,
-            Op::Dense(layer, _) if labels.contains_key(&layer.weights) => {
-                let (name, params) = &labels[&layer.weights];
-                (other(name), *params)
-            }
             Op::Dense(layer, _) => {
                 rows = len / layer.outputs;
                 self.dense(layer)

@@ -98,7 +98,7 @@ impl<'m> Inputs<'m> {
     /// Those that the caller passes.
     pub fn ports(&self) -> impl Iterator<Item = Port> {
         self.given().filter_map(|Input { name, example, .. }| {
-            Some(Port { name: (*name).to_owned(), width: example.as_ref().ok()?.1.len() })
+            Some(Port::new(name, &example.as_ref().ok()?.1.dims))
         })
     }
 

@@ -111,12 +111,12 @@ pub fn import(
     }
 
     let mut results: Vec<Tensor> = results.into_iter().flatten().collect();
+    let modules = builder.modules(&results);
     outputs::feed_back(&builder, &feedback, &results.split_off(chosen.len()), &names)?;
     builder.confirm_feedback().map_err(|fault| fault.refusal.clone().at(path_site))?;
-    let port =
-        |(&at, x): (&usize, &Tensor)| Port { name: names[at].to_owned(), width: x.shape.len() };
+    let port = |(&at, x): (&usize, &Tensor)| Port::new(names[at], &x.shape.dims);
     let outputs = wanted.iter().zip(&results).map(port).collect();
-    let (largest, modules) = (builder.largest(), builder.modules());
+    let largest = builder.largest();
     let network =
         builder.join(&results).and_then(|output| builder.finish(&output)).map_err(refuse)?;
     Ok(Import { network, inputs: inputs.ports().collect(), outputs, largest, modules, state_hint })

@@ -5,6 +5,7 @@
 
 mod decode;
 mod interleaved;
+mod naming;
 mod node;
 mod ops;
 mod proto;

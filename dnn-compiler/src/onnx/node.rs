@@ -42,7 +42,7 @@ pub struct OnnxNode<'a> {
     pub opset: i64,
     /// The tensor in the attribute `value`.
     pub value: Option<Tensor>,
-    proto: &'a proto::Node,
+    pub proto: &'a proto::Node,
     /// What messages call this node.
     pub subject: &'a str,
     inputs: Vec<(Item, Cell<bool>)>,
@@ -84,6 +84,10 @@ impl<'a> OnnxNode<'a> {
             )));
         }
         Ok(())
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = &Item> {
+        self.inputs.iter().map(|(item, _)| item)
     }
 
     pub fn tensors(&self) -> impl Iterator<Item = &Tensor> {

@@ -1,4 +1,4 @@
-//! The fields of `onnx.proto` that affect a model's results, under their numbers there.
+//! The fields of `onnx.proto` that affect a model's results or name its layers, under their numbers there.
 //!
 //! Doc strings and metadata often hold the exporter's file paths. They are not declared, so they
 //! are never decoded. A new field that holds a message also belongs in `decode::MessageKind`.
@@ -67,6 +67,8 @@ pub struct Node {
     pub inputs: Vec<String>,
     #[prost(string, repeated, tag = "2")]
     pub outputs: Vec<String>,
+    #[prost(bytes = "vec", tag = "3")]
+    pub name: Vec<u8>,
     #[prost(string, tag = "4")]
     pub operator: String,
     #[prost(message, repeated, tag = "5")]

@@ -5,7 +5,8 @@ use quote::quote;
 
 use dnn_compiler::constants::Count;
 use dnn_compiler::files::SourceFile;
-use dnn_compiler::table::TableRow;
+use dnn_compiler::model::Model;
+use dnn_compiler::table::{LayerRow, Port, TableRow};
 use dnn_compiler::text::printable;
 
 use super::context::Context;
@@ -15,19 +16,29 @@ pub fn documentation(cx: &Context) -> TokenStream {
         None => "whose weights are values".to_owned(),
         Some(embedding) => format!("embedded from {}", markdown(embedding.sources[0].path.shown())),
     };
-    let mut lines = vec![
-        String::new(),
-        format!("A neural network {weights}."),
-        String::new(),
-        "| Step | Inputs | Outputs | Parameters | Tensors |".to_owned(),
-        "|---|--:|--:|--:|---|".to_owned(),
-    ];
+    let mut lines = vec![String::new(), format!("A neural network {weights}."), String::new()];
+    let row = |cells: [String; 5]| format!("| {} |", cells.map(|cell| markdown(&cell)).join(" | "));
+    if let layers @ [_, ..] = cx.model.layers() {
+        let heading = ["| Layer | Inputs | Outputs | Parameters | Name |", "|---|---|---|--:|---|"];
+        lines.extend(heading.map(str::to_owned));
+        lines.extend(layers.iter().map(LayerRow::cells).map(row));
+    } else {
+        let heading =
+            ["| Step | Inputs | Outputs | Parameters | Tensors |", "|---|--:|--:|--:|---|"];
+        lines.extend(heading.map(str::to_owned));
+    }
     let count = |count: &Count| markdown(&count.to_string());
     for TableRow { step, inputs, outputs, params, tensors } in &cx.model.table {
         let tensors: Vec<_> = tensors.iter().map(|name| markdown(name)).collect();
         let cells =
             [markdown(step), count(inputs), count(outputs), count(params), tensors.join(", ")];
         lines.push(format!("| {} |", cells.join(" | ")));
+    }
+    if cx.model.summary.is_some() {
+        lines.push(String::new());
+        lines.extend(ports(cx.model).map(|(side, Port { name, shape, .. })| {
+            format!("- The {side} “{}” is `{shape:?}`.", markdown(name))
+        }));
     }
     if let Some(hint) = &cx.model.state_hint {
         let lead = "Some of its inputs and outputs look like state:";
@@ -48,15 +59,55 @@ pub fn display(cx: &Context) -> TokenStream {
         }
     });
     let sources = model.embedding.iter().flat_map(|embedding| &embedding.sources);
-    let checksums: String = sources.map(checksum_line).collect();
+    let port_line =
+        |(side, port): (_, &Port)| format!("\n{side}: {} {:?}", printable(&port.name), port.shape);
+    let footer: String = ports(model).map(port_line).chain(sources.map(checksum_line)).collect();
+    let write = match model.layers() {
+        [] => quote!(#rt::write_table(__formatter, const { &[#(#rows),*] }, #footer)),
+        layers => {
+            let text = aligned(layers) + &footer;
+            quote!(::core::fmt::Formatter::write_str(__formatter, #text))
+        }
+    };
     quote! {
         impl ::core::fmt::Display for #name {
             #[inline]
             fn fmt(&self, __formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-                #rt::write_table(__formatter, const { &[#(#rows),*] }, #checksums)
+                #write
             }
         }
     }
+}
+
+/// Each named input and output, with its side.
+fn ports(model: &Model) -> impl Iterator<Item = (&str, &Port)> {
+    let sides =
+        model.summary.iter().flat_map(|all| [("input", &all.inputs), ("output", &all.outputs)]);
+    sides.flat_map(|(side, ports)| ports.iter().map(move |port| (side, port)))
+}
+
+/// The table of layers as text, all of which is known here.
+fn aligned(layers: &[LayerRow]) -> String {
+    /// A longer cell pushes on only the rest of its own row.
+    const WIDEST: usize = 60;
+
+    let params: usize = layers.iter().map(|row| row.params).sum();
+    let mut heading = LayerRow::HEADINGS.map(str::to_owned);
+    if layers.iter().all(|row| row.name.is_empty()) {
+        heading[4].clear();
+    }
+    let total = ["total", "", "", &params.to_string(), ""].map(str::to_owned);
+    let rows: Vec<_> =
+        [heading].into_iter().chain(layers.iter().map(LayerRow::cells)).chain([total]).collect();
+    let [a, b, c, d] = [0, 1, 2, 3].map(|column| {
+        rows.iter().map(|row| row[column].len()).filter(|&len| len <= WIDEST).max().unwrap_or(0)
+    });
+    let line = |[layer, inputs, outputs, params, name]: &[String; 5]| {
+        let line =
+            format!("{layer:a$}  {inputs:b$}  {outputs:c$}  {params:>d$}  {}", printable(name));
+        line.trim_end().to_owned()
+    };
+    Vec::from_iter(rows.iter().map(line)).join("\n")
 }
 
 /// What `cksum` prints in the file's folder.

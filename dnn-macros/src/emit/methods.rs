@@ -24,7 +24,8 @@ pub fn stack_bound(cx: &Context, routine: &Routine, cost: &TokenStream) -> Optio
 /// Those that streams have too.
 pub fn constants(cx: &Context) -> TokenStream {
     let (rt, [inputs, outputs]) = (&cx.rt, cx.ends());
-    let params = cx.model.table.iter().map(|row| cx.count(&row.params));
+    let of_layers = cx.model.layers().iter().map(|row| cx.count(&row.params.into()));
+    let params = cx.model.table.iter().map(|row| cx.count(&row.params)).chain(of_layers);
     quote! {
         /// The numbers in one input.
         pub const INPUTS: #rt::usize = #inputs;

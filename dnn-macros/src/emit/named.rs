@@ -1,4 +1,4 @@
-//! `forward_named`, and its structs with a field for each input and output of an ONNX model.
+//! `forward_named`, and its structs with a field for each input and output of a model.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
@@ -6,10 +6,10 @@ use quote::{format_ident, quote};
 use super::context::Context;
 use super::describe::markdown;
 use super::methods::stack_bound;
-use dnn_compiler::table::{Port, Ports};
+use dnn_compiler::table::{Port, Summary};
 
 pub fn definitions(cx: &Context) -> Option<TokenStream> {
-    let Ports { inputs, outputs } = cx.model.ports.as_ref()?;
+    let Summary { inputs, outputs, .. } = with_several_ports(cx)?;
     let definition = |suffix, side, ports: &[Port]| {
         let fields = ports.iter().zip(field_names(side, ports)).map(|(port, field)| {
             (format!(" The model's {side} “{}”.", markdown(&port.name)), field, port.width)
@@ -27,7 +27,7 @@ pub fn definitions(cx: &Context) -> Option<TokenStream> {
 pub fn method(cx: &Context) -> Option<TokenStream> {
     let Context { rt, name, model, .. } = cx;
     let ([width, _], bound) = (cx.ends(), stack_bound(cx, &model.forward, &quote!(__COST)));
-    let Ports { inputs, outputs } = cx.model.ports.as_ref()?;
+    let Summary { inputs, outputs, .. } = with_several_ports(cx)?;
     let (input_type, output_type) = (cx.companion("Inputs"), cx.companion("Outputs"));
     let (input_fields, output_fields) =
         (field_names("input", inputs), field_names("output", outputs));
@@ -62,6 +62,10 @@ pub fn method(cx: &Context) -> Option<TokenStream> {
             }
         }
     })
+}
+
+fn with_several_ports<'a>(cx: &'a Context) -> Option<&'a Summary> {
+    cx.model.summary.as_ref().filter(|all| all.inputs.len() > 1 || all.outputs.len() > 1)
 }
 
 fn starts(ports: &[Port]) -> impl Iterator<Item = usize> {
@@ -114,7 +118,7 @@ mod tests {
     fn any_names_become_distinct_identifiers() {
         let names =
             ["obs", "logProb", "/fc/Gemm:0", "12", "type", "self", "é", "Obs", "obs_2", "gen"];
-        let ports = names.map(|name| Port { name: name.to_owned(), width: 1 });
+        let ports = names.map(|name| Port::new(name, &[1]));
         let fields: Vec<_> = field_names("output", &ports).iter().map(Ident::to_string).collect();
         let expected = "obs log_prob fc_gemm_0 output_12 type_ self_ output obs_2 obs_2_2 gen_";
         assert_eq!(fields.join(" "), expected);

@@ -16,6 +16,7 @@ mod sliding;
 
 use std::ops::RangeInclusive;
 
+use super::naming;
 use super::node::{Item, OnnxNode};
 use super::proto::{self, ML};
 use crate::builder::TensorBuilder;
@@ -47,11 +48,13 @@ impl Lowering {
     pub fn run(self, b: &TensorBuilder, node: &mut OnnxNode) -> Outcome<Vec<Item>> {
         let (subject, severity) = (node.subject, refused::severity(node.operator()));
         let (inputs, mut items) = (Vec::from_iter(node.tensors().cloned()), Vec::new());
-        operator(b, subject, severity, &inputs, |inputs| {
+        let start = b.begin_layer();
+        let results = operator(b, subject, severity, &inputs, |inputs| {
             node.replace_tensors(inputs);
             items = self.lower(b, node)?;
             Ok(items.iter().flat_map(Item::tensors).cloned().collect())
         })?;
+        naming::note(b, start, node, &results);
         Ok(items)
     }
 

@@ -62,7 +62,7 @@ pub fn layer(b: &TensorBuilder, node: &OnnxNode, kind: CellKind) -> Result<Vec<T
     };
     let first = (0..kind.states()).map(first).collect::<Result<Vec<_>>>()?;
 
-    let (mut runs, mut present) = (Vec::new(), Vec::new());
+    let mut runs = Vec::new();
     for (direction, &is_backward) in directions.iter().enumerate() {
         let activate = |b: &TensorBuilder, place, x: &Tensor| {
             // As in ONNX Runtime, `clip` bounds the gates' sums and not the cell state.
@@ -74,7 +74,6 @@ pub fn layer(b: &TensorBuilder, node: &OnnxNode, kind: CellKind) -> Result<Vec<T
         let own = first.iter().map(|state| b.slice(state, 0, direction..direction + 1));
         let (cell, own) = (weights.cell(b, direction)?, own.collect::<Result<Vec<_>>>()?);
         let run = b.recur(&cell, &activate, &x, &own, is_backward)?;
-        present.extend(run.present);
         runs.push(
             [vec![run.sequence.with_shape(run.sequence.shape.with_ones(1, 1))], run.last].concat(),
         );
@@ -85,15 +84,6 @@ pub fn layer(b: &TensorBuilder, node: &OnnxNode, kind: CellKind) -> Result<Vec<T
         b.concat(&parts, usize::from(output == 0))
     };
     let mut results = (0..=kind.states()).map(joined).collect::<Result<Vec<_>>>()?;
-
-    let prefix = match directions {
-        [false] => "",
-        [true] => "reverse ",
-        _ => "bidirectional ",
-    };
-    let name = format!("{prefix}{}", node.operator().to_lowercase());
-    let inputs: Vec<&Tensor> = [&x].into_iter().chain(&first).collect();
-    b.module(name, &inputs, &weights.tensors, &Vec::from_iter(results.iter().chain(&present)));
     if is_batch_first {
         for (output, result) in results.iter_mut().enumerate() {
             *result = b.transpose(result, if output == 0 { &[2, 0, 1, 3] } else { &[1, 0, 2] })?;

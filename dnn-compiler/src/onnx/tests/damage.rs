@@ -6,7 +6,7 @@ use prost::Message;
 use super::operators::assert_matches;
 use super::streams::stream;
 use super::{edited, fixture, lower, proto};
-use crate::describe::table_with;
+use crate::describe::layers;
 use crate::schedule::{Unit, schedule, schedule_step};
 use crate::testing::optimize;
 
@@ -44,7 +44,7 @@ fn is_accepted(model: &[u8], time: Option<usize>) -> bool {
     };
     let [inputs, outputs] = [&import.inputs, &import.outputs]
         .map(|ports| ports.iter().map(|port| port.width).sum::<usize>());
-    assert!(table_with(&import.network, &import.modules).len() <= import.network.graph.nodes.len());
+    assert!(layers(&import.network, import.modules).len() <= import.network.graph.nodes.len());
     let network = optimize(import.network);
     assert_eq!(network.evaluate(&vec![0.5; inputs]).unwrap().len(), outputs);
     let routine = match time {
