@@ -40,6 +40,7 @@ pub enum Unary {
     Erfc,
     Sin,
     Cos,
+    Atan,
     Floor,
     Ceil,
     /// Halves go to the even neighbour.
@@ -131,6 +132,7 @@ impl Unary {
             Self::Erfc => ("erfc", "Erfc"),
             Self::Sin => ("sin", "Sin"),
             Self::Cos => ("cos", "Cos"),
+            Self::Atan => ("atan", "Atan"),
             Self::Floor => ("floor", "Floor"),
             Self::Ceil => ("ceil", "Ceil"),
             Self::Round => ("round", "Round"),
@@ -145,8 +147,8 @@ impl Unary {
             LeakyRelu(argument) | Elu(argument) => vec![argument],
             Clip(low, high) => vec![low, high],
             Relu | Selu | Gelu | GeluTanh | Silu | Mish | Softplus | Tanh | Sigmoid | GateTanh
-            | GateSigmoid | Neg | Abs | Sqrt | Exp | Log | Erf | Erfc | Sin | Cos | Floor
-            | Ceil | Round | Trunc => vec![],
+            | GateSigmoid | Neg | Abs | Sqrt | Exp | Log | Erf | Erfc | Sin | Cos | Atan
+            | Floor | Ceil | Round | Trunc => vec![],
         }
     }
 
@@ -218,6 +220,7 @@ impl Unary {
             Self::Erfc => libm::erfc(x),
             Self::Sin => x.sin(),
             Self::Cos => x.cos(),
+            Self::Atan => x.atan(),
             Self::Floor => x.floor(),
             Self::Ceil => x.ceil(),
             Self::Round => x.round_ties_even(),

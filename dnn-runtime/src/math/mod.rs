@@ -5,6 +5,7 @@
 //! `scripts/coefficients.py` derives the coefficients.
 
 mod arithmetic;
+mod atan;
 mod erf;
 mod exp;
 mod gates;
@@ -18,6 +19,7 @@ mod sin_cos;
 mod tanh;
 
 pub use arithmetic::*;
+pub use atan::*;
 pub use erf::*;
 pub use exp::Exp;
 pub(crate) use exp::bounded_exp;

@@ -166,6 +166,7 @@ functions! {
     erfc: rt::Erfc, Relative, 0.0, 2.0, libm::erfc;
     sin: rt::Sin, Ulps, -1.0, 1.0, f64::sin;
     cos: rt::Cos, Ulps, -1.0, 1.0, f64::cos;
+    atan: rt::Atan, Ulps, -FRAC_PI_2 as f32, FRAC_PI_2 as f32, f64::atan;
     floor: rt::Floor, Exact, -INFINITY, INFINITY, f64::floor;
     ceil: rt::Ceil, Exact, -INFINITY, INFINITY, f64::ceil;
     round: rt::Round, Exact, -INFINITY, INFINITY, f64::round_ties_even;
@@ -185,6 +186,8 @@ fn landmarks_are_exact() {
     check(rt::Sin, FRAC_PI_2 as f32, 1.0);
     check(rt::Cos, 0.0, 1.0);
     check(rt::Cos, std::f32::consts::PI, -1.0);
+    check(rt::Atan, 0.0, 0.0);
+    check(rt::Atan, -INFINITY, -FRAC_PI_2 as f32);
     check(rt::Erf, 0.0, 0.0);
     check(rt::Erf, -4.0, -1.0);
     check(rt::Erfc, 0.0, 1.0);

@@ -77,6 +77,11 @@ fn cos() {
 }
 
 #[test]
+fn atan() {
+    assert_bits(0, OfFirst(rt::Atan));
+}
+
+#[test]
 fn erf() {
     assert_bits(0x4d4a_1650, OfFirst(rt::Erf));
 }
