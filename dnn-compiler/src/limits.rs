@@ -10,6 +10,9 @@ pub const STEPS: usize = 1_024;
 pub const NESTING: usize = 8;
 /// Operations in one graph.
 pub const NODES: usize = 16_384;
+/// Turns of an ONNX `Loop`, for each of which its counters and its condition are worked out.
+#[cfg(feature = "onnx")]
+pub const TURNS: usize = 1 << 16;
 /// Kernels of distinct sizes or functions, each of which rustc compiles. No chain has so many.
 pub const KERNELS: usize = 2_500;
 /// Values that one example needs at once.

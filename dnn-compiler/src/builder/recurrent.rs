@@ -4,7 +4,7 @@ use super::fault::{Result, invalid};
 use super::nodes::TensorBuilder;
 use super::shape::Shape;
 use super::tensor::{Tensor, Type};
-use crate::graph::{GateLayout, Layer, Op, Parameter, Tuning, Unary};
+use crate::graph::{GateLayout, Layer, Op, Parameter, ParameterId, Tuning, Unary};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CellKind {
@@ -34,6 +34,8 @@ pub struct Cell {
     pub hidden: Layer,
     /// With [`CellKind::GruResetBefore`], the last gate's hidden product, which `hidden` then lacks.
     pub candidate: Option<Layer>,
+    /// The weights with which an LSTM's input, forget and output gates see its cell state.
+    pub peepholes: Option<[ParameterId; 3]>,
 }
 
 /// The places in a cell where a function is applied, which ONNX calls f, g and h.
@@ -110,6 +112,7 @@ impl TensorBuilder {
             input: layer(input, input_bias, 0, gates),
             hidden: layer(hidden, hidden_bias, 0, together),
             candidate: (together < gates).then(|| layer(hidden, hidden_bias, together, 1)),
+            peepholes: None,
         })
     }
 
@@ -185,9 +188,15 @@ impl TensorBuilder {
                 &self.add(&of_input.with_shape(shape.clone()), &of_hidden)?,
             )?]),
             CellKind::Lstm => {
-                let added = self.mul(&gate(Gate, 0)?, &gate(Candidate, 2)?)?;
-                let memory = self.add(&self.mul(&gate(Gate, 1)?, &state(1))?, &added)?;
-                Ok(vec![self.mul(&gate(Gate, 3)?, &activate(self, Output, &memory)?)?, memory])
+                let peeping = |index, peephole: usize, memory: &Tensor| {
+                    let Some(all) = cell.peepholes else { return gate(Gate, index) };
+                    let seen = self.mul(memory, &self.vector(all[peephole], cells)?)?;
+                    finish(Gate, index, self.add(&from_hidden(index)?, &seen)?)
+                };
+                let added = self.mul(&peeping(0, 0, &state(1))?, &gate(Candidate, 2)?)?;
+                let memory = self.add(&self.mul(&peeping(1, 1, &state(1))?, &state(1))?, &added)?;
+                let output = peeping(3, 2, &memory)?;
+                Ok(vec![self.mul(&output, &activate(self, Output, &memory)?)?, memory])
             }
             CellKind::Gru | CellKind::GruResetBefore => {
                 let (reset, update) = (gate(Gate, 0)?, gate(Gate, 1)?);

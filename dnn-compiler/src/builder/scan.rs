@@ -62,6 +62,12 @@ impl Turns<'_> {
         Ok(row)
     }
 
+    /// Whether `x` is known to be from before the loop.
+    pub fn comes_after(&self, x: &Tensor) -> bool {
+        let Data::Computed(value) = x.data else { return true };
+        self.states.first().into_iter().chain(self.sequences.first()).all(|port| value < port.inner)
+    }
+
     fn port(&self, x: &Tensor, shape: Shape) -> Result<(Port, Tensor)> {
         let (b, len) = (self.builder, shape.len());
         let outer = b.value(x)?;

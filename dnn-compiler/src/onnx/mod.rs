@@ -42,7 +42,7 @@ pub fn import(source: &Source, files: &mut Files) -> Result<Import, Error> {
         let tensor = |(item, name): (Outcome<Item>, &str)| match item? {
             Item::Tensor(x) => Ok(x),
             Item::Interleaved(_) => Err(unusable(b, name, path, mixes_rows())),
-            Item::Sequence(_) | Item::Absent => {
+            Item::Sequence(_) | Item::Stacked(_) | Item::Counter(_) | Item::Absent => {
                 Err(unusable(b, name, path, unsupported("it is not a tensor")))
             }
         };

@@ -1,7 +1,11 @@
 //! What each operator is to the model's author, for the table of layers.
 
+use std::rc::Rc;
+
 use super::node::{Item, OnnxNode};
-use crate::builder::tensor::{Data, Tensor};
+use super::proto;
+use crate::builder::shape::Shape;
+use crate::builder::tensor::{Data, Tensor, Type};
 use crate::builder::{LayerStart, Named, Role, TensorBuilder};
 
 /// Notes that `node` has made `results`.
@@ -13,6 +17,35 @@ pub fn note(b: &TensorBuilder, start: LayerStart, node: &OnnxNode, results: &[Te
     let (role, kind) = kind(node, inputs, result);
     let (kind, weights, name) = (&kind, &weights(node, inputs), &name(node));
     b.end_operator(start, role, Named { kind, name, inputs, weights, results, activation: None });
+}
+
+/// Notes a loop of so many turns, whose `body` was built since `start`.
+pub fn note_loop(
+    b: &TensorBuilder,
+    start: LayerStart,
+    node: &OnnxNode,
+    (body, turns): (&proto::Graph, usize),
+    inputs: &[Tensor],
+    results: &[Tensor],
+) {
+    let inner = b.modules_since(start);
+    // In a body, a vector that is only added or multiplied is a bias or a gain.
+    let is_learnt = |all: &&Rc<[f32]>| all.len() > 1 && all.iter().any(|&number| number != 1.0);
+    let weights = inner.iter().flat_map(|module| &module.weights).filter(is_learnt);
+    let tensor = |all: &Rc<[f32]>| {
+        Tensor::new(Type::Float, Shape::of([all.len()]), Data::Floats(all.clone()))
+    };
+    let weights = &Vec::from_iter(weights.map(tensor));
+    // Keras names the operators of its own cells.
+    let is_in_body =
+        |scope| body.nodes.iter().flat_map(|node| &node.outputs).any(|name| name.contains(scope));
+    let cells = [("/lstm_cell", "lstm"), ("/gru_cell", "gru"), ("/simple_rnn_cell", "rnn")];
+    let cell = cells.into_iter().find(|&(scope, _)| is_in_body(scope));
+    let kind = &cell.map_or_else(|| format!("loop({turns} turns)"), |(_, kind)| kind.to_owned());
+    b.end_layer(
+        start,
+        Named { kind, name: &name(node), inputs, weights, results, activation: None },
+    );
 }
 
 fn kind(node: &OnnxNode, inputs: &[Tensor], result: &Tensor) -> (Role, String) {
@@ -39,6 +72,7 @@ fn kind(node: &OnnxNode, inputs: &[Tensor], result: &Tensor) -> (Role, String) {
         "InstanceNormalization" => (Step, "instance_norm"),
         "LayerNormalization" => (Step, "layer_norm"),
         "RMSNormalization" => (Step, "rms_norm"),
+        "ReverseSequence" => (Step, "reverse"),
         "PRelu" => (Activation, "prelu"),
         "Celu" | "HardSigmoid" | "HardSwish" | "Selu" | "Softsign" | "Swish"
         | "ThresholdedRelu" => (Activation, ""),
@@ -50,8 +84,8 @@ fn kind(node: &OnnxNode, inputs: &[Tensor], result: &Tensor) -> (Role, String) {
         "Flatten" | "Reshape" if matches!(dims[..], [1, _]) && inputs[0].shape.rank() > 2 => {
             (Step, "flatten")
         }
-        "Cast" | "CastLike" | "Dropout" | "Expand" | "Flatten" | "Identity" | "Reshape"
-        | "Squeeze" | "Transpose" | "Unsqueeze" => (Movement, ""),
+        "Cast" | "CastLike" | "ConcatFromSequence" | "Dropout" | "Expand" | "Flatten"
+        | "Identity" | "Reshape" | "Squeeze" | "Transpose" | "Unsqueeze" => (Movement, ""),
         "Abs" | "Add" | "Clip" | "Div" | "Elu" | "Erf" | "Erfc" | "Exp" | "Gelu" | "Greater"
         | "LeakyRelu" | "Less" | "Log" | "LogSoftmax" | "Max" | "Min" | "Mish" | "Mul" | "Neg"
         | "Pow" | "Reciprocal" | "Relu" | "Sigmoid" | "Softmax" | "Softplus" | "Sqrt" | "Sub"
@@ -63,11 +97,13 @@ fn kind(node: &OnnxNode, inputs: &[Tensor], result: &Tensor) -> (Role, String) {
 
 fn snake_case(operator: &str) -> String {
     let mut words = String::new();
+    let mut previous = '_';
     for letter in operator.chars() {
-        if letter.is_uppercase() && !words.is_empty() {
+        if letter.is_uppercase() && previous.is_lowercase() {
             words.push('_');
         }
         words.push(letter.to_ascii_lowercase());
+        previous = letter;
     }
     words
 }
@@ -112,7 +148,7 @@ fn name(node: &OnnxNode) -> String {
 }
 
 /// PyTorch's older exporter writes `/blocks/blocks.0/conv/Conv`, and tf2onnx `model/conv_1/Conv2D`.
-pub fn scope(node: &str) -> String {
+fn scope(node: &str) -> String {
     let path = node.rsplit_once('/').map_or("", |(path, _)| path);
     let Some(path) = path.strip_prefix('/') else {
         let is_own = |part: &&str| !part.ends_with("PartitionedCall");

@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use super::interleaved::Interleaved;
 use super::proto::{self, Attribute};
+use crate::builder::TensorBuilder;
 use crate::builder::fault::{Fault, Outcome, Result, Severity, invalid, mixes_rows, unsupported};
 use crate::builder::tensor::Tensor;
 use crate::error::Refusal;
@@ -20,16 +21,32 @@ pub enum Item {
     Tensor(Tensor),
     Interleaved(Interleaved),
     Sequence(Rc<[Tensor]>),
+    /// A sequence of the entries along this tensor's first axis.
+    Stacked(Tensor),
+    Counter(Counter),
     /// An optional input that is left out.
     Absent,
+}
+
+/// One number that differs from turn to turn of a loop, and does not depend on the input.
+#[derive(Clone)]
+pub struct Counter {
+    /// A constant with an entry for each turn.
+    pub numbers: Tensor,
+    /// Its axes, all of size 1.
+    pub rank: usize,
+    /// How many loops are around its own.
+    pub level: usize,
 }
 
 impl Item {
     pub fn tensors(&self) -> &[Tensor] {
         match self {
-            Self::Tensor(x) | Self::Interleaved(Interleaved(x)) => std::slice::from_ref(x),
+            Self::Tensor(x) | Self::Interleaved(Interleaved(x)) | Self::Stacked(x) => {
+                std::slice::from_ref(x)
+            }
             Self::Sequence(tensors) => tensors,
-            Self::Absent => &[],
+            Self::Counter(_) | Self::Absent => &[],
         }
     }
 }
@@ -70,6 +87,11 @@ impl<'a> OnnxNode<'a> {
         Fault::new(self.subject, reason, severity)
     }
 
+    /// The fault of a supported operator that is used in a way that cannot be compiled.
+    pub fn misused(&self, b: &TensorBuilder, reason: Refusal) -> Rc<Fault> {
+        self.fault(b.reworded(reason), Severity::Usage)
+    }
+
     pub fn finish(&self) -> Result<()> {
         if let Some((name, ..)) = self.attributes.iter().find(|(.., asked)| !asked.get()) {
             let (name, opset) = (quoted(name), self.opset);
@@ -96,10 +118,14 @@ impl<'a> OnnxNode<'a> {
             .filter_map(|(item, _)| if let Item::Tensor(x) = item { Some(x) } else { None })
     }
 
+    pub fn items_mut(&mut self) -> impl Iterator<Item = &mut Item> {
+        self.inputs.iter_mut().map(|(item, _)| item)
+    }
+
     /// Puts `others` in the places of [`Self::tensors`].
     pub fn replace_tensors(&mut self, others: &[Tensor]) {
-        let tensors = self.inputs.iter_mut().filter(|(item, _)| matches!(item, Item::Tensor(_)));
-        tensors.zip(others).for_each(|((item, _), x)| *item = Item::Tensor(x.clone()));
+        let tensors = self.items_mut().filter(|item| matches!(item, Item::Tensor(_)));
+        tensors.zip(others).for_each(|(item, x)| *item = Item::Tensor(x.clone()));
     }
 
     pub fn output_count(&self) -> usize {
@@ -111,7 +137,7 @@ impl<'a> OnnxNode<'a> {
         self.proto.outputs.iter().skip(1).any(|name| !name.is_empty())
     }
 
-    fn item(&self, position: usize) -> &Item {
+    pub fn item(&self, position: usize) -> &Item {
         let Some((item, asked)) = self.inputs.get(position) else { return &Item::Absent };
         asked.set(true);
         item
@@ -122,7 +148,10 @@ impl<'a> OnnxNode<'a> {
             Item::Tensor(tensor) => Ok(Some(tensor)),
             Item::Absent => Ok(None),
             Item::Interleaved(_) => Err(mixes_rows()),
-            Item::Sequence(_) => Err(unsupported("it is given a sequence of tensors")),
+            Item::Sequence(_) | Item::Stacked(_) => {
+                Err(unsupported("it is given a sequence of tensors"))
+            }
+            Item::Counter(_) => Err(unsupported("it is given a loop's counter")),
         }
     }
 
@@ -137,13 +166,6 @@ impl<'a> OnnxNode<'a> {
 
     pub fn interleaved(&self, position: usize) -> Option<&Interleaved> {
         if let Item::Interleaved(matrix) = self.item(position) { Some(matrix) } else { None }
-    }
-
-    pub fn sequence(&self, position: usize) -> Result<&[Tensor]> {
-        match self.item(position) {
-            Item::Sequence(tensors) => Ok(tensors),
-            _ => Err(invalid(format!("its input {position} is not a sequence"))),
-        }
     }
 
     /// An input that must be finite if it is a constant.

@@ -9,8 +9,10 @@ mod ml;
 mod norm;
 mod recurrent;
 mod reduce;
-mod refused;
+pub mod refused;
 mod reshape;
+mod resize;
+pub mod sequence;
 mod slice;
 mod sliding;
 
@@ -37,11 +39,12 @@ pub enum Lowering {
     Binary(Binary),
     One(fn(&TensorBuilder, &OnnxNode) -> Result<Tensor>),
     Many(fn(&TensorBuilder, &OnnxNode) -> Result<Vec<Tensor>>),
-    Sequence(fn(&TensorBuilder, &OnnxNode) -> Result<Vec<Tensor>>),
-    /// An operator whose result may be [interleaved](super::interleaved).
+    /// An operator whose result may be [interleaved](super::interleaved), or a sequence.
     Item(fn(&TensorBuilder, &OnnxNode) -> Result<Item>),
-    /// `If`, which is for the walker to follow.
+    /// These three have graphs of their own, which are for the walker to follow.
     Branch,
+    Loop,
+    Scan,
 }
 
 impl Lowering {
@@ -65,9 +68,8 @@ impl Lowering {
             Self::Binary(function) => one(arithmetic::binary(b, node, function)?),
             Self::One(lower) => one(lower(b, node)?),
             Self::Many(lower) => lower(b, node)?.into_iter().map(Item::Tensor).collect(),
-            Self::Sequence(lower) => vec![Item::Sequence(lower(b, node)?.into())],
             Self::Item(lower) => vec![lower(b, node)?],
-            Self::Branch => Vec::new(),
+            Self::Branch | Self::Loop | Self::Scan => Vec::new(),
         };
         node.finish()?;
         Ok(items)
@@ -113,6 +115,7 @@ fn standard(operator: &str) -> Option<Lowering> {
     use Lowering::{Many, One};
     Some(match operator {
         "Abs" => Lowering::Unary(Unary::Abs),
+        "Atan" => Lowering::Unary(Unary::Atan),
         "Ceil" => Lowering::Unary(Unary::Ceil),
         "Cos" => Lowering::Unary(Unary::Cos),
         "Erf" => Lowering::Unary(Unary::Erf),
@@ -206,8 +209,8 @@ fn standard(operator: &str) -> Option<Lowering> {
         "ArgMax" => One(|b, n| reduce::arg_max(b, n, n.input(0)?)),
         "ArgMin" => One(|b, n| reduce::arg_max(b, n, &b.unary(Unary::Neg, n.input(0)?)?)),
         "CumSum" => One(reduce::cumulative_sum),
-        // tf2onnx writes these for reductions in normalisation layers.
         "GlobalAveragePool" => One(|b, n| reduce::global(b, n, TensorBuilder::mean)),
+        "GlobalLpPool" => One(reduce::global_lp),
         "GlobalMaxPool" => One(|b, n| reduce::global(b, n, TensorBuilder::max)),
         "ReduceL1" => One(|b, n| reduce::with(b, n, TensorBuilder::l1_norm)),
         "ReduceL2" => One(|b, n| reduce::with(b, n, TensorBuilder::l2_norm)),
@@ -229,7 +232,10 @@ fn standard(operator: &str) -> Option<Lowering> {
 
         "Expand" => One(reshape::expand),
         "Flatten" => One(reshape::flatten),
-        "Identity" => One(|_, n| n.input(0).cloned()),
+        "Identity" => Lowering::Item(|_, n| match n.item(0) {
+            Item::Absent => n.input(0).cloned().map(Item::Tensor),
+            item => Ok(item.clone()),
+        }),
         "Reshape" => Lowering::Item(reshape::reshape),
         "Squeeze" => One(reshape::squeeze),
         "Tile" => One(|b, n| b.tile(n.input(0)?, n.input(1)?.sizes()?)),
@@ -238,11 +244,22 @@ fn standard(operator: &str) -> Option<Lowering> {
 
         "Concat" => One(slice::concat),
         "Pad" => One(slice::pad),
-        "SequenceAt" => One(slice::sequence_at),
+        "ReverseSequence" => One(slice::reverse_sequence),
         "Slice" => One(slice::slice),
         "Split" => Many(slice::split),
         "Trilu" => One(slice::triangle),
-        "SplitToSequence" => Lowering::Sequence(slice::split_to_sequence),
+
+        "DepthToSpace" => One(resize::depth_to_space),
+        "Resize" | "Upsample" => One(resize::resize),
+        "SpaceToDepth" => One(resize::space_to_depth),
+
+        "ConcatFromSequence" => One(sequence::concat),
+        "SequenceAt" => One(sequence::at),
+        "SequenceConstruct" => Lowering::Item(|_, n| Ok(Item::Sequence(n.inputs()?.into()))),
+        "SequenceEmpty" => Lowering::Item(sequence::empty),
+        "SequenceInsert" => Lowering::Item(sequence::insert),
+        "SequenceLength" => One(sequence::length),
+        "SplitToSequence" => Lowering::Item(sequence::split),
 
         "Gather" => One(|b, n| b.index(n.input(0)?, n.int("axis", 0)?, n.input(1)?)),
         "GatherElements" => One(index::gather_elements),
@@ -252,6 +269,8 @@ fn standard(operator: &str) -> Option<Lowering> {
         "ScatterND" => One(index::scatter_nd),
 
         "If" => Lowering::Branch,
+        "Loop" => Lowering::Loop,
+        "Scan" => Lowering::Scan,
         _ if refused::keeps_shape(operator) => One(refused::shape_alone),
         _ => return None,
     })

@@ -1,12 +1,12 @@
 //! `LSTM`, `GRU` and `RNN`.
 
+use super::slice::require_whole_lengths;
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::recurrent::{Cell, CellKind, CellWeights, Nonlinearity};
 use crate::builder::shape::Shape;
 use crate::builder::tensor::{Data, Tensor};
-use crate::error::Refusal;
-use crate::graph::Unary;
+use crate::graph::{Parameter, Unary};
 use crate::onnx::node::{OnnxNode, required};
 use crate::onnx::proto::Attribute;
 use crate::text::quoted;
@@ -19,9 +19,6 @@ const PEEPHOLES: usize = 7;
 pub fn lstm(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
     if node.flag("input_forget", false)? {
         return Err(unsupported("its `input_forget` couples two gates"));
-    }
-    if node.optional(PEEPHOLES)?.is_some_and(|weights| weights.uniform() != Some(0.0)) {
-        return Err(unsupported("it has peepholes"));
     }
     layer(b, node, CellKind::Lstm)
 }
@@ -46,7 +43,9 @@ pub fn layer(b: &TensorBuilder, node: &OnnxNode, kind: CellKind) -> Result<Vec<T
         _ => Err(invalid("its input or its first state does not have three axes")),
     };
     let x = arranged(node.input(0)?)?;
-    refuse_lengths(b, node, &x)?;
+    if let Some(lengths) = node.optional(LENGTHS)? {
+        require_whole_lengths(lengths, b.sizes(&x.shape)[0])?;
+    }
     let weights = Weights::of(node, kind, directions.len())?;
     let functions = functions(node, kind, directions.len())?;
     let clip = match node.optional_float("clip")? {
@@ -92,41 +91,35 @@ pub fn layer(b: &TensorBuilder, node: &OnnxNode, kind: CellKind) -> Result<Vec<T
     Ok(results)
 }
 
-fn refuse_lengths(b: &TensorBuilder, node: &OnnxNode, x: &Tensor) -> Result<()> {
-    let steps = b.sizes(&x.shape)[0];
-    let is_whole =
-        |lengths: &Tensor| lengths.sizes().is_ok_and(|all| all.iter().all(|&n| n == steps));
-    if node.optional(LENGTHS)?.is_none_or(is_whole) {
-        return Ok(());
-    }
-    let help = "export the model without packed sequences or masks";
-    Err(Refusal::new("its `sequence_lens` may end a sequence early", help))
-}
-
-/// W, R and perhaps B, whose shapes fit.
+/// W, R and perhaps B and P, whose shapes fit.
 struct Weights<'a> {
     kind: CellKind,
     cells: usize,
     tensors: Vec<&'a Tensor>,
+    peepholes: Option<&'a Tensor>,
 }
 
 impl<'a> Weights<'a> {
     fn of(node: &'a OnnxNode, kind: CellKind, directions: usize) -> Result<Self> {
         let (input, hidden) = (node.weight(1)?, node.weight(2)?);
-        let bias = node.optional(3)?.map(|_| node.weight(3)).transpose()?;
+        let optional = |at| node.optional(at)?.map(|_| node.weight(at)).transpose();
+        let bias = optional(3)?;
+        let peepholes = if kind == CellKind::Lstm { optional(PEEPHOLES)? } else { None };
         let cells = hidden.shape.dims.last().copied().unwrap_or(0);
         let rows = kind.gates() * cells;
         let fits = cells > 0
             && matches!(input.shape.dims[..], [own, all, (1..)] if [own, all] == [directions, rows])
             && hidden.shape.dims == [directions, rows, cells]
             && bias.is_none_or(|bias| bias.shape.dims == [directions, 2 * rows])
+            && peepholes.is_none_or(|all| all.shape.dims == [directions, 3 * cells])
             && node.int("hidden_size", cells as i64)? == cells as i64;
         if !fits {
             return Err(invalid("its weights do not fit its `hidden_size` and its `direction`"));
         }
         // Exporters write zeros for a layer that has no bias.
-        let bias = bias.filter(|bias| bias.uniform() != Some(0.0));
-        Ok(Self { kind, cells, tensors: [input, hidden].into_iter().chain(bias).collect() })
+        let [bias, peepholes] = [bias, peepholes].map(|x| x.filter(|x| x.uniform() != Some(0.0)));
+        let tensors = [input, hidden].into_iter().chain(bias).collect();
+        Ok(Self { kind, cells, tensors, peepholes })
     }
 
     fn cell(&self, b: &TensorBuilder, direction: usize) -> Result<Cell> {
@@ -158,7 +151,11 @@ impl<'a> Weights<'a> {
             input_bias: input_bias.as_deref(),
             hidden_bias: hidden_bias.as_deref(),
         };
-        b.cell(self.kind, self.cells, &weights)
+        let peepholes = self.peepholes.as_ref().map(own).transpose()?.map(|all| {
+            let gate = |at: usize| Parameter::Embedded(all[at * self.cells..][..self.cells].into());
+            [0, 2, 1].map(|at| b.parameter(gate(at)))
+        });
+        Ok(Cell { peepholes, ..b.cell(self.kind, self.cells, &weights)? })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reductions.
 
 use crate::builder::TensorBuilder;
-use crate::builder::fault::Result;
+use crate::builder::fault::{Result, unsupported};
 use crate::builder::tensor::Tensor;
 use crate::graph::Reduction;
 use crate::onnx::node::OnnxNode;
@@ -50,6 +50,14 @@ pub fn arg_max(b: &TensorBuilder, node: &OnnxNode, x: &Tensor) -> Result<Tensor>
 pub fn global(b: &TensorBuilder, node: &OnnxNode, reduce: Reduce) -> Result<Tensor> {
     let x = node.input(0)?;
     reduce(b, x, &x.shape.other_axes(&[0, 1]))
+}
+
+pub fn global_lp(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
+    match node.int("p", 2)? {
+        1 => global(b, node, TensorBuilder::l1_norm),
+        2 => global(b, node, TensorBuilder::l2_norm),
+        p => Err(unsupported(format!("its `p` is {p}, and not 1 or 2"))),
+    }
 }
 
 pub fn cumulative_sum(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {

@@ -10,14 +10,9 @@ use crate::text::quoted;
 
 pub const INTERPRET: &str = "run this model in an ONNX interpreter";
 
-/// What an operator is and what to do about it, if it has no place in a dense network.
+/// What an operator is and what to do about it, if it has no place in a small network.
 fn family(operator: &str) -> Option<(&'static str, &'static str)> {
     Some(match operator {
-        "Loop" | "Scan" => (
-            "a loop",
-            "if it runs equally often for every input, unroll it by tracing the model; of a \
-             Keras recurrent layer, export one step with `unroll=True`, and use `state`",
-        ),
         "DeformConv" | "CausalConvWithState" => ("a special kind of convolution", INTERPRET),
         "Bernoulli" | "Multinomial" | "RandomNormal" | "RandomNormalLike" | "RandomUniform"
         | "RandomUniformLike" => ("random", "export the deterministic model, and sample in Rust"),
@@ -58,7 +53,7 @@ pub fn explain(operator: &str, domain: &str) -> (Refusal, Severity) {
 
 /// Whether the operator's result, which cannot be computed, has the shape of its first input.
 pub fn keeps_shape(operator: &str) -> bool {
-    let functions = ["Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh"];
+    let functions = ["Acos", "Acosh", "Asin", "Asinh", "Atanh"];
     functions.contains(&operator)
         || ["Bernoulli", "RandomNormalLike", "RandomUniformLike"].contains(&operator)
 }

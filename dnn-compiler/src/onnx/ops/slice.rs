@@ -4,10 +4,10 @@ use std::iter;
 
 use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::integer::Integer;
-use crate::builder::shape::{Shape, position, size};
+use crate::builder::shape::{Shape, size};
 use crate::builder::tensor::{Tensor, Type};
 use crate::builder::{Padding, TensorBuilder};
-use crate::limits;
+use crate::error::Refusal;
 use crate::onnx::node::{OnnxNode, required};
 
 pub fn concat(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
@@ -47,6 +47,23 @@ pub fn slice(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     Ok(x)
 }
 
+/// tf2onnx writes a plain reversal so.
+pub fn reverse_sequence(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
+    let x = node.input(0)?;
+    let axes = x.shape.axes(&[node.int("time_axis", 0)?, node.int("batch_axis", 1)?])?;
+    require_whole_lengths(node.input(1)?, b.sizes(&x.shape)[axes[0]])?;
+    b.reversed(x, axes[0])
+}
+
+/// Refuses `sequence_lens` unless they are all of the `steps`.
+pub fn require_whole_lengths(lengths: &Tensor, steps: Integer) -> Result<()> {
+    if lengths.sizes().is_ok_and(|all| all.iter().all(|&length| length == steps)) {
+        return Ok(());
+    }
+    let help = "export the model without packed sequences or masks";
+    Err(Refusal::new("its `sequence_lens` may end a sequence early", help))
+}
+
 pub fn split(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
     let x = node.input(0)?;
     let (axis, count) = (x.shape.axis(node.int("axis", 0)?)?, node.output_count());
@@ -71,34 +88,6 @@ pub fn split(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
         return Err(invalid("it has not one part for each output"));
     }
     b.cut(x, axis, &lengths)
-}
-
-pub fn split_to_sequence(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tensor>> {
-    let x = node.input(0)?;
-    let (axis, keep) = (x.shape.axis(node.int("axis", 0)?)?, node.flag("keepdims", true)?);
-    let total = x.shape.dims[axis];
-    let lengths = match node.optional(1)? {
-        Some(length) if length.shape.rank() == 0 => chunks(total, size(length.int()?)?),
-        Some(lengths) => lengths.ints()?.into_iter().map(size).collect::<Result<_>>()?,
-        None => chunks(total, 1),
-    };
-    let parts = b.cut(x, axis, &lengths)?;
-    if keep || node.optional(1)?.is_some() {
-        return Ok(parts);
-    }
-    let others = x.shape.other_axes(&[axis]);
-    Ok(parts.iter().map(|part| part.with_shape(part.shape.select(&others))).collect())
-}
-
-pub fn sequence_at(_: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    let tensors = node.sequence(0)?;
-    Ok(tensors[position("item", node.input(1)?.int()?, tensors.len())?].clone())
-}
-
-/// Parts of this `length`, of which the last may be shorter. There are none of length 0.
-fn chunks(total: usize, length: usize) -> Vec<usize> {
-    let starts = (0..total).step_by(length.max(1)).take(limits::NODES + 1);
-    starts.map(|start| length.min(total - start)).collect()
 }
 
 pub fn pad(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {

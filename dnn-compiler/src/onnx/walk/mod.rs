@@ -1,13 +1,19 @@
-//! Visits the nodes that the wanted outputs need, each after its inputs, and through functions
-//! and branches.
+//! Visits the nodes that the wanted outputs need, each after its inputs, and through functions,
+//! branches and loops.
+
+mod carried;
+mod counter;
+mod loops;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use prost::Message;
 
+use self::counter::OpenLoop;
+use self::loops::Body;
 use super::node::{Item, OnnxNode, Values, required};
-use super::ops;
+use super::ops::{self, Lowering};
 use super::proto::{self, Attribute};
 use super::store::Store;
 use crate::builder::TensorBuilder;
@@ -17,7 +23,7 @@ use crate::error::Refusal;
 use crate::limits;
 use crate::text::{printable, quoted};
 
-/// Levels of functions and branches inside one another.
+/// Levels of functions, branches and loops inside one another.
 const DEPTH: usize = 32;
 /// Nodes in the model, counting a function's once for each call.
 const VISITS: usize = 8 * limits::NODES;
@@ -35,12 +41,14 @@ pub struct Walker<'m, 'a, 'f> {
     visits: usize,
     /// How many more bytes of functions may be gone through.
     bytes_left: usize,
+    /// Those around the current node, from the outermost.
+    loops: Vec<OpenLoop<'a>>,
 }
 
-/// The main graph, a branch or one call of a function.
+/// The main graph, a branch, a loop's body or one call of a function.
 struct NameScope<'m, 's> {
     values: Values<'m>,
-    /// The scope around a branch, whose names the branch may use.
+    /// The scope around a branch or a body, whose names that may use.
     outer: Option<&'s NameScope<'m, 's>>,
     opsets: &'m [proto::Opset],
     /// The attributes of the call that this is in.
@@ -82,6 +90,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
             functions,
             visits: 0,
             bytes_left: first_calls + REPEATED_BYTES,
+            loops: Vec::new(),
         }
     }
 
@@ -106,8 +115,7 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
     ) -> Vec<Outcome<Item>> {
         self.visits += 1 + nodes.len() + initializers.len();
         if scope.depth > DEPTH || self.visits > VISITS {
-            let reason = too_large("it has too many nodes, or nests functions too deeply");
-            return vec![Err(self.fault(reason)); wanted.len()];
+            return vec![Err(self.too_many_nodes()); wanted.len()];
         }
         let stored: HashMap<_, _> = initializers.iter().map(|x| (x.name.as_str(), x)).collect();
         let mut producers = HashMap::new();
@@ -158,6 +166,10 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
 
     fn fault(&self, reason: Refusal) -> Rc<Fault> {
         Fault::new(&self.path, reason, Severity::Usage)
+    }
+
+    fn too_many_nodes(&self) -> Rc<Fault> {
+        self.fault(too_large("it has too many nodes, or nests functions too deeply"))
     }
 
     fn load(&mut self, stored: &proto::Tensor, name: &str) -> Outcome<Tensor> {
@@ -235,22 +247,40 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         if let Some(stored) = value.and_then(|(_, attribute)| attribute.tensor.as_ref()) {
             node.value = Some(self.load(stored, &proto.outputs[0])?);
         }
-        let ops::Lowering::Branch = lowering else {
-            return Ok(lowering.run(self.builder, &mut node)?.into_iter().map(Ok).collect());
+        if let Some(item) = self.follow_counters(lowering, &mut node)? {
+            return Ok(vec![Ok(item)]);
+        }
+        let graph = |name| {
+            let found = attributes.iter().find(|(own, _)| *own == name);
+            let found = found.and_then(|(_, attribute)| attribute.graph.as_deref());
+            node.ignore(&[name]);
+            required(name, found).map_err(misused)
         };
+        let items = match lowering {
+            Lowering::Branch => {
+                let holds = condition(&node).map_err(misused)?;
+                let branch = graph(if holds { "then_branch" } else { "else_branch" })?;
+                return Ok(self.subgraph(branch, Vec::new(), scope, 0..branch.outputs.len()));
+            }
+            Lowering::Loop => self.repeat(&Body { node: &node, graph: graph("body")?, scope })?,
+            Lowering::Scan => self.scan(&Body { node: &node, graph: graph("body")?, scope })?,
+            _ => lowering.run(builder, &mut node)?,
+        };
+        Ok(items.into_iter().map(Ok).collect())
+    }
 
-        let name = if condition(&node).map_err(misused)? { "then_branch" } else { "else_branch" };
-        let branch = attributes.iter().find(|(own, _)| *own == name);
-        let branch = branch.and_then(|(_, attribute)| attribute.graph.as_deref());
-        let branch = required(name, branch).map_err(misused)?;
-        let wanted: Vec<&str> = branch.outputs.iter().map(|output| output.name.as_str()).collect();
-        let inner = NameScope {
-            values: Values::new(),
-            outer: Some(scope),
-            depth: scope.depth + 1,
-            ..*scope
-        };
-        Ok(self.body(&branch.nodes, &branch.initializers, inner, &wanted))
+    /// The outputs at the `wanted` positions of a graph inside a node.
+    fn subgraph(
+        &mut self,
+        graph: &'m proto::Graph,
+        inputs: Vec<Outcome<Item>>,
+        scope: &NameScope<'m, '_>,
+        wanted: impl IntoIterator<Item = usize>,
+    ) -> Vec<Outcome<Item>> {
+        let wanted: Vec<&str> = wanted.into_iter().map(|at| &*graph.outputs[at].name).collect();
+        let values = graph.inputs.iter().map(|input| &*input.name).zip(inputs).collect();
+        let inner = NameScope { values, outer: Some(scope), depth: scope.depth + 1, ..*scope };
+        self.body(&graph.nodes, &graph.initializers, inner, &wanted)
     }
 }
 
@@ -265,7 +295,7 @@ fn condition(node: &OnnxNode) -> Result<bool, Refusal> {
     Ok(condition.int()? != 0)
 }
 
-/// Adds the names that `node` and its branches use, last first.
+/// Adds the names that `node` and its graphs use, last first.
 fn mentions<'m>(node: &'m proto::Node, names: &mut Vec<&'m str>) {
     for branch in node.attributes.iter().filter_map(|attribute| attribute.graph.as_ref()) {
         names.extend(branch.outputs.iter().map(|output| output.name.as_str()));
