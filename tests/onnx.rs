@@ -46,6 +46,27 @@ fn layers_on_tokens_count_their_biases() {
 }
 
 #[test]
+fn loops() {
+    network! { struct Net = "tests/fixtures/onnx/loops.onnx"; }
+    assert_matches(&Net, "loops");
+}
+
+#[test]
+fn an_image_model_shows_its_layers() {
+    network! { struct Net = "tests/fixtures/onnx/exported/image_legacy.onnx"; }
+    assert_matches(&Net, "exported/image");
+    let text = Net.to_string();
+    let lines: Vec<&str> = text.lines().collect();
+    let expected = [
+        "layer                                              inputs                     outputs         parameters  name",
+        "conv(kernel = [3, 3], stride = [2, 2]) clip(0, 6)  [1, 2, 8, 8]               [1, 4, 4, 4]            76  stem.0",
+    ];
+    assert_eq!(lines[..2], expected);
+    assert_eq!(lines[15..17], ["input: x [1, 2, 8, 8]", "output: y [1, 3]"]);
+    assert_eq!(Net::PARAMS, 225);
+}
+
+#[test]
 fn opset_29() {
     network! { struct Net = "tests/fixtures/onnx/opset_29.onnx"; }
     assert_matches(&Net, "opset_29");

@@ -57,7 +57,7 @@ fn outputs(network: &impl Network<3, 2>, center: [f32; 3]) -> Vec<[f32; 2]> {
     outputs
 }
 
-/// Each row of the table, without the tensors' names, which only a weight file has.
+/// Each row of the table, without the names of tensors, inputs and outputs.
 fn steps(network: impl ToString) -> Vec<String> {
     let table = network.to_string();
     let end = table.lines().next().and_then(|header| header.find("tensors"));
@@ -65,7 +65,11 @@ fn steps(network: impl ToString) -> Vec<String> {
         let columns: String = line.chars().take(end.unwrap_or(usize::MAX)).collect();
         columns.split_whitespace().collect::<Vec<_>>().join(" ")
     };
-    table.lines().filter(|line| !line.starts_with("cksum:")).map(words).collect()
+    table
+        .lines()
+        .take_while(|line| !line.starts_with("input:") && !line.starts_with("cksum:"))
+        .map(words)
+        .collect()
 }
 
 #[test]

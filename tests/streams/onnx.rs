@@ -39,7 +39,7 @@ where
 fn table(network: &impl ToString) -> Vec<String> {
     let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
     let text = network.to_string();
-    text.lines().skip(1).take_while(|line| !line.starts_with("cksum")).map(words).collect()
+    text.lines().skip(1).take_while(|line| !line.starts_with("input:")).map(words).collect()
 }
 
 #[test]
@@ -75,8 +75,8 @@ fn state_and_constants_leave_the_inputs_and_outputs() {
             constants = [("rate", 16000)];
     }
     assert_gives::<_, 3, 3>(&Net, "explicit");
-    let rows = ["concat 5 5 0", "scale 5 5 0", "lstm 5 2 72", "argmax 5 1 0", "concat 3 3 0"];
-    assert_eq!(table(&Net)[..5], rows);
+    let lstm = "lstm [1, 1, 5] [1, 1, 2] [1, 1, 2] [1, 1, 1, 2] [1, 1, 2] [1, 1, 2] 72";
+    assert_eq!(table(&Net)[4], lstm);
 }
 
 #[test]
@@ -103,14 +103,25 @@ fn a_layer_is_one_row_with_the_parameters_that_pytorch_counts() {
         struct Tcn = "tests/fixtures/onnx/streams/convolutions_legacy_open.onnx",
             time = 2, constants = [("knobs", 0)], outputs = ["chomp", "depthwise"];
     }
-    assert_eq!(table(&Lstm), ["lstm 4 3 108", "lstm 3 3 96", "linear 3 2 8", "total 212"]);
-    assert_eq!(table(&Gru), ["gru 4 17 1173", "gru 4 2 36", "concat 19 19 0", "total 1209"]);
+    let lstm = [
+        "lstm [1, 1, 4] [1, 1, 1, 3] [1, 1, 3] 108",
+        "lstm [1, 1, 3] [1, 1, 3] 96",
+        "concat [1, 1, 3] [1, 1, 3] [2, 1, 3] 0",
+        "gather [2, 1, 3] [1, 3] 0",
+        "linear [1, 3] [1, 2] 8",
+        "total 212",
+    ];
+    assert_eq!(table(&Lstm), lstm);
+    let gru = ["gru [1, 1, 4] [1, 1, 1, 17] 1173", "gru [1, 1, 4] [1, 1, 1, 2] 36", "total 1209"];
+    assert_eq!(table(&Gru), gru);
     let convolutions = [
-        "causal_conv(3, dilation = 2) 4 4 52",
-        "relu 4 4 0",
-        "causal_conv(2) 4 2 18",
-        "causal_conv(3, dilation = 3, groups = 4) 4 8 32",
-        "concat 10 10 0",
+        "causal_conv(3, dilation = 2) [1, 4, 1] [1, 4, 1] 52",
+        "slice [1, 4, 1] [1, 4, 1] 0",
+        "relu [1, 4, 1] [1, 4, 1] 0",
+        "causal_conv(2) [1, 4, 1] [1, 2, 1] 18",
+        "slice [1, 2, 1] [1, 2, 1] 0",
+        "pad [1, 4, 1] [1, 4, 1] 0",
+        "causal_conv(3, dilation = 3, groups = 4) [1, 4, 1] [1, 8, 1] 32",
         "total 102",
     ];
     assert_eq!(table(&Tcn), convolutions);

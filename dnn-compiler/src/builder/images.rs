@@ -54,7 +54,9 @@ impl TensorBuilder {
         let after = view.axes().iter().rposition(|axis| axis.stride() == Some(1))? + 1;
         let inner: usize = view.axes()[after..].iter().map(Axis::count).product();
         let is_it = |&axis: &usize| x.shape.dims[axis] > 1 && x.shape.around(axis).1 == inner;
-        (0..x.shape.rank()).find(is_it).filter(|_| inner > 1)
+        // A mean over the channels, broadcast, is in place though its neighbours are pixels.
+        let is_broadcast = view.axes()[after..].iter().any(|axis| axis.stride() == Some(0));
+        (0..x.shape.rank()).find(is_it).filter(|_| inner > 1 && !is_broadcast)
     }
 
     /// What `x` takes from the numbers that were computed last, if they are an image.

@@ -39,6 +39,8 @@ struct Grouping<'a> {
     origins: HashMap<Value, Value>,
     /// The other modules that read each origin, in order.
     readers: HashMap<Value, Vec<usize>>,
+    /// The first module that gives each value.
+    producers: HashMap<Value, usize>,
 }
 
 impl<'a> Grouping<'a> {
@@ -54,7 +56,9 @@ impl<'a> Grouping<'a> {
                 }
             }
         }
-        Self { network, modules, origins, readers }
+        let results =
+            modules.iter().enumerate().rev().map(|(at, module)| (module.results[0].value, at));
+        Self { network, producers: results.collect(), modules, origins, readers }
     }
 
     fn origin(&self, x: &Shaped) -> Value {
@@ -122,9 +126,25 @@ impl<'a> Grouping<'a> {
         }
         let inside = Vec::from_iter(before.iter().map(|&at| self.modules[at].results[0].value));
         let inputs = path.iter().flat_map(|&at| &self.modules[at].inputs);
-        let inputs = inputs.filter(|x| !inside.contains(&self.origin(x))).cloned().collect();
+        let inputs: Vec<_> =
+            inputs.filter(|x| !inside.contains(&self.origin(x))).cloned().collect();
+        inputs.iter().take(3).for_each(|x| self.hide_preparation(x));
         before.iter().for_each(|&at| self.modules[at].role = Role::Movement);
         (self.modules[last].label, self.modules[last].inputs) = ("attention".to_owned(), inputs);
+    }
+
+    /// Drops the rows that only cut `x` from a projection, and scale it, for its one reader.
+    fn hide_preparation(&mut self, x: &Shaped) {
+        let mut x = x.clone();
+        while let (&[_], Some(&at)) = (self.readers(&x), self.producers.get(&self.origin(&x))) {
+            let module = &mut self.modules[at];
+            let is_scale = module.label == "mul" && module.weights.iter().all(|all| all.len() == 1);
+            let [input] = &module.inputs[..] else { return };
+            if module.role == Role::Movement || !is_scale && module.label != "gather" {
+                return;
+            }
+            (module.role, x) = (Role::Movement, input.clone());
+        }
     }
 
     /// The last of the operators from `first` on that together are a function of its input.

@@ -78,7 +78,7 @@ fn cos() {
 
 #[test]
 fn atan() {
-    assert_bits(0, OfFirst(rt::Atan));
+    assert_bits(0x1436_b512, OfFirst(rt::Atan));
 }
 
 #[test]

@@ -10,15 +10,17 @@ use crate::describe::layers;
 use crate::schedule::{Unit, schedule, schedule_step};
 use crate::testing::optimize;
 
-const MODELS: [&str; 9] = [
+const MODELS: [&str; 11] = [
     "activations.onnx",
     "arithmetic.onnx",
     "batch_of_one.onnx",
     "batch_of_three.onnx",
+    "exported/keras3.onnx",
     "layers.onnx",
     "movement.onnx",
     "opset_6.onnx",
     "pipelines.onnx",
+    "resized.onnx",
     "streams/unrolled.onnx",
 ];
 /// With the axis that is time.
@@ -92,6 +94,35 @@ fn well_encoded_nonsense() {
         let edits = rng.choice([1, 2, 20]).unwrap();
         edited(name, |_, graph| (0..edits).for_each(|_| disturb(graph, &mut rng)))
     });
+}
+
+#[test]
+fn nonsense_in_and_around_loops() {
+    let mut rng = Rng::with_seed(4);
+    let mut damaged = || {
+        edited("loops.onnx", |_, graph| {
+            graph.outputs = vec![graph.outputs.swap_remove(rng.usize(..graph.outputs.len()))];
+            for _ in 0..rng.usize(..8) {
+                disturb(graph, &mut rng);
+            }
+            let attributes = graph.nodes.iter_mut().flat_map(|node| &mut node.attributes);
+            for body in attributes.filter_map(|attribute| attribute.graph.as_mut()) {
+                match rng.u8(..8) {
+                    0 => drop(body.inputs.pop()),
+                    1 => drop(body.outputs.pop()),
+                    2 => rng.shuffle(&mut body.outputs),
+                    3 | 4 => {
+                        body.initializers.push(proto::Tensor::default());
+                        disturb(body, &mut rng);
+                    }
+                    _ => {}
+                }
+            }
+        })
+    };
+    let all = 10 * ROUNDS;
+    let accepted = (0..all).filter(|_| is_accepted(&damaged(), None)).count();
+    assert!((ROUNDS..all - ROUNDS).contains(&accepted), "{accepted} of {all} are accepted");
 }
 
 #[test]

@@ -3,9 +3,11 @@
 mod bounds;
 mod damage;
 mod files;
+mod loops;
 mod operators;
 mod refusals;
 mod streams;
+mod tables;
 
 use std::fs;
 use std::path::PathBuf;

@@ -34,9 +34,16 @@ fn assert_fixture_matches(name: &str) {
 
 #[test]
 fn each_operator_matches_onnx_runtime_whatever_the_declared_batch() {
-    for name in
-        ["activations", "arithmetic", "layers", "movement", "pipelines", "sliding", "tokens"]
-    {
+    for name in [
+        "activations",
+        "arithmetic",
+        "layers",
+        "movement",
+        "pipelines",
+        "resized",
+        "sliding",
+        "tokens",
+    ] {
         for rows in [0, 1, 7] {
             let redeclare =
                 |_: &mut _, graph: &mut proto::Graph| declare(&mut graph.inputs[0], &[rows, 6]);
@@ -47,7 +54,16 @@ fn each_operator_matches_onnx_runtime_whatever_the_declared_batch() {
 
 #[test]
 fn each_opset_has_its_own_meanings() {
-    ["opset_6", "opset_10", "opset_29"].into_iter().for_each(assert_fixture_matches);
+    ["opset_6", "upsampled", "opset_10", "opset_29"].into_iter().for_each(assert_fixture_matches);
+}
+
+#[test]
+fn exported_models_match_pytorch() {
+    for name in ["exported/image", "exported/tokens"] {
+        for exporter in ["legacy", "dynamo"] {
+            assert_matches(name, &fixture(&format!("{name}_{exporter}.onnx")));
+        }
+    }
 }
 
 #[test]

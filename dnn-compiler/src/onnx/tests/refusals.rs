@@ -41,7 +41,7 @@ const MESSAGES: &[(&str, &str)] = &[
     ("wrong_index", "index 6 where there are 6"),
     ("undefined", "`nowhere` is never defined"),
     ("empty", "it is empty"),
-    ("sequence", "a sequence of tensors"),
+    ("sequence", "it is not a tensor"),
     ("too_wide", "it has the shape [1, 18000000], past the limit of 16777216 values"),
     ("too_large", "the limit of 33554432 numbers"),
 ];
@@ -97,6 +97,37 @@ fn a_constant_that_differs_from_row_to_row_is_refused() {
 }
 
 #[test]
+fn a_resize_computes_each_attribute_or_refuses_it() {
+    let with = |name: &str, string: &str, kind| {
+        let attribute = || proto::Attribute {
+            name: name.into(),
+            string: string.into(),
+            int: 1,
+            kind,
+            ..Default::default()
+        };
+        let model = edited("resized.onnx", |_, graph| {
+            for node in graph.nodes.iter_mut().filter(|node| node.operator == "Resize") {
+                node.attributes.retain(|own| own.name != name);
+                node.attributes.push(attribute());
+            }
+        });
+        lower(&model, &["linear_half_pixel"])
+    };
+    assert_refused(with("antialias", "", proto::Attribute::INT), "it shrinks with `antialias`");
+    for (name, choice) in [
+        ("mode", "cubic"),
+        ("coordinate_transformation_mode", "tf_crop_and_resize"),
+        ("keep_aspect_ratio_policy", "not_larger"),
+    ] {
+        assert_refused(
+            with(name, choice, proto::Attribute::STRING),
+            &format!("`{name}` is `{choice}`"),
+        );
+    }
+}
+
+#[test]
 fn old_opsets_say_in_other_ways_that_they_train() {
     let model = edited("opset_6.onnx", |_, graph| {
         graph.nodes.iter_mut().for_each(|node| node.attributes.retain(|a| a.name != "is_test"));
@@ -117,8 +148,8 @@ fn an_opset_outside_the_known_ones_is_refused_once() {
 fn independent_faults_come_together_and_a_shared_one_comes_once() {
     let errors = lower(&fixture("refused.onnx"), &["random", "half"]).err().unwrap();
     assert_eq!(errors.len(), 2);
-    let model = edited("agent.onnx", |_, graph| graph.nodes[3].operator = "Atan".into());
-    assert_refused(lower(&model, &["action", "probs"]), "the Atan that computes");
+    let model = edited("agent.onnx", |_, graph| graph.nodes[3].operator = "Asin".into());
+    assert_refused(lower(&model, &["action", "probs"]), "the Asin that computes");
 }
 
 #[test]

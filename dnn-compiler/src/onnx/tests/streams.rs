@@ -225,7 +225,7 @@ fn what_is_not_causal_is_refused_by_name() {
 fn what_a_recurrent_operator_cannot_compute_is_refused() {
     for (case, words) in [
         ("input_forget", "`input_forget`"),
-        ("peepholes", "peepholes"),
+        ("peepholes", "its weights do not fit"),
         ("lengths", "`sequence_lens`"),
         ("reverse", "runs backwards"),
         ("spare_alpha", "more numbers than its functions take"),
