@@ -25,6 +25,8 @@ pub mod graph;
 mod import;
 #[cfg(feature = "json")]
 mod json;
+#[cfg(feature = "keras")]
+mod keras;
 pub mod limits;
 pub mod model;
 mod numbers;

@@ -59,3 +59,13 @@ pub mod pickle {
     /// Bytes in a tensor's name, whose keys a pickle can repeat for nothing.
     pub const NAME_BYTES: usize = 1_024;
 }
+
+#[cfg(feature = "keras")]
+pub mod keras {
+    /// Bytes of JSON that describe a model's layers, each of which takes about a thousand.
+    pub const CONFIG_BYTES: usize = 1 << 22;
+    /// Groups and arrays in one HDF5 file.
+    pub const OBJECTS: usize = super::TENSORS;
+    /// Bytes in the path of one of them.
+    pub const NAME_BYTES: usize = 1_024;
+}

@@ -7,6 +7,7 @@ mod arithmetic;
 mod batch;
 mod contract;
 mod convolution;
+mod einsum;
 pub mod fault;
 mod feedback;
 mod formulas;

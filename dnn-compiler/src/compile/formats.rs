@@ -50,6 +50,17 @@ pub fn import(
         }
         #[cfg(feature = "json")]
         Format::Json => from_json(chain, file, &bytes),
+        #[cfg(feature = "keras")]
+        Format::Keras => {
+            use crate::keras::{self, Saved};
+            let in_file = |refusal: Refusal| refusal.about(path.value.shown()).at(path.site);
+            Ok(match Saved::open(&bytes).map_err(in_file)? {
+                Saved::Model(model) => {
+                    from_graph(chain, file, &bytes, |it| keras::import(it, model))
+                }
+                Saved::Weights(tensors) => (Content::Tensors, from_tensors(chain, file, tensors)),
+            })
+        }
         // It also refuses a format whose feature is off.
         _ => {
             let tensors = tensors::read(path.value.shown(), &bytes);

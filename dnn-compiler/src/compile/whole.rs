@@ -29,11 +29,15 @@ pub(super) fn from_graph(
 fn stream(chain: Option<&Chain>, options: &Options) -> Result<Option<Stream>, Error> {
     let stream = (options.state.is_some() || options.time.is_some()).then(Stream::default);
     if let (Some(chain), Some(_)) = (chain, stream) {
-        let cause = "a chain cannot be compared with a model that `state` or `time` makes a stream";
-        let help = r#"remove the chain, and compare the results with `check = "samples.npz"`"#;
-        return Err(Refusal::new(cause, help).at(chain.input.site));
+        return Err(not_comparable(chain, "`state` or `time` makes a stream"));
     }
     Ok(stream)
+}
+
+fn not_comparable(chain: &Chain, reason: &str) -> Error {
+    let cause = format!("a chain cannot be compared with a model that {reason}");
+    let help = r#"remove the chain, and compare the results with `check = "samples.npz"`"#;
+    Refusal::new(cause, help).at(chain.input.site)
 }
 
 fn finish(
@@ -43,6 +47,12 @@ fn finish(
     import: Import,
 ) -> Result<Imported, Error> {
     let Import { network, inputs, outputs, largest, modules, state_hint } = import;
+    // A model may keep a state by itself, as a stateful Keras layer does.
+    let has_state = network.graph.outputs.len() > 1;
+    let stream = stream.or(has_state.then(Stream::default));
+    if let (Some(chain), true) = (chain, has_state) {
+        return Err(not_comparable(chain, "keeps a state"));
+    }
     let layers = describe::layers(&network, modules);
     let network = optimize(network, storage_of(file));
     let assertions = match chain {

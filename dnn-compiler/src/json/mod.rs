@@ -49,6 +49,14 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// All of it at once, for a small document that has many levels.
+    #[cfg(feature = "keras")]
+    pub fn tree(&self) -> Result<serde_json::Value, Refusal> {
+        serde_json::from_str(&self.0).map_err(|error| {
+            damaged(format!("its JSON cannot be read: {}", printable(&error.to_string())))
+        })
+    }
+
     pub fn root(&self) -> Json<'_> {
         Json::new(self.0.trim_ascii(), "")
     }

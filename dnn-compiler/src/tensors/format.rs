@@ -112,13 +112,10 @@ impl Format {
                      or save the arrays with `np.savez(path, name=array, ...)`; {CHECK_THE_REST}"
                 ),
             ),
+            Self::Keras if !cfg!(feature = "keras") => feature_is_off("a Keras file", "keras"),
             Self::Keras => Refusal::new(
-                "is a Keras or HDF5 file, which cannot be read",
-                format!(
-                    "export to ONNX with `model.export(\"model.onnx\", format=\"onnx\")`, or save \
-                     the weights with `np.savez(\"model.npz\", *model.get_weights())`; \
-                     {CHECK_THE_REST}"
-                ),
+                "is a Keras model, not a file of tensors",
+                "name a safetensors, npz or PyTorch file here",
             ),
             Self::FlaxMsgpack => Refusal::new(
                 "is a MessagePack file, which cannot be read",
@@ -167,6 +164,7 @@ mod tests {
         for (feature, is_on, start) in [
             ("safetensors", cfg!(feature = "safetensors"), b"\x40\0\0\0\0\0\0\0{".to_vec()),
             ("json", cfg!(feature = "json"), br#"{"net": {"#.to_vec()),
+            ("keras", cfg!(feature = "keras"), b"\x89HDF\r\n\x1a\n".to_vec()),
             ("npz", cfg!(feature = "npz"), zip(b"W1.npy")),
             ("pytorch", cfg!(feature = "pytorch"), zip(b"model/data.pkl")),
             ("pytorch", cfg!(feature = "pytorch"), super::LEGACY_MAGIC[1].to_vec()),

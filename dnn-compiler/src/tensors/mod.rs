@@ -8,18 +8,22 @@
     allow(dead_code, reason = "no reader makes tensors")
 )]
 
-#[cfg(any(feature = "npz", feature = "pytorch"))]
-mod archive;
+#[cfg(any(feature = "npz", feature = "pytorch", feature = "keras"))]
+pub(crate) mod archive;
 #[cfg(all(feature = "json", feature = "pytorch"))]
 mod baselines;
 mod collector;
-#[cfg(any(feature = "npz", feature = "pytorch"))]
+#[cfg(any(feature = "npz", feature = "pytorch", feature = "keras"))]
 mod dtype;
 mod format;
 #[cfg(feature = "json")]
 pub(crate) mod guitarml;
+#[cfg(feature = "keras")]
+pub(crate) mod hdf5;
 #[cfg(feature = "json")]
 pub(crate) mod json;
+#[cfg(feature = "keras")]
+pub(crate) mod keras;
 pub mod names;
 #[cfg(feature = "npz")]
 mod npz;
@@ -53,6 +57,10 @@ pub fn read(path: &str, bytes: &[u8]) -> Result<TensorFile, Refusal> {
         Format::StableBaselines => baselines::read(bytes),
         #[cfg(feature = "json")]
         Format::Json => crate::json::Document::parse(bytes).and_then(|it| json::read(&it.root())),
+        #[cfg(feature = "keras")]
+        Format::Keras if !bytes.starts_with(b"PK") => {
+            hdf5::Hdf5::read(bytes).and_then(keras::weights)
+        }
         other => Err(other.refusal()),
     };
     file.map_err(|refusal| refusal.about(path))

@@ -7,8 +7,11 @@ mod binding;
 mod chains_beside_onnx;
 #[cfg(all(feature = "npz", feature = "onnx"))]
 mod expansions;
+#[cfg(all(feature = "keras", feature = "npz"))]
+mod keras_weights;
 #[cfg(all(
     feature = "json",
+    feature = "keras",
     feature = "npz",
     feature = "onnx",
     feature = "pytorch",
