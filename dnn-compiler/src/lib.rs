@@ -5,7 +5,7 @@
 
 #![expect(missing_docs, reason = "only `dnn-macros` of the same release uses these items")]
 // Only the front ends together use all of the builder's operations.
-#![cfg_attr(not(all(feature = "onnx", feature = "json")), allow(dead_code))]
+#![cfg_attr(not(all(feature = "onnx", feature = "json", feature = "tflite")), allow(dead_code))]
 
 #[cfg(feature = "json")]
 mod audio;
@@ -41,6 +41,8 @@ pub mod tensors;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 pub mod text;
+#[cfg(feature = "tflite")]
+mod tflite;
 pub mod trace;
 
 pub use compile::compile;

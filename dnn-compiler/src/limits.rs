@@ -69,3 +69,15 @@ pub mod keras {
     /// Bytes in the path of one of them.
     pub const NAME_BYTES: usize = 1_024;
 }
+
+#[cfg(feature = "tflite")]
+pub mod tflite {
+    /// Tensors, operators and buffers in one file.
+    pub const TABLES: usize = 1 << 18;
+    /// Entries in all its shapes and lists of operands, and visits to those.
+    pub const ENTRIES: usize = 1 << 21;
+    /// Subgraphs inside subgraphs.
+    pub const DEPTH: usize = 8;
+    /// Bytes that are kept of a name.
+    pub const NAME_BYTES: usize = 256;
+}

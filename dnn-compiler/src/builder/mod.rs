@@ -33,6 +33,7 @@ pub mod shape;
 mod sliding;
 mod stencil;
 pub mod steps;
+mod stepwise;
 pub mod tensor;
 #[cfg(test)]
 mod tests;
@@ -41,7 +42,10 @@ mod value_info;
 pub mod window;
 
 pub use nodes::{Batch, TensorBuilder};
-#[cfg_attr(not(all(feature = "onnx", feature = "json")), allow(unused_imports))]
+#[cfg_attr(
+    not(all(feature = "onnx", feature = "json", feature = "tflite")),
+    allow(unused_imports)
+)]
 pub use {
     crate::graph::Slide,
     contract::Operand,
@@ -50,5 +54,6 @@ pub use {
     modules::{LayerStart, Module, Named, Role, Shaped},
     norm::BatchNorm,
     pad::Padding,
+    scan::Scanned,
     sliding::Pooling,
 };

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::nodes::TensorBuilder;
-use super::tensor::{Data, Tensor};
+use super::shape::Shape;
+use super::tensor::{Data, Tensor, Type};
 use super::value_info::Dependence;
 use crate::graph::Value;
 
@@ -75,6 +76,32 @@ impl TensorBuilder {
     /// Makes one row in the table of all that was built since `start`.
     pub fn end_layer(&self, start: LayerStart, layer: Named) {
         self.end_operator(start, Role::Layer, layer);
+    }
+
+    /// As [`Self::end_layer`], for a loop of so many `turns`. Its kind follows from the `names` of the
+    /// tensors in its body, and its weights from the operators there.
+    pub fn end_loop<'n>(
+        &self,
+        start: LayerStart,
+        turns: usize,
+        names: impl Iterator<Item = &'n str> + Clone,
+        layer: Named,
+    ) {
+        let inner = self.modules_since(start);
+        // In a body, a vector that is only added or multiplied is a bias or a gain.
+        let is_learnt = |all: &&Rc<[f32]>| all.len() > 1 && all.iter().any(|&number| number != 1.0);
+        let weights = inner.iter().flat_map(|module| &module.weights).filter(is_learnt);
+        let tensor = |all: &Rc<[f32]>| {
+            Tensor::new(Type::Float, Shape::of([all.len()]), Data::Floats(all.clone()))
+        };
+        let weights = &Vec::from_iter(weights.map(tensor));
+        // Keras names the operators of its own cells.
+        let is_in_body = |scope| names.clone().any(|name| name.contains(scope));
+        let cells = [("/lstm_cell", "lstm"), ("/gru_cell", "gru"), ("/simple_rnn_cell", "rnn")];
+        let cell = cells.into_iter().find(|&(scope, _)| is_in_body(scope));
+        let kind =
+            &cell.map_or_else(|| format!("loop({turns} turns)"), |(_, kind)| kind.to_owned());
+        self.end_layer(start, Named { kind, weights, ..layer });
     }
 
     /// As [`Self::end_layer`], for what may be only a part of a layer. It is a whole one if the

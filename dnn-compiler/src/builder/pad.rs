@@ -12,6 +12,8 @@ pub enum Padding {
     Constant,
     /// `c b`
     Reflect,
+    /// `b a`
+    Symmetric,
     /// `a a`
     Edge,
     /// `b c`
@@ -29,7 +31,7 @@ impl TensorBuilder {
         mode: Padding,
         value: &Tensor,
     ) -> Result<Tensor> {
-        use Padding::{Constant, Edge, Reflect, Wrap};
+        use Padding::{Constant, Edge, Reflect, Symmetric, Wrap};
         if [before, after] == [0, 0] {
             return Ok(x.clone());
         }
@@ -54,6 +56,9 @@ impl TensorBuilder {
             _ if count == 0 => self.slice(x, axis, 0..0),
             Constant => self.fill(value, x.shape.with_size(axis, count)),
             Reflect => self.stepped(x, axis, if is_front { count } else { length - 2 }, count, -1),
+            Symmetric => {
+                self.stepped(x, axis, if is_front { count } else { length } - 1, count, -1)
+            }
             Edge => self.stepped(x, axis, if is_front { 0 } else { length - 1 }, count, 0),
             Wrap => self.stepped(x, axis, if is_front { length - count } else { 0 }, count, 1),
         };

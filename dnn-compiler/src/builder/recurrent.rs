@@ -36,6 +36,8 @@ pub struct Cell {
     pub candidate: Option<Layer>,
     /// The weights with which an LSTM's input, forget and output gates see its cell state.
     pub peepholes: Option<[ParameterId; 3]>,
+    /// The magnitude that an LSTM's cell state is clipped to at each step.
+    pub memory_clip: Option<f32>,
 }
 
 /// The places in a cell where a function is applied, which ONNX calls f, g and h.
@@ -113,6 +115,7 @@ impl TensorBuilder {
             hidden: layer(hidden, hidden_bias, 0, together),
             candidate: (together < gates).then(|| layer(hidden, hidden_bias, together, 1)),
             peepholes: None,
+            memory_clip: None,
         })
     }
 
@@ -194,7 +197,11 @@ impl TensorBuilder {
                     finish(Gate, index, self.add(&from_hidden(index)?, &seen)?)
                 };
                 let added = self.mul(&peeping(0, 0, &state(1))?, &gate(Candidate, 2)?)?;
-                let memory = self.add(&self.mul(&peeping(1, 1, &state(1))?, &state(1))?, &added)?;
+                let mut memory =
+                    self.add(&self.mul(&peeping(1, 1, &state(1))?, &state(1))?, &added)?;
+                if let Some(most) = cell.memory_clip {
+                    memory = self.unary(Unary::Clip(-most, most), &memory)?;
+                }
                 let output = peeping(3, 2, &memory)?;
                 Ok(vec![self.mul(&output, &activate(self, Output, &memory)?)?, memory])
             }

@@ -126,12 +126,7 @@ impl TensorBuilder {
         let carry = |first| self.carry(&self.spread(first, &Shape::of(shape.dims.clone()))?, &x);
         let (states, before): (Vec<_>, Vec<_>) = first.iter().map(carry).collect::<Result<_>>()?;
         let after = self.advance(cell, activate, &x, &before)?;
-        for ((state, before), after) in states.iter().zip(&before).zip(&after) {
-            match state {
-                Some(state) => self.update(state, after)?,
-                None => self.hand_back(before, after)?,
-            }
-        }
+        self.hand_on(&states, &before, &after)?;
         let present: Vec<Tensor> =
             after.iter().map(|next| next.with_shape(shape.clone())).collect();
         let last =
@@ -156,7 +151,7 @@ impl TensorBuilder {
 
     /// A state, and what each step finds in it. At the first step of `x`, that is `first`.
     /// If the model itself feeds `first` back, every step finds that, and there is no state.
-    fn carry(&self, first: &Tensor, x: &Tensor) -> Result<(Option<State>, Tensor)> {
+    pub(super) fn carry(&self, first: &Tensor, x: &Tensor) -> Result<(Option<State>, Tensor)> {
         let (start, shape) = (x.shape.span.start, first.shape.clone());
         if self.dependence(first) == Dependence::Feedback {
             let cause = "its state is fed back, but it does not start at the window's first step";
@@ -178,6 +173,19 @@ impl TensorBuilder {
         let state = self.state(shape, None)?;
         let before = self.select(&self.has_begun(start + 1)?, &state.value, first)?;
         Ok((Some(state), before))
+    }
+
+    /// Says what the next step finds in each of the things that [`Self::carry`] gave.
+    pub(super) fn hand_on(
+        &self,
+        states: &[Option<State>],
+        before: &[Tensor],
+        after: &[Tensor],
+    ) -> Result<()> {
+        states.iter().zip(before).zip(after).try_for_each(|((state, before), after)| match state {
+            Some(state) => self.update(state, after),
+            None => self.hand_back(before, after),
+        })
     }
 
     /// A first state with just this shape.

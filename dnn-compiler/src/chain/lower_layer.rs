@@ -142,7 +142,14 @@ impl ChainLowering {
             let sums = self.constants.stand_ins.len_of(&sums);
             let input = self.dense(weights, INPUT, self.x.shape.len(), sums);
             let hidden = self.dense(weights, HIDDEN, cells, sums);
-            return Ok(Cell { kind, input, hidden, candidate: None, peepholes: None });
+            return Ok(Cell {
+                kind,
+                input,
+                hidden,
+                candidate: None,
+                peepholes: None,
+                memory_clip: None,
+            });
         };
         let [[input, input_bias], [hidden, hidden_bias]] = [INPUT, HIDDEN]
             .map(|roles| roles.map(|role| find(numbers, role).map(|numbers| &numbers[..])));

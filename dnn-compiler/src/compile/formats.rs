@@ -48,6 +48,8 @@ pub fn import(
         Format::Onnx => {
             Ok(from_graph(chain, file, &bytes, |source| crate::onnx::import(source, files)))
         }
+        #[cfg(feature = "tflite")]
+        Format::Tflite => Ok(from_graph(chain, file, &bytes, crate::tflite::import)),
         #[cfg(feature = "json")]
         Format::Json => from_json(chain, file, &bytes),
         #[cfg(feature = "keras")]

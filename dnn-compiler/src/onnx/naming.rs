@@ -1,11 +1,8 @@
 //! What each operator is to the model's author, for the table of layers.
 
-use std::rc::Rc;
-
 use super::node::{Item, OnnxNode};
 use super::proto;
-use crate::builder::shape::Shape;
-use crate::builder::tensor::{Data, Tensor, Type};
+use crate::builder::tensor::{Data, Tensor};
 use crate::builder::{LayerStart, Named, Role, TensorBuilder};
 
 /// Notes that `node` has made `results`.
@@ -28,23 +25,12 @@ pub fn note_loop(
     inputs: &[Tensor],
     results: &[Tensor],
 ) {
-    let inner = b.modules_since(start);
-    // In a body, a vector that is only added or multiplied is a bias or a gain.
-    let is_learnt = |all: &&Rc<[f32]>| all.len() > 1 && all.iter().any(|&number| number != 1.0);
-    let weights = inner.iter().flat_map(|module| &module.weights).filter(is_learnt);
-    let tensor = |all: &Rc<[f32]>| {
-        Tensor::new(Type::Float, Shape::of([all.len()]), Data::Floats(all.clone()))
-    };
-    let weights = &Vec::from_iter(weights.map(tensor));
-    // Keras names the operators of its own cells.
-    let is_in_body =
-        |scope| body.nodes.iter().flat_map(|node| &node.outputs).any(|name| name.contains(scope));
-    let cells = [("/lstm_cell", "lstm"), ("/gru_cell", "gru"), ("/simple_rnn_cell", "rnn")];
-    let cell = cells.into_iter().find(|&(scope, _)| is_in_body(scope));
-    let kind = &cell.map_or_else(|| format!("loop({turns} turns)"), |(_, kind)| kind.to_owned());
-    b.end_layer(
+    let names = body.nodes.iter().flat_map(|node| &node.outputs).map(String::as_str);
+    b.end_loop(
         start,
-        Named { kind, name: &name(node), inputs, weights, results, activation: None },
+        turns,
+        names,
+        Named { name: &name(node), inputs, results, ..Named::default() },
     );
 }
 

@@ -14,6 +14,7 @@ pub enum Format {
     LegacyPytorch,
     StableBaselines,
     Onnx,
+    Tflite,
     Json,
     Npy,
     Pickle,
@@ -36,6 +37,8 @@ impl Format {
         let start = &bytes[..bytes.len().min(32)];
         let starts_with = |magic: &[u8]| start.windows(magic.len()).any(|part| part == magic);
         match bytes {
+            // First, because the offset before it can look like any magic.
+            [_, _, _, _, b'T', b'F', b'L', b'3', ..] => Self::Tflite,
             _ if starts_as_json(bytes) => Self::Json,
             // Early, because the header's length comes before this and can look like any magic.
             [_, _, _, _, 0, 0, 0, 0, b'{', ..] | [_, _, _, _, _, _, _, _, b'{', b'"', ..] => {
@@ -58,6 +61,7 @@ impl Format {
             // Protobuf has no magic, but writers put the field `ir_version` first and then another.
             [0x08, 1..=0x3f, 0x10..=0xff, ..] => Self::Onnx,
             _ if extension.eq_ignore_ascii_case("onnx") => Self::Onnx,
+            _ if extension.eq_ignore_ascii_case("tflite") => Self::Tflite,
             _ if ["json", "nam"].iter().any(|usual| extension.eq_ignore_ascii_case(usual)) => {
                 Self::Json
             }
@@ -99,6 +103,11 @@ impl Format {
             Self::Onnx if !cfg!(feature = "onnx") => feature_is_off("an ONNX model", "onnx"),
             Self::Onnx => Refusal::new(
                 "is an ONNX model, not a file of tensors",
+                "name a safetensors, npz or PyTorch file here",
+            ),
+            Self::Tflite if !cfg!(feature = "tflite") => feature_is_off("a TFLite model", "tflite"),
+            Self::Tflite => Refusal::new(
+                "is a TFLite model, not a file of tensors",
                 "name a safetensors, npz or PyTorch file here",
             ),
             Self::Npy => Refusal::new(

@@ -53,4 +53,4 @@ macro_rules! topics {
     )*};
 }
 
-topics!(archives binding files json keras limits onnx onnx_chain onnx_streams options samples steps syntax temporal);
+topics!(archives binding files json keras limits onnx onnx_chain onnx_streams options samples steps syntax temporal tflite);

@@ -15,7 +15,8 @@ mod keras_weights;
     feature = "npz",
     feature = "onnx",
     feature = "pytorch",
-    feature = "safetensors"
+    feature = "safetensors",
+    feature = "tflite"
 ))]
 mod messages;
 mod syntax;
