@@ -9,7 +9,8 @@ const LEAKY: &str = "write `leaky_relu(_)` with the trainer's slope";
 const ONLY_ONNX: &str = "no step computes it: export the network to ONNX";
 const CONVOLUTION: &str = "a convolution along time that sees only the past is \
     `causal_conv(TAPS) WIDTH`; for any other, export the network to ONNX";
-const BIDIRECTIONAL: &str = "a stream cannot run a bidirectional layer, which needs the future";
+const BIDIRECTIONAL: &str = "a stream cannot run a bidirectional layer, which needs the future; \
+    to run it over a whole window, export the network to ONNX";
 
 /// Names in lower case and without underscores, with the help for each.
 const FOREIGN_STEPS: [(&str, &str); 15] = [
