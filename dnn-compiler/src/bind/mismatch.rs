@@ -60,7 +60,9 @@ pub fn unusable(path: &str, module: &Module) -> Option<Refusal> {
         ),
         Class::Bidirectional => (
             "which needs the future, so no stream can run it",
-            "train the layer with one direction".to_owned(),
+            "export the network to ONNX, which runs over a whole window; or train the layer with \
+             one direction"
+                .to_owned(),
         ),
         Class::Dense
         | Class::Recurrent(_)
