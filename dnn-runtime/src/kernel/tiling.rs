@@ -88,28 +88,33 @@ impl Budget {
     }
 
     /// The height at which tiles cover a line of so many `positions` soonest. The last tile may
-    /// overlap the one before it. Each sum may have an input of its `own`.
+    /// overlap the one before it. In a filter by channel, each sum has its own inputs.
     pub const fn height_for_line(self, positions: usize, has_own_inputs: bool) -> usize {
         /// The multiply-adds that can be under way at once.
         const IN_FLIGHT: usize = 8;
-        let (mut best, mut least, mut groups) = (1, usize::MAX, 1);
-        while groups <= min(positions, LINE_TILE) && self.groups(groups) == groups {
-            let (mut time, mut part) = (0, 0);
-            while part < 4 {
-                let Tiling { vectors, panels, tiles, .. } =
-                    self.tiling(groups, part > 1, part % 2 > 0);
-                let sums = groups * vectors;
-                let loads = vectors + if has_own_inputs { sums } else { groups };
-                // A load takes about as long as a multiply-add, and is not quite free beside one.
-                time += panels * tiles * (8 * max(max(sums, loads), IN_FLIGHT) + loads);
-                part += 1;
-            }
-            if time * positions.div_ceil(groups) < least {
-                (best, least) = (groups, time * positions.div_ceil(groups));
-            }
-            groups += 1;
+        /// A load takes about as long as a multiply-add, and is not quite free beside one.
+        const fn time(groups: usize, vectors: usize, has_own_inputs: bool) -> usize {
+            let loads = vectors + if has_own_inputs { groups * vectors } else { groups };
+            if vectors == 0 { 0 } else { 8 * max(max(groups * vectors, loads), IN_FLIGHT) + loads }
         }
-        best
+        let across = min(self.layout.sums, self.layout.panel).div_ceil(self.cells);
+        let (mut best, mut least, mut count) = (1, usize::MAX, positions.div_ceil(LINE_TILE));
+        // Each turn tries the shortest tiles of which so many cover the line.
+        loop {
+            let groups = positions.div_ceil(count);
+            if groups == 1 || self.fits(groups, self.unit()) {
+                let usual = self.spread(groups, across);
+                let one = across / usual * time(groups, usual, has_own_inputs);
+                let all = count.saturating_mul(one + time(groups, across % usual, has_own_inputs));
+                if all < least {
+                    (best, least) = (groups, all);
+                }
+            }
+            if groups == 1 {
+                return best;
+            }
+            count = positions.div_ceil(groups - 1);
+        }
     }
 
     pub const fn tiling(self, groups: usize, last_panel: bool, last_tile: bool) -> Tiling {
@@ -147,7 +152,7 @@ impl Budget {
 
     /// The width at which the fewest tiles cover `across` vectors evenly.
     const fn spread(self, groups: usize, across: usize) -> usize {
-        let mut tiles = 1;
+        let mut tiles = max(across.div_ceil(max(SUMS / groups, self.unit())), 1);
         loop {
             let even = min(across.div_ceil(tiles).next_multiple_of(self.unit()), across);
             if even <= self.unit() || self.fits(groups, even) {
