@@ -21,6 +21,9 @@ pub use gates::GateLayout;
 /// Floats in a cache line, and in the widest vector.
 pub const LINE: usize = 16;
 
+/// The weights that fit in L1, where a lone example reads them as fast as it multiplies.
+pub const L1_WEIGHTS: usize = 8 << 10;
+
 /// The usual panel: enough vectors to keep two multiply-add units busy.
 const PANEL: usize = 8 * LINE;
 

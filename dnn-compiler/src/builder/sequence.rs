@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use dnn_layout::L1_WEIGHTS;
+
 use super::fault::{Result, invalid, mixes_rows};
 use super::memory::State;
 use super::nodes::TensorBuilder;
@@ -14,8 +16,6 @@ use super::window::reads_future;
 use crate::error::Refusal;
 use crate::numbers;
 
-/// With fewer weights, both products of a step stay in L1, and the input's hides behind the other.
-const FEWEST_WEIGHTS_FOR_BLOCKS: usize = 8 << 10;
 /// The steps in a block, whose sums should stay in the cache and fill some tiles.
 const BLOCK_STEPS: RangeInclusive<usize> = 4..=16;
 
@@ -198,11 +198,11 @@ impl TensorBuilder {
     }
 }
 
-/// How many steps should share one pass over the input's weights, if several should.
+/// How many steps should share one pass over the input's weights, if several should. While both
+/// products of a step stay in L1, the input's hides behind the other.
 fn block_of_steps(Cell { input, hidden, .. }: &Cell, steps: usize, rows: usize) -> Option<usize> {
-    let weights = (input.inputs + hidden.inputs) * input.outputs;
-    let pays =
-        rows == 1 && weights > FEWEST_WEIGHTS_FOR_BLOCKS && 4 * input.inputs >= hidden.inputs;
+    let [of_input, of_hidden] = [input, hidden].map(|layer| layer.inputs * layer.outputs);
+    let pays = rows == 1 && of_input + of_hidden > L1_WEIGHTS && of_input >= L1_WEIGHTS / 8;
     BLOCK_STEPS.rev().find(|&block| pays && steps.is_multiple_of(block))
 }
 

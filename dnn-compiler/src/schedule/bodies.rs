@@ -1,14 +1,13 @@
 //! The statements of loops, each of whose bodies is a scope of its own.
 
+use dnn_layout::L1_WEIGHTS;
+
 use super::list::StatementList;
 use super::memory::Unit;
 use super::row_loops::{self, RowLoop};
 use super::select::Scope;
 use super::statement::{Buffer, Formula, Kernel, Place, Statement};
 use crate::graph::{Graph, Op, Scan, Tuning, Value};
-
-/// From so many weights on, those of a step may not all stay in L1.
-const MANY_WEIGHTS: usize = 8 << 10;
 
 impl Scope<'_> {
     pub fn row_loop(&mut self, row_loop: &RowLoop) {
@@ -116,7 +115,7 @@ fn alternate_hidden_products(step: &mut [Statement]) {
         if let Kernel::Dense(layer, None) = *kernel
             && layer.tuning == Tuning::Latency
             && layer.layout().chains == 1
-            && layer.layout().weights > MANY_WEIGHTS
+            && layer.layout().weights > L1_WEIGHTS
         {
             *kernel = Kernel::BackAndForth(layer);
         }

@@ -64,6 +64,9 @@ where
                 && together > 2 * TALL_TILE
             {
                 in_bounds(self.in_rows::<I, MANY_ROWS>(isa, together));
+            } else if const { matches!(Self::strategy::<I>(), InRows { max_rows: SHORT_TILE, .. }) }
+            {
+                in_bounds(self.in_rows::<I, SHORT_TILE>(isa, together));
             } else if const { matches!(Self::strategy::<I>(), InRows { .. }) } {
                 in_bounds(self.in_rows::<I, TALL_TILE>(isa, together));
             }

@@ -3,7 +3,7 @@
 //!
 //! Times are rough, in sixteenths of a 16-lane multiply-add, so one unit is one product.
 
-use dnn_layout::{DenseLayout, LINE, Tuning};
+use dnn_layout::{DenseLayout, L1_WEIGHTS, LINE, Tuning};
 
 use crate::kernel::{SHORT_TILE, TALL_TILE};
 use crate::simd::BATCHES;
@@ -20,8 +20,6 @@ const ROW_SLOTS_FOR_MANY: usize = 16 << 10;
 const ROW_SLOTS_FOR_FEW: usize = 32 << 10;
 /// Up to so many floats, an example clears its own memory, which the optimizer can then see.
 const SLOTS_CHEAP_TO_CLEAR: usize = 2 << 10;
-/// The weights that fit in L1, where a lone example reads them as fast as it multiplies.
-const L1_WEIGHTS: usize = 8 << 10;
 
 // The time for each value.
 const ACTIVATION: usize = 6;
@@ -286,6 +284,9 @@ impl CostModel {
         };
         if lanes_win && self.fits_lanes(SHORT_TILE * lanes) {
             BatchStrategy::InLanes { min_rows: self.min_rows(SHORT_TILE * lanes) }
+        } else if self.weights > L1_WEIGHTS && fits_only_pairs(self.slots + transposed) {
+            // As a recurrent layer over a long window does. Even two rows halve the loads.
+            BatchStrategy::InRows { max_rows: SHORT_TILE, step: SHORT_TILE, min_rows: SHORT_TILE }
         } else {
             self.strategy_in_rows(transposed)
         }
@@ -353,6 +354,11 @@ impl CostModel {
     pub(super) const fn time(&self) -> usize {
         least(least(self.time_in_lanes(), self.time.in_rows), u32::MAX as u64) as usize
     }
+}
+
+/// Whether the stack has room for a short tile of rows with so many floats, but not for a tall one.
+const fn fits_only_pairs(row: usize) -> bool {
+    BATCH_STACK / TALL_TILE < row && row <= BATCH_STACK / SHORT_TILE
 }
 
 const fn padded(len: usize) -> usize {

@@ -49,6 +49,9 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
                 && together > 2 * TALL_TILE
             {
                 self.in_rows::<I, MANY_ROWS>(isa, together)?;
+            } else if const { matches!(Self::strategy::<I>(), InRows { max_rows: SHORT_TILE, .. }) }
+            {
+                self.in_rows::<I, SHORT_TILE>(isa, together)?;
             } else if const { matches!(Self::strategy::<I>(), InRows { .. }) } {
                 self.in_rows::<I, TALL_TILE>(isa, together)?;
             }
