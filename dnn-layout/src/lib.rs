@@ -177,6 +177,12 @@ impl DenseLayout {
         }
     }
 
+    /// Whether a kernel can also take its rows from the last to the first.
+    #[must_use]
+    pub const fn is_reversible(&self) -> bool {
+        self.partial_sums == 1 && self.chains == 1 && !self.skips_zeros
+    }
+
     /// Where the weights of `output` are in the packed matrix.
     #[inline]
     #[must_use]

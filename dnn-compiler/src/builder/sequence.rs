@@ -29,6 +29,9 @@ pub struct Recurrence {
     pub present: Vec<Tensor>,
 }
 
+/// The states after some steps, and the hidden state after each.
+type Progress = (Vec<Tensor>, Tensor);
+
 impl TensorBuilder {
     /// Runs a layer along `x`, which is `[steps, rows, inputs]`, from the `first` value of each
     /// state, which is `[1, rows, cells]` or has one row for all.
@@ -60,24 +63,15 @@ impl TensorBuilder {
         let shape = x.shape.with_size(0, 1).with_size(2, cells);
         let first = first.iter().map(|state| self.spread(state, &shape));
         let first = first.collect::<Result<Vec<_>>>()?;
-        let (last, sequence) = if steps == 1 {
-            let last = self.advance(cell, activate, x, &first)?;
-            (last.clone(), last[0].clone())
-        } else {
-            self.recur_in_loop(
-                cell,
-                activate,
-                &x.with_shape(Shape::of(x.shape.dims.clone())),
-                &first,
-                is_backward,
-            )?
+        let (last, sequence) = match steps {
+            1 => with_hidden(self.advance(cell, activate, x, &first)?),
+            _ => self.recur_in_loop(cell, activate, x, &first, is_backward)?,
         };
         let last: Vec<Tensor> = last.iter().map(|state| state.with_shape(shape.clone())).collect();
         let sequence = sequence.with_shape(shape.with_size(0, steps));
         Ok(Recurrence { sequence, last: last.clone(), present: last })
     }
 
-    /// The last states, and the sequence.
     fn recur_in_loop(
         &self,
         cell: &Cell,
@@ -85,33 +79,34 @@ impl TensorBuilder {
         x: &Tensor,
         first: &[Tensor],
         is_backward: bool,
-    ) -> Result<(Vec<Tensor>, Tensor)> {
-        let along =
-            |x: &Tensor,
-             first: &[Tensor],
-             step: &dyn Fn(&Tensor, &[Tensor]) -> Result<(Vec<Tensor>, Tensor)>| {
-                let mut turns = self.begin_loop(x.shape.dims[0], is_backward);
-                let states =
-                    first.iter().map(|state| turns.carry(state)).collect::<Result<Vec<_>>>()?;
-                let (next, row) = step(&turns.row(x)?, &states)?;
-                let Scanned { last, mut sequences } = turns.finish(&next, &[row])?;
-                Ok((last, sequences.remove(0)))
-            };
-        let with_hidden = |next: Vec<Tensor>| (next.clone(), next[0].clone());
+    ) -> Result<Progress> {
         let (steps, rows) = (x.shape.dims[0], x.shape.dims[1]);
+        let in_rows = |x: &Tensor, rows| x.with_shape(Shape::of([rows, x.shape.len() / rows]));
         let Some(block) = block_of_steps(cell, steps, rows) else {
-            return along(x, first, &|x, states| {
+            return self.for_each_row(&in_rows(x, steps), first, is_backward, |x, states| {
                 self.advance(cell, activate, x, states).map(with_hidden)
             });
         };
-        let blocks = x.with_shape(Shape::of([steps / block, x.shape.len() / steps * block]));
-        along(&blocks, first, &|x, states| {
-            let sums = self.dense(x, cell.input)?;
-            let sums = sums.with_shape(Shape::of([block, sums.shape.len() / block]));
-            along(&sums, states, &|sums, states| {
+        self.for_each_row(&in_rows(x, steps / block), first, is_backward, |x, states| {
+            let sums = in_rows(&self.dense(x, cell.input)?, block);
+            self.for_each_row(&sums, states, is_backward, |sums, states| {
                 self.advance_by_sums(cell, activate, sums, states).map(with_hidden)
             })
         })
+    }
+
+    fn for_each_row(
+        &self,
+        x: &Tensor,
+        first: &[Tensor],
+        is_backward: bool,
+        step: impl FnOnce(&Tensor, &[Tensor]) -> Result<Progress>,
+    ) -> Result<Progress> {
+        let mut turns = self.begin_loop(x.shape.dims[0], is_backward);
+        let states = first.iter().map(|state| turns.carry(state)).collect::<Result<Vec<_>>>()?;
+        let (next, hidden) = step(&turns.row(x)?, &states)?;
+        let Scanned { last, mut sequences } = turns.finish(&next, &[hidden])?;
+        Ok((last, sequences.remove(0)))
     }
 
     fn recur_in_time(
@@ -196,6 +191,11 @@ impl TensorBuilder {
             _ => Err(invalid("its first state does not fit its input")),
         }
     }
+}
+
+fn with_hidden(states: Vec<Tensor>) -> Progress {
+    let hidden = states[0].clone();
+    (states, hidden)
 }
 
 /// How many steps should share one pass over the input's weights, if several should. While both

@@ -7,7 +7,7 @@ use super::memory::Unit;
 use super::row_loops::{self, RowLoop};
 use super::select::Scope;
 use super::statement::{Buffer, Formula, Kernel, Place, Statement};
-use crate::graph::{Graph, Op, Scan, Tuning, Value};
+use crate::graph::{Graph, Op, Scan, Value};
 
 impl Scope<'_> {
     pub fn row_loop(&mut self, row_loop: &RowLoop) {
@@ -92,7 +92,7 @@ impl Scope<'_> {
         );
 
         let mut body = std::mem::replace(&mut self.list.statements, before);
-        alternate_hidden_products(&mut body);
+        alternate_wide_layers(&mut body);
         let (times, is_backward) = (scan.steps, scan.is_backward);
         self.list.statements.push(Statement::around(Kernel::Repeat { times, is_backward, body }));
     }
@@ -110,11 +110,10 @@ impl Scope<'_> {
     }
 }
 
-fn alternate_hidden_products(step: &mut [Statement]) {
+fn alternate_wide_layers(step: &mut [Statement]) {
     for Statement { kernel, .. } in step {
         if let Kernel::Dense(layer, None) = *kernel
-            && layer.tuning == Tuning::Latency
-            && layer.layout().chains == 1
+            && layer.layout().is_reversible()
             && layer.layout().weights > L1_WEIGHTS
         {
             *kernel = Kernel::BackAndForth(layer);

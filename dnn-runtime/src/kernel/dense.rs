@@ -48,7 +48,7 @@ pub struct BackAndForth<'a, L, F>(pub DenseLayer<'a, L, F>, pub usize);
 impl<L: Layer, F: Unary> Kernel for BackAndForth<'_, L, F> {
     #[cfg_attr(optimized, inline(always))]
     fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
-        const { assert!(L::LAYOUT.partial_sums * L::LAYOUT.chains == 1 && !L::LAYOUT.skips_zeros) };
+        const { assert!(L::LAYOUT.is_reversible()) };
         match self.1.is_multiple_of(2) {
             true => self.0.sweep::<B, false>(batch, frame),
             false => self.0.sweep::<B, true>(batch, frame),
