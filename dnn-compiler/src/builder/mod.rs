@@ -43,7 +43,7 @@ pub mod window;
 
 pub use nodes::{Batch, TensorBuilder};
 #[cfg_attr(
-    not(all(feature = "onnx", feature = "json", feature = "tflite")),
+    not(all(feature = "onnx", feature = "json", feature = "keras", feature = "tflite")),
     allow(unused_imports)
 )]
 pub use {

@@ -25,8 +25,6 @@ pub struct Recurrence {
     pub sequence: Tensor,
     /// Each state after the last step: `[1, rows, cells]`.
     pub last: Vec<Tensor>,
-    /// The nodes that those are taken from.
-    pub present: Vec<Tensor>,
 }
 
 /// The states after some steps, and the hidden state after each.
@@ -69,7 +67,7 @@ impl TensorBuilder {
         };
         let last: Vec<Tensor> = last.iter().map(|state| state.with_shape(shape.clone())).collect();
         let sequence = sequence.with_shape(shape.with_size(0, steps));
-        Ok(Recurrence { sequence, last: last.clone(), present: last })
+        Ok(Recurrence { sequence, last })
     }
 
     fn recur_in_loop(
@@ -126,7 +124,7 @@ impl TensorBuilder {
             after.iter().map(|next| next.with_shape(shape.clone())).collect();
         let last =
             present.iter().map(|state| self.last_steps(state, 1, 0)).collect::<Result<_>>()?;
-        Ok(Recurrence { sequence: present[0].clone(), last, present })
+        Ok(Recurrence { sequence: present[0].clone(), last })
     }
 
     /// The sum of each step of `x` and those before it.

@@ -59,6 +59,8 @@ pub enum Family<'a> {
     Stream(&'a [Step]),
     /// Two steps in three are convolutions, poolings or loops.
     Image,
+    /// Each step is a wide recurrent layer, over a short sequence.
+    WideLoop,
 }
 
 /// A graph of so many steps, each of a few operators, on tensors of up to `largest` values.
@@ -70,6 +72,7 @@ pub fn graph(random: Rng, (steps, largest): (usize, usize), family: Family) -> M
             // The axis after time is a batch of one.
             Family::Stream(_) => [vec![1], draw.shape()].concat(),
             Family::Image => draw.image_shape(),
+            Family::WideLoop => vec![draw.choice(&[8, 18]), draw.choice(&[7, 17])],
         };
         draw.tensors.push(Tensor { name: draw.model.input(&dims), dims, is_exact: true });
     }
@@ -84,6 +87,7 @@ pub fn graph(random: Rng, (steps, largest): (usize, usize), family: Family) -> M
         last = match (family, number % 3) {
             (Family::Stream(steps), 1) => draw.choice(steps)(&mut draw, &last),
             (Family::Image, 0 | 1) => draw.choice(&images::STEPS)(&mut draw, &last),
+            (Family::WideLoop, _) => images::wide_lstm(&mut draw, &last),
             _ => draw.step(&last),
         };
         draw.tensors.push(last.clone());

@@ -153,12 +153,27 @@ fn transposed(d: &mut Draw, x: &Tensor) -> Tensor {
     Tensor { dims: [&[outputs], &geometry.places[..]].concat(), ..x.rounded(y) }
 }
 
-/// Along the first axis, with all of the others as each step's inputs.
 fn recurrent(d: &mut Draw, x: &Tensor) -> Tensor {
-    let (operator, gates) = d.choice(&[("LSTM", 4), ("GRU", 3), ("RNN", 1)]);
+    let cell = d.choice(&[("LSTM", 4), ("GRU", 3), ("RNN", 1)]);
+    let cells = d.size(d.largest / 2 / x.dims[0]).min(33);
+    cells_along_first_axis(d, x, cell, cells)
+}
+
+/// Its weights outgrow L1, which changes how it runs.
+pub fn wide_lstm(d: &mut Draw, x: &Tensor) -> Tensor {
+    let cells = d.choice(&[47, 48, 49]);
+    cells_along_first_axis(d, x, ("LSTM", 4), cells)
+}
+
+/// All the other axes are each step's inputs.
+fn cells_along_first_axis(
+    d: &mut Draw,
+    x: &Tensor,
+    (operator, gates): (&str, usize),
+    cells: usize,
+) -> Tensor {
     let (direction, directions) = d.choice(&[("forward", 1), ("reverse", 1), ("bidirectional", 2)]);
     let (steps, inputs) = (x.dims[0], x.len() / x.dims[0]);
-    let cells = d.size(d.largest / steps / directions).min(49);
     let shape = d.model.ints(&[0, steps as i64, inputs as i64]);
     let rows = d.model.node("Reshape", &[x.name, shape]);
     let [of_input, of_state] = [inputs, cells].map(|terms| {

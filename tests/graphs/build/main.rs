@@ -49,11 +49,12 @@ fn main() {
     let graphs = seeds(1).map(|seed| ("graph", seed, &SIZES[..], Family::Plain));
     let images =
         seeds(GRAPHS_FOR_AN_IMAGE).map(|seed| ("image", seed, &IMAGE_SIZES[..], Family::Image));
+    let loops = seeds(GRAPHS).map(|seed| ("wide_loop", seed, &[(1, 0)][..], Family::WideLoop));
     let streams = seeds(GRAPHS_FOR_A_STREAM).map(|seed| {
         let steps = &temporal::STEPS[..[3, 5][seed as usize % 2]];
         ("stream", seed, &STREAM_SIZES[..], Family::Stream(steps))
     });
-    for (prefix, seed, sizes, family) in graphs.chain(images).chain(streams) {
+    for (prefix, seed, sizes, family) in graphs.chain(images).chain(loops).chain(streams) {
         let is_stream = matches!(family, Family::Stream(_));
         let kind = if is_stream { "stream" } else { "graph" };
         let (name, mut random) = (format!("{prefix}_{seed}"), Rng::with_seed(seed));
