@@ -168,3 +168,16 @@ fn the_tolerance_that_the_help_gives_for_f16_passes() {
     let exact = network!(2 => gelu 3 => linear 2 = "tests/fixtures/check/model.npz");
     assert_ne!(Rounded.forward(&[4.0, -4.0]), exact.forward(&[4.0, -4.0]));
 }
+
+#[test]
+fn a_tflite_model_with_variables_is_a_stream() {
+    network! {
+        struct Lstm = "tests/fixtures/tflite/clipped.tflite",
+            check = "tests/fixtures/tflite/clipped.npz";
+    }
+    let (mut state, window) = (Lstm.state(), [0.5; 40]);
+    let first = Lstm.step(&mut state, &window);
+    assert_ne!(Lstm.step(&mut state, &window), first);
+    Lstm.reset(&mut state);
+    assert_eq!(Lstm.step(&mut state, &window), first);
+}

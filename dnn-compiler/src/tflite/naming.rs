@@ -64,6 +64,8 @@ fn kind(operator: &str, inputs: &[Tensor], result: &Tensor) -> (Role, &'static s
         "BATCH_MATMUL" | "FULLY_CONNECTED" => (Step, "matmul"),
         "EMBEDDING_LOOKUP" | "GATHER" if has_constant => (Step, "embedding"),
         "CONCATENATION" => (Step, "concat"),
+        "MIRROR_PAD" | "PADV2" => (Step, "pad"),
+        "REVERSE_V2" => (Step, "reverse"),
         "STRIDED_SLICE" => (Step, "slice"),
         "RESHAPE" if matches!(result.shape.dims[..], [1, _]) && inputs[0].shape.rank() > 2 => {
             (Step, "flatten")

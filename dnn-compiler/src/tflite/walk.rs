@@ -7,9 +7,9 @@ use super::node::{Node, Options, OptionsType};
 use super::ops;
 use super::schema::{Model, Operator, Subgraph};
 use super::store::Store;
-use crate::builder::TensorBuilder;
 use crate::builder::fault::{Fault, Outcome, Result, Severity, invalid, too_large, unsupported};
 use crate::builder::tensor::Tensor;
+use crate::builder::{Batch, TensorBuilder};
 use crate::error::Refusal;
 use crate::import;
 use crate::limits::tflite::{DEPTH, ENTRIES};
@@ -31,12 +31,15 @@ pub struct Walker<'m> {
     depth: usize,
     /// Tensors and operands, counting a subgraph's once for each use.
     visits: usize,
+    /// For the counters of all loops, so that they have one budget.
+    pub counters: Rc<TensorBuilder>,
 }
 
 impl<'m> Walker<'m> {
     pub fn new(model: &'m Model, store: Store, path: &str) -> Self {
         let (path, variables) = (printable(path), HashSet::new());
-        Self { model, store, path, variables, depth: 0, visits: 0 }
+        let counters = Rc::new(TensorBuilder::new(1, Batch::Any));
+        Self { model, store, path, variables, depth: 0, visits: 0, counters }
     }
 
     /// The `wanted` tensors of a subgraph, given some `values`.
@@ -85,7 +88,7 @@ impl<'m> Walker<'m> {
         let subgraph = subgraph.filter(|subgraph| subgraph.inputs.len() == inputs);
         let subgraph =
             subgraph.ok_or_else(|| invalid("it has no subgraph that fits its inputs"))?;
-        self.spend(inputs + subgraph.operators.len())?;
+        self.spend(inputs + subgraph.tensors.len() + subgraph.operators.len())?;
         Ok(subgraph)
     }
 

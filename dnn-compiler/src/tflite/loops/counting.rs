@@ -4,17 +4,15 @@ use super::Role;
 use crate::builder::fault::Outcome;
 use crate::builder::integer::Integer;
 use crate::builder::tensor::Tensor;
-use crate::builder::{Batch, TensorBuilder};
 use crate::limits::RANK;
 use crate::tflite::node::Options;
 use crate::tflite::ops::{CONCATENATION, GATHER};
 use crate::tflite::schema::{Code, Operator, Subgraph};
 use crate::tflite::walk::{Values, Walker};
 
-/// Works out the integers of a subgraph for all turns at once. Its builder's open size is the
+/// Works out the integers of a subgraph for all turns at once. The open size of its integers is the
 /// number of turns that have begun.
 pub struct Counting<'m> {
-    builder: TensorBuilder,
     subgraph: &'m Subgraph<'m>,
     values: Values,
 }
@@ -38,7 +36,7 @@ impl<'m> Counting<'m> {
             Role::Unchanged | Role::Rows(_) | Role::State => unknown.clone(),
         };
         let values = subgraph.inputs.iter().copied().zip(operands.iter().zip(roles).map(value));
-        Self { builder: TensorBuilder::new(1, Batch::Any), subgraph, values: values.collect() }
+        Self { subgraph, values: values.collect() }
     }
 
     /// The numbers of a short tensor, if they follow from the turn alone.
@@ -47,8 +45,8 @@ impl<'m> Counting<'m> {
         walker: &mut Walker<'m>,
         tensor: Option<usize>,
     ) -> Option<Vec<Integer>> {
-        let x =
-            walker.run(&self.builder, self.subgraph, &mut self.values, &[tensor?]).pop()?.ok()?;
+        let b = walker.counters.clone();
+        let x = walker.run(&b, self.subgraph, &mut self.values, &[tensor?]).pop()?.ok()?;
         Some(x.sizes().ok().filter(|sizes| sizes.len() <= RANK)?.to_vec())
     }
 

@@ -76,15 +76,11 @@ impl<'m> Walker<'m> {
         if let Some(fault) = fault {
             return Ok(Err(fault));
         }
-        let scanned = scanned?;
-        naming::note_loop(
-            b,
-            start,
-            node,
-            (plan.body, plan.steps),
-            &[&scanned.sequences[..], &scanned.last].concat(),
-        );
-        plan.results(b, scanned).map(Ok)
+        let results = plan.results(b, scanned?)?;
+        let made = results.iter().zip(&plan.roles).filter(|(_, role)| **role != Role::Unchanged);
+        let made = Vec::from_iter(made.map(|(x, _)| x.clone()));
+        naming::note_loop(b, start, node, (plan.body, plan.steps), &made);
+        Ok(Ok(results))
     }
 }
 

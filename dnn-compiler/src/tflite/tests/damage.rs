@@ -22,6 +22,12 @@ fn truncated_files_are_refused() {
 }
 
 #[test]
+fn weights_after_the_flatbuffer_must_be_there() {
+    let file = fixture("offsets.tflite");
+    assert!(attempt(&file[..file.len() - 200]).unwrap_err().contains("ends within a tensor"));
+}
+
+#[test]
 fn damaged_files_never_panic() {
     let mut random = fastrand::Rng::with_seed(2);
     for name in ["sensor", "float16", "causal", "images", "axes", "loops", "fused"] {

@@ -1,5 +1,6 @@
 use super::{fixture, located, lower, only};
 use crate::declaration::{ForInput, Options};
+use crate::describe;
 use crate::graph::{Network, Sequence};
 use crate::optimize::optimize;
 use crate::storage::Storage;
@@ -68,7 +69,7 @@ fn what_other_converters_write_matches() {
 
 #[test]
 fn keras_models_match() {
-    ["sensor", "float16", "causal", "attention"].into_iter().for_each(assert_matches);
+    ["sensor", "float16", "offsets", "causal", "attention"].into_iter().for_each(assert_matches);
 }
 
 #[test]
@@ -84,7 +85,9 @@ fn a_fused_lstm_keeps_its_state_between_calls() {
 #[test]
 fn time_makes_a_stream_of_a_window() {
     // Only a fused LSTM carries anything from one of the interpreter's calls to the next.
-    for (name, output, calls) in [("causal", "y", 1), ("loops", "gru", 1), ("clipped", "y", 3)] {
+    for (name, output, calls) in
+        [("causal", "y", 1), ("loops", "gru", 1), ("clipped", "outputs", 3)]
+    {
         let options = Options { time: Some(located(1)), ..only(output) };
         let network = lower(&fixture(&format!("{name}.tflite")), &options).unwrap().network;
         let (inputs, cases) = cases(name);
@@ -102,6 +105,23 @@ fn the_last_step_of_a_window_is_the_present() {
     let (_, expected) = cases.iter().find(|(name, _)| name == "lstm").unwrap();
     let steps = run(&network, &inputs[..inputs.len() / 3]);
     assert!(is_close(&steps[steps.len() - 3..], &expected[..3]), "{steps:?}");
+}
+
+#[test]
+fn layers_have_their_authors_names() {
+    let rows = |name: &str| {
+        let import = lower(&fixture(name), &Options::default()).unwrap();
+        let layers = describe::layers(&import.network, import.modules).into_iter();
+        Vec::from_iter(layers.map(|layer| format!("{}: {}", layer.name, layer.layer)))
+    };
+    let expected = [
+        "conv1d_4: pad",
+        "conv1d_4: conv(kernel = [1, 3]) relu",
+        "conv1d_5: pad",
+        "conv1d_5: conv(kernel = [2], dilation = [2])",
+        "dense_5: linear",
+    ];
+    assert_eq!(rows("causal.tflite"), expected);
 }
 
 #[test]
