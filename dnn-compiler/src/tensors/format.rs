@@ -183,4 +183,14 @@ mod tests {
             assert!(cause.contains(&expected), "{cause}");
         }
     }
+
+    #[test]
+    fn so_do_a_tflite_model_and_an_archive_that_needs_two() {
+        let cause = |start: &[u8]| read("file", start).unwrap_err().cause;
+        let is_named = cause(b"\x1c\0\0\0TFL3").contains("`tflite` feature");
+        assert_eq!(is_named, !cfg!(feature = "tflite"));
+        let is_named =
+            cause(&[b"PK\x03\x04", &[0; 22][..], b"\x04\0\0\0data"].concat()).contains("feature");
+        assert_eq!(is_named, !cfg!(all(feature = "json", feature = "pytorch")));
+    }
 }
