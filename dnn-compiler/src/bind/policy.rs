@@ -92,20 +92,13 @@ pub fn confirm(
 
 /// `before` are the steps before the first layer.
 fn observations(policy: &Policy, before: &[&Step], site: Site) -> Option<Difference> {
-    let (claim, remedy) = match policy {
-        _ if before.iter().any(|step| !step.kind.vectors().is_empty()) => return None,
-        Policy { is_normalized: true, .. } => (
-            "its policy was trained behind `VecNormalize`, whose statistics it does not hold",
-            "start the chain with `standardize` and `clip`, as dnn's docs/python.md shows; only if \
-             you normalize in Rust, or trained with `norm_obs=False`,",
-        ),
-        Policy { takes_images: true, .. } => (
-            "its policy divides each observation by 255",
-            "start the chain with `scale(0.003921569)`, or divide in Rust and",
-        ),
-        Policy { .. } => return None,
-    };
-    Some(Difference { setting: OBSERVATIONS, claim: claim.into(), remedy: remedy.into(), site })
+    let is_scaled = before.iter().any(|step| !step.kind.vectors().is_empty());
+    (policy.takes_images && !is_scaled).then(|| Difference {
+        setting: OBSERVATIONS,
+        claim: "its policy divides each observation by 255".into(),
+        remedy: "start the chain with `scale(0.003921569)`, or divide in Rust and".into(),
+        site,
+    })
 }
 
 /// `steps` start with the layer whose weight has this `name`.
@@ -135,6 +128,11 @@ fn actions(actions: &Actions, tail: &[&Step]) -> Option<Difference> {
     let &Actions { are_squashed, clip_mean, bounds } = actions;
     let has_clip = |bounds| tail.iter().any(|step| is_clip(step, bounds));
     let has_tanh = tail.iter().any(|step| function(step) == Some(Unary::Tanh));
+    // A chain may stop where the network does, and leave the environment's bounds to its caller.
+    let own_end = (are_squashed && clip_mean.is_none()).then_some(Unary::Tanh);
+    if matches!(tail, [last] if function(last).is_none() || function(last) == own_end) {
+        return None;
+    }
     let (claim, is_met, ending) = match (are_squashed, bounds) {
         (false, Some([f32::NEG_INFINITY, f32::INFINITY])) => return None,
         (false, Some([low, high])) => {

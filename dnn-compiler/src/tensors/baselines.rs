@@ -74,7 +74,6 @@ fn policy(data: Object) -> Result<Policy, Refusal> {
     let axes = observations.as_ref().and_then(|space| space.get("_shape")?.list().ok());
     Ok(Policy {
         activation: argument("activation_fn").map_or(Some(usual), activation),
-        is_normalized: data.get("gae_lambda").and(data.get("_last_original_obs")).is_some(),
         takes_images: flag(argument("normalize_images"), true)?
             && axes.is_some_and(|axes| axes.len() == 3)
             && text(&observations, "dtype") == "uint8"

@@ -6,8 +6,6 @@ use crate::graph::Unary;
 pub struct Policy {
     /// Of the hidden layers, if it is one that a chain can name.
     pub activation: Option<Unary>,
-    /// Whether `VecNormalize` stood before the policy. Only on-policy algorithms leave a sign.
-    pub is_normalized: bool,
     /// Whether the observations are images, which the policy divides by 255.
     pub takes_images: bool,
     /// Absent for discrete actions, and for a policy of the user's own class.

@@ -63,7 +63,7 @@ fn each_algorithm_gives_what_predict_does() {
 fn settings_can_be_waived_and_actions_do_not_concern_a_critic() {
     let (ppo, normalized) = (path("ppo.zip"), path("normalized.zip"));
     compiles(&format!(
-        r#"<3 => relu 4 => relu 5 => linear 2> = {normalized}, ignore = ["*value_net*", "log_std",
+        r#"<3 => relu 4 => relu 5 => tanh 2> = {normalized}, ignore = ["*value_net*", "log_std",
             "data.policy_kwargs", "data.observation_space", "data.action_space"]"#
     ));
     compiles(&format!(
@@ -74,5 +74,16 @@ fn settings_can_be_waived_and_actions_do_not_concern_a_critic() {
         r#"<4 => scale(0.003921569) => tanh 4 => tanh 5 => linear 2> = {},
             ignore = ["*value_net*"]"#,
         path("images.zip")
+    ));
+}
+
+#[test]
+fn a_chain_may_stop_where_the_network_does() {
+    let (normalized, td3) = (path("normalized.zip"), path("td3.zip"));
+    compiles(&format!(
+        r#"<3 => tanh 4 => tanh 5 => linear 2> = {normalized}, ignore = ["*value_net*", "log_std"]"#
+    ));
+    compiles(&format!(
+        r#"<3 => relu 4 => relu 5 => tanh 2> = {td3}, ignore = ["critic*", "actor_target.*"]"#
     ));
 }
