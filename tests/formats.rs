@@ -39,7 +39,7 @@ network! {
     struct Sklearn<4 => standardize("mean", "std") => relu 16 => relu 8 => softmax 3>
         = "tests/fixtures/formats/sklearn.npz",
         check = "tests/fixtures/formats/sklearn_samples.npz";
-    struct Keras<4 => leaky_relu(0.2) 16 => softmax 3> = "tests/fixtures/formats/keras.npz",
+    struct Keras = "tests/fixtures/formats/model.keras",
         check = "tests/fixtures/formats/keras_samples.npz";
     struct Flax<4 => gelu_tanh 16 => linear 3> = "tests/fixtures/formats/flax.npz",
         check = "tests/fixtures/formats/flax_samples.npz";

@@ -13,6 +13,7 @@ pages! {
     readme: "README.md",
     audio_files: "docs/audio-files.md",
     embedded: "docs/embedded.md",
+    keras: "docs/keras.md",
     onnx: "docs/onnx.md",
     streams: "docs/streams.md",
     syntax: "docs/syntax.md",

@@ -89,8 +89,7 @@ impl<'a> Call<'a> {
             ));
         }
         for key in ["mask", "query_mask", "key_mask", "value_mask", "attention_mask"] {
-            if self.arguments.take(key).is_some_and(|mask| !items(&mask).iter().all(Value::is_null))
-            {
+            if self.arguments.take(key).is_some_and(|mask| !is_none(&mask)) {
                 return Err(masked(&format!("it is given a `{key}`")));
             }
         }
@@ -148,6 +147,15 @@ impl Layer {
 
     pub fn weight(&self, role: &str, dims: &[usize]) -> Result<Tensor> {
         self.optional_weight(role, dims)?.ok_or_else(|| invalid(format!("it has no `{role}`")))
+    }
+}
+
+/// A model's mask has a `None` for each of its inputs.
+fn is_none(argument: &Value) -> bool {
+    match argument {
+        Value::Array(items) => items.iter().all(is_none),
+        Value::Object(members) => members.values().all(is_none),
+        _ => argument.is_null(),
     }
 }
 

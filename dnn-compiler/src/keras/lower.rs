@@ -93,10 +93,18 @@ impl<'a> Lowering<'a> {
             Body::Distributed => {
                 let x = call.input().and_then(|x| call.finish().map(|()| x)).map_err(blame)?;
                 let rows = [x.with_shape(steps_as_rows(&x.shape).map_err(blame)?)];
-                let results = self.call(&layer.parts[0], name, &Arguments::one_tensor(), &rows)?;
-                let split =
-                    |y: &Tensor| rows_as_steps(&y.shape, &x.shape).map(|it| y.with_shape(it));
-                results.iter().map(split).collect::<Result<_>>().map_err(blame)
+                let (start, inner) = (b.begin_layer(), &layer.parts[0]);
+                let results = self.call(inner, name, &Arguments::one_tensor(), &rows)?;
+                let split = |y: &Tensor| Ok(y.with_shape(rows_as_steps(&y.shape, &x.shape)?));
+                let results: Vec<_> =
+                    results.iter().map(split).collect::<Result<_>>().map_err(blame)?;
+                let kind = &format!("{}_{}", layer.kind(), inner.kind());
+                let (activation, weights) = (inner.activation.as_deref(), &layer.tensors());
+                b.end_layer(
+                    start,
+                    Named { kind, activation, name, inputs: tensors, weights, results: &results },
+                );
+                Ok(results)
             }
             Body::Computed(_) | Body::Inert => {
                 operator(b, &subject(name, self.path), Severity::Usage, tensors, |inputs| {

@@ -139,7 +139,8 @@ impl Format {
                 "decompress it; if joblib wrote it, export the whole pipeline to ONNX instead",
             ),
             Self::Unknown => Refusal::new(
-                "is not a safetensors, npz, PyTorch, ONNX or JSON file, or its start is damaged",
+                "is not a safetensors, npz, PyTorch, ONNX, Keras, TFLite or JSON file, or its \
+                 start is damaged",
                 "save the weights in one of those formats, or copy the file again",
             ),
         }

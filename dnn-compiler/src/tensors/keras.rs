@@ -7,9 +7,11 @@ use std::collections::BTreeMap;
 
 use super::collector::Collector;
 use super::hdf5::Hdf5;
-use super::names::{self, is_among};
+use super::names::is_among;
+use super::refusals::named_twice;
 use super::stored::{StoredData, StoredTensor, TensorFile, Writer};
 use crate::error::Refusal;
+use crate::limits::NUMBERS;
 
 /// A tensor whose path is such as `layers/lstm/cell/vars/0`.
 pub struct StoredVariable<'a> {
@@ -52,7 +54,7 @@ pub fn weights(file: Hdf5) -> Result<TensorFile, Refusal> {
             Some(variable) if variable.records_training() => {}
             Some(StoredVariable { levels, position }) => {
                 if layers.entry(levels).or_default().insert(position, tensor).is_some() {
-                    return Err(super::refusals::named_twice(&tensor.name));
+                    return Err(named_twice(&tensor.name));
                 }
             }
             None => named.push((without_repeated_layer(&tensor.name).to_owned(), tensor)),
@@ -69,7 +71,7 @@ pub fn weights(file: Hdf5) -> Result<TensorFile, Refusal> {
             }
         }
     }
-    let mut collector = Collector::new(crate::limits::NUMBERS);
+    let mut collector = Collector::new(NUMBERS);
     for (name, tensor) in named {
         collector.add_decoded(name, tensor.shape.clone(), tensor.data.clone())?;
     }
@@ -129,11 +131,12 @@ fn roles(file: &Hdf5, levels: &[&str], variables: &[&StoredTensor]) -> &'static 
         ("dense", [2] | [2, 1]) | ("conv1d", [3] | [3, 1]) => "kernel bias",
         ("cell", [2, 2] | [2, 2, 1 | 2]) => "kernel recurrent_kernel bias",
         ("batch_normalization", [1, 1, 1, 1]) => "gamma beta moving_mean moving_variance",
+        ("batch_normalization", [1, 1, 1]) => "0 moving_mean moving_variance",
         ("batch_normalization", [1, 1]) => "moving_mean moving_variance",
         ("layer_normalization", [1, 1]) => "gamma beta",
         ("rms_normalization", [1]) => "scale",
         // These names imply no layout.
-        (_, [2, 1]) if !names::is_among(class, "embedding einsum_dense") => "w b",
+        (_, [2, 1]) if !is_among(class, "embedding einsum_dense") => "w b",
         _ => "",
     }
 }

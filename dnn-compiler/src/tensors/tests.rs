@@ -335,7 +335,8 @@ fn a_flipped_bit_in_an_archive_is_refused_or_changes_nothing() {
 #[test]
 fn damaged_files_never_panic() {
     let mut random = fastrand::Rng::with_seed(3);
-    for name in SAMPLES.into_iter().chain(["../json/guitarml.json"]) {
+    let hdf5 = cfg!(feature = "keras").then_some("../keras/keras_3/own.weights.h5");
+    for name in SAMPLES.into_iter().chain(["../json/guitarml.json"]).chain(hdf5) {
         let mut original = fixture(name);
         // Without checksums, the damage reaches the parsers behind them.
         for place in 0..original.len() {

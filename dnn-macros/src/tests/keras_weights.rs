@@ -33,3 +33,10 @@ fn only_a_sequential_or_functional_model_gives_an_order() {
         assert!(errors("2 => linear 2 => linear 2", file, false).contains("layers = ["), "{file}");
     }
 }
+
+#[test]
+fn a_norm_s_only_parameter_must_be_placed() {
+    let (chain, file) = ("2 => linear 2 => batch_norm(1e-3)", "keras_3/unscaled.weights.h5");
+    let error = errors(chain, file, true);
+    assert!(error.contains("no step uses 1 tensor") && error.contains("/0/0`"), "{error}");
+}

@@ -80,16 +80,12 @@ impl Activation {
     /// The setting `key`, which is a function's name, a function or a layer.
     pub fn of(layer: &mut Definition, key: &'static str) -> Flawed<Self> {
         let setting = layer.settings.take(key).unwrap_or_else(|| "linear".into());
-        let function = match &setting["config"] {
+        let (name, is_own) = match &setting["config"] {
             Value::Object(_) => return Ok(Self::Layer(layer.part(key, setting)?)),
             // Those of `keras.ops` have the same names, but not all the same defaults.
-            Value::String(name) => {
-                let is_own = setting["module"] == "keras.activations";
-                (name.as_str(), is_own)
-            }
+            Value::String(name) => (name.as_str(), setting["module"] == "keras.activations"),
             _ => (setting.as_str().unwrap_or_default(), true),
         };
-        let (name, is_own) = function;
         let Some(activation) = Self::named(name, layer.writer.version).filter(|_| is_own) else {
             let cause =
                 format!("its `{key}` is {}, which is not from `keras.activations`", quoted(name));

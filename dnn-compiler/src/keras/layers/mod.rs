@@ -86,6 +86,11 @@ pub fn find(class: &str) -> Result<Define> {
         "Dropout" | "SpatialDropoutND" | "AlphaDropout" | "GaussianDropout" | "GaussianNoise" => {
             |layer| identity(layer, "rate stddev noise_shape seed data_format rng_type")
         }
+        "RandomFlip" | "RandomRotation" | "RandomZoom" | "RandomTranslation" | "RandomContrast"
+        | "RandomBrightness" => |layer| {
+            layer.settings.ignore("mode factor height_factor width_factor value_range");
+            identity(layer, "fill_mode fill_value interpolation seed data_format rng_type")
+        },
         "ActivityRegularization" | "Identity" => |layer| identity(layer, "l1 l2"),
 
         "TFOpLambda" | "SlicingOpLambda" => ops::of_tensorflow,

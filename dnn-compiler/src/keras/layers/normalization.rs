@@ -110,9 +110,9 @@ pub fn group(layer: &mut Definition) -> Flawed<Body> {
         if axis == 0 {
             return Err(invalid("its `axis` is the batch"));
         }
-        let groups = if groups == -1 { features(x, axis)? } else { groups.max(0) as usize };
+        let channels = features(x, axis)?;
+        let groups = if groups == -1 { channels } else { groups.max(0) as usize };
         let order = [vec![0, axis], x.shape.other_axes(&[0, axis])].concat();
-        features(x, axis)?;
         let y = b.normalize_groups(&b.transpose(x, &order)?, groups, epsilon)?;
         with_gamma_and_beta(call, &b.transpose_back(&y, &order)?, &[axis])
     })

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Layout, computing, moving};
-use crate::builder::fault::{Result, invalid};
+use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::integer::Integer;
 use crate::builder::reshape::{infer_size, product};
 use crate::builder::tensor::Tensor;
@@ -76,11 +76,12 @@ pub fn up_sampling(layer: &mut Definition) -> Flawed<Body> {
         layer.settings.choice("interpolation", &[("nearest", false), ("bilinear", true)])?;
     if is_linear && layer.writer.version < (2, 4) {
         let cause = "it is `bilinear`, and Keras before 2.4 may not align the pixels' centres";
-        return Err(crate::builder::fault::unsupported(cause).into());
+        return Err(unsupported(cause).into());
     }
     computing(move |call, x| {
-        let scaled = layout.axes(x)?.into_iter().zip(&factors).filter(|(_, factor)| **factor > 1);
-        scaled.into_iter().try_fold(x.clone(), |x, (axis, &factor)| {
+        let mut scaled =
+            layout.axes(x)?.into_iter().zip(&factors).filter(|(_, factor)| **factor > 1);
+        scaled.try_fold(x.clone(), |x, (axis, &factor)| {
             call.b.resize(&x, axis, x.shape.dims[axis] * factor, |index| match is_linear {
                 true => (index as f32 + 0.5) / factor as f32 - 0.5,
                 false => (index / factor) as f32,

@@ -9,7 +9,7 @@ use crate::keras::call::Call;
 use crate::keras::definition::dtype;
 use crate::keras::layers::activation;
 use crate::keras::layers::merging::refuse_integers;
-use crate::keras::settings::lacks;
+use crate::keras::settings::{lacks, not_computed};
 
 type OfTwo = fn(&TensorBuilder, &Tensor, &Tensor) -> Result<Tensor>;
 
@@ -134,7 +134,7 @@ pub fn reduce(
     let x = floats(call, "axis keepdims")?;
     call.arguments.refuse("dtype")?;
     if let Some(initial) = call.arguments.take("initial") {
-        return Err(crate::keras::settings::not_computed("initial", &initial));
+        return Err(not_computed("initial", &initial));
     }
     let axes = call.arguments.ints("axis")?;
     let axes = axes.map_or(Ok(x.shape.other_axes(&[])), |axes| x.shape.axes(&axes))?;

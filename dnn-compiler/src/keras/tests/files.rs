@@ -20,6 +20,8 @@ fn hdf5_that_keras_does_not_write() {
         ("link.h5", "has a link to another file"),
         ("external.h5", "keeps `a` in another file"),
         ("claim.h5", "claims more than it holds"),
+        ("repeated_text.h5", "claims more than it holds"),
+        ("long_name.h5", "1024 bytes in a path"),
         ("chunks.h5", "keeps `a` in chunks or compressed"),
     ] {
         assert_refused(open(&fixture(&format!("containers/{file}"))), words);

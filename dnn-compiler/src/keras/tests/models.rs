@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{folder, lower, open};
 use crate::declaration::{ForInput, Located, Options};
+use crate::describe::layers;
 use crate::error::Site;
 use crate::graph::Sequence;
 use crate::import::Import;
@@ -28,11 +29,16 @@ fn options(case: &Value) -> Options {
     }
 }
 
-/// The names of the outputs that differ from Keras's, before or after optimization.
+/// The names of the outputs that differ from Keras's, before or after optimization. The count of
+/// parameters must agree too.
 fn differences(import: Import, case: &Value) -> Vec<String> {
     let rows = |key| serde_json::from_value::<Vec<Vec<f64>>>(case[key].clone()).unwrap();
     let names = import.outputs.iter().flat_map(|port| vec![&port.name; port.width]);
     let mut differing = Vec::new();
+    let params: usize = layers(&import.network, import.modules).iter().map(|row| row.params).sum();
+    if case["params"] != params {
+        differing.push(format!("{params} parameters, not {}", case["params"]));
+    }
     for network in [optimize(import.network.clone()), import.network] {
         let mut sequence = Sequence::from_rest(&network);
         for (input, expected) in rows("inputs").iter().zip(rows("outputs")) {

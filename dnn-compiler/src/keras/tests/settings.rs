@@ -72,6 +72,15 @@ fn a_sequential_of_keras_2_0_is_a_list_without_an_input_layer() {
 }
 
 #[test]
+fn early_keras_3_records_that_a_model_has_no_masks() {
+    let edit = |model: &mut SavedModel| {
+        let inner = layers(model).iter_mut().find(|layer| layer["class_name"] == "Functional");
+        inner.unwrap()["inbound_nodes"][0]["kwargs"]["mask"] = json!({"a": null, "b": null});
+    };
+    assert_eq!(edited("keras_3/nested.keras", edit).err(), None);
+}
+
+#[test]
 fn a_theano_kernel_is_flipped() {
     let edit = |model: &mut SavedModel| model.writer.is_theano = true;
     assert_refused(edited("keras_2/classifier.h5", edit), "Theano");

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{Filled, left_over};
+use super::{Filled, Identity, left_over};
 use crate::builder::fault::invalid;
 use crate::keras::layer::{Flaw, Flawed, Layer};
 use crate::tensors::StoredTensor;
@@ -90,8 +90,7 @@ impl Filler<'_> {
 impl Filled {
     /// Whether the file has any numbers for this layer, which has not occurred before.
     fn awaits(&self, layer: &Layer) -> bool {
-        let is_new =
-            |part: &Layer| !super::Identity::earlier(part).any(|it| self.0.contains_key(&it));
+        let is_new = |part: &Layer| !Identity::earlier(part).any(|it| self.0.contains_key(&it));
         !layer.variables.is_empty() || layer.parts.iter().any(|it| is_new(it) && self.awaits(it))
     }
 }

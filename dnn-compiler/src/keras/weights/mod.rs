@@ -3,6 +3,8 @@
 mod by_path;
 mod in_lists;
 
+use std::collections::HashMap;
+
 use super::layer::{Flawed, Layer, Variable};
 use super::saved::{Weights, Writer};
 use crate::builder::fault::{Result, invalid, unsupported};
@@ -35,7 +37,7 @@ impl Variable {
 
 /// The layers that have had their numbers, for those that occur again.
 #[derive(Default)]
-struct Filled(std::collections::HashMap<Identity, Vec<Tensor>>);
+struct Filled(HashMap<Identity, Vec<Tensor>>);
 
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {

@@ -1,18 +1,16 @@
 //! HDF5, as far as Keras uses it: groups with text for attributes, and uncompressed arrays.
 
-use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+mod guard;
 
-use hdf5_reader::error::Error;
+use std::collections::{BTreeMap, HashSet};
+
 use hdf5_reader::group::Group;
+use hdf5_reader::local_heap::LocalHeap;
 use hdf5_reader::messages::HdfMessage;
 use hdf5_reader::messages::layout::DataLayout;
-use hdf5_reader::{
-    ByteOrder, BytesStorage, Dataset, Datatype, ExternalLinkResolver, Hdf5File, OpenOptions,
-    Storage, StorageBuffer,
-};
+use hdf5_reader::{Attribute, ByteOrder, Dataset, Datatype, Hdf5File, StringSize};
 
+use self::guard::{SAVE_AGAIN, Unreadable};
 use super::collector::Collector;
 use super::dtype::Dtype;
 use super::refusals::{damaged, too_large, truncated};
@@ -21,11 +19,10 @@ use super::view::ByteView;
 use crate::error::Refusal;
 use crate::limits::keras::{NAME_BYTES, OBJECTS};
 use crate::numbers::Element;
-use crate::text::{printable, quoted};
+use crate::text::quoted;
 
 /// Groups that hold only an optimizer's state, which is often most of a file.
 const UNREAD: [&str; 2] = ["optimizer", "optimizer_weights"];
-const SAVE_AGAIN: &str = "use the file as Keras's `model.save` or `model.save_weights` wrote it";
 
 /// A whole file. Paths have no leading slash, and none of the backslashes that some versions of
 /// Keras write on Windows.
@@ -45,9 +42,7 @@ impl Hdf5 {
     }
 
     fn walk(bytes: &[u8]) -> Result<Self, Unreadable> {
-        let options =
-            OpenOptions { external_link_resolver: Some(Arc::new(NoLinks)), ..Default::default() };
-        let file = Hdf5File::from_storage_with_options(Arc::new(Metered::new(bytes)), options)?;
+        let file = guard::open(bytes)?;
         let claimed = file.superblock().eof_address;
         if claimed > bytes.len() as u64 {
             return Err(truncated(format!("it has {} of its {claimed} bytes", bytes.len())).into());
@@ -106,6 +101,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Reads a group's arrays, and gives the groups in it.
     fn members(&mut self, path: &str, group: &Group) -> Result<Vec<(String, Group)>, Unreadable> {
+        self.refuse_long_names(group)?;
         let (groups, datasets) = group.members()?;
         for dataset in datasets {
             let path = self.visit(path, dataset.name(), dataset.address())?;
@@ -119,9 +115,7 @@ impl Walk<'_> {
     fn visit(&mut self, parent: &str, name: &str, address: u64) -> Result<String, Refusal> {
         let path = with_slashes(format!("{parent}/{name}").trim_start_matches('/'));
         if path.len() > NAME_BYTES || self.seen.len() == OBJECTS {
-            return Err(too_large(format!(
-                "passes the limit of {OBJECTS} groups and arrays, or of {NAME_BYTES} bytes in a path"
-            )));
+            return Err(past_limits());
         }
         if !self.seen.insert(address) {
             let cause =
@@ -137,17 +131,49 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// Those that are text. Many entries may point to one long text, so each is paid for in turn.
     fn attributes(&mut self, group: &Group) -> Result<Attributes, Unreadable> {
         let mut attributes = Attributes::new();
-        for attribute in group.attributes()? {
-            // Keras writes an empty list as floats.
-            if matches!(attribute.datatype, Datatype::String { .. } | Datatype::VarLen { .. }) {
-                let texts = attribute.read_strings()?;
-                self.pay(texts.iter().map(String::len).sum())?;
-                attributes.insert(attribute.name, texts);
-            }
+        for message in &self.file.get_or_parse_header(group.address())?.messages {
+            let HdfMessage::Attribute(attribute) = message else { continue };
+            let texts = match attribute.datatype {
+                Datatype::String { size: StringSize::Fixed(_), .. } => {
+                    self.pay(attribute.raw_data.len())?;
+                    Attribute::from_message(attribute.clone()).read_strings()?
+                }
+                Datatype::String { .. } | Datatype::VarLen { .. } => {
+                    // A length, an address and an index.
+                    let references =
+                        attribute.raw_data.chunks_exact(8 + usize::from(group.offset_size()));
+                    references.map(|it| self.text(group, it)).collect::<Result<_, _>>()?
+                }
+                // Keras writes an empty list as floats.
+                _ => continue,
+            };
+            attributes.insert(attribute.name.clone(), texts);
         }
         Ok(attributes)
+    }
+
+    fn text(&mut self, group: &Group, reference: &[u8]) -> Result<String, Unreadable> {
+        let text = group.resolve_vlen_reference_bytes(reference, 1)?;
+        self.pay(text.len())?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
+
+    /// The library copies a name for each member that points to it, before any can be looked at.
+    fn refuse_long_names(&self, group: &Group) -> Result<(), Unreadable> {
+        for message in &self.file.get_or_parse_header(group.address())?.messages {
+            let HdfMessage::SymbolTable(table) = message else { continue };
+            let (storage, sizes) = (group.storage(), (group.offset_size(), group.length_size()));
+            let heap = LocalHeap::parse_at_storage(storage, table.heap_address, sizes.0, sizes.1)?;
+            let length = heap.data_segment_size.try_into().unwrap_or(usize::MAX);
+            let names = storage.read_range(heap.data_segment_address, length)?;
+            if names.as_ref().split(|&byte| byte == 0).any(|name| name.len() > NAME_BYTES) {
+                return Err(past_limits().into());
+            }
+        }
+        Ok(())
     }
 
     fn array(&mut self, path: String, dataset: &Dataset) -> Result<(), Unreadable> {
@@ -174,6 +200,12 @@ impl Walk<'_> {
     }
 }
 
+fn past_limits() -> Refusal {
+    too_large(format!(
+        "passes the limit of {OBJECTS} groups and arrays, or of {NAME_BYTES} bytes in a path"
+    ))
+}
+
 fn element(datatype: &Datatype) -> Option<(Element, ByteOrder)> {
     let (kind, size, order) = match *datatype {
         Datatype::FloatingPoint { size, byte_order } => ('f', size, byte_order),
@@ -183,67 +215,4 @@ fn element(datatype: &Datatype) -> Option<(Element, ByteOrder)> {
     };
     let Dtype::Number(element) = Dtype::parse(&format!("{kind}{size}"))? else { return None };
     Some((element, order))
-}
-
-/// The library's errors, and ours.
-struct Unreadable(Refusal);
-
-impl From<Refusal> for Unreadable {
-    fn from(refusal: Refusal) -> Self {
-        Self(refusal)
-    }
-}
-
-impl From<Error> for Unreadable {
-    fn from(error: Error) -> Self {
-        Self(match error {
-            Error::UnexpectedEof { .. } => truncated("its HDF5 points past its end"),
-            Error::Other(cause) if cause == NoLinks::CAUSE => Refusal::new(cause, SAVE_AGAIN),
-            _ => damaged(format!("its HDF5 cannot be read: {}", printable(&error.to_string()))),
-        })
-    }
-}
-
-/// Without a resolver, a link to another file would be skipped in silence.
-struct NoLinks;
-
-impl NoLinks {
-    const CAUSE: &str = "has a link to another file";
-}
-
-impl ExternalLinkResolver for NoLinks {
-    fn resolve_external_link(&self, _: &str) -> Result<Option<Hdf5File>, Error> {
-        Err(Error::Other(Self::CAUSE.to_owned()))
-    }
-}
-
-/// A file that can be read only so many times over, however its parts point to each other.
-struct Metered {
-    bytes: BytesStorage,
-    left: AtomicUsize,
-}
-
-impl Metered {
-    /// The library reads ahead of each small structure.
-    const PASSES: usize = 64;
-
-    fn new(bytes: &[u8]) -> Self {
-        let left = AtomicUsize::new(bytes.len().saturating_mul(Self::PASSES));
-        Self { bytes: BytesStorage::new(bytes.to_vec()), left }
-    }
-}
-
-impl Storage for Metered {
-    fn len(&self) -> u64 {
-        self.bytes.len()
-    }
-
-    fn read_range(&self, offset: u64, len: usize) -> Result<StorageBuffer, Error> {
-        let range = self.bytes.read_range(offset, len)?;
-        let pay = |left: usize| left.checked_sub(len.max(Self::PASSES));
-        match self.left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, pay) {
-            Ok(_) => Ok(range),
-            Err(_) => Err(Error::ResourceLimit("its parts overlap".to_owned())),
-        }
-    }
 }
