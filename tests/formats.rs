@@ -145,7 +145,7 @@ fn display_identifies_the_model_and_its_side_file_but_not_their_folder() {
         outputs = ["probs"]
     );
     let shown = network.to_string();
-    let expected = "\ncksum: 1176308332 767 agent.onnx\ncksum: 1261013791 256 agent.onnx.data";
+    let expected = "\ncksum: 180122615 767 agent.onnx\ncksum: 4093339202 256 agent.onnx.data";
     assert!(shown.ends_with(expected), "{shown}");
 }
 

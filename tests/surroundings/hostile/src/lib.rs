@@ -14,6 +14,8 @@ renamed::network! {
     pub struct Undocumented<64 => relu 32 => relu 16 => softmax 10> = "../../../examples/digits/digits.safetensors";
 
     pub struct Onnx = "../../../examples/policy/policy.onnx";
+    /// It has stencils, and a loop in each direction.
+    pub struct Images = "../../fixtures/onnx/images.onnx";
 
     pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
 
