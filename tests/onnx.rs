@@ -46,6 +46,12 @@ fn layers_on_tokens_count_their_biases() {
 }
 
 #[test]
+fn a_column_filter_between_two_stencils_finds_its_margins() {
+    network! { struct Net = "tests/fixtures/onnx/factored.onnx"; }
+    assert_matches(&Net, "factored");
+}
+
+#[test]
 fn loops() {
     network! { struct Net = "tests/fixtures/onnx/loops.onnx"; }
     assert_matches(&Net, "loops");

@@ -9,6 +9,8 @@ use crate::graph::{Binary, Op, Slide, Stencil, Value};
 const SHORT_LINE: usize = 6;
 /// The same for the cells in a line.
 const WIDE_LINE: usize = 8 * dnn_layout::LINE;
+/// A function, a sum and another function.
+const LONGEST_EPILOGUE: usize = 3;
 
 /// A stencil, and the nodes after it, that no statement has computed yet.
 #[derive(Clone, Copy)]
@@ -21,7 +23,14 @@ pub struct PendingStencil {
 impl Scope<'_> {
     /// The stencil that `value` is, or is an epilogue of.
     pub fn pending_stencil(&self, value: Value) -> Option<PendingStencil> {
-        let inner = |x: Value| self.only_reader(x).and_then(|_| self.pending_stencil(x));
+        self.stencil_within(value, LONGEST_EPILOGUE)
+    }
+
+    /// The same, at most so many `nodes` before `value`.
+    fn stencil_within(&self, value: Value, nodes: usize) -> Option<PendingStencil> {
+        let inner = |x: Value| {
+            self.only_reader(x).and_then(|_| self.stencil_within(x, nodes.checked_sub(1)?))
+        };
         match self.graph[value].op {
             _ if self.places[value.0].is_some() => None,
             Op::Stencil(..) => {
@@ -57,13 +66,15 @@ impl Scope<'_> {
 
         // If the next stencil needs margins around the result's lines, it goes right between them.
         let longest = with_longest_lines(own);
+        // The stencil before this one may have done the same, for the margins of the longest lines.
+        let must_join = self.is_between_margins(x);
         let between = self.only_reader(result).and_then(|reader| {
             let Op::Stencil(next, _) = self.graph[reader].op else { return None };
             let margins = Margins::of(&with_longest_lines(next))?;
             let has_its_lines = |own: &Stencil| own.images * own.places()[0] == margins.lines;
-            let is_long =
-                |own: &Stencil| *own == longest || own.places()[1] * own.outputs() >= WIDE_LINE;
-            let own = [longest, own].into_iter().find(|own| has_its_lines(own) && is_long(own))?;
+            let may_stay_apart = !must_join && own.places()[1] * own.outputs() >= WIDE_LINE;
+            let own =
+                [longest].into_iter().chain(may_stay_apart.then_some(own)).find(has_its_lines)?;
             Some((own, margins))
         });
         let (stencil, x) = self.with_margins(between.map_or(longest, |(own, _)| own), x);
@@ -82,17 +93,22 @@ impl Scope<'_> {
         y
     }
 
+    fn is_between_margins(&self, x: Value) -> bool {
+        self.places[x.0].is_some_and(|place| place.len > self.graph[x].len)
+    }
+
     /// The stencil that has no padding within its lines, and its operand.
     fn with_margins(&mut self, mut stencil: Stencil, x: Value) -> (Stencil, Place) {
         let Some(margins @ Margins { lines, lens }) = Margins::of(&stencil) else {
             return (stencil, self.place(x));
         };
-        let has_room = |place: &Place| place.len == lines * margins.stride();
-        let padded = self.places[x.0].filter(has_room).unwrap_or_else(|| {
+        let padded = if self.is_between_margins(x) {
+            self.place(x)
+        } else {
             let (padded, between) = margins.slot(self.list);
             self.copy_rows(x, lines, between, margins.stride());
             padded
-        });
+        };
         let padding = stencil.padding().to_bits();
         self.list.push(Kernel::Margins { padding, lines, lens }, &[], padded);
         (stencil.sizes[1], stencil.slides[1].pads) = (margins.stride() / stencil.channels, [0, 0]);
