@@ -27,6 +27,8 @@ pub const PARAMS: usize = 1 << 25;
 pub const FILE_BYTES: u64 = 1 << 30;
 /// Multiplications in one `check`: several seconds, unoptimized.
 pub const CHECK_WORK: usize = 1 << 31;
+/// The same for a `check` of just one row.
+pub const CHECK_ROW_WORK: usize = 16 * CHECK_WORK;
 
 /// Tensors in one weight file.
 pub const TENSORS: usize = 1 << 16;

@@ -1,5 +1,6 @@
 //! Loops. A body is built like any other nodes, and then cut out of the graph.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
 use super::fault::{Fault, Result, invalid, too_large, unsupported};
@@ -79,19 +80,21 @@ impl Turns<'_> {
     /// Ends the body, which gives the `next` value of each state, and some `rows`.
     pub fn finish(self, next: &[Tensor], rows: &[Tensor]) -> Result<Scanned> {
         let Self { builder: b, steps, is_backward, states, sequences } = self;
-        if !(1..=limits::VALUES).contains(&steps) {
-            let limit = limits::VALUES;
-            return Err(too_large(format!("it takes {steps} steps, and not from 1 to {limit}")));
-        }
         let len_of = |port: &Port| b.network.borrow().graph[port.inner].len;
         if !states.iter().map(len_of).eq(next.iter().map(|x| x.shape.len())) {
             return Err(invalid("a state changes its size from one step to the next"));
         }
         let outputs = next.iter().chain(rows).map(|x| b.value(x)).collect::<Result<Vec<_>>>()?;
         let ports: Vec<&Port> = states.iter().chain(&sequences).collect();
-        let (body, operands) = cut_out(&mut b.network.borrow_mut(), &ports, &outputs)?;
+        let (body, operands) = cut_out(b, &ports, &outputs)?;
         let (states, sequences) = (states.len(), sequences.len());
         let scan = Scan { steps, is_backward, states, sequences, body: body.into() };
+        let (turns, limit) = (scan.turns(), limits::VALUES);
+        if !(1..=limit).contains(&turns) {
+            let nested = if turns == steps { "" } else { " with the loops inside it" };
+            let cause = format!("it takes {turns} steps{nested}, and not from 1 to {limit}");
+            return Err(too_large(cause));
+        }
 
         let stacked = |row: &Tensor| row.with_shape(row.shape.with_ones(0, 1).with_size(0, steps));
         let likes: Vec<Tensor> = next.iter().cloned().chain(rows.iter().map(stacked)).collect();
@@ -114,11 +117,8 @@ impl Turns<'_> {
 
 /// The body that leads from the `ports` to the `outputs`, and the loop's operands. What is the
 /// same at every turn is computed before the loop, unless it is a constant.
-fn cut_out(
-    Network { graph, parameters }: &mut Network,
-    ports: &[&Port],
-    outputs: &[Value],
-) -> Result<(Graph, Vec<Value>)> {
+fn cut_out(b: &TensorBuilder, ports: &[&Port], outputs: &[Value]) -> Result<(Graph, Vec<Value>)> {
+    let Network { graph, parameters } = &mut *b.network.borrow_mut();
     let first = ports.iter().map(|port| port.inner.0).min();
     let first = first.ok_or_else(|| unsupported("it is a loop without a state or a sequence"))?;
     let mut varying: BTreeSet<Value> = ports.iter().map(|port| port.inner).collect();
@@ -154,8 +154,13 @@ fn cut_out(
             return Err(unsupported("it reads earlier time steps from inside a loop"));
         }
         if let Some(layer) = op.layer() {
-            let own = || parameters.push(parameters[layer.weights].clone());
-            let weights = *matrices.entry(layer.weights).or_insert_with(own);
+            let weights = match matrices.entry(layer.weights) {
+                Entry::Occupied(copy) => *copy.get(),
+                Entry::Vacant(entry) => {
+                    b.reserve(&Shape::of([layer.outputs, layer.inputs]))?;
+                    *entry.insert(parameters.push(parameters[layer.weights].clone()))
+                }
+            };
             op = op.with_layer(Layer { weights, ..layer });
         }
         moved.insert(value, body.push(op, graph[value].len));

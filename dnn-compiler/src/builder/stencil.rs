@@ -110,15 +110,17 @@ impl TensorBuilder {
             slides: [Slide::POINT; 2],
         };
         let mut shape = x.shape.with_size(last, stencil.outputs());
+        let mut padded = x.shape.clone();
         let long = (1..last).zip(slides).filter(|&(axis, slide)| is_long(dims[axis], *slide));
         for ((axis, &slide), own) in long.rev().zip([1, 0]) {
+            padded.dims[axis] = slide.padded(dims[axis]);
+            // A longer stride has the same one place.
+            let slide = Slide { stride: slide.stride.min(padded.dims[axis]), ..slide };
             (stencil.sizes[own], stencil.slides[own]) = (dims[axis], slide);
             shape.dims[axis] = slide.places(dims[axis]);
         }
-        // The padding within lines takes memory.
-        let [before, after] = stencil.slides[1].pads;
-        let padded = [dims[0], stencil.sizes[0], before + stencil.sizes[1] + after, dims[last]];
-        Shape::of(padded).checked_volume()?;
+        // This bounds the margins' memory, and every distance that the kernel must hold in 32 bits.
+        padded.checked_volume()?;
         self.apply(Type::Float, shape, &[x], |x| Op::Stencil(stencil, x[0]))
     }
 }

@@ -3,13 +3,14 @@
 use fastrand::Rng;
 
 use super::convolution::Filters;
+use super::fault::Result;
 use super::nodes::{Batch, TensorBuilder};
 use super::pad::Padding;
 use super::recurrent::{CellKind, CellWeights, usual_functions};
 use super::shape::Shape;
 use super::sliding::Pooling;
 use super::tensor::{Data, Tensor};
-use crate::graph::{Network, Op, Reduction, Slide, Unary};
+use crate::graph::{Network, Node, Op, Reduction, Slide, Unary};
 use crate::numbers;
 use crate::testing::optimize;
 
@@ -301,4 +302,52 @@ fn a_kernel_does_not_slide_from_one_example_to_the_next() {
     let x = b.input().with_shape(Shape { batch: Some(2), ..Shape::of([1, 2, 4]) });
     let refusal = b.pool(&x, &[Slide { taps: 2, ..Slide::POINT }], Pooling::Max).unwrap_err();
     assert_eq!(refusal, super::fault::mixes_rows());
+}
+
+#[test]
+fn a_stencil_spans_no_more_than_a_tensor_may() {
+    let pool = |slide| {
+        let b = TensorBuilder::new(4 * 600, Batch::Any);
+        let x = b.input().with_shape(Shape::of([1, 600, 2, 2]));
+        let y = b.pool(&x, &[slide, Slide { stride: 1 << 23, ..Slide::POINT }], Pooling::Max)?;
+        b.finish(&y)
+    };
+    let slides =
+        |node: &Node| if let Op::Stencil(own, _) = node.op { Some(own.slides) } else { None };
+    let network = pool(Slide::POINT).unwrap();
+    assert_eq!(network.graph.nodes.iter().find_map(slides).unwrap()[1].stride, 2);
+
+    let between_lines = Slide { taps: 2, dilation: 1 << 23, stride: 1, pads: [1 << 22; 2] };
+    assert!(pool(between_lines).unwrap_err().cause.contains("past the limit"));
+}
+
+/// So many `steps` of `step`, from `x` on.
+fn repeated(
+    b: &TensorBuilder,
+    x: &Tensor,
+    steps: usize,
+    step: impl FnOnce(&Tensor) -> Result<Tensor>,
+) -> Result<Tensor> {
+    let mut turns = b.begin_loop(steps, false);
+    let next = step(&turns.carry(x)?)?;
+    Ok(turns.finish(&[next], &[])?.last.remove(0))
+}
+
+#[test]
+fn nested_loops_share_a_limit() {
+    let b = TensorBuilder::new(1, Batch::Any);
+    let nested = |steps| {
+        repeated(&b, &b.input(), steps, |x| repeated(&b, x, 4096, |x| b.mul(x, x))).map(drop)
+    };
+    assert!(nested(4096).is_ok());
+    assert!(nested(4097).unwrap_err().cause.contains("16781312 steps with the loops inside it"));
+}
+
+#[test]
+fn each_loop_pays_for_its_copy_of_shared_weights() {
+    let b = TensorBuilder::new(1024, Batch::Any);
+    let weights = Tensor::floats(&vec![0.5; 1 << 20]).with_shape(Shape::of([1024, 1024]));
+    let once = |x: Tensor, _| repeated(&b, &x, 2, |x| b.matmul(x, &weights));
+    let refusal = (0..100).try_fold(b.input(), once).map(drop).unwrap_err();
+    assert!(refusal.cause.contains("too many constants"), "{refusal}");
 }

@@ -86,7 +86,14 @@ impl<'a> Samples<'a> {
             );
             return Err(Refusal::new(cause, HOW_TO_SAVE));
         }
-        let most = (limits::CHECK_WORK / network.graph.work()).max(1);
+        let work = network.graph.work();
+        if work > limits::CHECK_ROW_WORK {
+            return Err(Refusal::new(
+                format!("even one row of {path} would take this network too long to check"),
+                "remove `check`, and compare the results in a test",
+            ));
+        }
+        let most = (limits::CHECK_WORK / work).max(1);
         if count > most {
             let (rows, enough) = match is_stream {
                 true => ("steps", "a little more than the stream remembers catches"),

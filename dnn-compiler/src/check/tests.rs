@@ -1,5 +1,5 @@
 use super::*;
-use crate::graph::{Op, Taps, Unary};
+use crate::graph::{Op, Product, Taps, Unary};
 use crate::testing::network;
 
 fn tensor(name: &str, shape: &[usize], numbers: &[f32]) -> StoredTensor {
@@ -101,4 +101,17 @@ fn each_sequence_starts_from_rest() {
 #[test]
 fn sequences_of_one_step_test_no_memory() {
     assert!(check_delay(&[4, 1, 1], &[0.0; 4]).unwrap_err().contains("has one step"));
+}
+
+#[test]
+fn a_network_is_not_checked_if_one_row_would_take_too_long() {
+    let side = 1 << 12;
+    let product = Product { stacks: 1, rows: side, depth: side, columns: side };
+    let network = network(1, |x| {
+        let square = x.splat(side * side).then(|x| Op::MatMul(product, x, x));
+        square.gather([0])
+    });
+    let tensors = [tensor("inputs", &[1], &[0.0]), tensor("outputs", &[1], &[0.0])];
+    let refusal = Samples::new("file", &tensors, &network, false).err().unwrap();
+    assert!(refusal.cause.starts_with("even one row of file"), "{refusal}");
 }

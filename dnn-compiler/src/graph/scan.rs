@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::op::{Graph, Op};
+use super::op::{Graph, Node, Op};
 use super::parameter::Parameters;
 
 /// Its operands are the first value of each state, then sequences with a row for each step, then
@@ -39,6 +39,13 @@ impl Scan {
 
     pub fn result_len(&self) -> usize {
         self.parts().last().map_or(0, |part| part.end)
+    }
+
+    /// How often the body of its busiest loop runs, which may be one inside it.
+    pub fn turns(&self) -> usize {
+        let of_inner =
+            |node: &Node| if let Op::Scan(inner, _) = &node.op { inner.turns() } else { 1 };
+        self.steps.saturating_mul(self.body.nodes.iter().map(of_inner).max().unwrap_or(1))
     }
 
     /// The rows of the operand at this position.

@@ -26,7 +26,7 @@ pub enum Filter {
     Pool(Reduction),
 }
 
-/// How a kernel moves along one axis. Its numbers are positive, but for `pads`, and within `i32`.
+/// How a kernel moves along one axis. Its numbers are positive, but for `pads`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slide {
     pub taps: usize,
@@ -65,9 +65,14 @@ impl Slide {
         (self.taps - 1) * self.dilation
     }
 
+    /// `size` entries with their padding.
+    pub fn padded(self, size: usize) -> usize {
+        self.pads[0] + size + self.pads[1]
+    }
+
     /// How many places it has along `size` entries.
     pub fn places(self, size: usize) -> usize {
-        let spare = (self.pads[0] + size + self.pads[1]).checked_sub(self.reach() + 1);
+        let spare = self.padded(size).checked_sub(self.reach() + 1);
         spare.map_or(0, |spare| spare / self.stride + 1)
     }
 

@@ -88,8 +88,8 @@ fn pool(b: &TensorBuilder, node: &OnnxNode, pooling: Pooling) -> Result<Tensor> 
 
 /// The padding that `ceil_mode` adds, for one more place that starts before the input ends.
 fn overhang(slide: Slide, size: usize) -> usize {
-    let (start, padded) = (slide.places(size) * slide.stride, slide.pads[0] + size + slide.pads[1]);
-    let more = (start + slide.reach() + 1).saturating_sub(padded);
+    let start = slide.places(size) * slide.stride;
+    let more = (start + slide.reach() + 1).saturating_sub(slide.padded(size));
     if more < slide.stride && start < slide.pads[0] + size { more } else { 0 }
 }
 
