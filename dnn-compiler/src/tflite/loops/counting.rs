@@ -33,7 +33,7 @@ impl<'m> Counting<'m> {
                 Ok(count.with_kind(x.kind).with_shape(x.shape.clone()))
             }
             Role::Unchanged if x.shape.len() == 1 && x.int().is_ok() => Ok(x.clone()),
-            Role::Unchanged | Role::Rows(_) | Role::State => unknown.clone(),
+            _ => unknown.clone(),
         };
         let values = subgraph.inputs.iter().copied().zip(operands.iter().zip(roles).map(value));
         Self { subgraph, values: values.collect() }
@@ -97,13 +97,23 @@ impl<'m> Counting<'m> {
         sequence.filter(|_| is_row)
     }
 
-    /// What the body writes to the present turn's row of the operand at this position.
-    pub fn written_row(&mut self, walker: &mut Walker<'m>, position: usize) -> Option<usize> {
+    /// The role of the operand at this position, if the body only writes one row or item of it.
+    pub fn written(&mut self, walker: &mut Walker<'m>, position: usize) -> Option<Role> {
         let (body, whole) = (self.subgraph, Some(self.subgraph.inputs[position]));
         let operator = body.producer(body.outputs[position])?;
         match (operator.code, &operator.inputs[..]) {
-            (Code::Builtin("DYNAMIC_UPDATE_SLICE"), &[old, row, start]) => {
-                row.filter(|_| old == whole && self.is(walker, start, Self::TURN, 0))
+            (Code::Builtin("DYNAMIC_UPDATE_SLICE"), &[old, row, start]) => row
+                .filter(|_| old == whole && self.is(walker, start, Self::TURN, 0))
+                .map(Role::Rows),
+            (Code::Custom("FlexTensorListSetItem"), &[old, index, Some(item)]) if old == whole => {
+                match self.sizes(walker, index)?[..] {
+                    [index] if index == Self::TURN => Some(Role::Items(item)),
+                    [index] if index == 0.into() => {
+                        walker.spend(body.outputs.len()).ok()?;
+                        body.outputs.iter().position(|&next| next == item).map(Role::Latest)
+                    }
+                    _ => None,
+                }
             }
             (Code::Builtin("CONCATENATION"), &[before, row, after]) => {
                 let mut is_slice = |part: Option<usize>, first: Integer, count: Integer| {
@@ -118,7 +128,7 @@ impl<'m> Counting<'m> {
                 let is_row = (options.int(0), options.choice(1)) == (Ok(0), Ok(0))
                     && is_slice(before, 0.into(), Self::TURN)
                     && is_slice(after, Integer::linear(1, 0), (-1).into());
-                row.filter(|_| is_row)
+                row.filter(|_| is_row).map(Role::Rows)
             }
             _ => None,
         }

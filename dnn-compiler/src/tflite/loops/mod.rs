@@ -1,7 +1,7 @@
 //! `WHILE`, as the converter writes a loop over the steps of a sequence.
 //!
 //! Some of its operands count the turns, and the condition compares those with constants. The body
-//! gathers each turn's row by a counter, and rebuilds a whole tensor to write one row of it.
+//! gathers each turn's row by a counter, and rebuilds a whole tensor or list to write one row of it.
 
 mod counting;
 
@@ -28,6 +28,10 @@ pub enum Role {
     Counter(i64),
     /// Each turn writes this tensor of the body to its own row.
     Rows(usize),
+    /// The same for a list, whose items lack the first axis.
+    Items(usize),
+    /// A list of one item, to which each turn writes the state at this position among the operands.
+    Latest(usize),
     State,
 }
 
@@ -114,9 +118,9 @@ impl<'m> Loop<'m> {
                     next.filter(|next| next[..] == [Integer::linear(1, first)])
                         .ok_or_else(uncounted)?;
                 }
-                Role::State => *role = counting.written_row(walker, at).map_or(*role, Role::Rows),
+                Role::State => *role = counting.written(walker, at).unwrap_or(*role),
                 Role::Unchanged => _ = unchanged.insert(body.inputs[at], &operands[at]),
-                Role::Rows(_) => {}
+                Role::Rows(_) | Role::Items(_) | Role::Latest(_) => {}
             }
         }
         let rows = body.operators.iter().filter_map(|operator| {
@@ -138,14 +142,18 @@ impl<'m> Loop<'m> {
             let share = long_axes.find_map(|axis| b.one_of_equal_rows(x, axis, 1));
             Ok((at, share.unwrap_or_else(|| x.clone())))
         };
-        (0..self.roles.len()).filter(|&at| self.roles[at] == Role::State).map(state).collect()
+        self.state_positions().map(state).collect()
+    }
+
+    fn state_positions(&self) -> impl Iterator<Item = usize> {
+        (0..self.roles.len()).filter(|&at| self.roles[at] == Role::State)
     }
 
     /// The body's inputs, as far as they are the same at each turn.
     fn constants(&self) -> Values {
         let value = |(x, role): (&Tensor, &Role)| match role {
             Role::Unchanged => Ok(x.clone()),
-            Role::Counter(_) | Role::Rows(_) | Role::State => self.unknown.clone(),
+            _ => self.unknown.clone(),
         };
         self.body
             .inputs
@@ -157,9 +165,10 @@ impl<'m> Loop<'m> {
 
     /// The tensors of the body that become rows of a result.
     fn written(&self) -> impl Iterator<Item = usize> {
-        self.roles
-            .iter()
-            .filter_map(|role| if let Role::Rows(row) = *role { Some(row) } else { None })
+        self.roles.iter().filter_map(|role| match *role {
+            Role::Rows(row) | Role::Items(row) => Some(row),
+            _ => None,
+        })
     }
 
     /// Each operand after the last turn.
@@ -168,20 +177,27 @@ impl<'m> Loop<'m> {
         b: &TensorBuilder,
         Scanned { last, sequences }: Scanned,
     ) -> Result<Vec<Tensor>> {
-        let (mut last, mut sequences) = (last.into_iter(), sequences.into_iter());
-        let result = |(x, role): (&Tensor, &Role)| match role {
+        let last: HashMap<usize, Tensor> = self.state_positions().zip(last).collect();
+        let mut sequences = sequences.into_iter();
+        let has_rows = |x: &Tensor, count| x.shape.dims.first() == Some(&count);
+        let result = |(at, x): (usize, &Tensor)| match self.roles[at] {
             Role::Unchanged => Some(x.clone()),
             Role::Counter(_) => {
                 b.add(x, &Tensor::integer(self.steps as i64).with_kind(x.kind)).ok()
             }
-            Role::State => last.next(),
+            Role::State => last.get(&at).cloned(),
+            Role::Latest(state) => {
+                let item = last.get(&state).filter(|_| has_rows(x, 1))?;
+                Some(item.with_shape(item.shape.with_ones(0, 1)))
+            }
+            Role::Items(_) => sequences.next().filter(|_| has_rows(x, self.steps)),
             Role::Rows(_) => {
                 // Each row has the operand's first axis too, with the size 1.
                 let rows = sequences.next().filter(|rows| rows.shape.batch != Some(1))?;
-                b.squeeze(&rows, &[1]).ok().filter(|_| x.shape.dims.first() == Some(&self.steps))
+                b.squeeze(&rows, &[1]).ok().filter(|_| has_rows(x, self.steps))
             }
         };
-        let results = self.operands.iter().zip(&self.roles).map(result).collect::<Option<_>>();
+        let results = self.operands.iter().enumerate().map(result).collect::<Option<_>>();
         results.ok_or_else(|| unsupported("it does not write one row at each step"))
     }
 }

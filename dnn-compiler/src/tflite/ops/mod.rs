@@ -3,6 +3,7 @@
 mod arithmetic;
 mod blocks;
 mod layers;
+mod lists;
 mod lstm;
 mod movement;
 mod refused;
@@ -65,6 +66,8 @@ pub fn find(code: Code) -> std::result::Result<Lowering, (Refusal, Severity)> {
         Code::Builtin(name) => {
             plain(name).map(Lowering::Plain).ok_or_else(|| refused::explain(code))
         }
+        Code::Custom("FlexTensorListReserve") => Ok(Lowering::Plain(Plain::One(lists::reserve))),
+        Code::Custom("FlexTensorListStack") => Ok(Lowering::Plain(Plain::One(lists::stack))),
         Code::Custom(_) | Code::Unknown(_) => Err(refused::explain(code)),
     }
 }

@@ -30,7 +30,7 @@ fn weights_after_the_flatbuffer_must_be_there() {
 #[test]
 fn damaged_files_never_panic() {
     let mut random = fastrand::Rng::with_seed(2);
-    for name in ["sensor", "float16", "causal", "images", "axes", "loops", "fused"] {
+    for name in ["sensor", "float16", "causal", "images", "axes", "loops", "lists", "fused"] {
         let (original, mut refused) = (fixture(&format!("{name}.tflite")), 0);
         for _ in 0..100 {
             let mut file = original.clone();

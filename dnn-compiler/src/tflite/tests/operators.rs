@@ -78,6 +78,11 @@ fn recurrent_layers_are_loops() {
 }
 
 #[test]
+fn loops_over_an_open_batch_write_lists() {
+    ["lists", "lists_of_keras_2"].into_iter().for_each(assert_matches);
+}
+
+#[test]
 fn a_fused_lstm_keeps_its_state_between_calls() {
     ["fused", "clipped"].into_iter().for_each(assert_matches);
 }
@@ -99,12 +104,14 @@ fn time_makes_a_stream_of_a_window() {
 
 #[test]
 fn the_last_step_of_a_window_is_the_present() {
-    let options = Options { time: Some(located(1)), ..only("lstm") };
-    let network = lower(&fixture("recurrent.tflite"), &options).unwrap().network;
-    let (inputs, cases) = cases("recurrent");
-    let (_, expected) = cases.iter().find(|(name, _)| name == "lstm").unwrap();
-    let steps = run(&network, &inputs[..inputs.len() / 3]);
-    assert!(is_close(&steps[steps.len() - 3..], &expected[..3]), "{steps:?}");
+    for name in ["recurrent", "lists", "lists_of_keras_2"] {
+        let options = Options { time: Some(located(1)), ..only("lstm") };
+        let network = lower(&fixture(&format!("{name}.tflite")), &options).unwrap().network;
+        let (inputs, cases) = cases(name);
+        let (_, expected) = cases.iter().find(|(name, _)| name == "lstm").unwrap();
+        let steps = run(&network, &inputs[..inputs.len() / 3]);
+        assert!(is_close(&steps[steps.len() - 3..], &expected[..3]), "{name}: {steps:?}");
+    }
 }
 
 #[test]
