@@ -39,7 +39,7 @@ impl Activation {
             "tanh" => unary(Unary::Tanh),
             "sigmoid" => unary(Unary::Sigmoid),
             "exponential" => unary(Unary::Exp),
-            "softmax" => Row(RowFunction::Softmax),
+            "softmax" | "softmax_v2" => Row(RowFunction::Softmax),
             "softsign" => Formula(TensorBuilder::softsign),
             "hard_sigmoid" if version < (3, 0) => Formula(|b, x| b.ramp(x, 0.2, 0.5)),
             "hard_sigmoid" => Formula(|b, x| b.ramp(x, 1.0 / 6.0, 0.5)),
@@ -82,13 +82,14 @@ impl Activation {
         let setting = layer.settings.take(key).unwrap_or_else(|| "linear".into());
         let (name, is_own) = match &setting["config"] {
             Value::Object(_) => return Ok(Self::Layer(layer.part(key, setting)?)),
-            // Those of `keras.ops` have the same names, but not all the same defaults.
-            Value::String(name) => (name.as_str(), setting["module"] == "keras.activations"),
+            Value::String(name) => (name.as_str(), has_usual_meaning(name, &setting["module"])),
             _ => (setting.as_str().unwrap_or_default(), true),
         };
         let Some(activation) = Self::named(name, layer.writer.version).filter(|_| is_own) else {
-            let cause =
-                format!("its `{key}` is {}, which is not from `keras.activations`", quoted(name));
+            let cause = format!(
+                "its `{key}` is {}, which is not from `keras.activations` or `tf.nn`",
+                quoted(name)
+            );
             return Err(Refusal::new(cause, OTHER_WAYS).into());
         };
         if key == "activation" {
@@ -113,6 +114,16 @@ impl Activation {
                 _ => Err(invalid("its activation changes the shape")),
             },
         }
+    }
+}
+
+/// The functions of `keras.ops`, JAX and PyTorch have the same names, but not all the same defaults.
+fn has_usual_meaning(function: &str, module: &Value) -> bool {
+    match module.as_str().unwrap_or_default() {
+        "keras.activations" => true,
+        // Some versions name no module. Only TensorFlow numbers its functions.
+        "builtins" => function.ends_with("softmax_v2"),
+        module => module.starts_with("tensorflow.python.ops."),
     }
 }
 

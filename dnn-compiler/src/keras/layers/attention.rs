@@ -1,10 +1,10 @@
-//! Attention over all the axes between the batch and the features.
+//! Attention, with several heads and their projections, or with one head and none.
 
-use super::features;
+use super::{features, unknown};
 use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::shape::{Shape, size};
 use crate::builder::tensor::Tensor;
-use crate::graph::RowFunction;
+use crate::graph::{Reduction, RowFunction, Unary};
 use crate::keras::call::Call;
 use crate::keras::definition::Definition;
 use crate::keras::layer::{Body, Flawed};
@@ -12,6 +12,7 @@ use crate::keras::layer::{Body, Flawed};
 /// In the order in which Keras makes them.
 const PROJECTIONS: [&str; 4] = ["query_dense", "key_dense", "value_dense", "output_dense"];
 
+/// Over all the axes between the batch and the features.
 struct Attention {
     heads: usize,
     key_width: usize,
@@ -69,12 +70,8 @@ impl Attention {
         };
         let queries =
             b.scale(&project(0, &query, self.key_width)?, (self.key_width as f32).sqrt().recip())?;
-        let mut scores =
-            b.einsum("bthd,bshd->bhts", &queries, &project(1, &key, self.key_width)?)?;
-        if is_causal {
-            scores = b.add(&scores, &causal_mask(call, scores.shape.select(&[2, 3]))?)?;
-        }
-        let scores = b.along(&scores, &[3], RowFunction::Softmax)?;
+        let scores = b.einsum("bthd,bshd->bhts", &queries, &project(1, &key, self.key_width)?)?;
+        let scores = shares(call, &scores, is_causal)?;
         let mixed = b.einsum("bhts,bshd->bthd", &scores, &project(2, &value, self.value_width)?)?;
 
         let outputs = match &self.output_shape {
@@ -97,6 +94,84 @@ impl Attention {
         let y = b.affine(&y, None, part.optional_weight("bias", &outputs)?.as_ref())?;
         Ok([y].into_iter().chain(gives_scores.then_some(scores)).collect())
     }
+}
+
+#[derive(Clone, Copy)]
+enum Score {
+    Dot,
+    Concat,
+    Additive,
+}
+
+/// `Attention` and `AdditiveAttention`.
+pub fn single_head(layer: &mut Definition) -> Flawed<Body> {
+    let settings = &mut layer.settings;
+    // Many people have a class of their own by this name.
+    if !settings.has("use_scale") {
+        return Err(unknown(&layer.layer.class).into());
+    }
+    settings.ignore("dropout seed");
+    let is_always_causal = settings.flag("causal", false)?;
+    let score = match layer.layer.class.as_str() {
+        "Attention" => {
+            settings.choice("score_mode", &[("dot", Score::Dot), ("concat", Score::Concat)])?
+        }
+        _ => Score::Additive,
+    };
+    layer.variable_if("use_scale", "scale")?;
+    if let Score::Concat = score {
+        layer.variables("concat_score_weight");
+    }
+    Ok(Body::Computed(Box::new(move |call| {
+        call.accept("inputs")?;
+        let given = call.tensors("inputs")?;
+        let is_causal = call.arguments.flag("use_causal_mask", false)? || is_always_causal;
+        let gives_scores = call.arguments.flag("return_attention_scores", false)?;
+        let sequence = |x: &Tensor| match x.shape.rank() {
+            3 => x.shape.refuse_batch_among(&[1, 2]).and_then(|()| call.floats(x)),
+            rank => Err(unsupported(format!("an input has {rank} axes, not 3"))),
+        };
+        let given = given.iter().map(sequence).collect::<Result<Vec<_>>>()?;
+        let ([query, value @ key] | [query, value, key]) = &given[..] else {
+            return Err(invalid("it is not given two or three tensors"));
+        };
+        let shares = shares(call, &score.of(call, query, key)?, is_causal)?;
+        let y = call.b.matmul(&shares, value)?;
+        Ok([y].into_iter().chain(gives_scores.then_some(shares)).collect())
+    })))
+}
+
+impl Score {
+    /// `[rows, queries, keys]`.
+    fn of(self, call: &Call, query: &Tensor, key: &Tensor) -> Result<Tensor> {
+        let b = call.b;
+        let scaled = |x: &Tensor, role, dims: &[usize]| {
+            b.affine(x, call.layer.optional_weight(role, dims)?.as_ref(), None)
+        };
+        let pairs = || {
+            let [query, key] =
+                [(query, 2), (key, 1)].map(|(x, at)| x.with_shape(x.shape.with_ones(at, 1)));
+            b.add(&query, &key)
+        };
+        let tanh = |x: &Tensor| b.unary(Unary::Tanh, x);
+        let total = |x: &Tensor| b.squeeze(&b.reduce(Reduction::Sum, x, &[3])?, &[3]);
+        match self {
+            Self::Dot => scaled(&b.matmul_swapped((query, false), (key, true))?, "scale", &[]),
+            Self::Concat => {
+                let sums = total(&tanh(&scaled(&pairs()?, "scale", &[])?)?)?;
+                scaled(&sums, "concat_score_weight", &[])
+            }
+            Self::Additive => total(&scaled(&tanh(&pairs()?)?, "scale", &query.shape.dims[2..])?),
+        }
+    }
+}
+
+/// How each query divides its attention, given scores that end in `[queries, keys]`.
+fn shares(call: &Call, scores: &Tensor, is_causal: bool) -> Result<Tensor> {
+    let last = scores.shape.rank() - 1;
+    let mask = is_causal.then(|| causal_mask(call, scores.shape.select(&[last - 1, last])));
+    let scores = call.b.affine(scores, None, mask.transpose()?.as_ref())?;
+    call.b.along(&scores, &[last], RowFunction::Softmax)
 }
 
 /// What is added to the scores of `[queries, keys]`, so that no query sees a later key.

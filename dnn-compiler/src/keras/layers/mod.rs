@@ -35,6 +35,7 @@ pub fn find(class: &str) -> Result<Define> {
         "EinsumDense" => dense::einsum,
         "Embedding" => dense::embedding,
         "MultiHeadAttention" => attention::multi_head,
+        "Attention" | "AdditiveAttention" => attention::single_head,
 
         "ConvND" => convolution::plain,
         "ConvNDTranspose" => convolution::transposed,
@@ -82,6 +83,7 @@ pub fn find(class: &str) -> Result<Define> {
         "ZeroPaddingND" => |layer| reshaping::margins(layer, "padding", 1),
         "CroppingND" => |layer| reshaping::margins(layer, "cropping", -1),
         "UpSamplingND" => reshaping::up_sampling,
+        "Resizing" => reshaping::resizing,
 
         "Dropout" | "SpatialDropoutND" | "AlphaDropout" | "GaussianDropout" | "GaussianNoise" => {
             |layer| identity(layer, "rate stddev noise_shape seed data_format rng_type")

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Layout, computing, moving};
+use super::{Layout, computing, features, moving};
 use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::integer::Integer;
 use crate::builder::reshape::{infer_size, product};
@@ -83,9 +83,31 @@ pub fn up_sampling(layer: &mut Definition) -> Flawed<Body> {
             layout.axes(x)?.into_iter().zip(&factors).filter(|(_, factor)| **factor > 1);
         scaled.try_fold(x.clone(), |x, (axis, &factor)| {
             call.b.resize(&x, axis, x.shape.dims[axis] * factor, |index| match is_linear {
-                true => (index as f32 + 0.5) / factor as f32 - 0.5,
+                true => centre(index, 1, factor),
                 false => (index / factor) as f32,
             })
         })
     })
+}
+
+pub fn resizing(layer: &mut Definition) -> Flawed<Body> {
+    let layout = Layout { rank: 2, ..Layout::of(layer)? };
+    let settings = &mut layer.settings;
+    settings.refuse("crop_to_aspect_ratio pad_to_aspect_ratio antialias")?;
+    settings.ignore("fill_mode fill_value");
+    // The backends do not agree on the nearest pixel.
+    settings.choice("interpolation", &[("bilinear", ())])?;
+    let counts = [settings.count("height")?, settings.count("width")?];
+    // Integers stay so, since versions differ in whether they round what is interpolated.
+    moving(move |call, x| {
+        layout.axes(x)?.into_iter().zip(counts).try_fold(x.clone(), |x, (axis, count)| {
+            let size = features(&x, axis)?;
+            call.b.resize(&x, axis, count, |index| centre(index, size, count))
+        })
+    })
+}
+
+/// Where the centre of a new pixel is among the old ones, if `old` of those become `new`.
+fn centre(index: usize, old: usize, new: usize) -> f32 {
+    ((index as f64 + 0.5) * old as f64 / new as f64 - 0.5) as f32
 }

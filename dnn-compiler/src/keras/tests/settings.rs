@@ -44,6 +44,33 @@ fn a_setting_that_changes_the_meaning() {
 }
 
 #[test]
+fn a_function_is_known_by_its_module() {
+    let with = |module: &str, name: &str| {
+        let function = json!({"module": module, "class_name": "function", "config": name});
+        let edit = |model: &mut SavedModel| layers(model)[6]["config"]["activation"] = function;
+        edited("keras_3/classifier.keras", edit).map(|it| it.network.evaluate(&[0.5; 16]).unwrap())
+    };
+    for (module, name, own) in [
+        ("tensorflow.python.ops.gen_nn_ops", "relu", "relu"),
+        ("tensorflow.python.ops.nn_ops", "softmax_v2", "softmax"),
+        ("builtins", "log_softmax_v2", "log_softmax"),
+    ] {
+        assert_eq!(with(module, name).unwrap(), with("keras.activations", own).unwrap());
+    }
+    for module in ["torch.nn.functional", "jax._src.nn.functions", "builtins"] {
+        assert_refused(with(module, "leaky_relu"), "not from `keras.activations`");
+    }
+}
+
+#[test]
+fn an_attention_layer_of_ones_own() {
+    let edit = |model: &mut SavedModel| {
+        layers(model)[5] = json!({"class_name": "Attention", "config": {"name": "own"}});
+    };
+    assert_refused(edited("keras_2/classifier.h5", edit), "its class `Attention` is not supported");
+}
+
+#[test]
 fn variables_that_belong_to_another_layer() {
     let swap = |model: &mut SavedModel| layers(model).swap(1, 2);
     assert_refused(edited("keras_3/many.keras", swap), "in its place are the variables of `dense`");
