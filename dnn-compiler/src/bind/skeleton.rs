@@ -33,6 +33,17 @@ pub fn chain_needed(file: &File, tensors: &[StoredTensor], writer: Writer) -> Er
         let _ = write!(cause, "\n  and {} more", tensors.len() - MOST);
     }
 
+    let is_image_kernel = |it: &&&StoredTensor| it.shape.len() > 3 && vector_length(it).is_none();
+    if let Some(kernel) = available.iter().find(is_image_kernel) {
+        let help = format!(
+            "a chain has no step for {}, which is shaped as a convolution over images: save the \
+             whole model, with Keras's `model.save` or as ONNX; if it is another network's, name \
+             it in `ignore`",
+            described(kernel)
+        );
+        return Refusal::new(cause, help).at(file.path.site);
+    }
+
     let modules = match positional::sequence(&available) {
         Some(sequence) => positional::layers(&sequence),
         None => grouping::by_name(&available),

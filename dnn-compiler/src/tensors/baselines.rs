@@ -6,7 +6,7 @@ use super::archive::Archive;
 use super::format::{Format, other_zip};
 use super::policy::{Actions, Policy};
 use super::pytorch;
-use super::refusals::damaged;
+use super::refusals::{CHECK_THE_REST, damaged};
 use super::stored::TensorFile;
 use crate::error::Refusal;
 use crate::graph::Unary;
@@ -30,11 +30,19 @@ const POLICIES: [(&str, Unary, bool); 8] = [
 pub fn read(bytes: &[u8]) -> Result<TensorFile, Refusal> {
     let archive = Archive::open(bytes)?;
     let member = |name| archive.members.iter().find(|member| member.name == name);
-    let weights = archive.read(member(WEIGHTS).ok_or_else(other_zip)?)?;
+    let lacks_weights = || member("parameter_list").map_or_else(other_zip, |_| of_tensorflow());
+    let weights = archive.read(member(WEIGHTS).ok_or_else(lacks_weights)?)?;
     let file = read_weights(&weights).map_err(|refusal| within(WEIGHTS, refusal))?;
     let settings = archive.read(member("data").ok_or_else(|| damaged("it lacks `data`"))?)?;
     let policy = Document::parse(&settings).and_then(|settings| policy(settings.root().object()?));
     Ok(TensorFile { policy: Some(policy.map_err(|refusal| within("data", refusal))?), ..file })
+}
+
+fn of_tensorflow() -> Refusal {
+    Refusal::new(
+        "was saved by Stable Baselines for TensorFlow, not by Stable-Baselines3",
+        format!("unzip it, and name its `parameters`, which is an npz file; {CHECK_THE_REST}"),
+    )
 }
 
 fn within(member: &str, Refusal { cause, help }: Refusal) -> Refusal {
