@@ -100,7 +100,7 @@ impl<'m> Counting<'m> {
     /// The role of the operand at this position, if the body only writes one row or item of it.
     pub fn written(&mut self, walker: &mut Walker<'m>, position: usize) -> Option<Role> {
         let (body, whole) = (self.subgraph, Some(self.subgraph.inputs[position]));
-        let operator = body.producer(body.outputs[position])?;
+        let operator = body.producer(before_cast(body, body.outputs[position]))?;
         match (operator.code, &operator.inputs[..]) {
             (Code::Builtin("DYNAMIC_UPDATE_SLICE"), &[old, row, start]) => row
                 .filter(|_| old == whole && self.is(walker, start, Self::TURN, 0))
@@ -132,5 +132,17 @@ impl<'m> Counting<'m> {
             }
             _ => None,
         }
+    }
+}
+
+/// Looks through a cast to the same type, with which older converters only forget a shape.
+fn before_cast(subgraph: &Subgraph, tensor: usize) -> usize {
+    match subgraph.producer(tensor).map(|operator| (operator.code, &operator.inputs[..])) {
+        Some((Code::Builtin("CAST"), &[Some(source)]))
+            if subgraph.tensors[source].kind == subgraph.tensors[tensor].kind =>
+        {
+            source
+        }
+        _ => tensor,
     }
 }

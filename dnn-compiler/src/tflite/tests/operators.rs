@@ -74,7 +74,9 @@ fn keras_models_match() {
 
 #[test]
 fn recurrent_layers_are_loops() {
-    ["recurrent", "loops", "loops_of_three", "updates"].into_iter().for_each(assert_matches);
+    ["recurrent", "loops", "loops_of_three", "updates", "recast"]
+        .into_iter()
+        .for_each(assert_matches);
 }
 
 #[test]
