@@ -112,18 +112,35 @@ impl TensorBuilder {
             Pooling::Max => ("max_pool", pool(x, Reduction::Max, f32::NEG_INFINITY)?),
             Pooling::Mean | Pooling::MeanWithoutPadding => {
                 let sums = pool(x, Reduction::Sum, 0.0)?;
-                let is_padded = slides.iter().any(|slide| slide.pads != [0, 0]);
-                let count = if pooling == Pooling::MeanWithoutPadding && is_padded {
+                let is_padded = |axis: usize| slides[axis - 2].pads != [0, 0];
+                let count = if pooling == Pooling::Mean || !(2..x.shape.rank()).any(is_padded) {
+                    Tensor::float(slides.iter().map(|slide| slide.taps as f32).product())
+                } else if self.time_axis(x).is_some_and(|axis| axis >= 2 && is_padded(axis)) {
+                    // The count changes during the first steps.
                     let ones = self.fill(&Tensor::float(1.0), x.shape.with_size(1, 1))?;
                     pool(&ones, Reduction::Sum, 0.0)?
                 } else {
-                    Tensor::float(slides.iter().map(|slide| slide.taps as f32).product())
+                    self.taps_within(x, slides)?
                 };
                 ("avg_pool", self.div(&sums, &count)?)
             }
         };
         self.module(self.label(name, x, slides, 1), &[x], &[], &[&y]);
         self.settled(y)
+    }
+
+    /// For each place, how many taps see `x` and not its padding.
+    fn taps_within(&self, x: &Tensor, slides: &[Slide]) -> Result<Tensor> {
+        (2..).zip(slides).try_fold(Tensor::float(1.0), |count, (axis, slide)| {
+            let size = x.shape.dims[axis];
+            if slide.pads == [0, 0] {
+                return self.mul(&count, &Tensor::float(slide.taps as f32));
+            }
+            let line = Shape::of(vec![1; x.shape.rank()]).with_size(axis, slide.places(size));
+            self.reserve(&line)?;
+            let counts = (0..line.len()).map(|place| slide.taps_within(size, place) as f32);
+            self.mul(&count, &Tensor::floats(&Vec::from_iter(counts)).with_shape(line))
+        })
     }
 
     /// A layer's name in the table of steps. Along time it is spelt as a chain's `causal_conv` is.

@@ -161,6 +161,14 @@ fn pooling_matches_the_definition() {
     }
 }
 
+#[test]
+fn a_mean_counts_its_taps_at_compile_time() {
+    let slides = [Slide::same(3, 1, 1, 40, true); 2];
+    let pool = |b: &TensorBuilder, x: &Tensor| b.pool(x, &slides, Pooling::MeanWithoutPadding);
+    let found = operations(lower(&[1, 2, 40, 40], |b, x| pool(b, x).unwrap()));
+    assert_eq!(found, "input view pool view mul view");
+}
+
 /// The operations of the optimized network, without their geometry.
 fn operations(network: Network) -> String {
     let nodes = optimize(network)

@@ -76,6 +76,12 @@ impl Slide {
         spare.map_or(0, |spare| spare / self.stride + 1)
     }
 
+    /// How many of its taps read an entry at a place.
+    pub fn taps_within(self, size: usize, place: usize) -> usize {
+        let before = |end: usize| end.saturating_sub(place * self.stride).div_ceil(self.dilation);
+        before(self.pads[0] + size).min(self.taps).saturating_sub(before(self.pads[0]))
+    }
+
     /// The entry that a tap reads at a place, unless that is padding.
     pub fn entry(self, size: usize, place: usize, tap: usize) -> Option<usize> {
         let padded = place * self.stride + tap * self.dilation;
