@@ -3,7 +3,7 @@
 //! [`compile()`] takes a [`declaration`] and gives a [`model`], from which code can be written
 //! without any further decision. docs/architecture.md follows a network through the modules.
 
-#![expect(missing_docs, reason = "only `dnn-macros` of the same release uses these items")]
+#![expect(missing_docs, reason = "only our crates of the same release use these items")]
 // Only the front ends together use all of the builder's operations.
 #![cfg_attr(not(all(feature = "onnx", feature = "json", feature = "tflite")), allow(dead_code))]
 
@@ -28,6 +28,7 @@ mod json;
 #[cfg(feature = "keras")]
 mod keras;
 pub mod limits;
+pub mod load;
 pub mod model;
 mod numbers;
 #[cfg(feature = "onnx")]

@@ -25,10 +25,13 @@ pub const TRACE: usize = 1 << 22;
 pub const PARAMS: usize = 1 << 25;
 /// Bytes in one file, and in all that one archive inflates to.
 pub const FILE_BYTES: u64 = 1 << 30;
+/// An archive may inflate to so many times its size, and so many bytes more. Trained numbers
+/// shrink by a tenth, and pruned ones ten times.
+pub const INFLATION: (u64, u64) = (64, 1 << 24);
 /// Multiplications in one `check`: several seconds, unoptimized.
 pub const CHECK_WORK: usize = 1 << 31;
 /// The same for a `check` of just one row.
-pub const CHECK_ROW_WORK: usize = 16 * CHECK_WORK;
+pub const CHECK_ROW_WORK: usize = CHECK_WORK.saturating_mul(16);
 
 /// Tensors in one weight file.
 pub const TENSORS: usize = 1 << 16;
@@ -36,6 +39,11 @@ pub const TENSORS: usize = 1 << 16;
 pub const RANK: usize = 64;
 /// Numbers in all its tensors.
 pub const NUMBERS: usize = FILE_BYTES as usize / size_of::<f32>();
+/// Those of them that a file may have beyond one for each of its bytes, by strides of zero.
+pub const REPEATED_NUMBERS: usize = 1 << 22;
+/// Models of a container that loading tries.
+#[cfg(all(feature = "json", feature = "load"))]
+pub const SUBMODELS: usize = 16;
 /// Bytes in the header of a safetensors file.
 #[cfg(feature = "safetensors")]
 pub const HEADER_BYTES: usize = 1 << 24;

@@ -4,6 +4,7 @@ use crate::chain::Field;
 use crate::constants::UserConstants;
 use crate::files::{FilePath, SourceFile};
 use crate::graph::Network;
+use crate::load::{Architecture, Home};
 use crate::schedule::Routine;
 use crate::storage::Storage;
 use crate::table::{LayerRow, Summary, TableRow};
@@ -15,8 +16,7 @@ pub struct Model {
     pub forward: Routine,
     /// Absent for a stream, and if it would be too large to return.
     pub trace: Option<Trace>,
-    /// Absent if the weights are values.
-    pub embedding: Option<Embedding>,
+    pub weights: Weights,
     /// Present if the file brings its own graph.
     pub summary: Option<Summary>,
     /// Advice for the docs of a model whose inputs and outputs look like state.
@@ -30,6 +30,13 @@ pub struct Model {
 }
 
 impl Model {
+    pub fn origin(&self) -> Option<&Origin> {
+        match &self.weights {
+            Weights::Values => None,
+            Weights::Embedded(origin) | Weights::Loaded { example: origin, .. } => Some(origin),
+        }
+    }
+
     /// If there are any, [`Self::table`] is empty.
     pub fn layers(&self) -> &[LayerRow] {
         self.summary.as_ref().map_or(&[], |summary| &summary.layers)
@@ -45,8 +52,20 @@ pub struct Stream {
     pub loudness: Option<f32>,
 }
 
-/// Where embedded weights come from.
-pub struct Embedding {
+pub enum Weights {
+    /// They are in [`Model::fields`].
+    Values,
+    Embedded(Origin),
+    /// They come from a file like the example when the program runs, and have a field for each home.
+    Loaded {
+        example: Origin,
+        architecture: Architecture,
+        homes: Vec<Home>,
+    },
+}
+
+/// The files that a network was compiled from.
+pub struct Origin {
     /// The weights are already rounded to this type, so each converts exactly.
     pub storage: Storage,
     /// The model's file, and then its side files.

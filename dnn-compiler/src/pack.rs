@@ -13,13 +13,13 @@ pub struct PackedLayer {
     pub weights: Vec<u8>,
 }
 
-/// The layer in the order of its kernel, if it is embedded.
+/// The layer in the order of its kernel, if its numbers are known.
 pub fn layer(layer: &Layer, parameters: &Parameters, storage: Storage) -> Option<PackedLayer> {
-    let (unpacked, layout) = (parameters.embedded(layer.weights)?, layer.layout());
+    let (unpacked, layout) = (parameters.visible(layer.weights)?, layer.layout());
     let mut weights = vec![0.0; layout.weights];
     layout.pack(Order::OutIn, unpacked, &mut weights);
     let mut bias =
-        layer.bias.and_then(|bias| parameters.embedded(bias)).unwrap_or_default().to_vec();
+        layer.bias.and_then(|bias| parameters.visible(bias)).unwrap_or_default().to_vec();
     bias.resize(layout.biases, 0.0);
     let weights = match storage {
         Storage::F32 => bytes(&weights),

@@ -28,6 +28,7 @@ pub fn prepare(network: Network, storage: Storage) -> Result<(Network, Vec<Value
     let Network { graph, parameters } = network;
     let mut store = Store { parameters, storage, matrices: HashMap::new() };
     let (graph, results) = store.graph(&graph)?;
+    store.parameters.seal();
     Ok((Network { graph, parameters: store.parameters }.verified("storing"), results))
 }
 
@@ -45,10 +46,14 @@ impl Store {
             if let Op::Scan(scan, _) = &mut op {
                 scan.body = self.graph(&scan.body)?.0.into();
             }
-            let Some(layer) = op.layer() else {
+            let Some(mut layer) = op.layer() else {
                 moved.push(prepared.push(op, node.len));
                 continue;
             };
+            if self.parameters.are_replaceable && self.storage == Storage::F16 {
+                // Its bias becomes a node, which another file must have too.
+                layer.bias.get_or_insert_with(|| self.parameters.embed(vec![0.0; layer.outputs]));
+            }
             let scales = self.layer(&layer, channels(&op, &layer))?;
             results.push(scales.around(layer, Node { op, len: node.len }, &mut prepared));
             moved.extend(results.last());
@@ -104,8 +109,11 @@ fn store(
         enlarge_tiny_lines(weights, (channels, 1), (weights.len() / channels, channels));
     let of_outputs = enlarge_tiny_lines(weights, (outputs, inputs), (inputs, 1));
     round(weights)?;
-    let mut embed = |scales: Option<Vec<f32>>, len| Some((parameters.embed(scales?), len));
-    Ok(Scales { inputs: embed(of_inputs, channels), outputs: embed(of_outputs, outputs) })
+    let [inputs, outputs] = [of_inputs, of_outputs].map(|scales| {
+        let is_needed = parameters.are_replaceable || scales.iter().any(|&scale| scale != 1.0);
+        is_needed.then(|| (parameters.embed(&scales[..]), scales.len()))
+    });
+    Ok(Scales { inputs, outputs })
 }
 
 impl Scales {
@@ -130,12 +138,12 @@ impl Scales {
 }
 
 /// Divides each row or column whose weights are all too small for `f16` by a power of two, which
-/// is exact. Gives the divisor of each line, if any needed one. The pairs are counts and strides.
+/// is exact. Gives the divisor of each line. The pairs are counts and strides.
 fn enlarge_tiny_lines(
     weights: &mut [f32],
     (lines, line_stride): (usize, usize),
     (length, stride): (usize, usize),
-) -> Option<Vec<f32>> {
+) -> Vec<f32> {
     let scale = |line: usize| {
         let places = (0..length).map(|index| line * line_stride + index * stride);
         let below = |largest: f32, at: usize| {
@@ -147,8 +155,7 @@ fn enlarge_tiny_lines(
         places.for_each(|at| weights[at] /= scale);
         scale
     };
-    let scales: Vec<f32> = (0..lines).map(scale).collect();
-    scales.iter().any(|&scale| scale != 1.0).then_some(scales)
+    (0..lines).map(scale).collect()
 }
 
 fn flush(numbers: &mut [f32]) {

@@ -28,8 +28,12 @@ fn expand(runtime: &TokenStream, declarations: TokenStream) -> TokenStream {
     let origins = Rc::new(Origins::default());
     let one = |declaration: Result<Declaration, _>| match declaration {
         Ok(Declaration { form, definition }) => {
-            match definition.and_then(|definition| dnn_compiler::compile(&definition)) {
-                Ok(model) => emit::network(runtime, &origins, &form, &model),
+            match definition
+                .and_then(|definition| Ok((dnn_compiler::compile(&definition)?, definition)))
+            {
+                Ok((model, definition)) => {
+                    emit::network(runtime, &origins, &form, &definition, &model)
+                }
                 Err(error) => emit::refusal(&form, origins.compile_errors(&error)),
             }
         }

@@ -5,6 +5,12 @@ use core::mem::MaybeUninit;
 
 use crate::fields::Blank;
 
+pub fn boxed_clone<T: Blank>(original: &T) -> Box<T> {
+    let mut copy = boxed::<T>();
+    copy.copy_from(original);
+    copy
+}
+
 /// `Box::new(T::BLANK)` would build its argument on the stack, at least in debug builds, and safe
 /// Rust has no other way to box a given type.
 #[expect(unsafe_code)]

@@ -15,10 +15,13 @@
 
 #[cfg(feature = "alloc")]
 extern crate alloc;
+#[cfg(feature = "load")]
+extern crate std;
 
 mod argmax;
 mod bounds;
 #[cfg(feature = "alloc")]
+#[doc(hidden)]
 mod boxed;
 #[doc(hidden)]
 mod constants;
@@ -27,6 +30,8 @@ mod fields;
 mod kernel;
 #[doc(hidden)]
 mod layer;
+#[cfg(feature = "load")]
+mod load;
 #[doc(hidden)]
 mod math;
 #[doc(hidden)]
@@ -35,6 +40,9 @@ mod network;
 mod params;
 #[doc(hidden)]
 mod run;
+#[cfg(feature = "serde")]
+#[doc(hidden)]
+mod serde;
 #[doc(hidden)]
 mod simd;
 mod stream;
@@ -46,8 +54,10 @@ mod table;
 pub mod __private;
 
 pub use argmax::argmax;
-pub use network::Network;
-pub use params::{Layout, ParamsError};
+#[cfg(feature = "load")]
+pub use load::LoadError;
+pub use network::{Network, ShapeError};
+pub use params::{Layout, Params, ParamsError};
 pub use simd::instruction_set;
 pub use stream::Stream;
 

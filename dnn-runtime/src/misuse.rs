@@ -5,6 +5,7 @@
     label = "cannot run without weights",
     note = "an expression takes them in `.with_params(layout, &params)` or `.with_layers(…)`",
     note = "a type makes a network of them in `::from_params(layout, &params)` or `::from_layers(…)`",
+    note = "a type that is `like` a file loads them in `::from_file(path)`",
     note = "or embed them: add `= \"file\"` after the chain"
 )]
 pub trait HasWeights {

@@ -30,6 +30,65 @@ pub enum Layout {
     OutIn,
 }
 
+/// A network whose weights are values, for generic code that mutates and breeds networks.
+///
+/// Each such network also has these items as its own. Only [`network!`](crate::network!) is meant
+/// to implement the trait: cargo features add methods.
+///
+/// ```
+/// use dnn_runtime::{Layout, Params, network};
+///
+/// fn average<N: Params>(a: &N, b: &N) -> N {
+///     let (mut child, mut other) = (a.clone(), b.params(Layout::OutIn));
+///     child.map_params(Layout::OutIn, |_, own| (own + other.next().unwrap()) / 2.0);
+///     child
+/// }
+///
+/// network! { struct Line<1 => linear 1>; }
+/// let (a, b) = (Line::from_fn(Layout::OutIn, |_| 1.0), Line::from_fn(Layout::OutIn, |_| 3.0));
+/// assert_eq!(average(&a, &b).forward(&[1.0]), [4.0]);
+/// ```
+#[diagnostic::on_unimplemented(
+    note = "only a network that is declared without a file has `Params`"
+)]
+pub trait Params: Clone + Send + Sync {
+    /// The weights and biases in all steps.
+    const PARAMS: usize;
+
+    /// The parameters, in flat order.
+    fn params(&self, layout: Layout) -> impl ExactSizeIterator<Item = f32> + Clone;
+
+    /// Replaces all the parameters.
+    ///
+    /// # Errors
+    ///
+    /// If the length is not `PARAMS`, or a parameter is NaN or infinite. The network is then as it
+    /// was.
+    fn load_params(&mut self, layout: Layout, params: &[f32]) -> Result<(), ParamsError>;
+
+    /// A network of what `param` gives for each index in turn, built on the stack.
+    ///
+    /// # Panics
+    ///
+    /// If a parameter is NaN or infinite.
+    #[must_use]
+    #[track_caller]
+    fn from_fn(layout: Layout, param: impl FnMut(usize) -> f32) -> Self;
+
+    /// Replaces each parameter in turn by what `map` makes of its index and its value.
+    ///
+    /// # Panics
+    ///
+    /// If a result is NaN or infinite. That parameter and the later ones are then as they were.
+    #[track_caller]
+    fn map_params(&mut self, layout: Layout, map: impl FnMut(usize, f32) -> f32);
+
+    /// A copy on the heap, without passing through the stack.
+    #[cfg(feature = "alloc")]
+    #[must_use]
+    fn boxed_clone(&self) -> alloc::boxed::Box<Self>;
+}
+
 /// Why a list of parameters was refused.
 ///
 /// ```
@@ -70,10 +129,16 @@ impl fmt::Display for ParamsError {
 
 impl core::error::Error for ParamsError {}
 
+pub const NOT_FINITE: &str = "a parameter is NaN or infinite";
+
 /// Whether `params` are `expected` finite numbers.
 pub fn check_params(params: &[f32], expected: usize) -> Result<(), ParamsError> {
     if params.len() != expected {
         return Err(ParamsError::WrongLength { expected, found: params.len() });
+    }
+    // Without an early exit, the loop takes whole vectors.
+    if params.iter().fold(true, |all, param| all & param.is_finite()) {
+        return Ok(());
     }
     first_not_finite(params).map_or(Ok(()), |index| Err(ParamsError::NotFinite { index }))
 }
@@ -81,7 +146,7 @@ pub fn check_params(params: &[f32], expected: usize) -> Result<(), ParamsError> 
 /// For the constructors that return no `Result`.
 #[track_caller]
 pub const fn assert_finite(params: &[f32]) {
-    assert!(all_finite(params), "a parameter is NaN or infinite");
+    assert!(all_finite(params), "{}", NOT_FINITE);
 }
 
 /// Whether none is NaN or infinite.

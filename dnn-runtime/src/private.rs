@@ -3,24 +3,32 @@
 #[cfg(feature = "alloc")]
 pub use alloc::boxed::Box;
 pub use core::primitive::{bool, f32, u32, usize};
+#[cfg(feature = "load")]
+pub use std::path::Path;
 
 pub use bytemuck::must_cast;
+#[cfg(feature = "load")]
+pub use dnn_compiler as compiler;
 pub use dnn_layout::{DenseLayout, GateLayout, Tuning, slot_len};
 pub use dnn_macros::network;
 
 #[cfg(feature = "alloc")]
-pub use crate::boxed::boxed;
+pub use crate::boxed::{boxed, boxed_clone};
 pub use crate::constants::*;
-pub use crate::fields::{Blank, flatten};
+pub use crate::fields::{Blank, flatten, map_layer};
 pub use crate::kernel::*;
 pub use crate::layer::{CausalConv, Dense, LayerNorm, Recurrent, RmsNorm};
+#[cfg(feature = "load")]
+pub use crate::load::{Loadable, load};
 pub use crate::math::*;
 pub use crate::misuse::{HasNoMemory, HasWeights, TypeWithoutWeights};
 pub use crate::params::{all_finite, assert_finite, check_params};
 pub use crate::run::*;
+#[cfg(feature = "serde")]
+pub use crate::serde::*;
 pub use crate::simd::{Best, Half, Isa, Task, Vector, on_every_isa};
 pub use crate::table::{Row, write_table};
-pub use crate::{__if_alloc as if_alloc, __if_rayon as if_rayon, __statement as statement};
+pub use crate::{__blank_fields as blank_fields, __statement as statement};
 
 /// Copies one input of `forward_named` to its place among all.
 #[inline(always)]
@@ -36,28 +44,42 @@ pub fn read_port<const N: usize>(all: &[f32], start: usize) -> [f32; N] {
 
 // Generated code cannot test this crate's features itself.
 
-#[cfg(feature = "alloc")]
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __if_alloc { ($($item:tt)*) => { $($item)* }; }
+macro_rules! __keep { ($($item:tt)*) => { $($item)* }; }
 
-#[cfg(not(feature = "alloc"))]
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __if_alloc {
+macro_rules! __discard {
     ($($item:tt)*) => {};
 }
 
-#[cfg(feature = "rayon")]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __if_rayon { ($($item:tt)*) => { $($item)* }; }
+macro_rules! if_feature {
+    ($($feature:literal: $name:ident,)*) => {$(
+        #[cfg(feature = $feature)]
+        pub use __keep as $name;
+        #[cfg(not(feature = $feature))]
+        pub use __discard as $name;
+    )*};
+}
 
-#[cfg(not(feature = "rayon"))]
+if_feature! {
+    "alloc": if_alloc,
+    "rayon": if_rayon,
+    "serde": if_serde,
+}
+
+#[cfg(feature = "load")]
+pub use __keep as needs_load;
+#[cfg(not(feature = "load"))]
+pub use __needs_load as needs_load;
+
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __if_rayon {
-    ($($item:tt)*) => {};
+macro_rules! __needs_load {
+    ($($item:tt)*) => {
+        ::core::compile_error!("`like` needs the `load` feature, which is off\nhelp: run `cargo add dnn-runtime --features load`");
+    };
 }
 
 /// Runs one statement of a short network.

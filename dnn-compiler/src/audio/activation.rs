@@ -29,10 +29,7 @@ impl Activation {
         let number = Tensor::float;
         match self {
             Self::Unary(function) => b.unary(*function, x),
-            Self::Prelu(slopes) => match slopes[..] {
-                [slope] => b.unary(Unary::LeakyRelu(slope), x),
-                _ => b.select(&b.less(x, &number(0.0))?, &b.mul(x, &Tensor::floats(slopes))?, x),
-            },
+            Self::Prelu(slopes) => b.prelu(x, &Tensor::floats(slopes)),
             Self::Softmax => b.along(x, &[0], RowFunction::Softmax),
             Self::Softsign => b.div(x, &b.add(&b.unary(Unary::Abs, x)?, &number(1.0))?),
             Self::Softsigmoid => {

@@ -10,6 +10,7 @@ use crate::builder::tensor::Tensor;
 use crate::builder::{Batch, Filters, TensorBuilder, within_state_limit};
 use crate::chain::Lowered;
 use crate::constants::{Count, UserConstants};
+use crate::declaration::Mode;
 use crate::error::Refusal;
 use crate::graph::{self, Parameter, Tuning};
 use crate::table::TableRow;
@@ -17,7 +18,7 @@ use crate::tensors::refusals::damaged;
 
 impl AudioModel {
     /// The network, and the shape of its largest tensor.
-    pub fn lower(self) -> Result<(Lowered, Vec<usize>)> {
+    pub fn lower(self, mode: Mode) -> Result<(Lowered, Vec<usize>)> {
         let refuse = |place: &str, Refusal { cause, .. }| {
             Refusal::new(format!("is too large at `{place}`: {cause}"), "use a smaller model")
         };
@@ -26,7 +27,7 @@ impl AudioModel {
                 return Err(damaged(format!("`{source}` has a variance that is not above 0")));
             }
         }
-        let builder = TensorBuilder::new(self.inputs, Batch::Any);
+        let builder = TensorBuilder::new(self.inputs, Batch::Any).in_mode(mode);
         let mut lowering = Lowering::new(&builder);
         let row = |layer: &Layer| lowering.row(layer).map_err(|fault| refuse(&layer.source, fault));
         let table = self.layers.iter().map(row).collect::<Result<_>>()?;

@@ -14,7 +14,6 @@ mod tests;
 
 use std::fmt::Display;
 
-use self::layer::AudioModel;
 use crate::chain::Lowered;
 use crate::declaration::{Chain, File};
 use crate::error::{Error, Refusal};
@@ -74,7 +73,14 @@ pub fn import(
         }
         Format::Rtneural => rtneural::read(root),
     };
-    model.and_then(AudioModel::lower).map_err(in_file)
+    model.and_then(|model| model.lower(file.options.mode)).map_err(in_file)
+}
+
+/// How many models a file holds, if it is a container.
+#[cfg(feature = "load")]
+pub fn submodels(bytes: &[u8]) -> Option<usize> {
+    let document = crate::json::Document::parse(bytes).ok()?;
+    Some(nam::Models::of(document.root().object().ok()?).ok()?.submodels.len())
 }
 
 /// The file is sound, but asks for something that the compiler does not compute.

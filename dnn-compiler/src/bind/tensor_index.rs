@@ -5,7 +5,7 @@ use std::iter;
 
 use super::bookkeeping::is_bookkeeping;
 use super::wording::{listing, literal};
-use crate::declaration::{Located, Options, spelling};
+use crate::declaration::{Located, Mode, Options, spelling};
 use crate::error::{Error, Errors, Refusal, Site};
 use crate::tensors::StoredTensor;
 use crate::tensors::names::{self, SEPARATORS};
@@ -116,7 +116,8 @@ impl<'a> TensorIndex<'a> {
         let mut ignored = Vec::new();
         for Located { value: pattern, site } in options.ignore.iter().flat_map(|list| &list.value) {
             let found = matching(pattern);
-            if found.is_empty() {
+            // A file that is loaded may have been stripped of what the network does not need.
+            if found.is_empty() && options.mode != Mode::Load {
                 let inside = SEPARATORS.map(|separator| format!("{pattern}{separator}*"));
                 let help = match inside.iter().find(|inside| !matching(inside).is_empty()) {
                     Some(inside) => format!("write {} for the whole module", literal(inside)),

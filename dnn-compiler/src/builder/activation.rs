@@ -32,7 +32,7 @@ impl TensorBuilder {
 
     /// The `slope` below zero broadcasts.
     pub fn prelu(&self, x: &Tensor, slope: &Tensor) -> Result<Tensor> {
-        match slope.uniform() {
+        match slope.uniform().filter(|_| !self.are_numbers_replaceable()) {
             Some(shared) if slope.shape.len() == 1 => self.unary(Unary::LeakyRelu(shared), x),
             _ => self.select(&self.less(x, &x.like(0))?, &self.mul(x, slope)?, x),
         }

@@ -5,7 +5,7 @@ use super::nodes::TensorBuilder;
 use super::shape::Shape;
 use super::tensor::{Data, Tensor, Type};
 use super::value_info::Dependence;
-use crate::graph::{Op, Parameter, ParameterId, Taps};
+use crate::graph::{Op, Parameter, ParameterId, Taps, Value, View};
 use crate::limits;
 
 /// A value that each step hands to the next. Until it is updated, it stays as it is.
@@ -15,12 +15,26 @@ pub struct State {
     pub value: Tensor,
 }
 
+/// What a state or a history starts from.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Rest {
+    owner: Option<Owner>,
+    bits: Vec<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Owner {
+    State(usize),
+    History(Value),
+}
+
 impl TensorBuilder {
     /// A new state, which starts as `rest` or else as zeros.
     pub fn state(&self, shape: Shape, rest: Option<&[f32]>) -> Result<State> {
         let (index, len) = (self.updates.borrow().len(), shape.checked_volume()?);
         within_state_limit(len)?;
-        let value = self.push(Op::State { index, rest: self.rest(rest, len)? }, len)?;
+        let value =
+            self.push(Op::State { index, rest: self.rest(rest, len, Owner::State(index))? }, len)?;
         self.updates.borrow_mut().push(value);
         Ok(State { index, value: Tensor::new(Type::Float, shape, Data::Computed(value)) })
     }
@@ -66,24 +80,41 @@ impl TensorBuilder {
         // rustc checks a width that is a Rust constant.
         let width = if x.shape.len() > limits::WIDTH { 1 } else { x.shape.len() };
         within_state_limit(width.saturating_mul(taps.reach()))?;
-        let rest = self.rest(rest, x.shape.len())?;
-        self.apply(Type::Float, shape, &[&self.computed(x)?], |x| Op::History {
-            taps,
-            rest,
-            x: x[0],
-        })
+        let x = self.computed(x)?;
+        let rest = self.rest(rest, x.shape.len(), Owner::History(self.original(&x)?))?;
+        self.apply(Type::Float, shape, &[&x], |x| Op::History { taps, rest, x: x[0] })
     }
 
-    /// Absent for zeros.
-    fn rest(&self, numbers: Option<&[f32]>, len: usize) -> Result<Option<ParameterId>> {
+    /// The node of which `x` is a whole copy, or else its own.
+    fn original(&self, x: &Tensor) -> Result<Value> {
+        let (mut value, whole) = (self.value(x)?, View::slice(0, x.shape.len()));
+        let graph = &self.network.borrow().graph;
+        while let Op::View(view, source) = &graph[value].op
+            && *view == whole
+            && graph[*source].len == whole.len()
+        {
+            value = *source;
+        }
+        Ok(value)
+    }
+
+    /// Absent for zeros that no other file can change. Replaceable numbers that happen to be equal
+    /// are shared only by one `owner`.
+    fn rest(
+        &self,
+        numbers: Option<&[f32]>,
+        len: usize,
+        owner: Owner,
+    ) -> Result<Option<ParameterId>> {
+        let owner = self.are_numbers_replaceable().then_some(owner);
         match numbers {
             Some(numbers) if numbers.len() != len => {
                 Err(invalid(format!("it starts {len} values from {} numbers", numbers.len())))
             }
-            Some(numbers) if numbers.iter().any(|&number| number != 0.0) => {
+            Some(numbers) if owner.is_some() || numbers.iter().any(|&number| number != 0.0) => {
                 let embed = || self.parameter(Parameter::Embedded(numbers.into()));
                 let bits = bytemuck::cast_slice(numbers).to_vec();
-                Ok(Some(*self.rests.borrow_mut().entry(bits).or_insert_with(embed)))
+                Ok(Some(*self.rests.borrow_mut().entry(Rest { owner, bits }).or_insert_with(embed)))
             }
             _ => Ok(None),
         }

@@ -7,10 +7,12 @@ use std::rc::Rc;
 use super::fault::{Fault, Result, invalid, too_large};
 use super::feedback::Resumed;
 use super::integer::Integer;
+use super::memory::Rest;
 use super::modules::Module;
 use super::shape::Shape;
 use super::tensor::{Data, Tensor, Type};
 use super::value_info::{Dependence, Precision, ValueInfo};
+use crate::declaration::Mode;
 use crate::graph::{Graph, Layer, Network, Op, Parameter, ParameterId, Value, View};
 use crate::{limits, numbers};
 
@@ -50,7 +52,7 @@ pub struct TensorBuilder {
     pub(super) resumed: RefCell<Vec<Resumed>>,
     pub(super) modules: RefCell<Vec<Module>>,
     /// So that histories which rest at the same numbers can share their memory.
-    pub(super) rests: RefCell<HashMap<Vec<u32>, ParameterId>>,
+    pub(super) rests: RefCell<HashMap<Rest, ParameterId>>,
     /// What messages call the operator that is being lowered.
     pub(super) subject: RefCell<Rc<str>>,
     budget: Cell<usize>,
@@ -76,6 +78,16 @@ impl TensorBuilder {
             budget: Cell::new(BASE_BUDGET),
             largest: RefCell::new(Shape::of([])),
         }
+    }
+
+    /// A builder whose numbers are [replaceable](crate::graph::Parameters::are_replaceable) in this mode.
+    pub fn in_mode(mut self, mode: Mode) -> Self {
+        self.network.get_mut().parameters.are_replaceable = mode != Mode::Embed;
+        self
+    }
+
+    pub(super) fn are_numbers_replaceable(&self) -> bool {
+        self.network.borrow().parameters.are_replaceable
     }
 
     /// All of one example's inputs.
@@ -200,6 +212,8 @@ impl TensorBuilder {
         };
         match &x.data {
             Data::Computed(value) => Ok(*value),
+            // Exporters store equal tensors once, as the zeros of an untrained model are.
+            Data::Floats(numbers) if self.are_numbers_replaceable() => embed(numbers),
             Data::Floats(numbers) => remember(&self.constants, numbers, (), || embed(numbers)),
             Data::Integers(integers) => {
                 let value = embed(&numbers::map(&doubles(x)?, |n| n as f32).into())?;

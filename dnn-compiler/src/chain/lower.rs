@@ -11,7 +11,7 @@ use crate::builder::recurrent::Cell;
 use crate::builder::tensor::Tensor;
 use crate::builder::{Batch, TensorBuilder};
 use crate::constants::{Array, Assertion, Count, Number, UserConstants, same_width};
-use crate::declaration::{Activation, Chain, Located, Purpose, Step, StepKind, Vector};
+use crate::declaration::{Activation, Chain, Located, Mode, Purpose, Step, StepKind, Vector};
 use crate::error::{Error, Errors, Refusal, Site};
 use crate::graph::{Binary, Network, Parameter, ParameterId, RowFunction, Unary};
 use crate::model::Stream;
@@ -41,14 +41,14 @@ pub struct Field {
 }
 
 /// Lowers a chain with a file's numbers, or without a `binding`, with weights that are values.
-pub fn lower(chain: &Chain, binding: Option<Binding>) -> Result<Lowered, Error> {
+pub fn lower(chain: &Chain, binding: Option<Binding>, mode: Mode) -> Result<Lowered, Error> {
     let from_file = binding.is_some();
     let (width, layers, vectors) = match binding {
         Some(Binding { inputs, layers, vectors }) => (inputs.into(), layers, vectors),
         None => (chain.input.value.clone(), Vec::new(), Vec::new()),
     };
     let mut constants = UserConstants::default();
-    let builder = TensorBuilder::new(constants.stand_ins.len_of(&width), Batch::Any);
+    let builder = TensorBuilder::new(constants.stand_ins.len_of(&width), Batch::Any).in_mode(mode);
     let mut lowering = ChainLowering {
         x: builder.input(),
         width,

@@ -1,5 +1,7 @@
 //! Hands a file to the front end of its format.
 
+use std::borrow::Cow;
+
 use super::storage_of;
 #[cfg(feature = "import")]
 use super::whole::from_graph;
@@ -39,11 +41,11 @@ pub enum Content {
 pub fn import(
     chain: Option<&Chain>,
     file: &File,
+    (format, bytes): (Format, Cow<[u8]>),
     files: &mut Files,
 ) -> Result<(Content, Result<Imported, Error>), Error> {
     let path = &file.path;
-    let bytes = files.read(&path.value).map_err(|refusal| refusal.at(path.site))?;
-    match Format::of(path.value.expanded(), &bytes) {
+    match format {
         #[cfg(feature = "onnx")]
         Format::Onnx => {
             Ok(from_graph(chain, file, &bytes, |source| crate::onnx::import(source, files)))
@@ -77,7 +79,7 @@ pub fn import(
 fn from_tensors(chain: Option<&Chain>, file: &File, stored: TensorFile) -> Result<Imported, Error> {
     let chain = chain.ok_or_else(|| bind::chain_needed(file, &stored.tensors, stored.writer))?;
     let Bound { binding, assertions: widths, doubt } = bind::bind(chain, file, &stored)?;
-    let mut lowered = chain::lower(chain, Some(binding))?;
+    let mut lowered = chain::lower(chain, Some(binding), file.options.mode)?;
     lowered.constants.assertions.extend(widths);
     lowered.network = optimize(lowered.network, storage_of(file));
     Ok(Imported { lowered, summary: None, largest: None, doubt, state_hint: None })

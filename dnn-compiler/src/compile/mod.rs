@@ -1,19 +1,21 @@
 //! Turns one parsed definition into a checked model.
 
-mod formats;
+pub mod formats;
 #[cfg(feature = "import")]
 pub mod whole;
 
 use self::formats::{Imported, options_apply};
 use crate::chain::{self, Lowered};
-use crate::declaration::{Chain, Definition, File, Located};
+use crate::declaration::{Chain, Definition, File, Located, Mode};
 use crate::error::{Error, Refusal, both};
 use crate::files::Files;
 use crate::graph::Value;
-use crate::model::{Embedding, Model};
+use crate::load::Architecture;
+use crate::model::{Model, Origin, Weights};
 use crate::optimize::optimize;
 use crate::schedule::{Unit, distinct_kernels, schedule, schedule_step};
 use crate::storage::{self, Storage};
+use crate::tensors::Format;
 use crate::text::printable;
 use crate::trace::Trace;
 use crate::{check, limits};
@@ -23,20 +25,22 @@ const DEFAULT_TOLERANCE: f64 = 1e-4;
 pub fn compile(definition: &Definition) -> Result<Model, Error> {
     match definition {
         Definition::Values(chain) => {
-            let lowered = chain::lower(chain, None)?;
+            let lowered = chain::lower(chain, None, Mode::Embed)?;
             let site = chain.input.site;
             let prepared = storage::prepare(optimize(lowered.network, Storage::F32), Storage::F32);
             let (network, layer_results) = prepared.map_err(|refusal| refusal.at(site))?;
             Ok(scheduled(Lowered { network, ..lowered }, &layer_results))
         }
-        Definition::File(chain, file) => embed(chain.as_ref(), file),
+        Definition::File(chain, file) => from_file(chain.as_ref(), file),
     }
 }
 
-fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
+fn from_file(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
     let File { path, options } = file;
     let mut files = Files::beside_manifest();
-    let (content, imported) = formats::import(chain, file, &mut files)?;
+    let bytes = files.read(&path.value).map_err(|refusal| refusal.at(path.site))?;
+    let format = Format::of(path.value.expanded(), &bytes);
+    let (content, imported) = formats::import(chain, file, (format, bytes.into()), &mut files)?;
     let (Imported { lowered, summary, largest, doubt, state_hint }, ()) =
         both(imported, options_apply(file, content))?;
     let sources = files.sources().to_vec();
@@ -47,7 +51,10 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
         (storage == Storage::F16 && options.check.is_some()).then(|| lowered.network.clone());
     let (network, layer_results) =
         storage::prepare(lowered.network, storage).map_err(|refusal| refusal.at(site))?;
-    let model = scheduled(Lowered { network, ..lowered }, &layer_results);
+    let lowered = Lowered { network, ..lowered };
+    let example = (options.mode == Mode::Example)
+        .then(|| Architecture::of(&lowered, summary.as_ref(), format));
+    let model = scheduled(lowered, &layer_results);
     if let Some(shape) = largest {
         within_limits(&model, &printable(path.value.shown()), &shape)
             .map_err(|refusal| refusal.at(path.site))?;
@@ -59,12 +66,12 @@ fn embed(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
             .map_err(|refusal| refusal.at(samples.site))?;
     }
     let samples = options.check.as_ref().map(|check| check.value.value.clone());
-    Ok(Model {
-        embedding: Some(Embedding { storage, sources, samples }),
-        summary,
-        state_hint,
-        ..model
-    })
+    let origin = Origin { storage, sources, samples };
+    let weights = match example {
+        Some((architecture, homes)) => Weights::Loaded { example: origin, architecture, homes },
+        None => Weights::Embedded(origin),
+    };
+    Ok(Model { weights, summary, state_hint, ..model })
 }
 
 /// The limits that only a schedule can show. `largest` is the shape of the largest tensor.
@@ -109,7 +116,7 @@ fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
         network,
         forward,
         trace,
-        embedding: None,
+        weights: Weights::Values,
         summary: None,
         state_hint: None,
         fields,
@@ -119,6 +126,6 @@ fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
     }
 }
 
-fn storage_of(file: &File) -> Storage {
+pub fn storage_of(file: &File) -> Storage {
     file.options.storage.as_ref().map(|given| given.value).unwrap_or_default()
 }

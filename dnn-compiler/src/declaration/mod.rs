@@ -132,6 +132,7 @@ pub struct File {
 /// Each site is that of the option's name.
 #[derive(Default)]
 pub struct Options {
+    pub mode: Mode,
     pub layers: Option<Located<Vec<Listed>>>,
     pub ignore: Option<Located<Vec<Located<String>>>>,
     pub layout: Option<Located<MatrixLayout>>,
@@ -146,6 +147,17 @@ pub struct Options {
     pub check: Option<Located<Located<FilePath>>>,
     pub tolerance: Option<Located<f64>>,
     pub storage: Option<Located<Storage>>,
+}
+
+/// Why a file is read.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Mode {
+    #[default]
+    Embed,
+    /// It follows `like`, and gives only an architecture.
+    Example,
+    /// The program runs, and wants its numbers.
+    Load,
 }
 
 /// What an option says about one input of a model.

@@ -6,9 +6,10 @@ mod path;
 mod tests;
 mod web_page;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+pub(crate) use self::cksum::cksum;
 pub use self::path::FilePath;
 pub(crate) use self::web_page::text_of;
 use crate::error::Refusal;
@@ -20,8 +21,10 @@ pub const SAVE_LESS: &str =
     "save only what inference needs: the weights, and whatever scales the inputs or outputs";
 
 pub struct Files {
-    root: PathBuf,
-    read: Vec<SourceFile>,
+    /// Absent for bytes that are in no folder.
+    root: Option<PathBuf>,
+    /// Absent if nothing watches the files, and so needs their checksums.
+    read: Option<Vec<SourceFile>>,
 }
 
 /// A file that was read.
@@ -39,72 +42,89 @@ impl Files {
     }
 
     pub fn under(root: PathBuf) -> Self {
-        Self { root, read: Vec::new() }
+        Self { root: Some(root), read: Some(Vec::new()) }
+    }
+
+    /// For a program that is running.
+    pub fn unwatched(root: Option<PathBuf>) -> Self {
+        Self { root, read: None }
     }
 
     /// Where `path` is on this machine. Messages show `path` itself, never this.
-    pub fn locate(&self, path: &FilePath) -> PathBuf {
-        path.under(&self.root)
+    pub fn locate(&self, path: &FilePath) -> Result<PathBuf, Refusal> {
+        let root = self.root.as_ref().ok_or_else(|| {
+            let cause = format!("it needs its side file {}", printable(path.shown()));
+            Refusal::new(cause, "load it with `from_file`")
+        });
+        Ok(path.under(root?))
     }
 
     pub fn sources(&self) -> &[SourceFile] {
-        &self.read
+        self.read.as_deref().unwrap_or_default()
     }
 
     pub fn read(&mut self, path: &FilePath) -> Result<Vec<u8>, Refusal> {
         if path.expanded().is_empty() {
             return Err(Refusal::new("the path is empty", "name a file that your trainer saved"));
         }
-        let location = self.locate(path);
-        let shown = printable(path.shown());
-        let refuse = |cause: &str, help: &str| Err(Refusal::new(format!("{shown} {cause}"), help));
-        let unreadable = |error: io::Error| match error.kind() {
-            io::ErrorKind::NotFound => {
-                Refusal::new(format!("{shown} does not exist"), where_to_look(path))
-            }
-            _ => Refusal::new(
-                format!("cannot read {shown}: {error}"),
-                "check the path and the file's permissions",
-            ),
-        };
-
-        let metadata = fs::metadata(&location).map_err(unreadable)?;
-        if metadata.is_dir() {
-            return refuse("is a folder", "name the model's file inside it");
-        }
-        if !metadata.is_file() {
-            return refuse("is not a regular file", "name a file that your trainer saved");
-        }
-        if metadata.len() > limits::FILE_BYTES {
-            let cause = format!("is larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
-            return refuse(&cause, SAVE_LESS);
-        }
-        let bytes = fs::read(&location).map_err(unreadable)?;
-        if bytes.is_empty() {
-            return refuse("is empty", "save or copy the file again");
-        }
-        if bytes.starts_with(b"version https://git-lfs") {
-            return refuse(
-                "is a Git LFS pointer, not the file it stands for",
-                "run `git lfs pull`",
-            );
-        }
-        if web_page::is_web_page(&bytes) {
-            return refuse(
-                "is a web page, not a model",
-                "download the file itself, by its \"raw\" or \"download\" link; the page may say \
-                 what went wrong",
-            );
-        }
-        if !self.read.iter().any(|earlier| earlier.path == *path) {
-            self.read.push(SourceFile {
-                path: path.clone(),
-                cksum: cksum::cksum(&bytes),
-                length: bytes.len(),
-            });
+        let bytes = read_at(&self.locate(path)?, path)?;
+        if let Some(read) = &mut self.read
+            && !read.iter().any(|earlier| earlier.path == *path)
+        {
+            read.push(SourceFile { path: path.clone(), cksum: cksum(&bytes), length: bytes.len() });
         }
         Ok(bytes)
     }
+}
+
+/// The content at `location`, which messages call `path`.
+pub(crate) fn read_at(location: &Path, path: &FilePath) -> Result<Vec<u8>, Refusal> {
+    let refuse = |cause: &str, help: &str| Err(Refusal::new(cause, help).about(path.shown()));
+    let unreadable = |error: io::Error| match error.kind() {
+        io::ErrorKind::NotFound => {
+            Refusal::new("does not exist", where_to_look(path)).about(path.shown())
+        }
+        _ => Refusal::new(
+            format!("cannot read {}: {error}", printable(path.shown())),
+            "check the path and the file's permissions",
+        ),
+    };
+
+    let metadata = fs::metadata(location).map_err(unreadable)?;
+    if metadata.is_dir() {
+        return refuse("is a folder", "name the model's file inside it");
+    }
+    if !metadata.is_file() {
+        return refuse("is not a regular file", "name a file that your trainer saved");
+    }
+    within_limit(metadata.len()).map_err(|refusal| refusal.about(path.shown()))?;
+    let bytes = fs::read(location).map_err(unreadable)?;
+    screen(&bytes).map_err(|refusal| refusal.about(path.shown()))?;
+    Ok(bytes)
+}
+
+/// Refuses what cannot be a model of any format.
+pub(crate) fn screen(bytes: &[u8]) -> Result<(), Refusal> {
+    within_limit(bytes.len() as u64)?;
+    let (cause, help) = if bytes.is_empty() {
+        ("is empty", "save or copy the file again")
+    } else if bytes.starts_with(b"version https://git-lfs") {
+        ("is a Git LFS pointer, not the file it stands for", "run `git lfs pull`")
+    } else if web_page::is_web_page(bytes) {
+        (
+            "is a web page, not a model",
+            "download the file itself, by its \"raw\" or \"download\" link; the page may say what \
+             went wrong",
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::new(cause, help))
+}
+
+fn within_limit(bytes: u64) -> Result<(), Refusal> {
+    let cause = format!("is larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
+    if bytes > limits::FILE_BYTES { Err(Refusal::new(cause, SAVE_LESS)) } else { Ok(()) }
 }
 
 fn where_to_look(path: &FilePath) -> String {

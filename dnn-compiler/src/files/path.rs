@@ -12,6 +12,11 @@ pub struct FilePath {
 }
 
 impl FilePath {
+    /// A file of this `name`, which messages call something else.
+    pub fn called(shown: &str, name: &str) -> Self {
+        Self { shown: shown.to_owned(), ..name.into() }
+    }
+
     pub fn push_text(&mut self, text: &str) {
         self.shown += text;
         self.expanded += text;

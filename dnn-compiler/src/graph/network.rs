@@ -33,10 +33,12 @@ impl Parameters {
         (!is_scattered).then_some(numbers)
     }
 
-    /// The number that `value` has everywhere.
+    /// The number that `value` has everywhere. Of replaceable numbers, only a scalar has one.
     pub fn uniform(&self, graph: &Graph, value: Value) -> Option<f32> {
         let numbers = self.embedded(graph.parameter_behind(value)?)?;
-        numbers.iter().all(|number| number.to_bits() == numbers[0].to_bits()).then_some(numbers[0])
+        let is_like_first =
+            |number: &f32| !self.are_replaceable && number.to_bits() == numbers[0].to_bits();
+        numbers[1..].iter().all(is_like_first).then_some(numbers[0])
     }
 
     /// The numbers that `value` has in each of its rows of this `width`.

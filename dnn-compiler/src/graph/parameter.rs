@@ -10,6 +10,8 @@ pub struct ParameterId(pub usize);
 pub enum Parameter {
     /// Numbers that become part of the program. Only these may be folded.
     Embedded(Rc<[f32]>),
+    /// The numbers of an example file. The network keeps those of another file in a field.
+    Loaded(Rc<[f32]>),
     /// Numbers that the program is given, which the network keeps in a field.
     Given,
     /// The user's constant expression of this number, with its values if they are written out.
@@ -17,12 +19,17 @@ pub enum Parameter {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Parameters(Vec<Parameter>);
+pub struct Parameters {
+    entries: Vec<Parameter>,
+    /// Whether another file's numbers will take the place of these. The graph must then be the
+    /// same for all trained numbers, so no pass may profit from a zero, a one or two equal tensors.
+    pub are_replaceable: bool,
+}
 
 impl Parameters {
     pub fn push(&mut self, parameter: Parameter) -> ParameterId {
-        self.0.push(parameter);
-        ParameterId(self.0.len() - 1)
+        self.entries.push(parameter);
+        ParameterId(self.entries.len() - 1)
     }
 
     pub fn embed(&mut self, numbers: impl Into<Rc<[f32]>>) -> ParameterId {
@@ -30,28 +37,39 @@ impl Parameters {
     }
 
     pub fn get(&self, id: ParameterId) -> Option<&Parameter> {
-        self.0.get(id.0)
+        self.entries.get(id.0)
     }
 
     /// The numbers, if they may be folded.
     pub fn embedded(&self, id: ParameterId) -> Option<&[f32]> {
         match &self[id] {
             Parameter::Embedded(numbers) => Some(numbers),
-            Parameter::Given | Parameter::Expression(..) => None,
+            Parameter::Loaded(_) | Parameter::Given | Parameter::Expression(..) => None,
         }
     }
 
     pub fn embedded_mut(&mut self, id: ParameterId) -> Option<&mut [f32]> {
         match &mut self[id] {
             Parameter::Embedded(numbers) => Some(Rc::make_mut(numbers)),
-            Parameter::Given | Parameter::Expression(..) => None,
+            Parameter::Loaded(_) | Parameter::Given | Parameter::Expression(..) => None,
+        }
+    }
+
+    /// Ends all folding of replaceable numbers, so that none becomes part of the code.
+    pub fn seal(&mut self) {
+        if std::mem::take(&mut self.are_replaceable) {
+            for entry in &mut self.entries {
+                if let Parameter::Embedded(numbers) = entry {
+                    *entry = Parameter::Loaded(Rc::clone(numbers));
+                }
+            }
         }
     }
 
     /// The numbers, if the compiler can see them.
     pub fn visible(&self, id: ParameterId) -> Option<&[f32]> {
         match &self[id] {
-            Parameter::Embedded(numbers) => Some(numbers),
+            Parameter::Embedded(numbers) | Parameter::Loaded(numbers) => Some(numbers),
             Parameter::Expression(_, written) => written.as_deref(),
             Parameter::Given => None,
         }
@@ -62,12 +80,12 @@ impl Index<ParameterId> for Parameters {
     type Output = Parameter;
 
     fn index(&self, id: ParameterId) -> &Parameter {
-        &self.0[id.0]
+        &self.entries[id.0]
     }
 }
 
 impl IndexMut<ParameterId> for Parameters {
     fn index_mut(&mut self, id: ParameterId) -> &mut Parameter {
-        &mut self.0[id.0]
+        &mut self.entries[id.0]
     }
 }

@@ -9,7 +9,7 @@ use crate::builder::integer::EXACT;
 use crate::builder::shape::Shape;
 use crate::builder::tensor::{Tensor, Type};
 use crate::builder::{Batch, State, TensorBuilder};
-use crate::declaration::Options;
+use crate::declaration::{Mode, Options};
 use crate::error::{Error, Errors, Refusal, Site};
 use crate::limits;
 use crate::table::Port;
@@ -116,7 +116,10 @@ impl<'m> Inputs<'m> {
     }
 
     /// An empty graph, and the value of each input in it.
-    pub fn start(&self) -> Result<(TensorBuilder, Vec<Outcome<Tensor>>, Vec<Feedback<'m>>)> {
+    pub fn start(
+        &self,
+        mode: Mode,
+    ) -> Result<(TensorBuilder, Vec<Outcome<Tensor>>, Vec<Feedback<'m>>)> {
         let (width, limit) = (self.ports().map(|port| port.width).sum(), limits::VALUES);
         if width > limit {
             return Err(too_large(format!("it has {width} inputs, and the limit is {limit}")));
@@ -125,7 +128,7 @@ impl<'m> Inputs<'m> {
             let help = "leave at least one input out of `state` and `constants`";
             return Err(Refusal::new("none of its inputs is left to pass", help));
         }
-        let b = TensorBuilder::new(width, self.batch);
+        let b = TensorBuilder::new(width, self.batch).in_mode(mode);
         let (mut values, mut feedback, mut start) = (Vec::new(), Vec::new(), 0);
         for Input { name, role, example } in &self.all {
             let (kind, shape) = match example {

@@ -87,7 +87,7 @@ pub fn import(
     let chosen = outputs::choose(&names, choices, &fed_back, path, path_site)?;
 
     let mut lower = |wanted: &[usize]| {
-        let (builder, values, feedback) = inputs.start()?;
+        let (builder, values, feedback) = inputs.start(options.mode)?;
         let accept =
             |(x, &at): (Outcome<_>, &usize)| outputs::accept(&builder, &x?, names[at], path);
         let results = lower(&builder, values, wanted).into_iter().zip(wanted).map(accept);

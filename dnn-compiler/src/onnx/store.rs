@@ -83,8 +83,8 @@ impl<'a> Store<'a> {
         }
 
         let path = self.path.beside(location);
-        let model = self.files.locate(self.path);
-        let Ok(target) = self.files.locate(&path).canonicalize() else {
+        let (target, model) = (self.files.locate(&path)?, self.files.locate(self.path)?);
+        let Ok(target) = target.canonicalize() else {
             let cause = format!("its side file {} does not exist", printable(path.shown()));
             let help = "copy that file too, or export with `external_data=False`";
             return Err(Refusal::new(cause, help));

@@ -26,7 +26,10 @@ pub fn recognize(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
     } else {
         return None;
     };
-    Some(rewriter.unary(function, x))
+    // The slope may be that of a PReLU, which is trained.
+    let is_trained =
+        matches!(function, Unary::LeakyRelu(_)) && rewriter.parameters().are_replaceable;
+    (!is_trained).then(|| rewriter.unary(function, x))
 }
 
 fn scaled_elu(rewriter: &Rewriter, value: Value) -> Option<(Unary, Value)> {

@@ -66,7 +66,9 @@ fn with_number(rewriter: &mut Rewriter, function: Binary, x: Value, number: f32)
         (Binary::Add, _) if matches!(rewriter.op(x), Op::Dense(layer, _) if layer.bias.is_none()) => {
             None
         }
-        (Binary::Add | Binary::Sub, 0.0) | (Binary::Mul | Binary::Div, 1.0) => Some(x),
+        (Binary::Add | Binary::Sub, 0.0) | (Binary::Mul | Binary::Div, 1.0) => {
+            (!rewriter.parameters().are_replaceable).then_some(x)
+        }
         (Binary::Max, low) if !low.is_nan() => Some(clip(rewriter, x, low, INFINITY)),
         (Binary::Min, high) if !high.is_nan() => Some(clip(rewriter, x, -INFINITY, high)),
         _ => None,

@@ -18,6 +18,8 @@ use crate::storage::Storage;
 const LARGEST_BIAS: f64 = 32.0;
 /// Weights keep roughly the size that they have in the file, far from the ends of their range.
 const SCALES: RangeInclusive<f64> = 1.0 / 1024.0..=1024.0;
+/// The bound on a scale where numbers are replaceable.
+const LARGEST_SCALE: f64 = (1_u64 << 40) as f64;
 
 /// Moves each layer to the last node that it takes in. No one reads the nodes before that any more.
 pub fn fold(network: &mut Network, fragile: &[bool], storage: Storage) {
@@ -89,9 +91,9 @@ fn all_equal<T: PartialEq>(mut items: impl Iterator<Item = Option<T>>) -> Option
     items.all(|item| item == first).then_some(first)?
 }
 
-/// Whether one of the [`SCALES`] could make a weight infinite.
+/// Whether a scale could make a weight infinite.
 fn could_overflow(weights: &[f32]) -> bool {
-    let largest = f32::MAX / *SCALES.end() as f32;
+    let largest = f32::MAX / LARGEST_SCALE as f32;
     weights.iter().any(|&weight| weight > largest || weight < -largest)
 }
 
@@ -150,10 +152,11 @@ impl Folded {
                 scale: if shifts { scale } else { function.apply(scale, number.into()) },
                 bias: function.apply(bias, number.into()),
             };
-            let safe = bias.abs() <= LARGEST_BIAS * scale.abs()
-                && SCALES.contains(&next.scale.abs())
-                && (next.bias as f32).is_finite();
-            safe.then_some(next)
+            let is_modest =
+                bias.abs() <= LARGEST_BIAS * scale.abs() && SCALES.contains(&next.scale.abs());
+            // A retrained batch norm may have a dead channel, and must still fit the example.
+            let is_forced = network.parameters.are_replaceable && next.scale.abs() <= LARGEST_SCALE;
+            ((is_modest || is_forced) && (next.bias as f32).is_finite()).then_some(next)
         };
         let numbers = network.parameters.row(graph, constant, width)?;
         let outputs = self.outputs.iter().zip(numbers).map(step).collect::<Option<_>>()?;

@@ -83,6 +83,7 @@ impl Rewriter {
             return Op::Binary(function, b, a);
         }
         if let Op::Parameter(id) = op
+            && !self.parameters.are_replaceable
             && let Some(numbers) = self.parameters.embedded(id).filter(|all| all.len() <= SHORT)
         {
             let bits = bytemuck::cast_slice(numbers).to_vec();

@@ -64,21 +64,24 @@ fn trained_depths(Network { graph, parameters }: &Network) -> Vec<usize> {
 }
 
 /// Trained weights use all their digits, so no two libraries agree on such a layer's last bit.
-/// Weights that someone wrote down, such as 41 and 0.75, can give exact results.
+/// Weights that someone wrote down, such as 41 and 0.75, can give exact results, but are
+/// never replaced.
 pub fn is_trained(layer: &Layer, parameters: &Parameters) -> bool {
     /// The bits of an `f32` after its five leading ones.
     const LATER_DIGITS: u32 = (1 << 19) - 1;
     let is_long = |weight: &f32| weight.to_bits() & LATER_DIGITS != 0 && weight.fract() != 0.0;
-    parameters.embedded(layer.weights).is_some_and(|weights| weights.iter().any(is_long))
+    parameters.are_replaceable
+        || parameters.embedded(layer.weights).is_some_and(|weights| weights.iter().any(is_long))
 }
 
 /// A division by a constant, as the multiplication that is several times faster.
 pub fn without_division(rewriter: &mut Rewriter, op: &Op, fragile: bool) -> Option<Op> {
     let Op::Binary(Binary::Div, x, divisors) = *op else { return None };
+    let is_fixed = !rewriter.parameters().are_replaceable;
     let reciprocal = |&divisor: &f32| {
         let reciprocal = 1.0 / divisor;
-        let exact = f64::from(reciprocal) * f64::from(divisor) == 1.0;
-        (reciprocal.is_normal() && (exact || !fragile)).then_some(reciprocal)
+        let exact = is_fixed && f64::from(reciprocal) * f64::from(divisor) == 1.0;
+        ((reciprocal.is_normal() || divisor == 0.0) && (exact || !fragile)).then_some(reciprocal)
     };
     let view = if let Op::View(view, stored) = rewriter.op(divisors) {
         Some((view.clone(), *stored))

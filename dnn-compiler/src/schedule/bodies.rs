@@ -100,10 +100,8 @@ impl Scope<'_> {
     /// A new slot that starts as `first`.
     fn state_from(&mut self, first: Value) -> Place {
         let state = self.list.slot(self.graph[first].len);
-        match self.parameters.uniform(self.graph, first) {
-            Some(number) => {
-                self.list.push(Kernel::Elementwise(Formula::Uniform(number.to_bits())), &[], state);
-            }
+        match self.uniform(first) {
+            Some(uniform) => self.list.push(Kernel::Elementwise(uniform), &[], state),
             None => self.copy_rows(first, 1, state, 0),
         }
         state

@@ -61,7 +61,8 @@ fn add_functions(formula: &Formula, functions: &mut Vec<&'static str>) {
         | Formula::Splat(_)
         | Formula::Gate { .. }
         | Formula::Uniform(_)
-        | Formula::Parameter(_) => {
+        | Formula::Parameter(_)
+        | Formula::Entry(..) => {
             return;
         }
         Formula::Unary(function, x) => (function.names().kernel, std::slice::from_ref(x)),

@@ -191,7 +191,7 @@ impl<'a> Scope<'a> {
 
     fn compute(&mut self, value: Value) -> Place {
         let (graph, len) = (self.graph, self.graph[value].len);
-        let is_uniform = self.parameters.uniform(graph, value).is_some();
+        let is_uniform = self.uniform(value).is_some();
         if let Some(layer) = self.pending_layer(value) {
             return self.layer(layer, None, value);
         }
@@ -270,8 +270,8 @@ impl<'a> Scope<'a> {
     /// The formula that computes a value. The places that it reads are added to `reads`.
     fn formula(&mut self, value: Value, reads: &mut Vec<Place>) -> Formula {
         let op = &self.graph[value].op;
-        if let Some(number) = self.parameters.uniform(self.graph, value) {
-            Formula::Uniform(number.to_bits())
+        if let Some(uniform) = self.uniform(value) {
+            uniform
         } else if let Op::Parameter(id) = *op {
             Formula::Parameter(id)
         } else if let Op::Gate(gate, layout, x) = *op {
@@ -287,11 +287,20 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// The formula of a constant that has one number everywhere.
+    pub fn uniform(&self, value: Value) -> Option<Formula> {
+        let known = self.parameters.uniform(self.graph, value);
+        known.map(|number| Formula::Uniform(number.to_bits())).or_else(|| {
+            let Op::View(view, _) = &self.graph[value].op else { return None };
+            let id = self.graph.parameter_behind(value).filter(|_| view.is_splat())?;
+            Some(Formula::Entry(id, view.start()))
+        })
+    }
+
     /// An operand of a formula.
     fn term(&mut self, value: Value, reads: &mut Vec<Place>) -> Formula {
         let op = &self.graph[value].op;
-        let is_constant =
-            matches!(op, Op::Parameter(_)) || self.parameters.uniform(self.graph, value).is_some();
+        let is_constant = matches!(op, Op::Parameter(_)) || self.uniform(value).is_some();
         if is_constant || matches!(op, Op::Gate(..)) || self.waiting[value.0] > 0 {
             return self.formula(value, reads);
         }

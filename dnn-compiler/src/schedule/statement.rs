@@ -170,6 +170,8 @@ pub enum Formula {
     /// A float's bits, everywhere.
     Uniform(u32),
     Parameter(ParameterId),
+    /// The number at this position in a parameter, everywhere.
+    Entry(ParameterId, usize),
     Unary(Unary, Box<Self>),
     Binary(Binary, Box<[Self; 2]>),
     Select(Box<[Self; 3]>),
@@ -264,7 +266,8 @@ impl Formula {
             | Self::Splat(_)
             | Self::Gate { .. }
             | Self::Uniform(_)
-            | Self::Parameter(_) => 0,
+            | Self::Parameter(_)
+            | Self::Entry(..) => 0,
             Self::Unary(_, x) => 1 + x.size(),
             Self::Binary(_, operands) => 1 + operands.iter().map(Self::size).sum::<usize>(),
             Self::Select(operands) => 1 + operands.iter().map(Self::size).sum::<usize>(),

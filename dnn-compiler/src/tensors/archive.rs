@@ -42,9 +42,13 @@ impl<'a> Archive<'a> {
                 checksum: entry.crc32(),
             });
         }
-        if inflated > limits::FILE_BYTES {
-            let limit = limits::FILE_BYTES >> 20;
-            return Err(too_large(format!("inflates to more than the limit of {limit} MiB")));
+        let (times, more) = limits::INFLATION;
+        let limit = limits::FILE_BYTES.min(times * bytes.len() as u64 + more);
+        if inflated > limit {
+            return Err(too_large(format!(
+                "inflates to more than its limit of {} MiB",
+                limit >> 20
+            )));
         }
         // Members that overlap would have the same bytes inflated again and again.
         if compressed > bytes.len() as u64 {

@@ -4,7 +4,7 @@ use super::refusals::{damaged, named_twice, too_large};
 use super::stored::{StoredData, StoredTensor, TensorFile, Writer, indices};
 use super::view::ByteView;
 use crate::error::Refusal;
-use crate::limits::{NUMBERS, PARAMS, RANK, TENSORS};
+use crate::limits::{NUMBERS, RANK, REPEATED_NUMBERS, TENSORS};
 use crate::numbers::Overflow;
 use crate::text::{printable, quoted};
 
@@ -16,9 +16,9 @@ pub struct Collector {
 
 impl Collector {
     /// A tensor with a stride of zero can be any size in a tiny file. So all tensors together may
-    /// have only as many numbers as `stored_bytes` plus the limit on parameters.
+    /// have only as many numbers as `stored_bytes` and a few million more.
     pub fn new(stored_bytes: usize) -> Self {
-        let most_numbers = NUMBERS.min(stored_bytes + PARAMS);
+        let most_numbers = NUMBERS.min(stored_bytes.saturating_add(REPEATED_NUMBERS));
         Self { tensors: Vec::new(), numbers: 0, most_numbers }
     }
 

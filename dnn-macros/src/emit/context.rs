@@ -1,6 +1,7 @@
 //! What every part of one expansion needs.
 
 use dnn_compiler::constants::Count;
+use dnn_compiler::declaration::Definition;
 use dnn_compiler::model::Model;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
@@ -16,6 +17,7 @@ pub struct Context<'a> {
     /// The path to the runtime.
     pub runtime: &'a TokenStream,
     pub origins: &'a Origins,
+    pub definition: &'a Definition,
     pub model: &'a Model,
     pub name: Ident,
     pub visibility: Visibility,

@@ -5,16 +5,18 @@ use quote::quote;
 
 use dnn_compiler::constants::Count;
 use dnn_compiler::files::SourceFile;
-use dnn_compiler::model::Model;
+use dnn_compiler::model::{Model, Origin, Weights};
 use dnn_compiler::table::{LayerRow, Port, TableRow};
 use dnn_compiler::text::printable;
 
 use super::context::Context;
 
 pub fn documentation(cx: &Context) -> TokenStream {
-    let weights = match &cx.model.embedding {
-        None => "whose weights are values".to_owned(),
-        Some(embedding) => format!("embedded from {}", markdown(embedding.sources[0].path.shown())),
+    let path = |origin: &Origin| markdown(origin.sources[0].path.shown());
+    let weights = match &cx.model.weights {
+        Weights::Values => "whose weights are values".to_owned(),
+        Weights::Embedded(origin) => format!("embedded from {}", path(origin)),
+        Weights::Loaded { example, .. } => format!("that loads any file like {}", path(example)),
     };
     let mut lines = vec![String::new(), format!("A neural network {weights}."), String::new()];
     let row = |cells: [String; 5]| format!("| {} |", cells.map(|cell| markdown(&cell)).join(" | "));
@@ -58,10 +60,14 @@ pub fn display(cx: &Context) -> TokenStream {
             #rt::Row { step: #step, inputs: #inputs, outputs: #outputs, params: #params, tensors: #tensors }
         }
     });
-    let sources = model.embedding.iter().flat_map(|embedding| &embedding.sources);
+    let sources = match &model.weights {
+        Weights::Embedded(origin) => &origin.sources[..],
+        Weights::Values | Weights::Loaded { .. } => &[],
+    };
     let port_line =
         |(side, port): (_, &Port)| format!("\n{side}: {} {:?}", printable(&port.name), port.shape);
-    let footer: String = ports(model).map(port_line).chain(sources.map(checksum_line)).collect();
+    let footer: String =
+        ports(model).map(port_line).chain(sources.iter().map(checksum_line)).collect();
     let write = match model.layers() {
         [] => quote!(#rt::write_table(__formatter, const { &[#(#rows),*] }, #footer)),
         layers => {

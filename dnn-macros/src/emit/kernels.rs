@@ -132,6 +132,10 @@ pub fn formula(cx: &Context, homes: &mut Homes, reads: &[Place], whole: &Formula
             let numbers = homes.vector(*id);
             quote!(#rt::Constants(#numbers))
         }
+        Formula::Entry(id, position) => {
+            let (numbers, position) = (homes.vector(*id), integer(*position));
+            quote!(#rt::Uniform((#numbers)[#position]))
+        }
         Formula::Unary(function, x) => {
             let (function, x) = (unary(cx, *function), inner(x));
             quote!(#rt::Map(#function, #x))

@@ -101,6 +101,20 @@ pub fn methods(cx: &Context) -> TokenStream {
 
             #inherent
 
+            /// As `forward_batch`, for rows that follow each other in one slice.
+            ///
+            /// # Errors
+            ///
+            /// Before writing anything, unless both slices are the same number of whole rows.
+            #[inline]
+            pub fn forward_flat(
+                &self,
+                __inputs: &[#rt::f32],
+                __outputs: &mut [#rt::f32],
+            ) -> ::core::result::Result<(), #runtime::ShapeError> #bound {
+                <Self as #runtime::Network<#inputs, #outputs>>::forward_flat(self, __inputs, __outputs)
+            }
+
             /// Runs one example in the caller's working memory, whatever that holds.
             #[inline]
             pub fn forward_with_scratch(

@@ -11,11 +11,13 @@ mod context;
 mod cost;
 mod describe;
 mod kernels;
+mod loaded;
 mod methods;
 mod named;
 mod parameters;
 mod program;
 mod refusal;
+mod spell;
 mod state;
 mod stencils;
 mod stream;
@@ -23,7 +25,8 @@ mod trace;
 mod values;
 mod watch;
 
-use dnn_compiler::model::Model;
+use dnn_compiler::declaration::Definition;
+use dnn_compiler::model::{Model, Weights};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Attribute, Visibility};
@@ -41,6 +44,7 @@ pub fn network(
     runtime: &TokenStream,
     origins: &Origins,
     form: &Form,
+    definition: &Definition,
     model: &Model,
 ) -> TokenStream {
     let (attributes, visibility, name) = match form {
@@ -54,6 +58,7 @@ pub fn network(
         rt,
         runtime,
         origins,
+        definition,
         model,
         name,
         visibility,
@@ -61,7 +66,7 @@ pub fn network(
     };
 
     let items = items(&cx, attributes);
-    match (form, model.embedding.is_some()) {
+    match (form, matches!(model.weights, Weights::Embedded(_))) {
         (Form::Struct { .. }, true) => items,
         (Form::Struct { .. }, false) => {
             let placeholder = values::placeholder(&cx);
@@ -78,10 +83,14 @@ pub fn network(
 /// The public types, and then all else in an anonymous constant.
 fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
     let Context { rt, origins, model, name, visibility, attributes, .. } = cx;
-    let (body, weights) = match &model.embedding {
-        None => (parameters::fields(cx), values::constructors(cx)),
-        Some(embedding) => (quote!(;), watch::files(embedding)),
+    let (body, weights) = match &model.weights {
+        Weights::Values => (parameters::fields(cx), values::constructors(cx)),
+        Weights::Embedded(_) => (quote!(;), quote!()),
+        Weights::Loaded { architecture, homes, .. } => {
+            (loaded::fields(cx, homes), loaded::constructors(cx, architecture, homes))
+        }
     };
+    let watch = model.origin().map(watch::files);
     let (shared, derives, documentation) =
         (attributes.shared(), derives(cx), describe::documentation(cx));
     let (trace_type, port_types) = (trace::definition(cx), named::definitions(cx));
@@ -117,6 +126,7 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
         #shared
         const _: () = {
             #(#assertions)*
+            #watch
             #weights
             #program
             #state
@@ -132,7 +142,8 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
 fn derives(cx: &Context) -> TokenStream {
     let always = [("clone", "Clone"), ("fmt", "Debug"), ("cmp", "PartialEq")];
     let if_unit = [("marker", "Copy"), ("default", "Default"), ("cmp", "Eq")];
-    let traits =
-        always.into_iter().chain(if_unit.into_iter().filter(|_| cx.model.embedding.is_some()));
+    let traits = always
+        .into_iter()
+        .chain(if_unit.into_iter().filter(|_| matches!(cx.model.weights, Weights::Embedded(_))));
     traits.map(|(module, name)| cx.attributes.derive(module, name)).collect()
 }

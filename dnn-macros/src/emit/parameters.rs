@@ -4,13 +4,15 @@ use std::collections::HashMap;
 
 use dnn_compiler::chain::{Field, LayerKind, Role};
 use dnn_compiler::graph::{Layer, Op, Parameter, ParameterId, Tuning};
+use dnn_compiler::load::Home;
+use dnn_compiler::model::Weights;
 use dnn_compiler::pack::{self, PackedLayer};
 use dnn_compiler::storage::Storage;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
-use super::constants;
 use super::context::Context;
+use super::{constants, loaded};
 
 pub fn field_name(position: usize) -> Ident {
     format_ident!("layer{}", position + 1)
@@ -31,7 +33,7 @@ pub fn fields(cx: &Context) -> TokenStream {
     let fields = cx.model.fields.iter().enumerate().map(|(position, field)| {
         let (name, kind) = (field_name(position), field_type(cx, field));
         let matrices = field.tensors.iter().filter_map(|(_, id)| layers.get(id));
-        let dense = matrices.map(|layer| layer_type(cx, layer, Storage::F32));
+        let dense = matrices.map(|layer| layer_type(cx, layer));
         let size = match field.kind {
             LayerKind::Dense => return quote!(#name: #(#dense)*),
             LayerKind::Recurrent { cell, .. } => constants::integer(cell.gates()),
@@ -62,11 +64,15 @@ pub fn layout(cx: &Context, layer: &Layer) -> TokenStream {
     quote!(#rt::DenseLayout::new(#inputs, #outputs, #tuning))
 }
 
+fn storage(cx: &Context) -> Storage {
+    cx.model.origin().map(|origin| origin.storage).unwrap_or_default()
+}
+
 /// The type of a layer's packed weights.
-fn layer_type(cx: &Context, layer: &Layer, storage: Storage) -> TokenStream {
+pub fn layer_type(cx: &Context, layer: &Layer) -> TokenStream {
     let (rt, inputs, outputs) = (&cx.rt, cx.len(layer.inputs), cx.len(layer.outputs));
     let (layout, tuning) = (layout(cx, layer), tuning(cx, layer));
-    let weight = match storage {
+    let weight = match storage(cx) {
         Storage::F32 => quote!(#rt::f32),
         Storage::F16 => quote!(#rt::Half),
     };
@@ -108,18 +114,20 @@ impl<'a> Homes<'a> {
                 };
             }
         }
+        let mut packed_layers = HashMap::new();
+        if let Weights::Loaded { homes, .. } = &cx.model.weights {
+            for (home, name) in homes.iter().zip(loaded::names(homes)) {
+                match *home {
+                    Home::Layer(layer) => packed_layers.insert(layer, quote!(&self.#name)),
+                    Home::Vector(id, _) => vectors.insert(id, quote!(&self.#name)),
+                };
+            }
+        }
         let nodes = cx.model.network.graph.nodes.iter();
         let lens = nodes.filter_map(|node| {
             if let Op::Parameter(id) = node.op { Some((id, node.len)) } else { None }
         });
-        Self {
-            cx,
-            vectors,
-            given_layers,
-            packed_layers: HashMap::new(),
-            lens: lens.collect(),
-            statics: quote!(),
-        }
+        Self { cx, vectors, given_layers, packed_layers, lens: lens.collect(), statics: quote!() }
     }
 
     /// A reference to an array of floats.
@@ -131,7 +139,7 @@ impl<'a> Homes<'a> {
                 Parameter::Expression(array, _) => {
                     (self.lens[&id], constants::array(rt, origins, &model.constants.arrays[*array]))
                 }
-                Parameter::Given => unreachable!("every given parameter is in a field"),
+                Parameter::Loaded(_) | Parameter::Given => unreachable!("it is in a field"),
             };
             let (name, len) = (format_ident!("__NUMBERS_{}", id.0), self.cx.len(len));
             self.statics.extend(quote!(static #name: [#rt::f32; #len] = #numbers;));
@@ -147,14 +155,11 @@ impl<'a> Homes<'a> {
             return known.clone();
         }
         let Context { rt, model, .. } = self.cx;
-        let storage =
-            model.embedding.as_ref().map(|embedding| embedding.storage).unwrap_or_default();
-        let PackedLayer { bias, weights } = pack::layer(layer, &model.network.parameters, storage)
-            .expect("a layer is given or embedded");
-        let (name, kind) = (
-            format_ident!("__LAYER_{}", self.packed_layers.len()),
-            layer_type(self.cx, layer, storage),
-        );
+        let PackedLayer { bias, weights } =
+            pack::layer(layer, &model.network.parameters, storage(self.cx))
+                .expect("a layer is given or embedded");
+        let (name, kind) =
+            (format_ident!("__LAYER_{}", self.packed_layers.len()), layer_type(self.cx, layer));
         let (bias, weights) = (cast(rt, &bias), cast(rt, &weights));
         self.statics
             .extend(quote!(static #name: #kind = #rt::Dense { bias: #bias, weights: #weights };));

@@ -83,7 +83,7 @@ pub fn program(cx: &Context, homes: &mut Homes) -> TokenStream {
         }
 
         impl #rt::Blank for #state {
-            const BLANK: Self = Self { __floats: [0.0; __REGIONS.1] };
+            #rt::blank_fields!(__floats);
         }
 
         impl ::core::fmt::Debug for #state {

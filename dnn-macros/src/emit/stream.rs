@@ -1,6 +1,6 @@
 //! The methods of a network with memory.
 
-use dnn_compiler::model::Stream;
+use dnn_compiler::model::{Stream, Weights};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -54,8 +54,12 @@ fn stream_methods(
     let (rt, state, [inputs, outputs]) = (&cx.rt, cx.companion("State"), cx.ends());
     let rows = quote!(__inputs: &[[#rt::f32; #inputs]], __outputs: &mut [[#rt::f32; #outputs]]);
     let unequal = " # Panics\n\n Before changing anything, if the slices differ in length.";
-    let [sample_rate, loudness] =
-        [stream.sample_rate, stream.loudness].map(|number| option(number.map(float)));
+    let [sample_rate, loudness] = match cx.model.weights {
+        Weights::Loaded { .. } => [quote!(self.sample_rate), quote!(self.loudness)],
+        Weights::Values | Weights::Embedded(_) => {
+            [stream.sample_rate, stream.loudness].map(|number| option(number.map(float)))
+        }
+    };
     let rest = quote!(<Self as #rt::StreamProgram<#inputs, #outputs>>::rest);
     quote! {
         /// The resting state, from which a sequence starts.

@@ -43,10 +43,12 @@ pub fn constructors(cx: &Context) -> TokenStream {
     let (names, arguments, layers) = (names(fields), arguments(fields), layers(cx, fields));
     let kinds: Vec<_> = fields.iter().map(|field| field_type(cx, field)).collect();
     let many = allow_arguments(fields.len());
-    let error = quote!(#runtime::ParamsError);
+    let (error, serde) = (quote!(#runtime::ParamsError), serde(cx));
+    let inherent = params_methods(cx, &quote!(pub), &quote!(#[must_use]));
+    let generic = params_methods(cx, &quote!(), &quote!());
     quote! {
         impl #rt::Blank for #name {
-            const BLANK: Self = Self { #(#names: #rt::Blank::BLANK),* };
+            #rt::blank_fields!(#(#names)*);
         }
 
         const fn __load(__network: &mut #name, __layout: #runtime::Layout, __params: &[#rt::f32]) {
@@ -106,30 +108,109 @@ pub fn constructors(cx: &Context) -> TokenStream {
                 }
             }
 
-            /// Replaces all the parameters.
-            ///
-            /// # Errors
-            ///
-            /// If the length is not `PARAMS`, or a parameter is NaN or infinite. The network is
-            /// then as it was.
+            #inherent
+        }
+
+        impl #runtime::Params for #name {
+            const PARAMS: #rt::usize = #name::PARAMS;
+
+            #generic
+        }
+
+        #serde
+    }
+}
+
+/// These are inherent, so that callers need no import, and in the trait too.
+fn params_methods(cx: &Context, visibility: &TokenStream, must_use: &TokenStream) -> TokenStream {
+    let (Context { rt, runtime, .. }, names) = (cx, names(&cx.model.fields));
+    let (layout, boxed_clone) = (quote!(#runtime::Layout), boxed_clone(cx, visibility, must_use));
+    let not_finite = " # Panics\n\n If a parameter is NaN or infinite.";
+    quote! {
+        /// Replaces all the parameters.
+        ///
+        /// # Errors
+        ///
+        /// If the length is not `PARAMS`, or a parameter is NaN or infinite. The network is then as
+        /// it was.
+        #[inline]
+        #visibility fn load_params(
+            &mut self,
+            __layout: #layout,
+            __params: &[#rt::f32],
+        ) -> ::core::result::Result<(), #runtime::ParamsError> {
+            #rt::check_params(__params, Self::PARAMS)?;
+            __load(self, __layout, __params);
+            ::core::result::Result::Ok(())
+        }
+
+        /// The parameters, in the order that `from_params` takes.
+        #[inline]
+        #visibility fn params(
+            &self,
+            __layout: #layout,
+        ) -> impl ::core::iter::ExactSizeIterator<Item = #rt::f32> + ::core::clone::Clone + '_ {
+            #rt::flatten([#(&self.#names),*], __layout)
+        }
+
+        /// A network of what the function gives for each index in turn, built on the stack.
+        ///
+        #[doc = #not_finite]
+        #[inline]
+        #[track_caller]
+        #must_use
+        #visibility fn from_fn(__layout: #layout, mut __param: impl ::core::ops::FnMut(#rt::usize) -> #rt::f32) -> Self {
+            let mut __network = <Self as #rt::Blank>::BLANK;
+            Self::map_params(&mut __network, __layout, |__index, _| __param(__index));
+            __network
+        }
+
+        /// Replaces each parameter in turn by what the function makes of its index and its value.
+        ///
+        #[doc = #not_finite]
+        #[inline]
+        #[track_caller]
+        #visibility fn map_params(
+            &mut self,
+            __layout: #layout,
+            mut __map: impl ::core::ops::FnMut(#rt::usize, #rt::f32) -> #rt::f32,
+        ) {
+            let __index = 0;
+            #(let __index = #rt::map_layer(&mut self.#names, __layout, __index, &mut __map);)*
+        }
+
+        #boxed_clone
+    }
+}
+
+pub fn boxed_clone(cx: &Context, visibility: &TokenStream, must_use: &TokenStream) -> TokenStream {
+    let rt = &cx.rt;
+    quote! {
+        #rt::if_alloc! {
+            /// A copy on the heap, without passing through the stack.
             #[inline]
-            pub fn load_params(
-                &mut self,
-                __layout: #runtime::Layout,
-                __params: &[#rt::f32],
-            ) -> ::core::result::Result<(), #error> {
-                #rt::check_params(__params, Self::PARAMS)?;
-                __load(self, __layout, __params);
-                ::core::result::Result::Ok(())
+            #must_use
+            #visibility fn boxed_clone(&self) -> #rt::Box<Self> {
+                #rt::boxed_clone(self)
+            }
+        }
+    }
+}
+
+fn serde(Context { rt, name, .. }: &Context) -> TokenStream {
+    let result = quote!(::core::result::Result);
+    quote! {
+        #rt::if_serde! {
+            impl #rt::Serialize for #name {
+                fn serialize<__S: #rt::Serializer>(&self, __serializer: __S) -> #result<__S::Ok, __S::Error> {
+                    #rt::serialize(self, __serializer)
+                }
             }
 
-            /// The parameters, in the order that `from_params` takes.
-            #[inline]
-            pub fn params(
-                &self,
-                __layout: #runtime::Layout,
-            ) -> impl ::core::iter::ExactSizeIterator<Item = #rt::f32> + ::core::clone::Clone + '_ {
-                #rt::flatten([#(&self.#names),*], __layout)
+            impl<'__de> #rt::Deserialize<'__de> for #name {
+                fn deserialize<__D: #rt::Deserializer<'__de>>(__deserializer: __D) -> #result<Self, __D::Error> {
+                    #rt::deserialize(__deserializer)
+                }
             }
         }
     }

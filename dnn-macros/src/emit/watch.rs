@@ -1,10 +1,10 @@
-//! Tells cargo what an embedded network was made from.
+//! Tells cargo what files a network was made from.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use dnn_compiler::files::FilePath;
-use dnn_compiler::model::Embedding;
+use dnn_compiler::model::Origin;
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -13,7 +13,7 @@ use quote::quote;
 ///
 /// Cargo takes a file that is older than the last build for unchanged. Only its folder's time
 /// would tell that it was replaced, and rustc lets a macro depend on no folder.
-pub fn files(Embedding { sources, samples, .. }: &Embedding) -> TokenStream {
+pub fn files(Origin { sources, samples, .. }: &Origin) -> TokenStream {
     let paths = sources.iter().map(|source| &source.path).chain(samples);
     let variables = BTreeSet::from_iter(paths.clone().flat_map(FilePath::variables)).into_iter();
     let locations = paths.map(FilePath::expanded).map(|path| match Path::new(path).is_absolute() {
@@ -25,7 +25,7 @@ pub fn files(Embedding { sources, samples, .. }: &Embedding) -> TokenStream {
         #(const _: &[::core::primitive::u8] = ::core::include_bytes!(#locations);)*
         const _: () = ::core::assert!(
             ::core::cfg!(target_endian = "little"),
-            "embedded weights need a little-endian target\nhelp: give the weights as values",
+            "weights from a file need a little-endian target\nhelp: give the weights as values",
         );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use dnn_compiler::declaration::{Chain, Definition, File};
+use dnn_compiler::declaration::{Chain, Definition, File, Mode, Options};
 use dnn_compiler::error::{Error, Refusal, both};
 use proc_macro2::{Delimiter, TokenStream};
 use quote::ToTokens;
@@ -32,7 +32,8 @@ pub enum Form {
 pub fn parse(input: TokenStream, origins: &Rc<Origins>) -> Vec<Result<Declaration, Error>> {
     let mut tokens = Tokens::new(input, origins);
     if !starts_item(&tokens) {
-        return vec![Ok(Declaration { form: Form::Expression, definition: expression(tokens) })];
+        let definition = expression(tokens).and_then(refuse_example);
+        return vec![Ok(Declaration { form: Form::Expression, definition })];
     }
     let mut items = Vec::new();
     while tokens.peek().is_some() {
@@ -52,13 +53,29 @@ fn expression(mut tokens: Tokens) -> Result<Definition, Error> {
         return Err(Refusal::new("the network is empty", help).at(tokens.site()));
     }
     if path::is_next(&tokens) {
-        return Ok(Definition::File(None, file(tokens)?));
+        return Ok(Definition::File(None, file(tokens, Mode::Embed)?));
     }
-    if tokens.at("<") || tokens.at("=") {
+    if tokens.at("<") || at_file(&tokens) {
         return definition(tokens);
     }
-    let chain = chain::parse(tokens.until(|next| next.at("=") || next.at_last(",")));
+    let chain = chain::parse(tokens.until(|next| at_file(next) || next.at_last(",")));
     with_weights(Some(chain), tokens)
+}
+
+/// Whether `=` is next, or a `like` that is no constant's name.
+fn at_file(tokens: &Tokens) -> bool {
+    let mut rest = tokens.lookahead();
+    tokens.at("=") || rest.keyword("like").is_some() && path::is_next(&rest)
+}
+
+fn refuse_example(definition: Definition) -> Result<Definition, Error> {
+    match &definition {
+        Definition::File(_, file) if file.options.mode == Mode::Example => {
+            let help = r#"write `struct Name like "example.onnx";`, and call `Name::from_file`"#;
+            Err(Refusal::new("`like` makes a type, which needs a name", help).at(file.path.site))
+        }
+        Definition::File(..) | Definition::Values(_) => Ok(definition),
+    }
 }
 
 fn item(tokens: &mut Tokens) -> Result<Declaration, Error> {
@@ -107,12 +124,12 @@ fn visibility(tokens: &mut Tokens) -> Result<Visibility, Error> {
     })
 }
 
-/// A chain in angle brackets, a file after `=`, or both.
+/// A chain in angle brackets, a file after `=` or `like`, or both.
 fn definition(mut tokens: Tokens) -> Result<Definition, Error> {
     if !tokens.eat("<") {
         return with_weights(None, tokens);
     }
-    let chain = chain::parse(tokens.until(|next| next.at(">") || next.at("=")));
+    let chain = chain::parse(tokens.until(|next| next.at(">") || at_file(next)));
     if !tokens.eat(">") {
         return Err(
             tokens.expected("`=>` or `>`", "join steps with `=>`, and end the chain with `>`")
@@ -126,22 +143,23 @@ fn with_weights(
     chain: Option<Result<Chain, Error>>,
     mut tokens: Tokens,
 ) -> Result<Definition, Error> {
-    if !tokens.eat("=") {
-        let chain = chain.ok_or_else(|| tokens.expected("`<` or `=`", ITEM_HELP))??;
+    let mode = if tokens.keyword("like").is_some() { Mode::Example } else { Mode::Embed };
+    if mode == Mode::Embed && !tokens.eat("=") {
+        let chain = chain.ok_or_else(|| tokens.expected("`<`, `=` or `like`", ITEM_HELP))??;
         if !tokens.at_last(",") {
             tokens
                 .end("`=`", "a weight file and its options follow as `= \"model.safetensors\"`")?;
         }
         return Ok(Definition::Values(chain));
     }
-    let (chain, file) = both(chain.transpose(), file(tokens))?;
+    let (chain, file) = both(chain.transpose(), file(tokens, mode))?;
     Ok(Definition::File(chain, file))
 }
 
-fn file(mut tokens: Tokens) -> Result<Box<File>, Error> {
+fn file(mut tokens: Tokens, mode: Mode) -> Result<Box<File>, Error> {
     let path = path::parse(&mut tokens)?;
     if !tokens.eat(",") {
         tokens.end("`,`", "options follow the path after a comma")?;
     }
-    Ok(Box::new(File { path, options: options::parse(tokens)? }))
+    Ok(Box::new(File { path, options: Options { mode, ..options::parse(tokens)? } }))
 }

@@ -2,70 +2,20 @@
 //!
 //! The functions that index are `track_caller`, so that no path of ours is in a user's program.
 
+mod blank;
+mod flat;
 mod temporal;
 
 use core::fmt;
 
 use dnn_layout::Order;
 
+pub use self::blank::Blank;
+use self::flat::{Parameters, Placement, Run};
+pub use self::flat::{flatten, map_layer};
 use crate::Layout;
 use crate::layer::{Dense, Layer, LayerNorm, RmsNorm};
 use crate::params::assert_finite;
-
-/// A layer or a network before it is given weights.
-pub trait Blank {
-    /// All its weights are zero.
-    const BLANK: Self;
-}
-
-/// A layer's part of the flat list.
-pub trait Parameters: Sync {
-    fn count(&self) -> usize;
-    fn get(&self, layout: Layout, index: usize) -> Option<f32>;
-}
-
-/// The parameters of `layers`, in flat order.
-pub fn flatten<const N: usize>(
-    layers: [&dyn Parameters; N],
-    layout: Layout,
-) -> impl ExactSizeIterator<Item = f32> + Clone {
-    let left = layers.iter().map(|layer| layer.count()).sum();
-    Flat { layers, layout, layer: 0, index: 0, left }
-}
-
-#[derive(Clone)]
-struct Flat<'a, const N: usize> {
-    layers: [&'a dyn Parameters; N],
-    layout: Layout,
-    layer: usize,
-    index: usize,
-    left: usize,
-}
-
-impl<const N: usize> Iterator for Flat<'_, N> {
-    type Item = f32;
-
-    fn next(&mut self) -> Option<f32> {
-        if self.index == self.layers.get(self.layer)?.count() {
-            (self.layer, self.index) = (self.layer + 1, 0);
-        }
-        let param = self.layers.get(self.layer)?.get(self.layout, self.index)?;
-        (self.index, self.left) = (self.index + 1, self.left - 1);
-        Some(param)
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.left, Some(self.left))
-    }
-}
-
-impl<const N: usize> ExactSizeIterator for Flat<'_, N> {}
-
-impl<const I: usize, const O: usize, const T: usize, const B: usize, const W: usize> Blank
-    for Dense<f32, I, O, T, B, W>
-{
-    const BLANK: Self = Self { bias: [0.0; B], weights: [0.0; W] };
-}
 
 impl<const I: usize, const O: usize, const T: usize, const B: usize, const W: usize>
     Dense<f32, I, O, T, B, W>
@@ -101,33 +51,34 @@ impl<const I: usize, const O: usize, const T: usize, const B: usize, const W: us
 impl<const I: usize, const O: usize, const T: usize, const B: usize, const W: usize> Parameters
     for Dense<f32, I, O, T, B, W>
 {
+    #[inline]
     fn count(&self) -> usize {
         (I + 1) * O
     }
 
-    fn get(&self, layout: Layout, index: usize) -> Option<f32> {
-        if let Some(output) = index.checked_sub(I * O) {
-            return self.bias.get(output).copied();
-        }
-        let (input, output) = match layout {
-            Layout::InOut => (index / O, index % O),
-            Layout::OutIn => (index % I, index / I),
-        };
-        self.weights.get(Self::LAYOUT.positions(output).at(input)).copied()
+    #[inline]
+    fn run(&self, layout: Layout, index: usize) -> Run {
+        const { Placement::without_gates(Self::LAYOUT, 1) }.run(layout, index)
+    }
+
+    #[inline]
+    fn array(&self, array: usize) -> &[f32] {
+        if array == 0 { &self.weights } else { &self.bias }
+    }
+
+    #[inline]
+    fn array_mut(&mut self, array: usize) -> &mut [f32] {
+        if array == 0 { &mut self.weights } else { &mut self.bias }
     }
 }
 
 /// Packed weights would only mislead. `params` gives them in a known order.
-impl<const I: usize, const O: usize, const T: usize, const B: usize, const W: usize> fmt::Debug
-    for Dense<f32, I, O, T, B, W>
+impl<W, const I: usize, const O: usize, const T: usize, const B: usize, const N: usize> fmt::Debug
+    for Dense<W, I, O, T, B, N>
 {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Dense").field("inputs", &I).field("outputs", &O).finish_non_exhaustive()
     }
-}
-
-impl<const WIDTH: usize> Blank for LayerNorm<WIDTH> {
-    const BLANK: Self = Self { weight: [0.0; WIDTH], bias: [0.0; WIDTH] };
 }
 
 impl<const WIDTH: usize> LayerNorm<WIDTH> {
@@ -155,13 +106,17 @@ impl<const WIDTH: usize> Parameters for LayerNorm<WIDTH> {
         2 * WIDTH
     }
 
-    fn get(&self, _: Layout, index: usize) -> Option<f32> {
-        self.weight.iter().chain(&self.bias).nth(index).copied()
+    fn run(&self, _: Layout, index: usize) -> Run {
+        Run::neighbours(index / WIDTH, 0, WIDTH)
     }
-}
 
-impl<const WIDTH: usize> Blank for RmsNorm<WIDTH> {
-    const BLANK: Self = Self { weight: [0.0; WIDTH] };
+    fn array(&self, array: usize) -> &[f32] {
+        if array == 0 { &self.weight } else { &self.bias }
+    }
+
+    fn array_mut(&mut self, array: usize) -> &mut [f32] {
+        if array == 0 { &mut self.weight } else { &mut self.bias }
+    }
 }
 
 impl<const WIDTH: usize> RmsNorm<WIDTH> {
@@ -186,7 +141,15 @@ impl<const WIDTH: usize> Parameters for RmsNorm<WIDTH> {
         WIDTH
     }
 
-    fn get(&self, _: Layout, index: usize) -> Option<f32> {
-        self.weight.get(index).copied()
+    fn run(&self, _: Layout, _: usize) -> Run {
+        Run::neighbours(0, 0, WIDTH)
+    }
+
+    fn array(&self, _: usize) -> &[f32] {
+        &self.weight
+    }
+
+    fn array_mut(&mut self, _: usize) -> &mut [f32] {
+        &mut self.weight
     }
 }

@@ -1,36 +1,14 @@
 //! Recurrent layers and convolutions, whose dense layers have their rows or their inputs in another
 //! order than the flat list.
 
-use dnn_layout::{DenseLayout, GateLayout, WeightPositions};
+use dnn_layout::{GateLayout, WeightPositions};
 
-use super::{Blank, Parameters};
+use super::flat::{Parameters, Placement, Run};
 use crate::Layout;
 use crate::layer::{CausalConv, Dense, Layer, Recurrent};
 use crate::params::assert_finite;
 
-/// Where a dense layer keeps a tensor that is `[rows][channels][taps]` in [`Layout::OutIn`], and
-/// `[taps][channels][rows]` in [`Layout::InOut`].
-#[derive(Clone, Copy)]
-struct Placement {
-    dense: DenseLayout,
-    gates: GateLayout,
-    taps: usize,
-}
-
 impl Placement {
-    const fn rows(&self) -> usize {
-        self.gates.gates * self.gates.cells
-    }
-
-    const fn weights(&self) -> usize {
-        self.rows() * self.dense.inputs
-    }
-
-    /// The dense layer's output for a row.
-    const fn output(&self, row: usize) -> usize {
-        self.gates.position(row / self.gates.cells, row % self.gates.cells)
-    }
-
     #[track_caller]
     const fn pack<
         const I: usize,
@@ -65,31 +43,6 @@ impl Placement {
             row += 1;
         }
     }
-
-    /// The weight at `index` in the flat tensor.
-    fn weight(
-        &self,
-        layer: &impl Layer<Weight = f32>,
-        layout: Layout,
-        index: usize,
-    ) -> Option<f32> {
-        let (inputs, taps) = (self.dense.inputs, self.taps);
-        let (row, input) = match layout {
-            Layout::InOut => (index % self.rows(), index / self.rows()),
-            Layout::OutIn => {
-                (index / inputs, index % taps * (inputs / taps) + index % inputs / taps)
-            }
-        };
-        layer.weights().get(self.dense.positions(self.output(row)).at(input)).copied()
-    }
-
-    fn bias(&self, layer: &impl Layer, row: usize) -> Option<f32> {
-        layer.bias().get(self.output(row)).copied()
-    }
-}
-
-impl<const GATES: usize, Input: Blank, Hidden: Blank> Blank for Recurrent<GATES, Input, Hidden> {
-    const BLANK: Self = Self { input: Input::BLANK, hidden: Hidden::BLANK };
 }
 
 impl<const GATES: usize, Input: Layer, Hidden: Layer> Recurrent<GATES, Input, Hidden> {
@@ -144,37 +97,48 @@ type CellTensors<'a, const INPUTS: usize, const CELLS: usize, const ROWS: usize>
 
 impl<const GATES: usize, Input, Hidden> Parameters for Recurrent<GATES, Input, Hidden>
 where
-    Input: Layer<Weight = f32> + Sync,
-    Hidden: Layer<Weight = f32> + Sync,
+    Input: Layer + Parameters,
+    Hidden: Layer + Parameters,
 {
+    #[inline]
     fn count(&self) -> usize {
         Self::INPUT.weights() + Self::HIDDEN.weights() + 2 * Self::INPUT.rows()
     }
 
-    fn get(&self, layout: Layout, index: usize) -> Option<f32> {
-        let Some(index) = index.checked_sub(Self::INPUT.weights()) else {
-            return Self::INPUT.weight(&self.input, layout, index);
+    /// The hidden layer's two arrays follow those of the input.
+    #[inline]
+    fn run(&self, layout: Layout, index: usize) -> Run {
+        let (input, hidden, rows) =
+            (Self::INPUT.weights(), Self::HIDDEN.weights(), Self::INPUT.rows());
+        let of_hidden = |index| {
+            let mut run = Self::HIDDEN.run(layout, index);
+            run.array += 2;
+            run
         };
-        let Some(row) = index.checked_sub(Self::HIDDEN.weights()) else {
-            return Self::HIDDEN.weight(&self.hidden, layout, index);
-        };
-        match row.checked_sub(Self::INPUT.rows()) {
-            None => Self::INPUT.bias(&self.input, row),
-            Some(row) => Self::HIDDEN.bias(&self.hidden, row),
+        if index < input {
+            Self::INPUT.run(layout, index)
+        } else if index < input + hidden {
+            of_hidden(index - input)
+        } else if index < input + hidden + rows {
+            Self::INPUT.run(layout, index - hidden)
+        } else {
+            of_hidden(index - input - rows)
         }
+    }
+
+    #[inline]
+    fn array(&self, array: usize) -> &[f32] {
+        if array < 2 { self.input.array(array) } else { self.hidden.array(array - 2) }
+    }
+
+    #[inline]
+    fn array_mut(&mut self, array: usize) -> &mut [f32] {
+        if array < 2 { self.input.array_mut(array) } else { self.hidden.array_mut(array - 2) }
     }
 }
 
-impl<const TAPS: usize, Input: Blank> Blank for CausalConv<TAPS, Input> {
-    const BLANK: Self = Self { input: Input::BLANK };
-}
-
 impl<const TAPS: usize, Input: Layer> CausalConv<TAPS, Input> {
-    const INPUT: Placement = Placement {
-        dense: Input::LAYOUT,
-        gates: GateLayout { gates: 1, cells: Input::LAYOUT.outputs },
-        taps: TAPS,
-    };
+    const INPUT: Placement = Placement::without_gates(Input::LAYOUT, TAPS);
 }
 
 impl<
@@ -205,16 +169,26 @@ impl<
     }
 }
 
-impl<const TAPS: usize, Input: Layer<Weight = f32> + Sync> Parameters for CausalConv<TAPS, Input> {
+impl<const TAPS: usize, Input: Layer + Parameters> Parameters for CausalConv<TAPS, Input> {
+    #[inline]
     fn count(&self) -> usize {
-        Self::INPUT.weights() + Self::INPUT.rows()
+        self.input.count()
     }
 
-    fn get(&self, layout: Layout, index: usize) -> Option<f32> {
-        match index.checked_sub(Self::INPUT.weights()) {
-            None => Self::INPUT.weight(&self.input, layout, index),
-            Some(row) => Self::INPUT.bias(&self.input, row),
-        }
+    #[inline]
+    fn run(&self, layout: Layout, index: usize) -> Run {
+        const { assert!(TAPS == 1 || Input::LAYOUT.partial_sums == 1) };
+        Self::INPUT.run(layout, index)
+    }
+
+    #[inline]
+    fn array(&self, array: usize) -> &[f32] {
+        self.input.array(array)
+    }
+
+    #[inline]
+    fn array_mut(&mut self, array: usize) -> &mut [f32] {
+        self.input.array_mut(array)
     }
 }
 

@@ -20,7 +20,7 @@ const CONTAINER: &str = "SlimmableContainer";
 pub struct Models<'a> {
     root: Capture<'a>,
     /// Empty unless it is a container. The last is the one to read.
-    submodels: Vec<Json<'a>>,
+    pub submodels: Vec<Json<'a>>,
 }
 
 /// A whole `.nam` object.
