@@ -16,6 +16,7 @@ mod check;
 mod compile;
 pub mod constants;
 pub mod declaration;
+pub mod derivative;
 #[cfg(feature = "import")]
 mod describe;
 pub mod error;

@@ -2,6 +2,8 @@
 
 use crate::chain::Field;
 use crate::constants::UserConstants;
+use crate::derivative::Derivatives;
+use crate::error::Refusal;
 use crate::files::{FilePath, SourceFile};
 use crate::graph::Network;
 use crate::load::{Architecture, Home};
@@ -16,6 +18,8 @@ pub struct Model {
     pub forward: Routine,
     /// Absent for a stream, and if it would be too large to return.
     pub trace: Option<Trace>,
+    /// Absent for a stream. The error is for those who call them.
+    pub derivatives: Option<Result<Derivatives, Refusal>>,
     pub weights: Weights,
     /// Present if the file brings its own graph.
     pub summary: Option<Summary>,

@@ -24,11 +24,14 @@ pub const LINE: usize = 16;
 /// The weights that fit in L1, where a lone example reads them as fast as it multiplies.
 pub const L1_WEIGHTS: usize = 8 << 10;
 
+/// The most floats of working memory that a method keeps on the stack.
+pub const STACK_FLOATS: usize = (1 << 20) / size_of::<f32>();
+
 /// The usual panel: enough vectors to keep two multiply-add units busy.
 const PANEL: usize = 8 * LINE;
 
 /// The most columns that splitting sums may make. They are one panel.
-const SPLIT_COLUMNS: usize = 10 * LINE;
+pub const SPLIT_COLUMNS: usize = 10 * LINE;
 
 /// The cells of working memory that a value takes: kernels write whole vectors.
 #[must_use]

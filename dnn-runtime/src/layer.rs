@@ -82,6 +82,26 @@ impl<
     }
 }
 
+/// A layer with zeros for its biases, which is its own derivative.
+pub struct Unbiased<'a, L>(pub &'a L);
+
+impl<W: Weight, const I: usize, const O: usize, const T: usize, const B: usize, const N: usize>
+    Layer for Unbiased<'_, Dense<W, I, O, T, B, N>>
+{
+    type Weight = W;
+    const LAYOUT: DenseLayout = <Dense<W, I, O, T, B, N>>::LAYOUT;
+
+    #[inline(always)]
+    fn weights(&self) -> &[W] {
+        &self.0.weights
+    }
+
+    #[inline(always)]
+    fn bias(&self) -> &[f32] {
+        const { &[0.0; B] }
+    }
+}
+
 /// The weights of an `lstm`, a `gru` or an `rnn`: two [`Dense`] layers, whose outputs are in the
 /// order of a [`GateLayout`](dnn_layout::GateLayout).
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -9,7 +9,7 @@ pub use std::path::Path;
 pub use bytemuck::must_cast;
 #[cfg(feature = "load")]
 pub use dnn_compiler as compiler;
-pub use dnn_layout::{DenseLayout, GateLayout, Tuning, slot_len};
+pub use dnn_layout::{DenseLayout, GateLayout, SPLIT_COLUMNS, Tuning, slot_len};
 pub use dnn_macros::network;
 
 #[cfg(feature = "alloc")]
@@ -17,7 +17,7 @@ pub use crate::boxed::{boxed, boxed_clone};
 pub use crate::constants::*;
 pub use crate::fields::{Blank, flatten, map_layer};
 pub use crate::kernel::*;
-pub use crate::layer::{CausalConv, Dense, LayerNorm, Recurrent, RmsNorm};
+pub use crate::layer::{CausalConv, Dense, LayerNorm, Recurrent, RmsNorm, Unbiased};
 #[cfg(feature = "load")]
 pub use crate::load::{Loadable, load};
 pub use crate::math::*;
@@ -26,7 +26,7 @@ pub use crate::params::{all_finite, assert_finite, check_params};
 pub use crate::run::*;
 #[cfg(feature = "serde")]
 pub use crate::serde::*;
-pub use crate::simd::{Best, Half, Isa, Task, Vector, on_every_isa};
+pub use crate::simd::{Best, Dispatch, Half, Isa, Task, Vector, on_every_isa};
 pub use crate::table::{Row, write_table};
 pub use crate::{__blank_fields as blank_fields, __statement as statement};
 
@@ -57,9 +57,9 @@ macro_rules! __discard {
 macro_rules! if_feature {
     ($($feature:literal: $name:ident,)*) => {$(
         #[cfg(feature = $feature)]
-        pub use __keep as $name;
+        pub use crate::__keep as $name;
         #[cfg(not(feature = $feature))]
-        pub use __discard as $name;
+        pub use crate::__discard as $name;
     )*};
 }
 
@@ -70,9 +70,9 @@ if_feature! {
 }
 
 #[cfg(feature = "load")]
-pub use __keep as needs_load;
+pub use crate::__keep as needs_load;
 #[cfg(not(feature = "load"))]
-pub use __needs_load as needs_load;
+pub use crate::__needs_load as needs_load;
 
 #[doc(hidden)]
 #[macro_export]

@@ -42,6 +42,14 @@ fn main() {
         )
         .unwrap();
     }
+    for index in 0..CHAINS {
+        let chain = chain(&mut random);
+        writeln!(
+            tests,
+            "#[test] fn derivatives_{index}() {{ dnn_numerics::differentiate!({chain}); }}"
+        )
+        .unwrap();
+    }
     fs::write(env::var("OUT_DIR").unwrap() + "/chains.rs", tests).unwrap();
 }
 

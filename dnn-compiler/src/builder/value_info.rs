@@ -94,6 +94,8 @@ impl ValueInfo {
             Op::Reduce { reduction, length, x, .. } => of(x).bounds.reduce(*reduction, *length),
             Op::Input(_)
             | Op::Dense(..)
+            | Op::Transposed(..)
+            | Op::Scatter { .. }
             | Op::Stencil(..)
             | Op::MatMul(..)
             | Op::Rowwise { .. }

@@ -7,6 +7,7 @@ pub mod whole;
 use self::formats::{Imported, options_apply};
 use crate::chain::{self, Lowered};
 use crate::declaration::{Chain, Definition, File, Located, Mode};
+use crate::derivative::Derivatives;
 use crate::error::{Error, Refusal, both};
 use crate::files::Files;
 use crate::graph::Value;
@@ -103,7 +104,7 @@ fn within_limits(model: &Model, path: &str, largest: &[usize]) -> Result<(), Ref
 
 /// The model of a network that is ready to run.
 fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
-    let Lowered { network, fields, table, constants, stream } = lowered;
+    let Lowered { mut network, fields, table, constants, stream } = lowered;
     let unit = if constants.stand_ins.is_empty() { Unit::Cell } else { Unit::Widest };
     let (forward, trace) = match stream {
         Some(_) => (schedule_step(&network, unit), None),
@@ -112,7 +113,9 @@ fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
             Trace::of(&network, layer_results, unit),
         ),
     };
+    let derivatives = stream.is_none().then(|| Derivatives::of(&mut network, unit));
     Model {
+        derivatives,
         network,
         forward,
         trace,

@@ -115,6 +115,7 @@ impl<'a> Grouping<'a> {
             Op::Scan(..) => (other("loop"), 0),
             Op::Gate(..) => (other("gate"), 0),
             Op::History { .. } => (other("delay"), 0),
+            Op::Transposed(..) | Op::Scatter { .. } => unreachable!("only derivatives have these"),
         };
         Some(GraphStep { kind, input, output: self.last, params, rows })
     }

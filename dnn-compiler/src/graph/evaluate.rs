@@ -16,7 +16,7 @@ impl Network {
 
 impl Graph {
     /// The outputs. `recall` gives each node that needs the past, and sees the values before it.
-    pub(super) fn evaluate(
+    pub(crate) fn evaluate(
         &self,
         parameters: &Parameters,
         inputs: &[&[f64]],
@@ -59,6 +59,7 @@ impl Node {
     pub fn depth(&self) -> usize {
         match &self.op {
             Op::Dense(layer, _) => layer.inputs,
+            Op::Transposed(layer, _) => layer.outputs,
             Op::Stencil(stencil @ Stencil { filter: Filter::Full(_), .. }, _) => stencil.terms(),
             Op::Stencil(stencil, _) => 32 * stencil.terms(),
             Op::MatMul(product, ..) => product.depth,
@@ -71,6 +72,7 @@ impl Node {
             | Op::Select(..)
             | Op::Rowwise { .. }
             | Op::View(..)
+            | Op::Scatter { .. }
             | Op::Concat { .. }
             | Op::Lookup { .. }
             | Op::Yielded(..)
@@ -92,6 +94,12 @@ impl Op {
             Op::Input(_) | Op::State { .. } | Op::History { .. } => return None,
             Op::Parameter(id) => numbers::map(parameters.visible(id)?, |number| number as f64),
             Op::Dense(layer, x) => layer.evaluate(parameters, of(x))?,
+            Op::Transposed(layer, x) => {
+                let weights = numbers::map(parameters.visible(layer.weights)?, f64::from);
+                let (depth, columns) = (layer.outputs, layer.inputs);
+                Product { stacks: 1, rows: of(x).len() / depth, depth, columns }
+                    .evaluate(of(x), &weights)
+            }
             Op::Stencil(ref stencil, x) => stencil.evaluate(parameters, of(x))?,
             Op::MatMul(product, a, b) => product.evaluate(of(a), of(b)),
             Op::Unary(function, x) => numbers::map(of(x), |x| function.apply(x)),
@@ -115,6 +123,11 @@ impl Op {
                 of(x).chunks(length * inner).flat_map(row).collect()
             }
             Op::View(ref view, x) => view.apply(of(x)),
+            Op::Scatter { ref view, len, x } => {
+                let mut sums = vec![0.0; len];
+                view.positions().into_iter().zip(of(x)).for_each(|(at, term)| sums[at] += term);
+                sums
+            }
             Op::Concat { rows, ref parts } => {
                 interleave(&parts.iter().map(|&part| of(part)).collect::<Vec<_>>(), rows)
             }

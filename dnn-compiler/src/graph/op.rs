@@ -37,6 +37,8 @@ pub enum Op {
     Parameter(ParameterId),
     /// A layer, applied to each row of its operand.
     Dense(Layer, Value),
+    /// The transpose of a layer's matrix, applied to each row of its operand.
+    Transposed(Layer, Value),
     Stencil(Stencil, Value),
     MatMul(Product, Value, Value),
     Unary(Unary, Value),
@@ -58,6 +60,12 @@ pub enum Op {
     },
     /// Any slice, transposition or broadcast.
     View(View, Value),
+    /// The transpose of a view of `len` numbers: adds each number to the place that it came from.
+    Scatter {
+        view: View,
+        len: usize,
+        x: Value,
+    },
     /// Cuts each part into `rows` rows, and joins them row by row.
     Concat {
         rows: usize,
@@ -122,6 +130,8 @@ impl Op {
         match self {
             Op::Input(_) | Op::Parameter(_) | Op::State { .. } => vec![],
             Op::Dense(_, x)
+            | Op::Transposed(_, x)
+            | Op::Scatter { x, .. }
             | Op::Stencil(_, x)
             | Op::Yielded(_, x)
             | Op::Unary(_, x)

@@ -33,6 +33,7 @@ impl Display for Op {
             Op::Input(position) => write!(f, "input({position})"),
             Op::Parameter(id) => write!(f, "parameter({id})"),
             Op::Dense(layer, _) => write!(f, "dense({layer})"),
+            Op::Transposed(layer, _) => write!(f, "transposed({layer})"),
             Op::Stencil(Stencil { filter, images, sizes, channels, slides }, _) => {
                 match filter {
                     Filter::Full(layer) => write!(f, "convolution({layer})"),
@@ -53,6 +54,7 @@ impl Display for Op {
                 write!(f, "{}({length}x{inner})", reduction.names().step)
             }
             Op::View(view, _) => write!(f, "view({view})"),
+            Op::Scatter { view, .. } => write!(f, "scatter({view})"),
             Op::Concat { rows, .. } => write!(f, "concat({rows})"),
             Op::Lookup { width, .. } => write!(f, "lookup({width})"),
             Op::Scan(Scan { steps, is_backward, .. }, _) => {

@@ -61,6 +61,9 @@ impl Graph {
             Op::Dense(layer @ Layer { inputs, outputs, .. }, x) => {
                 of(x).is_multiple_of(inputs) && of(x) / inputs * outputs == len && has_layer(layer)
             }
+            Op::Transposed(layer @ Layer { inputs, outputs, .. }, x) => {
+                of(x).is_multiple_of(outputs) && of(x) / outputs * inputs == len && has_layer(layer)
+            }
             Op::Stencil(stencil @ Stencil { filter, images, sizes, channels, .. }, x) => {
                 of(x) == images * sizes[0] * sizes[1] * channels
                     && stencil.result_len() == len
@@ -84,6 +87,11 @@ impl Graph {
             }
             Op::View(ref view, x) => {
                 view.len() == len && view.bounds().is_some_and(|(_, last)| last < of(x))
+            }
+            Op::Scatter { ref view, len: own, x } => {
+                own == len
+                    && view.len() == of(x)
+                    && view.bounds().is_some_and(|(_, last)| last < len)
             }
             Op::Concat { rows, ref parts } => {
                 parts.iter().all(|&part| of(part).is_multiple_of(rows))

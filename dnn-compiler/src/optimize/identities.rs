@@ -45,6 +45,8 @@ pub fn simplify(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
         Op::Input(_)
         | Op::Parameter(_)
         | Op::Dense(..)
+        | Op::Transposed(..)
+        | Op::Scatter { .. }
         | Op::Stencil(..)
         | Op::MatMul(..)
         | Op::Unary(..)

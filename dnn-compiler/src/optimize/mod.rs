@@ -15,7 +15,7 @@ mod polynomial;
 mod rewriter;
 mod rounding;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use rewriter::{Rewriter, Rule, rebuild};
 
@@ -32,6 +32,13 @@ const RULES: &[Rule] = &[
 
 pub fn optimize(network: Network, storage: Storage) -> Network {
     run_passes(network.verified("lowering"), storage, Network::verified)
+}
+
+/// Moves fewer numbers and drops what is not needed, but changes no arithmetic.
+pub fn tidy(network: Network) -> Network {
+    prune(rebuild(network, &[movement::simplify], |rewriter, _, Node { op, len }| {
+        rewriter.add(op, len)
+    }))
 }
 
 /// `after` sees what each pass has made.

@@ -24,9 +24,11 @@ pub fn fragile_values(network: &Network) -> Vec<bool> {
             _ if fragile[value.0] => node.op.operands(),
             Op::Unary(function, _) => only_if(function.amplifies_rounding()),
             Op::Binary(Div, _, x) | Op::Select(x, ..) | Op::Lookup { indices: x, .. } => vec![x],
-            Op::Binary(Less | LessOrEqual | Equal | Pow, ..) | Op::MatMul(..) | Op::Scan(..) => {
-                node.op.operands()
-            }
+            Op::Binary(Less | LessOrEqual | Equal | Pow, ..)
+            | Op::MatMul(..)
+            | Op::Scan(..)
+            | Op::Transposed(..)
+            | Op::Scatter { .. } => node.op.operands(),
             // Terms can cancel exactly, unless one has been through a further trained layer.
             Op::Binary(Add | Sub, a, b) => {
                 [a, b].into_iter().filter(|x| depths[x.0] == depths[value.0]).collect()

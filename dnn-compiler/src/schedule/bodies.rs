@@ -110,11 +110,11 @@ impl Scope<'_> {
 
 fn alternate_wide_layers(step: &mut [Statement]) {
     for Statement { kernel, .. } in step {
-        if let Kernel::Dense(layer, None) = *kernel
+        if let Kernel::Dense(layer, activation) = *kernel
             && layer.layout().is_reversible()
             && layer.layout().weights > L1_WEIGHTS
         {
-            *kernel = Kernel::BackAndForth(layer);
+            *kernel = Kernel::BackAndForth(layer, activation);
         }
     }
 }

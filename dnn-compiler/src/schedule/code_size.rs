@@ -27,7 +27,9 @@ fn collect(statements: &[Statement], signatures: &mut HashSet<Signature>) -> usi
                 row_loops += collect(body, signatures);
                 continue;
             }
-            Kernel::Dense(_, function) | Kernel::Convolution { activation: function, .. } => {
+            Kernel::Dense(_, function)
+            | Kernel::BackAndForth(_, function)
+            | Kernel::Convolution { activation: function, .. } => {
                 functions.extend(function.map(|f| f.names().kernel))
             }
             Kernel::Stencil { epilogue: Epilogue { before, after }, .. } => {
@@ -35,7 +37,9 @@ fn collect(statements: &[Statement], signatures: &mut HashSet<Signature>) -> usi
             }
             Kernel::Activate(function) => functions.push(function.names().kernel),
             Kernel::Elementwise(formula) => add_functions(formula, &mut functions),
-            Kernel::BackAndForth(_)
+            Kernel::Spread(_)
+            | Kernel::Transposed(_)
+            | Kernel::Scatter(..)
             | Kernel::Rowwise(_)
             | Kernel::Reduce(_)
             | Kernel::ReduceColumns { .. }

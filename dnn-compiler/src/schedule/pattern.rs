@@ -20,6 +20,17 @@ impl Pattern {
         let mut axes = with_strides(outer, row_stride);
         axes.extend(with_strides(inner, 1));
         let innermost = Self::innermost(&mut axes);
+        Self::around(axes, innermost)
+    }
+
+    /// The same for one row, without fills and transpositions.
+    pub fn of_runs(axes: Vec<Axis>) -> Self {
+        let mut axes = with_strides(axes, 1);
+        let run = axes.pop_if(|(axis, _)| axis.stride() == Some(1));
+        Self::around(axes, Self::Run(run.map_or(1, |(axis, _)| axis.count())))
+    }
+
+    fn around(axes: Vec<(Axis, usize)>, innermost: Self) -> Self {
         axes.into_iter().rfold(innermost, |inner, (axis, y_stride)| {
             let inner = Box::new(inner);
             match axis {

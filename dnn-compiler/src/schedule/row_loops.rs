@@ -144,6 +144,7 @@ fn own_rows(graph: &Graph, parameters: &Parameters, value: Value) -> Option<usiz
     };
     let rows = match graph[value].op {
         Op::Dense(layer, _) => len / layer.outputs,
+        Op::Transposed(layer, _) => len / layer.inputs,
         Op::Rowwise { width, .. } => len / width,
         Op::Gate(_, layout, _) => len / layout.cells,
         Op::Reduce { inner: 1, .. } => len,
@@ -156,6 +157,7 @@ fn own_rows(graph: &Graph, parameters: &Parameters, value: Value) -> Option<usiz
         | Op::MatMul(..)
         | Op::Reduce { .. }
         | Op::View(..)
+        | Op::Scatter { .. }
         | Op::Concat { .. }
         | Op::Lookup { .. }
         | Op::Scan(..)

@@ -225,6 +225,17 @@ impl<'a> Scope<'a> {
                 let formula = self.formula(value, &mut reads);
                 self.statement(Kernel::Elementwise(formula), &reads, value)
             }
+            Op::Transposed(layer, x) => {
+                let x = self.place(x);
+                let (spread, place) = (self.list.slot(layer.layout().columns), self.list.slot(len));
+                self.list.push(Kernel::Spread(layer), &[x], spread);
+                self.list.push(Kernel::Transposed(layer), &[spread], place);
+                place
+            }
+            Op::Scatter { ref view, x, .. } => {
+                let (x, pattern) = (self.place(x), Pattern::of_runs(view.axes().to_vec()));
+                self.statement(Kernel::Scatter(view.start(), pattern), &[x], value)
+            }
             Op::MatMul(product, a, b) => {
                 let Product { stacks, rows, depth, columns } = product;
                 let (a, a_strides) = self.factor(a, [stacks, rows, depth], false);

@@ -68,7 +68,11 @@ pub enum Kernel {
     /// A layer on one row, and a cheap activation.
     Dense(Layer, Option<Unary>),
     /// As `Dense`, in a loop, every other turn of which takes the weights backwards.
-    BackAndForth(Layer),
+    BackAndForth(Layer, Option<Unary>),
+    /// Gives each of a layer's packed columns the number of its output.
+    Spread(Layer),
+    /// The transpose of a layer, on a row that is spread.
+    Transposed(Layer),
     /// As `Dense`, for blocks of steps. Reads its other inputs if the taps are not all, and last any addend.
     Convolution {
         layer: Layer,
@@ -112,6 +116,8 @@ pub enum Kernel {
     MatMul(Product, [[usize; 3]; 2]),
     /// Starts this many cells into its operand.
     Copy(usize, Pattern),
+    /// The reverse of a copy, which adds to zeros.
+    Scatter(usize, Pattern),
     /// Reads the indices, and then the table unless that is a parameter.
     Lookup {
         entries: usize,
@@ -220,7 +226,7 @@ impl Statement {
 
     /// Whether it needs the counter of the loop around it.
     pub fn advances(&self) -> bool {
-        matches!(self.kernel, Kernel::BackAndForth(_))
+        matches!(self.kernel, Kernel::BackAndForth(..))
             || self.reads.iter().chain(&self.writes).any(|place| place.advance > 0)
     }
 

@@ -47,7 +47,7 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
                 continue;
             }
             Kernel::Dense(layer, _)
-            | Kernel::BackAndForth(layer)
+            | Kernel::BackAndForth(layer, _)
             | Kernel::Convolution { layer, .. } => {
                 let layout = layout(cx, layer);
                 quote!(#rt::Work::Dense(#layout))
@@ -55,6 +55,11 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
             Kernel::Elementwise(formula) => {
                 pass(formula.size().div_ceil(2).max(1), statement.writes[0].len)
             }
+            Kernel::Transposed(layer) => {
+                let layout = layout(cx, layer);
+                quote!(#rt::Work::Transposed(#layout))
+            }
+            Kernel::Spread(layer) => pass(1, layer.outputs),
             Kernel::Update => pass(1, statement.writes[0].len),
             Kernel::Remember(_) => {
                 let len = cx.len(statement.reads[0].len);
@@ -71,7 +76,9 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
             Kernel::ReduceColumns { columns, .. } => {
                 pass(statement.reads[0].len / columns, *columns)
             }
-            Kernel::Copy(_, pattern) => pass(pattern.runs().0, pattern.runs().1),
+            Kernel::Copy(_, pattern) | Kernel::Scatter(_, pattern) => {
+                pass(pattern.runs().0, pattern.runs().1)
+            }
             Kernel::MatMul(product, _) => {
                 let runs = count((product.stacks * product.rows).saturating_mul(product.depth));
                 let len = integer(product.columns);

@@ -9,6 +9,7 @@ mod attributes;
 mod constants;
 mod context;
 mod cost;
+mod derivatives;
 mod describe;
 mod kernels;
 mod loaded;
@@ -100,18 +101,19 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
         .iter()
         .map(|assertion| constants::assertion(rt, origins, assertion));
 
-    let mut blocks = Blocks::new(cx, Homes::new(cx));
-    blocks.forward();
+    let (mut homes, slot) = (Homes::new(cx), program::widest_slot(cx, None));
+    let mut blocks = Blocks::new(cx, &mut homes, quote!(#name));
+    blocks.program(&model.forward, &cx.ends(), &quote!(__COST));
     let trace = trace::method(cx, &mut blocks);
+    let program = std::mem::take(&mut blocks.items);
+    let derivatives = derivatives::methods(cx, blocks);
     let (state_type, state, methods) = match &model.stream {
-        Some(stream) => (
-            state::definition(cx),
-            state::program(cx, &mut blocks.homes),
-            stream::methods(cx, stream),
-        ),
+        Some(stream) => {
+            (state::definition(cx), state::program(cx, &mut homes), stream::methods(cx, stream))
+        }
         None => (quote!(), quote!(), methods::methods(cx)),
     };
-    let program = blocks.finish();
+    let statics = homes.statics;
     let (by_name, display) = (named::method(cx), describe::display(cx));
     quote! {
         #(#written)*
@@ -128,10 +130,13 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
             #(#assertions)*
             #watch
             #weights
+            #statics
+            #slot
             #program
             #state
             #methods
             #trace
+            #derivatives
             #by_name
             #display
         };

@@ -89,6 +89,8 @@ pub struct Homes<'a> {
     /// The length of each parameter that is a value of the graph.
     lens: HashMap<ParameterId, usize>,
     pub statics: TokenStream,
+    /// Whether the layers that are asked for are a network's own, without their biases.
+    is_derivative: bool,
 }
 
 impl<'a> Homes<'a> {
@@ -127,7 +129,26 @@ impl<'a> Homes<'a> {
         let lens = nodes.filter_map(|node| {
             if let Op::Parameter(id) = node.op { Some((id, node.len)) } else { None }
         });
-        Self { cx, vectors, given_layers, packed_layers, lens: lens.collect(), statics: quote!() }
+        Self {
+            cx,
+            vectors,
+            given_layers,
+            packed_layers,
+            lens: lens.collect(),
+            statics: quote!(),
+            is_derivative: false,
+        }
+    }
+
+    /// From now on it serves a derivative, which finds some parameters at these places.
+    pub fn serve_derivative(&mut self, saved: impl Iterator<Item = (ParameterId, TokenStream)>) {
+        self.vectors.extend(saved);
+        // Of layers that differ only in their biases, every build must take the same one.
+        let mut packed = Vec::from_iter(self.packed_layers.drain());
+        packed.sort_by_key(|(layer, _)| layer.bias);
+        self.packed_layers =
+            packed.into_iter().map(|(layer, home)| (Layer { bias: None, ..layer }, home)).collect();
+        self.is_derivative = true;
     }
 
     /// A reference to an array of floats.
@@ -152,7 +173,8 @@ impl<'a> Homes<'a> {
     pub fn layer(&mut self, layer: &Layer) -> TokenStream {
         if let Some(known) = self.given_layers.get(&layer.weights).or(self.packed_layers.get(layer))
         {
-            return known.clone();
+            let rt = &self.cx.rt;
+            return if self.is_derivative { quote!(&#rt::Unbiased(#known)) } else { known.clone() };
         }
         let Context { rt, model, .. } = self.cx;
         let PackedLayer { bias, weights } =

@@ -13,44 +13,51 @@ use super::kernels::{self, extent, location, place};
 use super::parameters::Homes;
 use super::{state, stencils};
 
-/// Numbers the blocks of one network, and collects their implementations.
-pub struct Blocks<'a> {
+/// Numbers the blocks of one type, and collects their implementations.
+pub struct Blocks<'a, 'h> {
     cx: &'a Context<'a>,
-    pub homes: Homes<'a>,
+    pub homes: &'h mut Homes<'a>,
+    /// The network, or one of its derivatives.
+    owner: TokenStream,
     count: usize,
-    items: TokenStream,
+    pub items: TokenStream,
 }
 
-impl<'a> Blocks<'a> {
-    pub fn new(cx: &'a Context, homes: Homes<'a>) -> Self {
-        Self { cx, homes, count: 0, items: widest_slot(cx).unwrap_or_default() }
+impl<'a, 'h> Blocks<'a, 'h> {
+    pub fn new(cx: &'a Context, homes: &'h mut Homes<'a>, owner: TokenStream) -> Self {
+        Self { cx, homes, owner, count: 0, items: quote!() }
     }
 
-    /// The first block, which all the methods that run one example or one step share.
-    pub fn forward(&mut self) {
-        let Context { rt, name, model, .. } = self.cx;
-        let [inputs, outputs] = self.cx.ends();
-        self.routine(&model.forward, &quote!(__COST));
+    /// The first block, which all the methods that run one example or one step share. `cost` will
+    /// be the name of its cost model.
+    pub fn program(
+        &mut self,
+        routine: &Routine,
+        [inputs, outputs]: &[TokenStream; 2],
+        cost: &TokenStream,
+    ) {
+        self.routine(routine, cost);
+        let (rt, owner) = (&self.cx.rt, &self.owner);
         // Feedback comes in and goes out as the ends do.
-        let feedback = model.forward.feedback.iter().map(|feedback| self.cx.len(feedback.slot.len));
+        let feedback = routine.feedback.iter().map(|feedback| self.cx.len(feedback.slot.len));
         let ends = quote!(#rt::sum(&[#inputs, #outputs #(, 2 * #feedback)*]));
-        let cost = cost::model(self.cx, &model.forward, &ends);
+        let model = cost::model(self.cx, routine, &ends);
         self.items.extend(quote! {
-            const __COST: #rt::CostModel = #cost;
+            const #cost: #rt::CostModel = #model;
 
-            impl #rt::Program<#inputs, #outputs> for #name {
-                type BatchRowSlots = [#rt::f32; __COST.batch_row_slots];
-                const COST: #rt::CostModel = __COST;
+            impl #rt::Program<#inputs, #outputs> for #owner {
+                type BatchRowSlots = [#rt::f32; #cost.batch_row_slots];
+                const COST: #rt::CostModel = #cost;
             }
         });
     }
 
     /// A block that runs a whole network, with the memory that its `cost` asks for. Gives its number.
     pub fn routine(&mut self, routine: &Routine, cost: &TokenStream) -> TokenStream {
-        let Context { rt, name, .. } = self.cx;
         let id = self.block(&routine.statements, routine.is_inlined);
+        let (rt, owner) = (&self.cx.rt, &self.owner);
         self.items.extend(quote! {
-            impl #rt::Routine<#id> for #name {
+            impl #rt::Routine<#id> for #owner {
                 type Slots = [#rt::f32; #cost.slots];
                 type RowSlots = [#rt::f32; #cost.row_slots];
             }
@@ -58,16 +65,12 @@ impl<'a> Blocks<'a> {
         id
     }
 
-    pub fn finish(self) -> TokenStream {
-        [self.homes.statics, self.items].into_iter().collect()
-    }
-
     fn block(&mut self, statements: &[Statement], is_inlined: bool) -> TokenStream {
-        let (Context { rt, name, .. }, id) = (self.cx, integer(self.count));
+        let (rt, owner, id) = (&self.cx.rt, self.owner.clone(), integer(self.count));
         self.count += 1;
         let statements = self.statements(statements, is_inlined);
         self.items.extend(quote! {
-            impl #rt::Block<#id> for #name {
+            impl #rt::Block<#id> for #owner {
                 #[inline(always)]
                 fn run<__B: #rt::BatchLayout>(&self, __batch: __B, __frame: &mut #rt::Frame<'_, '_>) {
                     #statements
@@ -120,9 +123,17 @@ impl<'a> Blocks<'a> {
                 quote!(#rt::ForEachRow::<_, #id>(self))
             }
             Kernel::Dense(layer, activation) => dense(self.homes.layer(layer), *activation),
-            Kernel::BackAndForth(layer) => {
-                let dense = dense(self.homes.layer(layer), None);
+            Kernel::BackAndForth(layer, activation) => {
+                let dense = dense(self.homes.layer(layer), *activation);
                 quote!(#rt::BackAndForth(#dense, __turn))
+            }
+            Kernel::Spread(layer) => {
+                let (outputs, layer) = (cx.len(layer.outputs), self.homes.layer(layer));
+                quote!(#rt::Spread::<_, #outputs> { layer: #layer, x: #x, y: #y })
+            }
+            Kernel::Transposed(layer) => {
+                let layer = self.homes.layer(layer);
+                quote!(#rt::TransposedLayer { layer: #layer, x: #x, y: #y })
             }
             Kernel::Convolution { layer, activation, taps, adds } => {
                 let (layer, activation) =
@@ -135,14 +146,9 @@ impl<'a> Blocks<'a> {
                     layer: #layer, activation: #activation, taps: #taps, x: #x, addend: #addend, y: #y,
                 })
             }
-            Kernel::Stencil { stencil, epilogue, stride } => stencils::kernel(
-                cx,
-                &mut self.homes,
-                stencil,
-                *epilogue,
-                reads,
-                (&writes[0], *stride),
-            ),
+            Kernel::Stencil { stencil, epilogue, stride } => {
+                stencils::kernel(cx, self.homes, stencil, *epilogue, reads, (&writes[0], *stride))
+            }
             &Kernel::Margins { padding, lines, lens } => {
                 let (padding, lines, lens) =
                     (float(f32::from_bits(padding)), integer(lines), lens.map(integer));
@@ -170,7 +176,7 @@ impl<'a> Blocks<'a> {
                 quote!(#rt::Activate::<_, _, #len, #extent> { function: #function, y: #y })
             }
             Kernel::Elementwise(formula) => {
-                let formula = kernels::formula(cx, &mut self.homes, reads, formula);
+                let formula = kernels::formula(cx, self.homes, reads, formula);
                 let (count, len, extent) =
                     (integer(reads.len()), cx.len(writes[0].len), extent(cx, &writes[0]));
                 let (x, y) = (kernels::locations(cx, reads), location(cx, &writes[0]));
@@ -203,6 +209,11 @@ impl<'a> Blocks<'a> {
                 let (from, pattern) = (integer(*from), kernels::pattern(cx, pattern));
                 quote!(#rt::Rearrange { pattern: #pattern, from: #from, x: #x, y: #y })
             }
+            Kernel::Scatter(to, pattern) => {
+                let ([to, len], pattern) =
+                    ([*to, writes[0].len].map(integer), kernels::pattern(cx, pattern));
+                quote!(#rt::Scatter { pattern: #pattern, to: #to, len: #len, x: #x, y: #y })
+            }
             &Kernel::Lookup { entries, width, table } => {
                 let (kind, table) = match table {
                     Some(id) => (quote!(Shared), self.homes.vector(id)),
@@ -224,7 +235,7 @@ impl<'a> Blocks<'a> {
         writes: &[Place],
     ) -> TokenStream {
         let (cx, id) = (self.cx, self.block(&body.statements, body.is_inlined));
-        let Context { rt, name, .. } = cx;
+        let (rt, owner) = (&cx.rt, &self.owner);
         let (mut matrices_in, mut matrices_out) = (reads.iter(), writes.iter());
         let (mut loads, mut stores, mut input, mut output) = (quote!(), quote!(), None, None);
         for port in body.statements.iter().filter(|statement| statement.is_port()) {
@@ -256,7 +267,7 @@ impl<'a> Blocks<'a> {
         });
         let (rows, cost, is_inlined) = (integer(rows), cost::of_row(cx, body), body.is_inlined);
         self.items.extend(quote! {
-            impl #rt::RowLoop<#id> for #name {
+            impl #rt::RowLoop<#id> for #owner {
                 const ROWS: #rt::usize = #rows;
                 const COST: #rt::CostModel = #cost;
                 const IS_INLINED: #rt::bool = #is_inlined;
@@ -274,11 +285,11 @@ impl<'a> Blocks<'a> {
 }
 
 /// The length of every slot, where some widths are constants.
-fn widest_slot(cx: &Context) -> Option<TokenStream> {
+pub fn widest_slot(cx: &Context, at_least: Option<TokenStream>) -> Option<TokenStream> {
     let (rt, constants) = (&cx.rt, cx.model.constants.stand_ins.widths());
     let lens = cx.model.network.graph.nodes.iter().map(|node| node.len);
     let known = integer(lens.filter(|&len| len <= limits::WIDTH).max().unwrap_or(1));
-    let widths = constants.iter().map(|width| cx.count(width));
+    let widths = constants.iter().map(|width| cx.count(width)).chain(at_least);
     (!constants.is_empty())
         .then(|| quote!(const __SLOT: #rt::usize = #rt::widest_slot(&[#known, #(#widths),*]);))
 }

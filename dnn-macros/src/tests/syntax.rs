@@ -100,7 +100,7 @@ fn numbers_that_are_written_out_can_be_evaluated() {
     let output = |steps: &str| {
         let definition = definition(&format!("2 => {steps}"));
         let Ok(Definition::Values(chain)) = definition else { panic!("{steps} is no chain") };
-        lower(&chain, None).unwrap().network.evaluate(&[-3.0, 5.0])
+        lower(&chain, None, Default::default()).unwrap().network.evaluate(&[-3.0, 5.0])
     };
     assert_eq!(output("standardize([1.0, -1.0,], [0.5; N])"), Some(vec![-8.0, 12.0]));
     assert_eq!(output("clip(0, f32::INFINITY)"), Some(vec![0.0, 5.0]));

@@ -45,6 +45,8 @@ const FOLD_OF_LANES: usize = 16 * LINE;
 pub enum Work<'a> {
     /// A layer with its activation.
     Dense(DenseLayout),
+    /// The transpose of a layer, which has no kernel for lanes.
+    Transposed(DenseLayout),
     /// Element-wise arithmetic or a copy, on runs of `len` neighbours.
     Pass {
         runs: usize,
@@ -156,8 +158,8 @@ pub struct CostModel {
     /// The inputs and the outputs.
     ends: usize,
     weights: usize,
-    /// Whether the slots of every loop over rows have room for one example a lane.
-    loops_allow_lanes: bool,
+    /// Whether it can run with one example a lane: its kernels, and the slots of its loops over rows.
+    allows_lanes: bool,
     /// Whether it is the body of a loop that leaves rows in their matrix, and so out of lanes.
     is_in_place: bool,
     /// Whether it is a step of a stream, which by itself spends most of its time waiting.
@@ -174,7 +176,7 @@ impl CostModel {
             batch_row_slots: 0,
             ends,
             weights: 0,
-            loops_allow_lanes: true,
+            allows_lanes: true,
             is_in_place: false,
             waits_alone: false,
             time,
@@ -192,6 +194,10 @@ impl CostModel {
             work = rest;
             let (count, time) = match *first {
                 Work::Dense(layout) => (1, self.dense(layout)),
+                Work::Transposed(layout) => {
+                    self.allows_lanes = false;
+                    (1, self.dense(layout))
+                }
                 Work::Pass { runs, len } => (runs, Time::new(PASS * len, PASS * padded(len))),
                 Work::Cells { len } => {
                     (len, Time { in_lanes: PASS as u64, in_rows: CELL as u64, alone: CELL as u64 })
@@ -246,11 +252,11 @@ impl CostModel {
             }
             BatchStrategy::Singly => (1, 1, body.time.in_rows),
         };
-        let allows_lanes = body.slots <= ROW_SLOTS_FOR_MANY / LANE_ROWS;
+        let allows_lanes = body.fits_lanes_of_loop();
         let in_batch = if BATCHES && allows_lanes { LANE_ROWS } else { in_rows };
         self.row_slots = most(self.row_slots, alone * body.slots);
         self.batch_row_slots = most(self.batch_row_slots, in_batch * body.slots);
-        self.loops_allow_lanes &= allows_lanes;
+        self.allows_lanes &= allows_lanes;
         self.weights = self.weights.saturating_add(body.weights);
         Time { in_lanes: body.time.in_lanes + body.ends as u64, in_rows: time, alone: time }
     }
@@ -294,7 +300,11 @@ impl CostModel {
 
     /// Whether a tile of so many examples, one in each lane, may be kept on the stack.
     pub(super) const fn fits_lanes(&self, tile: usize) -> bool {
-        self.loops_allow_lanes && self.slots + self.ends <= BATCH_STACK / tile
+        self.allows_lanes && self.slots + self.ends <= BATCH_STACK / tile
+    }
+
+    const fn fits_lanes_of_loop(&self) -> bool {
+        self.allows_lanes && self.slots <= ROW_SLOTS_FOR_MANY / LANE_ROWS
     }
 
     /// With fewer rows, single calls are faster than such a tile.
@@ -321,10 +331,9 @@ impl CostModel {
     /// How a loop runs that has this body, and `rows` rows in each example.
     pub(super) const fn loop_strategy(&self, rows: usize) -> BatchStrategy {
         let (step, min_rows) = (SHORT_TILE, 1);
-        let lanes_fit = self.slots <= ROW_SLOTS_FOR_MANY / LANE_ROWS;
         if !BATCHES || self.slots > ROW_SLOTS_FOR_FEW / TALL_TILE {
             BatchStrategy::Singly
-        } else if lanes_fit
+        } else if self.fits_lanes_of_loop()
             && !self.is_in_place
             && self.lanes_beat_rows(rows.next_multiple_of(LANE_ROWS), rows)
         {

@@ -3,19 +3,16 @@
 use core::slice;
 
 use bytemuck::Pod;
-use dnn_layout::LINE;
+use dnn_layout::{LINE, STACK_FLOATS};
 
 use crate::simd::BATCHES;
-
-/// The most working memory that the forward methods keep on the stack, in floats.
-const STACK_LIMIT: usize = (1 << 20) / size_of::<f32>();
 
 /// The floats that a caller's memory needs beyond its use, so that it can be aligned.
 const ALIGNMENT_SLACK: usize = if BATCHES { LINE - 1 } else { 0 };
 
 /// Floats that start on a cache line, so that no vector straddles two.
 #[repr(align(64))]
-pub struct Aligned<T>(T);
+pub struct Aligned<T>(pub T);
 
 impl<T: Pod> Aligned<T> {
     /// A constant, because a debug build would make an expression on the stack and then move it.
@@ -44,7 +41,7 @@ pub struct OnStack<const FITS: bool>;
 
 impl OnStack<true> {
     pub const fn fits(floats: usize) -> bool {
-        floats <= STACK_LIMIT
+        floats <= STACK_FLOATS
     }
 }
 
@@ -57,3 +54,13 @@ pub trait FitsTheStack {}
 
 #[diagnostic::do_not_recommend]
 impl FitsTheStack for OnStack<true> {}
+
+#[diagnostic::on_unimplemented(
+    message = "this derivative needs more than 1 MiB of memory, which is too much for the stack\n\
+        help: `vjp` gives one row of a Jacobian at a time; if that is too large as well, use a smaller network",
+    label = "keeps its working memory on the stack"
+)]
+pub trait DerivativeFitsTheStack {}
+
+#[diagnostic::do_not_recommend]
+impl DerivativeFitsTheStack for OnStack<true> {}

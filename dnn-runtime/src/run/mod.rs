@@ -3,6 +3,7 @@
 mod batch;
 mod cost;
 mod data;
+mod jacobian;
 mod memory;
 #[cfg(feature = "rayon")]
 mod parallel;
@@ -15,7 +16,8 @@ mod steps;
 
 pub use batch::{forward_batch, forward_columns};
 pub use cost::{CostModel, Work};
-pub use memory::{FitsTheStack, OnStack, scratch_len};
+pub use jacobian::{Differentiable, jacobian_by_columns, jacobian_by_rows};
+pub use memory::{Aligned, DerivativeFitsTheStack, FitsTheStack, OnStack, scratch_len};
 #[cfg(feature = "rayon")]
 pub use parallel::par_forward_batch;
 pub use ports::Ports;

@@ -24,10 +24,11 @@ cases!(OPS, op_name, Op:
     Op::Concat { .. }, Op::Lookup { .. }, Op::Scan(Scan { is_backward: true, .. }, _),
     Op::Scan(..), Op::Yielded(..), Op::Stencil(Stencil { filter: Filter::Full(_), .. }, _),
     Op::Stencil(Stencil { filter: Filter::Depthwise(_), .. }, _), Op::Stencil(..),
-    Op::Gate(..), Op::State { .. }, Op::History { .. },
+    Op::Gate(..), Op::State { .. }, Op::History { .. }, Op::Transposed(..), Op::Scatter { .. },
 );
 cases!(KERNELS, kernel_name, Kernel:
-    Kernel::Dense(..), Kernel::BackAndForth(_), Kernel::Activate(_), Kernel::Elementwise(_), Kernel::Rowwise(_),
+    Kernel::Dense(..), Kernel::BackAndForth(..), Kernel::Spread(_), Kernel::Transposed(_), Kernel::Scatter(..),
+    Kernel::Activate(_), Kernel::Elementwise(_), Kernel::Rowwise(_),
     Kernel::Reduce(_), Kernel::ReduceColumns { .. }, Kernel::MatMul(..), Kernel::Copy(..),
     Kernel::Lookup { table: None, .. }, Kernel::Lookup { .. }, Kernel::RowLoop { .. },
     Kernel::Convolution { taps: None, .. }, Kernel::Convolution { adds: true, .. },
@@ -50,8 +51,13 @@ pub struct Missing(pub BTreeSet<&'static str>);
 
 impl Missing {
     pub fn all() -> Self {
+        let all = [OPS, KERNELS, PATTERNS, ROUTINES, &IN_PLACE, &[ROLLED]].concat().into_iter();
+        // A model keeps no graph of its derivatives, so their kernels stand for these.
         Self(
-            [OPS, KERNELS, PATTERNS, ROUTINES, &IN_PLACE, &[ROLLED]].concat().into_iter().collect(),
+            all.filter(|case| {
+                !case.starts_with("Op::Transposed") && !case.starts_with("Op::Scatter")
+            })
+            .collect(),
         )
     }
 
@@ -61,6 +67,14 @@ impl Missing {
         }
         self.0.remove(routine_name(&model.forward));
         self.statements(&model.forward.statements);
+        if let Some(Ok(derivatives)) = &model.derivatives {
+            let mut reached = Self::all();
+            reached.statements(&derivatives.pullback.statements);
+            let is_own = |case: &str| {
+                ["Spread", "Transposed(", "Scatter"].iter().any(|own| case.contains(own))
+            };
+            self.0.retain(|case| !is_own(case) || reached.0.contains(case));
+        }
     }
 
     fn statements(&mut self, statements: &[Statement]) {

@@ -32,6 +32,7 @@ const STREAM_SIZES: [(usize, usize); 3] = [(5, 40), (9, 24), (20, 12)];
 /// The same for a graph of convolutions and loops.
 const GRAPHS_FOR_AN_IMAGE: u64 = 3;
 const IMAGE_SIZES: [(usize, usize); 4] = [(2, 800), (5, 300), (4, 400), (20, 60)];
+const STEP: f64 = 1e-7;
 const TIME_STEPS: usize = 150;
 /// For each example, its largest input. Past 1, some indices are outside their tables.
 const RANGES: [f32; 3] = [1.0, 1.0, 1.125];
@@ -66,7 +67,8 @@ fn main() {
         let model = compile(&path, is_stream).unwrap_or_else(|error| panic!("{path}: {error}"));
         missing.strike(&model);
         let trace = if model.trace.is_some() { ", trace" } else { "" };
-        writeln!(tests, "{kind}!({name}, \"/{name}.onnx\"{trace});").unwrap();
+        let differences = differences(&path, &model, &mut random);
+        writeln!(tests, "{kind}!({name}, \"/{name}.onnx\"{trace}{differences});").unwrap();
     }
     writeln!(tests, "const MISSING: &[&str] = &{:?};", Vec::from_iter(missing.0)).unwrap();
     fs::write(format!("{folder}/graphs.rs"), tests).unwrap();
@@ -111,6 +113,26 @@ fn examples(path: &str, is_stream: bool, random: &mut Rng) -> String {
         }
     }
     lines.join("\n")
+}
+
+/// If the model has derivatives: an input, a direction, and the outputs' central differences.
+fn differences(path: &str, model: &Model, random: &mut Rng) -> String {
+    let Some(Ok(_)) = model.derivatives else { return String::new() };
+    let network = dnn_compiler::import_onnx(&path.into(), &options(false)).unwrap().network;
+    let mut draw = || Vec::from_iter((0..network.inputs()).map(|_| 2.0 * random.f32() - 1.0));
+    let (x, direction) = (draw(), draw());
+    let [above, below] = [STEP, -STEP].map(|step| {
+        let moved =
+            x.iter().zip(&direction).map(|(&x, &along)| f64::from(x) + step * f64::from(along));
+        network.evaluate(&Vec::from_iter(moved)).expect("every parameter is embedded")
+    });
+    let slopes = Vec::from_iter(
+        above.iter().zip(below).map(|(above, below)| (above - below) / (2.0 * STEP)),
+    );
+    if !slopes.iter().all(|slope| slope.is_finite()) {
+        return String::new();
+    }
+    format!("; {x:?}, {direction:?}, {slopes:?}")
 }
 
 fn options(is_stream: bool) -> Options {

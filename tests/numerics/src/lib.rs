@@ -2,6 +2,7 @@
 
 pub mod activations;
 mod compare;
+mod derivatives;
 mod entry_points;
 mod examples;
 pub mod lanewise;
@@ -12,6 +13,7 @@ mod streams;
 mod vectors;
 
 pub use compare::{FUSED, Outcome, assert_close, assert_digest, compare, same_bits, uniform};
+pub use derivatives::{derivatives, differentiate};
 pub use examples::{assert_examples, assert_sequence, compare_examples};
 pub use reference::Reference;
 pub use report::report;
@@ -29,6 +31,12 @@ macro_rules! compare {
 #[macro_export]
 macro_rules! compare_stream {
     ($($chain:tt)*) => { $crate::with_chain!(compare_stream: $($chain)*) };
+}
+
+/// As [`compare!`], for a chain's derivatives.
+#[macro_export]
+macro_rules! differentiate {
+    ($($chain:tt)*) => { $crate::with_chain!(differentiate: $($chain)*) };
 }
 
 /// Calls a comparison with a chain's text, and with a function that gives it parameters.

@@ -57,8 +57,22 @@ impl Reference {
 
     /// The same for one time step. The `memories` start empty.
     pub fn step(&self, input: &[f32], memories: &mut Vec<Memory>) -> (Vec<f64>, f64) {
+        self.evaluate(input.iter().map(|&x| x.into()).collect(), memories)
+    }
+
+    /// The derivatives of all outputs by the input at `position`, by central differences.
+    pub fn column(&self, input: &[f32], position: usize) -> Vec<f64> {
+        const STEP: f64 = 1e-7;
+        let [above, below] = [STEP, -STEP].map(|step| {
+            let mut moved: Vec<f64> = input.iter().map(|&x| x.into()).collect();
+            moved[position] += step;
+            self.evaluate(moved, &mut Vec::new()).0
+        });
+        above.iter().zip(below).map(|(above, below)| (above - below) / (2.0 * STEP)).collect()
+    }
+
+    fn evaluate(&self, mut x: Vec<f64>, memories: &mut Vec<Memory>) -> (Vec<f64>, f64) {
         memories.resize(self.steps.len(), Memory::new());
-        let mut x: Vec<f64> = input.iter().map(|&x| x.into()).collect();
         let mut params = self.params.iter().map(|&p| f64::from(p));
         let (mut skipped, mut largest) = (Vec::new(), 1.0f64);
         for (step, memory) in self.steps.iter().zip(memories) {

@@ -3,7 +3,7 @@
 mod arithmetic;
 mod layers;
 mod patterns;
-mod random;
+pub mod random;
 mod spellings;
 
 use crate::graph::{Network, Op, RowFunction};

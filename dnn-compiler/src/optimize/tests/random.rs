@@ -1,6 +1,7 @@
 //! Random graphs, rich in what the rules look for, give the same numbers after optimization.
 
 use std::env;
+use std::ops::Range;
 use std::rc::Rc;
 
 use fastrand::Rng;
@@ -13,7 +14,9 @@ use crate::graph::{
 use crate::testing::{Term, Weights, network, optimize};
 
 /// `DNN_SEEDS=20000` tries more.
-const SEEDS: u64 = 2000;
+pub fn seeds() -> Range<u64> {
+    0..env::var("DNN_SEEDS").map_or(2000, |seeds| seeds.parse().unwrap())
+}
 
 fn step<'a>(random: &mut Rng, x: Term<'a>, other: Term<'a>) -> Term<'a> {
     use Binary::{Add, Div, Max, Min, Mul, Sub};
@@ -110,7 +113,7 @@ fn step_along_axes<'a>(random: &mut Rng, x: Term<'a>, other: Term<'a>) -> Term<'
     }
 }
 
-fn random_network(random: &mut Rng) -> Network {
+pub fn random_network(random: &mut Rng) -> Network {
     network(random.usize(1..8), |input| {
         let mut terms = vec![input];
         for _ in 0..random.usize(1..12) {
@@ -130,7 +133,7 @@ fn assert_no_dead_nodes(graph: &Graph) {
 fn optimization_changes_no_result_beyond_rounding_and_keeps_nans() {
     let mut unseen: Vec<&str> = SPELLINGS.iter().map(|group| group.0).collect();
     unseen.extend(["View", "Concat", "Reduce", "MatMul", "Lookup", "Scan"]);
-    for seed in 0..env::var("DNN_SEEDS").map_or(SEEDS, |seeds| seeds.parse().unwrap()) {
+    for seed in seeds() {
         let random = &mut Rng::with_seed(seed);
         let before = random_network(random);
         let after = optimize(before.clone());

@@ -1,0 +1,158 @@
+//! `vjp` and `jacobian`. All that they run is generic, so it is compiled only where they are called.
+
+use dnn_compiler::derivative::Derivatives;
+use dnn_compiler::error::Refusal;
+use dnn_compiler::schedule::Routine;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::context::Context;
+use super::cost;
+use super::program::{Blocks, widest_slot};
+
+/// `blocks` are the network's, all of whose other items have been taken.
+pub fn methods<'a>(cx: &'a Context, blocks: Blocks<'a, '_>) -> Option<TokenStream> {
+    let items = match cx.model.derivatives.as_ref()? {
+        Ok(derivatives) => available(cx, derivatives, blocks),
+        Err(refusal) => refused(cx, refusal),
+    };
+    Some(quote!(const _: () = { #items };))
+}
+
+fn available<'a>(
+    cx: &'a Context,
+    derivatives: &Derivatives,
+    mut blocks: Blocks<'a, '_>,
+) -> TokenStream {
+    let (Context { rt, name, .. }, [inputs, outputs]) = (cx, cx.ends());
+    let Derivatives { primal, saved, pullback, pushforward } = derivatives;
+    let (id, cost) =
+        (blocks.routine(primal, &quote!(__PRIMAL)), cost::model(cx, primal, &quote!(0)));
+    let Blocks { homes, items, .. } = blocks;
+
+    let fields = Vec::from_iter((0..saved.len()).map(|position| format_ident!("saved{position}")));
+    let lens = Vec::from_iter(saved.iter().map(|&(_, len)| cx.len(len)));
+    homes.serve_derivative(
+        saved.iter().zip(&fields).map(|(&(id, _), field)| (id, quote!(&self.__saved.#field.0))),
+    );
+    let mut linear = |is_forward: bool, routine: &Routine, ends, cost| {
+        let mut blocks = Blocks::new(cx, homes, quote!(__Linear<'_, #is_forward>));
+        blocks.program(routine, ends, &cost);
+        blocks.items
+    };
+    let (widening, narrowing) = (cx.ends(), [outputs.clone(), inputs.clone()]);
+    let pullback = linear(false, pullback, &narrowing, quote!(__PULLBACK));
+    let pushforward =
+        pushforward.as_ref().map(|routine| linear(true, routine, &widening, quote!(__PUSHFORWARD)));
+
+    let [forward, reverse] = [true, false]
+        .map(|is_forward| quote!(&__Linear::<#is_forward> { __network: self, __saved }));
+    let by_rows = quote!(#rt::jacobian_by_rows(__on, #reverse, &mut __result.1));
+    let by_columns = quote!(#rt::jacobian_by_columns(__on, #forward, &mut __result.1));
+    let jacobian = match pushforward {
+        Some(_) if cx.model.constants.stand_ins.is_empty() => by_columns,
+        Some(_) => quote!(if const { (#inputs) <= (#outputs) } { #by_columns } else { #by_rows }),
+        None => by_rows,
+    };
+    let save = quote! {
+        let __saved = &mut const { __Saved { #(#fields: #rt::Aligned::ZEROS),* } };
+        #rt::trace::<#id, _, _>(__on, self, __input, [&mut __result.0, #(&mut __saved.#fields.0),*]);
+    };
+    let fits = |floats: TokenStream| {
+        let costs =
+            quote!(__PRIMAL.slots, __PRIMAL.row_slots, __PULLBACK.slots, __PULLBACK.row_slots);
+        quote!(#rt::OnStack<{ #rt::OnStack::fits(#rt::sum(&[#costs, #(#lens,)* #floats])) }>: #rt::DerivativeFitsTheStack)
+    };
+    let differentiable = quote!(<Self as #rt::Differentiable<#inputs, #outputs>>);
+    let inherent = inherent(
+        cx,
+        [fits(quote!(0)), fits(quote!(#rt::usize::saturating_mul(#inputs, #outputs)))],
+        [
+            quote!(#differentiable::vjp(self, #rt::Best, __input, __weights)),
+            quote!(#differentiable::jacobian(self, #rt::Best, __input)),
+        ],
+    );
+    // A row that is spread over split sums may be longer than any value.
+    let slot = widest_slot(cx, Some(quote!(#rt::SPLIT_COLUMNS)));
+    let [x, y] = [&inputs, &outputs].map(|len| quote!([#rt::f32; #len]));
+    quote! {
+        #slot
+        const __PRIMAL: #rt::CostModel = #cost;
+        #items
+
+        struct __Saved { #(#fields: #rt::Aligned<[#rt::f32; #lens]>),* }
+
+        struct __Linear<'__a, const __IS_FORWARD: #rt::bool> { __network: &'__a #name, __saved: &'__a __Saved }
+
+        impl<const __IS_FORWARD: #rt::bool> ::core::ops::Deref for __Linear<'_, __IS_FORWARD> {
+            type Target = #name;
+
+            #[inline(always)]
+            fn deref(&self) -> &#name { self.__network }
+        }
+
+        #pullback
+        #pushforward
+
+        impl #rt::Differentiable<#inputs, #outputs> for #name {
+            #[inline(always)]
+            fn vjp(&self, __on: impl #rt::Dispatch, __input: &#x, __weights: &#y) -> (#y, #x) {
+                let mut __result = ([0.0; #outputs],);
+                #save
+                (__result.0, #rt::forward(__on, #reverse, __weights))
+            }
+
+            #[inline(always)]
+            fn jacobian(&self, __on: impl #rt::Dispatch, __input: &#x) -> (#y, [#x; #outputs]) {
+                let mut __result = ([0.0; #outputs], [[0.0; #inputs]; #outputs]);
+                #save
+                #jacobian;
+                __result
+            }
+        }
+
+        #inherent
+    }
+}
+
+/// The two methods, each with a bound that is an error to its callers alone.
+fn inherent(
+    cx: &Context,
+    [vjp_bound, bound]: [TokenStream; 2],
+    [vjp, jacobian]: [TokenStream; 2],
+) -> TokenStream {
+    let (Context { rt, name, .. }, [inputs, outputs]) = (cx, cx.ends());
+    let [x, y] = [&inputs, &outputs].map(|len| quote!([#rt::f32; #len]));
+    quote! {
+        impl #name {
+            /// The outputs, and the gradient of their weighted sum by the input.
+            #[inline]
+            #[must_use]
+            pub fn vjp(&self, __input: &#x, __weights: &#y) -> (#y, #x) where for<'__a> #vjp_bound {
+                #vjp
+            }
+
+            /// The outputs, and for each a row of its derivatives by the input.
+            #[inline]
+            #[must_use]
+            pub fn jacobian(&self, __input: &#x) -> (#y, [#x; #outputs]) where for<'__a> #bound {
+                #jacobian
+            }
+        }
+    }
+}
+
+fn refused(cx: &Context, refusal: &Refusal) -> TokenStream {
+    let (message, bound) = (refusal.to_string(), quote!(&'__a Self: __HasDerivatives));
+    let never = quote!(__HasDerivatives::never(&self));
+    let inherent = inherent(cx, [bound.clone(), bound], [never.clone(), never]);
+    quote! {
+        #[doc(hidden)]
+        #[diagnostic::on_unimplemented(message = #message, label = "has no derivatives")]
+        pub trait __HasDerivatives {
+            fn never(&self) -> !;
+        }
+
+        #inherent
+    }
+}
