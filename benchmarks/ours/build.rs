@@ -1,6 +1,7 @@
 //! Writes the model files, a `network!` for each, and `compiled`, which makes the ordered jobs.
 //!
-//! A method is a form (`embedded`, `values`, `onnx`, `f16` or `nam`) and a call. Only `onnx` and `nam`
+//! A method is a form (`embedded`, `values`, `onnx`, `f16` or `nam`) and a call. With `loaded-` before
+//! it, a form's file is loaded when the worker runs. Only `onnx` and `nam`
 //! take what is no chain. Only what was ordered is compiled, which keeps a filtered run quick.
 
 use std::collections::BTreeMap;
@@ -22,6 +23,14 @@ const DEFAULT: &str = "\
 3 => tanh 2\tvalues batch
 3 => tanh 2\tonnx columns
 3 => tanh 2\tf16 parallel
+3 => tanh 2\tembedded vjp
+3 => tanh 2\tembedded jacobian
+3 => tanh 2\tembedded allowance
+3 => tanh 2\tembedded naive
+3 => tanh 2\tvalues breed
+3 => tanh 2\tvalues lists
+3 => tanh 2\tloaded-onnx load
+1 => gru 2 => linear 1\tloaded-embedded load
 gram rows=2 columns=3\tonnx batch
 1 => gru 2 => linear 1\tembedded streams
 1 => lstm 2 => linear 1\tonnx step
@@ -42,10 +51,14 @@ fn main() -> Result<()> {
         let name = format!("Net{index}");
         let kind = spec.split(' ').next().unwrap_or_default();
         let stem = directory.join(format!("{name}-{kind}"));
-        let declaration = match &network {
-            Network::Model(model) => declare_model(&**model, spec, form, &stem)?,
-            Network::Stream(stream) => declare_stream(stream, form, &stem)?,
+        let of_file = form.strip_prefix("loaded-");
+        let mut declaration = match &network {
+            Network::Model(model) => declare_model(&**model, spec, of_file.unwrap_or(form), &stem)?,
+            Network::Stream(stream) => declare_stream(stream, of_file.unwrap_or(form), &stem)?,
         };
+        if of_file.is_some() {
+            declaration = declaration.replacen(" = ", " like ", 1);
+        }
         writeln!(source, "dnn_runtime::network! {{ struct {name}{declaration}; }}")?;
         let net = match form {
             "values" => {
@@ -53,11 +66,24 @@ fn main() -> Result<()> {
                     "{name}::boxed_from_params(dnn_runtime::Layout::OutIn, &task.chain()?.params())?"
                 )
             }
+            _ if of_file.is_some() => {
+                let path = declaration.split('"').nth(1).context("a form has no file")?;
+                format!("{name}::from_file(\"{path}\").expect(\"the example loads\")")
+            }
             _ => name,
         };
         for call in calls {
-            let job = job(call, &network)?;
-            writeln!(arms, "({spec:?}, \"{form} {call}\") => {{ let net = {net}; Ok({job}) }}")?;
+            let job = match (call, &network) {
+                ("naive", _) => "naive::forward(task)".into(),
+                ("load", Network::Model(_)) => format!("Ok(weights::load(task, || {net}))"),
+                ("load", Network::Stream(_)) => format!("Ok(weights::load_stream(task, || {net}))"),
+                // The jobs of streams take a network by value.
+                (_, Network::Stream(_)) if of_file.is_some() => {
+                    format!("let net = *{net}; Ok({})", job(call, &network)?)
+                }
+                _ => format!("let net = {net}; Ok({})", job(call, &network)?),
+            };
+            writeln!(arms, "({spec:?}, \"{form} {call}\") => {{ {job} }}")?;
         }
     }
     writeln!(
@@ -118,6 +144,11 @@ fn job(call: &str, network: &Network) -> Result<String> {
         "batch" => "calls::batches(task, move |x, y| net.forward_batch(x, y))".into(),
         "parallel" => "calls::batches(task, move |x, y| net.par_forward_batch(x, y))".into(),
         "columns" => "calls::columns(task, move |x, y| net.forward_columns(x, y))".into(),
+        "vjp" => "task.each_row(move |x| std::hint::black_box(&net.vjp(x, std::hint::black_box(&[0.5; _]))).0)".into(),
+        "jacobian" => "task.each_row(move |x| std::hint::black_box(&net.jacobian(x)).0)".into(),
+        "allowance" => "calls::allowance(task, net)".into(),
+        "breed" => "weights::breed(task, net)".into(),
+        "lists" => "weights::breed_lists(task, net)?".into(),
         "step" => "streams::step(task, net)".into(),
         "run" => "streams::run(task, net)".into(),
         "streams" => "streams::step_batch(task, net)".into(),

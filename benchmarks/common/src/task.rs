@@ -30,6 +30,11 @@ pub trait Job {
     /// What the last pass gave, row by row.
     fn outputs(&self) -> Vec<f32>;
 
+    /// Whether its figure is the time of a whole pass, and not that of a row.
+    fn is_one_event(&self) -> bool {
+        false
+    }
+
     /// Times each of `blocks` blocks from rest, if the job can.
     fn profile(&mut self, _blocks: usize) -> Option<Profile> {
         None
@@ -81,8 +86,11 @@ impl Task<'_> {
         mut forward: impl FnMut(&[f32; I]) -> [f32; O] + 'static,
     ) -> Box<dyn Job> {
         self.each_pass(move |inputs, outputs| {
-            for (x, y) in zip(inputs.as_chunks().0, outputs.as_chunks_mut().0) {
-                *y = forward(black_box(x));
+            // In a debug build, an iterator would take as long as a small network.
+            let (inputs, outputs, mut row) = (inputs.as_chunks().0, outputs.as_chunks_mut().0, 0);
+            while row < inputs.len() {
+                outputs[row] = forward(black_box(&inputs[row]));
+                row += 1;
             }
         })
     }

@@ -58,6 +58,7 @@ pub fn serve(mut prepare: impl FnMut(&Task) -> Result<Box<dyn Job>>) -> Result<(
                 job.run();
                 reference.check(&job.outputs()).context("wrong outputs")?;
                 println!("{}", jobs.len());
+                let rows = if job.is_one_event() { 1 } else { rows };
                 jobs.push((job, rows));
             }
             ["sample", number] => {

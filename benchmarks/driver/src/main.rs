@@ -15,6 +15,7 @@ mod recurrent;
 mod report;
 mod suites;
 mod table;
+mod usage;
 
 use std::fs;
 

@@ -53,7 +53,8 @@ pub fn measure<'a>(tables: &[&'a Table], rounds: u32) -> Result<Vec<Figures<'a>>
         }
     }
 
-    let (ours, _) = tables[0].columns[0].variants[0];
+    let firsts = tables.iter().map(|table| table.columns[0].variants[0].0);
+    let ours = firsts.min().expect("a suite has tables");
     let (instruction_set, peak) = ours.peak()?;
     eprint!("\nTiming {rounds} rounds ");
     for round in 1..=rounds {

@@ -63,7 +63,7 @@ fn tables_of(subject: &str, shapes: Vec<Shape>, options: &Options) -> [Table; 4]
     ]
 }
 
-fn named() -> Vec<Shape> {
+pub fn named() -> Vec<Shape> {
     vec![
         Shape::of_kind("sensor_cnn", "steps=128 inputs=6 channels=32,64,64 taps=5 outputs=6"),
         Shape::of_kind("tcn", "steps=96 inputs=8 channels=32 taps=3 blocks=4 outputs=2"),

@@ -30,6 +30,9 @@ Suites, all by default:
   activations  each activation and norm
   captures     .nam models of amplifiers, beside NeuralAmpModeler-rs
   recurrent    LSTMs and GRUs beside the peers, and many streams at once
+  derivatives  vjp and jacobian, beside forward
+  weights      loading files, running what was loaded, and breeding
+  debug        unoptimized builds, beside naive loops and beside release
   cost         the CPU time of builds
 
 Options:

@@ -40,9 +40,19 @@ pub enum Program {
     Ours(Isa),
     /// A second process of `Ours`, free to use every core.
     Unpinned(Isa),
+    /// `Ours` without optimization.
+    Debug(Profile),
     Libraries(Isa, Shapes),
     Engines,
     Nam(Isa),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Profile {
+    /// Cargo's default.
+    Unoptimized,
+    /// With its dependencies optimized.
+    Game,
 }
 
 /// The libraries are slow to compile, so a new seed or filter must leave the fixed shapes alone.
@@ -74,6 +84,10 @@ impl Program {
                 Isa::Native => ours("ours", &[]),
                 Isa::Avx2 => ours("ours-avx2", &["--cfg=disable_dispatch_avx512"]),
             },
+            Self::Debug(Profile::Unoptimized) => {
+                Recipe { profile: "unoptimized", ..ours("ours", &[]) }
+            }
+            Self::Debug(Profile::Game) => Recipe { profile: "game", ..ours("ours", &[]) },
             Self::Libraries(isa, shapes) => match (isa, shapes) {
                 (Isa::Native, Shapes::Fixed) => peers("libraries", "peers-native", NATIVE),
                 (Isa::Native, Shapes::Fresh) => peers("libraries", "fresh-native", NATIVE),

@@ -80,6 +80,19 @@ pub fn table(figures: &Figures) -> Result<String> {
                 }
             }
         }
+        Comparison::Multiples | Comparison::Events => {
+            if table.comparison == Comparison::Events {
+                note = "Nanoseconds.".into();
+            }
+            if table.columns.len() > 1 {
+                note += " In brackets, the multiple of the first column's time.";
+            }
+            for (row, times) in zip(&mut rows[1..], &figures.times) {
+                for (cell, time) in zip(&mut row[2..], &times[1..]) {
+                    write!(cell, " ({:.2})", time / times[0])?;
+                }
+            }
+        }
         Comparison::Pairs => {
             write!(note, " Each cell has ours, then that of {}.", table.columns[1].label)?;
             join_pairs(&mut rows);

@@ -4,7 +4,7 @@ use crate::networks::{self, Shape};
 use crate::options::Options;
 use crate::program::{Isa, Program, Shapes};
 use crate::table::{Column, Comparison, Table, count};
-use crate::{axes, captures, models, recurrent};
+use crate::{axes, captures, models, recurrent, usage};
 
 const BATCH: usize = 1024;
 /// Shorter, since one row of these models can be 48 KiB.
@@ -26,11 +26,14 @@ pub enum Suite {
     Activations,
     Captures,
     Recurrent,
+    Derivatives,
+    Weights,
+    Debug,
     Cost,
 }
 
 impl Suite {
-    pub const ALL: [(&str, Self); 14] = [
+    pub const ALL: [(&str, Self); 17] = [
         ("named", Self::Named),
         ("deployed", Self::Deployed),
         ("drawn", Self::Drawn),
@@ -44,6 +47,9 @@ impl Suite {
         ("activations", Self::Activations),
         ("captures", Self::Captures),
         ("recurrent", Self::Recurrent),
+        ("derivatives", Self::Derivatives),
+        ("weights", Self::Weights),
+        ("debug", Self::Debug),
         ("cost", Self::Cost),
     ];
 
@@ -60,6 +66,9 @@ impl Suite {
             Self::Models => models::tables(options),
             Self::Captures => captures::tables(options),
             Self::Recurrent => recurrent::tables(options),
+            Self::Derivatives => usage::derivatives(options),
+            Self::Weights => usage::weights(options),
+            Self::Debug => usage::debug(options),
             _ => self.subjects(options).into_iter().flat_map(of_subject).collect(),
         };
         tables.retain(|table| !table.shapes.is_empty());
@@ -160,7 +169,13 @@ impl Suite {
             Self::Activations => {
                 vec![table("128 values", Comparison::Plain, vec![forward(), batches(BATCH)])]
             }
-            Self::Models | Self::Captures | Self::Recurrent | Self::Cost => Vec::new(),
+            Self::Models
+            | Self::Captures
+            | Self::Recurrent
+            | Self::Derivatives
+            | Self::Weights
+            | Self::Debug
+            | Self::Cost => Vec::new(),
         }
     }
 }

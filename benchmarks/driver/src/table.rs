@@ -40,6 +40,10 @@ pub enum Comparison {
     Pairs,
     /// Each column is set against the first.
     FirstColumn,
+    /// The same, as multiples of its time.
+    Multiples,
+    /// As `Multiples`, where a figure is for making a network and not for running a row.
+    Events,
     /// Each column is set against the multiply-add peak.
     Peak,
     /// The rows differ by one step.

@@ -4,6 +4,7 @@ use std::array;
 use std::hint::black_box;
 
 use common::{Job, Task};
+use dnn_runtime::Network;
 
 /// Each call's input has an address that depends on the last output, so no two calls overlap.
 pub fn dependent<const I: usize, const O: usize>(
@@ -66,4 +67,19 @@ impl<const I: usize, const O: usize, F: Fn([&[f32]; I], [&mut [f32]; O])> Job fo
         let row = |row| self.outputs.iter().map(move |column| column[row]);
         (0..self.outputs[0].len()).flat_map(row).collect()
     }
+}
+
+/// What a Jacobian may cost: two calls, and a batch of as many rows as the narrower end has values.
+pub fn allowance<const I: usize, const O: usize>(
+    task: &Task,
+    net: impl Network<I, O> + 'static,
+) -> Box<dyn Job> {
+    let rows: Vec<[f32; I]> =
+        task.inputs.as_chunks().0.iter().cycle().take(I.min(O)).copied().collect();
+    let mut results = vec![[0.0; O]; rows.len()];
+    task.each_row(move |x| {
+        net.forward_batch(black_box(&rows), black_box(&mut results));
+        black_box(net.forward(black_box(x)));
+        net.forward(x)
+    })
 }

@@ -2,9 +2,13 @@
 
 #[allow(dead_code, reason = "a run may order only some of the calls")]
 mod calls;
+#[allow(dead_code, reason = "a run may order only some of the calls")]
+mod naive;
 mod peak;
 #[allow(dead_code, reason = "a run may order only some of the calls")]
 mod streams;
+#[allow(dead_code, reason = "a run may order only some of the calls")]
+mod weights;
 
 use std::env;
 

@@ -42,7 +42,7 @@ pub fn import(
     chain: Option<&Chain>,
     file: &File,
     (format, bytes): (Format, Cow<[u8]>),
-    files: &mut Files,
+    #[cfg_attr(not(feature = "onnx"), expect(unused_variables))] files: &mut Files,
 ) -> Result<(Content, Result<Imported, Error>), Error> {
     let path = &file.path;
     match format {

@@ -29,11 +29,11 @@ impl Tape<'_> {
                 self.mul(centered, y)
             }
             (RowFunction::LogSoftmax, Direction::Forward) => {
-                let probabilities = self.unary(Unary::Exp, y);
+                let probabilities = self.unary(Unary::BoundedExp, y);
                 (0..2).fold(change, |change, _| self.less_weighted_sum(row, change, probabilities))
             }
             (RowFunction::LogSoftmax, Direction::Reverse) => {
-                let probabilities = self.unary(Unary::Exp, y);
+                let probabilities = self.unary(Unary::BoundedExp, y);
                 (0..2)
                     .fold(change, |change, _| self.less_shares(row, change, change, probabilities))
             }

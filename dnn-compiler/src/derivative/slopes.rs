@@ -56,11 +56,12 @@ impl Tape<'_> {
                 Unary::SELU_SCALE as f32,
                 (Unary::SELU_SCALE * Unary::SELU_ALPHA) as f32,
             ),
+            // The gate is `y / x`, and one half where that would lose digits.
             Unary::Gelu => {
-                let argument = self.mul(x, -FRAC_1_SQRT_2);
-                let (tail, bell) = (self.unary(Unary::Erfc, argument), self.bell(x, -0.5));
-                let (gate, rise) =
-                    (self.mul(tail, 0.5), self.mul(x, FRAC_2_SQRT_PI * FRAC_1_SQRT_2 / 2.0));
+                let (size, quotient) = (self.unary(Unary::Abs, x), self.binary(Binary::Div, y, x));
+                let (is_tiny, bell) = (self.binary(Binary::Less, size, 1e-10), self.bell(x, -0.5));
+                let gate = self.select(is_tiny, 0.5, quotient);
+                let rise = self.mul(x, FRAC_2_SQRT_PI * FRAC_1_SQRT_2 / 2.0);
                 let rise = self.mul(rise, bell);
                 self.add(gate, rise)
             }
@@ -74,21 +75,25 @@ impl Tape<'_> {
                     let line = self.add(curve, SCALE);
                     self.mul(x, line)
                 });
-                self.gated_slope(argument, rise)
+                let opposite = self.unary(Unary::Neg, argument);
+                let [gate, rest] = [argument, opposite].map(|x| self.unary(Unary::Sigmoid, x));
+                let rise = self.mul(rise, rest);
+                let sum = self.add(rise, 1.0);
+                self.mul(gate, sum)
             }
-            Unary::Silu => self.gated_slope(x, x),
+            // Where the gate is near 1, so is the slope.
+            Unary::Silu => {
+                let gate = self.unary(Unary::Sigmoid, x);
+                let rest = self.add(gate, -1.0);
+                let rise = self.mul(y, rest);
+                self.binary(Binary::Sub, gate, rise)
+            }
             Unary::Mish => self.mish_slope(x),
             Unary::Softplus => self.unary(Unary::Sigmoid, x),
-            // `1 - |y|` is `2 · sigmoid(-2|x|)`.
-            Unary::Tanh | Unary::GateTanh => {
-                let [x, y] = [x, y].map(|value| self.unary(Unary::Abs, value));
-                let (doubled, above) = (self.mul(x, -2.0), self.add(y, 1.0));
-                let (below, above) = (self.unary(Unary::Sigmoid, doubled), self.mul(above, 2.0));
-                self.mul(below, above)
-            }
+            Unary::Tanh | Unary::GateTanh => self.saturating_slope(x, -2.0, y, 1.0),
             Unary::Sigmoid | Unary::GateSigmoid => {
-                let rest = self.complement(x);
-                self.mul(y, rest)
+                let centered = self.add(y, -0.5);
+                self.saturating_slope(x, -1.0, centered, 0.5)
             }
             Unary::Abs => {
                 let (opposite, above) = (self.unary(Unary::Neg, x), self.by_sign(x, 1.0, 0.0));
@@ -99,7 +104,7 @@ impl Tape<'_> {
                 let doubled = self.mul(y, 2.0);
                 self.reciprocal(doubled)
             }
-            Unary::Exp => y,
+            Unary::Exp | Unary::BoundedExp => y,
             Unary::Log => self.reciprocal(x),
             Unary::Erf | Unary::Erfc => {
                 let bell = self.bell(x, -1.0);
@@ -128,7 +133,7 @@ impl Tape<'_> {
     }
 
     fn elu_slope(&mut self, x: Value, above: f32, at_zero: f32) -> Value {
-        let power = self.unary(Unary::Exp, x);
+        let power = self.unary(Unary::BoundedExp, x);
         let below = self.mul(power, at_zero);
         self.by_sign(x, above, below)
     }
@@ -137,27 +142,22 @@ impl Tape<'_> {
     fn bell(&mut self, x: Value, scale: f32) -> Value {
         let square = self.mul(x, x);
         let exponent = self.mul(square, scale);
-        self.unary(Unary::Exp, exponent)
+        self.unary(Unary::BoundedExp, exponent)
     }
 
-    /// `1 - sigmoid(x)`
-    fn complement(&mut self, x: Value) -> Value {
-        let opposite = self.unary(Unary::Neg, x);
-        self.unary(Unary::Sigmoid, opposite)
-    }
-
-    /// That of `x · sigmoid(argument)`, where `rise` is `x` times the argument's derivative.
-    fn gated_slope(&mut self, argument: Value, rise: Value) -> Value {
-        let (gate, rest) = (self.unary(Unary::Sigmoid, argument), self.complement(argument));
-        let rise = self.mul(rise, rest);
-        let sum = self.add(rise, 1.0);
-        self.mul(gate, sum)
+    /// `e^(rate · |x|) · (limit + |y|)²`
+    fn saturating_slope(&mut self, x: Value, rate: f32, y: Value, limit: f32) -> Value {
+        let [x, y] = [x, y].map(|value| self.unary(Unary::Abs, value));
+        let (exponent, sum) = (self.mul(x, rate), self.add(y, limit));
+        let decay = self.unary(Unary::BoundedExp, exponent);
+        let product = self.mul(decay, sum);
+        self.mul(product, sum)
     }
 
     /// `(n + 4x · e · (e + 1) / (n + 2)) / (n + 2)`, where `e` is `e^x` and `n` is `e · (e + 2)`.
     fn mish_slope(&mut self, x: Value) -> Value {
         let x = self.unary(Unary::Clip(-200.0, 20.0), x);
-        let e = self.unary(Unary::Exp, x);
+        let e = self.unary(Unary::BoundedExp, x);
         let [rise, n] = [1.0, 2.0].map(|term| {
             let sum = self.add(e, term);
             self.mul(e, sum)

@@ -35,6 +35,8 @@ pub enum Unary {
     Abs,
     Sqrt,
     Exp,
+    /// A quicker `Exp` for derivatives. It is right up to 88, and gives no subnormal number.
+    BoundedExp,
     Log,
     Erf,
     Erfc,
@@ -127,6 +129,7 @@ impl Unary {
             Self::Abs => ("abs", "Abs"),
             Self::Sqrt => ("sqrt", "Sqrt"),
             Self::Exp => ("exp", "Exp"),
+            Self::BoundedExp => ("bounded_exp", "BoundedExp"),
             Self::Log => ("log", "Log"),
             Self::Erf => ("erf", "Erf"),
             Self::Erfc => ("erfc", "Erfc"),
@@ -147,8 +150,8 @@ impl Unary {
             LeakyRelu(argument) | Elu(argument) => vec![argument],
             Clip(low, high) => vec![low, high],
             Relu | Selu | Gelu | GeluTanh | Silu | Mish | Softplus | Tanh | Sigmoid | GateTanh
-            | GateSigmoid | Neg | Abs | Sqrt | Exp | Log | Erf | Erfc | Sin | Cos | Atan
-            | Floor | Ceil | Round | Trunc => vec![],
+            | GateSigmoid | Neg | Abs | Sqrt | Exp | BoundedExp | Log | Erf | Erfc | Sin | Cos
+            | Atan | Floor | Ceil | Round | Trunc => vec![],
         }
     }
 
@@ -214,7 +217,7 @@ impl Unary {
             Self::Neg => -x,
             Self::Abs => x.abs(),
             Self::Sqrt => x.sqrt(),
-            Self::Exp => x.exp(),
+            Self::Exp | Self::BoundedExp => x.exp(),
             Self::Log => x.ln(),
             Self::Erf => libm::erf(x),
             Self::Erfc => libm::erfc(x),

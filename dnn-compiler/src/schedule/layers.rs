@@ -1,7 +1,5 @@
 //! The statements of a dense layer, with whatever can be done while its sums are in registers.
 
-use dnn_layout::LINE;
-
 use super::select::Scope;
 use super::statement::{Formula, HistoryTaps, Kernel, Place};
 use crate::graph::{Binary, Layer, Op, Tuning, Unary, Value};
@@ -64,10 +62,7 @@ impl Scope<'_> {
                 Kernel::Dense(layer, activation)
             }
         };
-        let y = match layer.outputs.is_multiple_of(LINE) {
-            true => self.destination(result, true),
-            false => self.list.slot(layer.outputs),
-        };
+        let y = self.padded_destination(result);
         // A longer function gets a loop of its own, in place of a copy for each register.
         let Some(function) = activation.filter(|function| !function.is_cheap()) else {
             self.list.push(kernel(activation), &reads, y);

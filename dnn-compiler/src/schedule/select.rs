@@ -181,6 +181,14 @@ impl<'a> Scope<'a> {
         self.outputs[value.0].pop_if(|_| is_direct).unwrap_or_else(|| self.list.slot(len))
     }
 
+    /// The same for a kernel that fills its last vector.
+    pub fn padded_destination(&mut self, value: Value) -> Place {
+        match self.graph[value].len {
+            len if len.is_multiple_of(LINE) => self.destination(value, true),
+            len => self.list.slot(len),
+        }
+    }
+
     fn statement(&mut self, kernel: Kernel, reads: &[Place], value: Value) -> Place {
         let writes_vectors =
             matches!(kernel, Kernel::Elementwise(_) | Kernel::Rowwise(_) | Kernel::Reduce(_));
@@ -227,7 +235,8 @@ impl<'a> Scope<'a> {
             }
             Op::Transposed(layer, x) => {
                 let x = self.place(x);
-                let (spread, place) = (self.list.slot(layer.layout().columns), self.list.slot(len));
+                let (spread, place) =
+                    (self.list.slot(layer.layout().columns), self.padded_destination(value));
                 self.list.push(Kernel::Spread(layer), &[x], spread);
                 self.list.push(Kernel::Transposed(layer), &[spread], place);
                 place

@@ -64,8 +64,11 @@ impl<L: Layer, const N: usize> Spread<'_, L, N> {
             for at in ByFeature::<V>::positions(columns) {
                 let first = at / partial_sums / V::LANES * V::LANES;
                 let outputs = if first < N { lanes.read(x, first) } else { lanes.splat(0.0) };
-                let spread =
-                    V::from_fn(isa, |lane| outputs.lanes()[(at + lane) / partial_sums % V::LANES]);
+                let spread = V::from_fn(
+                    isa,
+                    #[inline(always)]
+                    |lane| outputs.lanes()[(at + lane) / partial_sums % V::LANES],
+                );
                 (if partial_sums == 1 { outputs } else { spread }).store(&mut y[at..][..V::LANES]);
             }
         }
@@ -265,9 +268,11 @@ impl<V: Vector, L: Layer, const GROUPS: usize> Tiles<V, L, GROUPS> {
                 lower + upper
             },
         );
-        V::from_fn(isa, |lane| {
-            folded[0].lanes()[lane % partial_sums * Self::TO_A_VECTOR + lane / partial_sums]
-        })
+        V::from_fn(
+            isa,
+            #[inline(always)]
+            |lane| folded[0].lanes()[lane % partial_sums * Self::TO_A_VECTOR + lane / partial_sums],
+        )
         .store(y);
     }
 }

@@ -49,6 +49,16 @@ pub(crate) fn bounded_exp<V: Vector>(x: V) -> V {
     small_exp_m1(remainder(x, n)).mul_add(power, power)
 }
 
+#[derive(Clone, Copy)]
+pub struct BoundedExp;
+
+impl Unary for BoundedExp {
+    #[cfg_attr(optimized, inline(always))]
+    fn apply<V: Vector>(self, x: V) -> V {
+        bounded_exp(x)
+    }
+}
+
 /// `e^x - 1` for `x ≤ 0`.
 #[cfg_attr(optimized, inline(always))]
 pub(super) fn exp_m1_of_negative<V: Vector>(x: V) -> V {
