@@ -1,15 +1,25 @@
-//! Tells the kernels whether they are being optimized, and whether they may use x86's vectors.
+//! Tells the kernels whether they are being optimized, whether to precompile some, and whether
+//! they may use x86's vectors.
 
 use std::env;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-check-cfg=cfg(optimized, x86_simd, disable_dispatch_avx512)");
+    println!(
+        "cargo::rustc-check-cfg=cfg(optimized, precompiled, x86_simd, disable_dispatch_avx512)"
+    );
     // Kernels reach their instruction set only by being inlined, but forced inlining without
     // optimization makes stack frames of a megabyte. `debug_assertions` is no guide: games commonly
     // optimize their debug builds.
     if env::var("OPT_LEVEL").is_ok_and(|level| level != "0") {
         println!("cargo::rustc-cfg=optimized");
+    }
+    // Release builds and firmware would pay for them and never call them.
+    let is_debug = env::var("PROFILE").is_ok_and(|profile| profile == "debug");
+    let has_fused_vectors =
+        has_x86_simd() || env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "aarch64");
+    if is_debug && has_fused_vectors && env::var_os("CARGO_FEATURE_STD").is_some() {
+        println!("cargo::rustc-cfg=precompiled");
     }
     if has_x86_simd() {
         println!("cargo::rustc-cfg=x86_simd");

@@ -4,6 +4,7 @@
 
 mod emit;
 mod origins;
+mod profile;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use std::rc::Rc;
 
 use proc_macro2::TokenStream;
 
+use emit::Target;
 use origins::Origins;
 use syntax::Declaration;
 
@@ -21,10 +23,10 @@ use syntax::Declaration;
 pub fn network(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let mut input = TokenStream::from(input).into_iter();
     let runtime = input.next().into_iter().collect();
-    expand(&runtime, input.collect()).into()
+    expand(&Target { runtime, is_optimized: profile::is_optimized() }, input.collect()).into()
 }
 
-fn expand(runtime: &TokenStream, declarations: TokenStream) -> TokenStream {
+fn expand(target: &Target, declarations: TokenStream) -> TokenStream {
     let origins = Rc::new(Origins::default());
     let one = |declaration: Result<Declaration, _>| match declaration {
         Ok(Declaration { form, definition }) => {
@@ -32,7 +34,7 @@ fn expand(runtime: &TokenStream, declarations: TokenStream) -> TokenStream {
                 .and_then(|definition| Ok((dnn_compiler::compile(&definition)?, definition)))
             {
                 Ok((model, definition)) => {
-                    emit::network(runtime, &origins, &form, &definition, &model)
+                    emit::network(target, &origins, &form, &definition, &model)
                 }
                 Err(error) => emit::refusal(&form, origins.compile_errors(&error)),
             }

@@ -2,10 +2,11 @@
 
 use dnn_layout::{DenseLayout, Tuning};
 
+use crate::kernel::PrecompiledWeight;
 use crate::simd::{Half, Vector};
 
 /// A number as a matrix stores it.
-pub trait Weight: Copy {
+pub trait Weight: Copy + PrecompiledWeight {
     fn load<V: Vector>(isa: V::Isa, weights: &[Self]) -> V;
     fn splat<V: Vector>(isa: V::Isa, weight: Self) -> V;
 }

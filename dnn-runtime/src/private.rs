@@ -84,7 +84,7 @@ macro_rules! __needs_load {
 
 /// Runs one statement of a short network.
 ///
-/// A user's unoptimized crate may depend on an optimized runtime, whose kernels insist on being
+/// An unoptimized crate may call the network of an optimized one, whose kernels insist on being
 /// inlined. Each statement then gets a stack frame of its own, or their sum would be megabytes.
 #[cfg(optimized)]
 #[doc(hidden)]

@@ -16,6 +16,7 @@ pub struct Context<'a> {
     pub rt: TokenStream,
     /// The path to the runtime.
     pub runtime: &'a TokenStream,
+    pub is_optimized: bool,
     pub origins: &'a Origins,
     pub definition: &'a Definition,
     pub model: &'a Model,

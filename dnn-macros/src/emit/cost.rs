@@ -12,7 +12,8 @@ use super::parameters::layout;
 /// `ends` is the number of inputs and outputs.
 pub fn model(cx: &Context, routine: &Routine, ends: &TokenStream) -> TokenStream {
     let (rt, work, slots) = (&cx.rt, work(cx, &routine.statements), slot_cells(cx, routine.slots));
-    quote!(#rt::CostModel::new(&[#(#work),*], #slots, #ends))
+    let model = quote!(#rt::CostModel::new(&[#(#work),*], #slots, #ends));
+    if cx.is_optimized { model } else { quote!(#rt::CostModel::unoptimized(#model)) }
 }
 
 /// The cost model of a loop's body.

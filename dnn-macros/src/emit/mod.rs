@@ -41,8 +41,15 @@ pub use refusal::refusal;
 use crate::origins::Origins;
 use crate::syntax::Form;
 
+/// The crate that the code is for.
+pub struct Target {
+    /// Its path to the runtime.
+    pub runtime: TokenStream,
+    pub is_optimized: bool,
+}
+
 pub fn network(
-    runtime: &TokenStream,
+    Target { runtime, is_optimized }: &Target,
     origins: &Origins,
     form: &Form,
     definition: &Definition,
@@ -58,6 +65,7 @@ pub fn network(
     let cx = Context {
         rt,
         runtime,
+        is_optimized: *is_optimized,
         origins,
         definition,
         model,

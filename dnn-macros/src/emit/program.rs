@@ -82,7 +82,11 @@ impl<'a, 'h> Blocks<'a, 'h> {
 
     fn statements(&mut self, statements: &[Statement], is_inlined: bool) -> TokenStream {
         let (rt, mut code) = (&self.cx.rt, TokenStream::new());
-        let run = if is_inlined { quote!(statement!) } else { quote!(outlined) };
+        let run = |cx: &Context, kernel| match (cx.is_optimized, is_inlined) {
+            (true, true) => quote!(#rt::statement!(__batch, __frame, #kernel);),
+            (true, false) => quote!(#rt::outlined(__batch, __frame, #kernel);),
+            (false, _) => quote!(#rt::unoptimized(__batch, __frame, &#kernel);),
+        };
         for joined in statements.chunk_by(Statement::leads_into) {
             if let [Statement { kernel: Kernel::Repeat { times, is_backward, body }, .. }] = joined
             {
@@ -93,7 +97,7 @@ impl<'a, 'h> Blocks<'a, 'h> {
             }
             let kernels = joined.iter().filter_map(|statement| self.kernel(statement));
             let kernel = kernels.reduce(|first, second| quote!((#first, #second)));
-            code.extend(kernel.map(|kernel| quote!(#rt::#run(__batch, __frame, #kernel);)));
+            code.extend(kernel.map(|kernel| run(self.cx, kernel)));
         }
         code
     }

@@ -49,9 +49,10 @@ pub fn program(cx: &Context, homes: &mut Homes) -> TokenStream {
         regions.push(quote!(#rt::Region::history(#channels, #steps)));
         rests.push(rest);
     }
+    let transfer = if cx.is_optimized { quote!(transfer) } else { quote!(transfer_unoptimized) };
     for Feedback { slot, rest } in feedback {
         let (width, region, slot) = (cx.len(slot.len), region(regions.len()), place(cx, slot));
-        transfers.push(quote!(#rt::Feedback::transfer::<#width>(__feedback, #region, #slot);));
+        transfers.push(quote!(#rt::Feedback::#transfer::<#width>(__feedback, #region, #slot);));
         regions.push(quote!(#rt::Region::feedback(#width)));
         rests.push(*rest);
     }

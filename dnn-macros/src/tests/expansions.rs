@@ -8,7 +8,10 @@ use syn::Lit;
 use super::data;
 
 fn expand(declaration: &str) -> TokenStream {
-    let expansion = crate::expand(&quote!(dnn_runtime), declaration.parse().unwrap());
+    let expansion = crate::expand(
+        &crate::Target { runtime: quote!(dnn_runtime), is_optimized: true },
+        declaration.parse().unwrap(),
+    );
     assert!(!expansion.to_string().contains("compile_error"), "{expansion}");
     expansion
 }

@@ -7,9 +7,11 @@ use super::batch_layout::BatchLayout;
 use super::frame::{Frame, Groups, GroupsMut, Place};
 use super::kernel_select::{self, Parts};
 use super::microkernel::{DenseOperands, Fused, Plain};
-use super::statement::Kernel;
+use super::precompiled::{self, PrecompiledWeight};
+use super::statement::{Kernel, outline};
 use crate::layer::Layer;
 use crate::math::Unary;
+use crate::simd::Level;
 
 /// `y = activation(weights · x + bias)`.
 pub struct DenseLayer<'a, L, F> {
@@ -25,9 +27,25 @@ impl<L: Layer, F: Unary> Kernel for DenseLayer<'_, L, F> {
     fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         self.sweep::<B, false>(batch, frame)
     }
+
+    #[inline(always)]
+    fn run_precompiled<B: BatchLayout>(&self, batch: B, level: Level, frame: &mut Frame) {
+        if const { L::Weight::IS_SERVED } {
+            PrecompiledWeight::run(&self.erased(false), level, frame);
+        } else {
+            outline(batch, frame, self);
+        }
+    }
 }
 
 impl<L: Layer, F: Unary> DenseLayer<'_, L, F> {
+    #[inline(always)]
+    fn erased(&self, is_backward: bool) -> precompiled::Dense<'_, L::Weight> {
+        let Self { layer, activation, x, y } = self;
+        let (layout, weights, bias) = (const { &L::LAYOUT }, layer.weights(), layer.bias());
+        precompiled::Dense { layout, weights, bias, activation, is_backward, x, y }
+    }
+
     #[cfg_attr(optimized, inline(always))]
     fn sweep<B: BatchLayout, const IS_BACKWARD: bool>(
         &self,
@@ -52,6 +70,15 @@ impl<L: Layer, F: Unary> Kernel for BackAndForth<'_, L, F> {
         match self.1.is_multiple_of(2) {
             true => self.0.sweep::<B, false>(batch, frame),
             false => self.0.sweep::<B, true>(batch, frame),
+        }
+    }
+
+    #[inline(always)]
+    fn run_precompiled<B: BatchLayout>(&self, batch: B, level: Level, frame: &mut Frame) {
+        if const { L::Weight::IS_SERVED } {
+            PrecompiledWeight::run(&self.0.erased(!self.1.is_multiple_of(2)), level, frame);
+        } else {
+            outline(batch, frame, self);
         }
     }
 }

@@ -5,13 +5,14 @@ use dnn_layout::GateLayout;
 use super::batch_layout::{BatchLayout, narrowest};
 use super::frame::{Frame, Groups, GroupsMut, Location};
 use super::lane_layout::LaneLayout;
+use super::precompiled::{self, Described, ZipInPlace};
 use super::statement::Kernel;
 use crate::bounds::{part, part_mut};
 use crate::math::{Binary, Unary};
-use crate::simd::Vector;
+use crate::simd::{Level, Vector};
 
 /// A value that is computed a vector at a time, from the operands of one group.
-pub trait Formula: Copy {
+pub trait Formula: Copy + Described {
     fn at<P: LaneLayout>(self, lanes: P, x: &[&[P::Cell]], at: usize) -> Option<P::Vector>;
 }
 
@@ -91,7 +92,7 @@ impl<F: Unary, X: Formula> Formula for Map<F, X> {
 #[derive(Clone, Copy)]
 pub struct Zip<F, A, B>(pub F, pub A, pub B);
 
-impl<F: Binary, A: Formula, B: Formula> Formula for Zip<F, A, B> {
+impl<F: Binary + ZipInPlace, A: Formula, B: Formula> Formula for Zip<F, A, B> {
     #[cfg_attr(optimized, inline(always))]
     fn at<P: LaneLayout>(self, lanes: P, x: &[&[P::Cell]], at: usize) -> Option<P::Vector> {
         Some(self.0.apply(self.1.at(lanes, x, at)?, self.2.at(lanes, x, at)?))
@@ -123,6 +124,15 @@ impl<F: Formula, X: Location, L: Location, const OPERANDS: usize, const N: usize
     #[cfg_attr(optimized, inline(always))]
     fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         narrowest!(batch: B, N, lanes => self.run_in(lanes, frame))
+    }
+
+    #[inline(always)]
+    fn run_precompiled<B: BatchLayout>(&self, _: B, level: Level, frame: &mut Frame) {
+        let (mut x, mut index) = ([None; OPERANDS], 0);
+        while index < OPERANDS {
+            (x[index], index) = (self.x[index].place(), index + 1);
+        }
+        precompiled::evaluate(level, frame, &self.formula, [N, Y], &x, self.y.place());
     }
 }
 
@@ -170,6 +180,11 @@ impl<F: Unary, L: Location, const N: usize, const Y: usize> Kernel for Activate<
         } else {
             narrowest!(batch: B, N, lanes => self.one_by_one(lanes, groups, y))
         }
+    }
+
+    #[inline(always)]
+    fn run_precompiled<B: BatchLayout>(&self, _: B, level: Level, frame: &mut Frame) {
+        precompiled::activate(level, frame, &self.function, self.y.place());
     }
 }
 

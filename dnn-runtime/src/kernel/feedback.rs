@@ -9,6 +9,7 @@ use super::batch_layout::{BatchLayout, narrowest};
 use super::copy::copy_run;
 use super::frame::{Frame, Place};
 use super::lane_layout::LaneLayout;
+use super::precompiled;
 use super::region::Region;
 use crate::bounds::{in_bounds, part_mut};
 use crate::simd::Isa;
@@ -16,6 +17,8 @@ use crate::simd::transpose::{self, Strided};
 
 pub trait Feedback {
     fn transfer<const WIDTH: usize>(&mut self, region: &Region, slot: Place);
+    /// The same in a crate that is not optimized.
+    fn transfer_unoptimized<const WIDTH: usize>(&mut self, region: &Region, slot: Place);
 }
 
 /// From the states to the slots.
@@ -29,12 +32,28 @@ impl<B: BatchLayout> Feedback for Load<'_, '_, '_, B> {
     fn transfer<const WIDTH: usize>(&mut self, region: &Region, slot: Place) {
         in_bounds(load::<B, WIDTH>(self.0, self.1, region, slot));
     }
+
+    #[inline(always)]
+    fn transfer_unoptimized<const WIDTH: usize>(&mut self, region: &Region, slot: Place) {
+        match const { precompiled::serves::<B>() } {
+            true => precompiled::load_feedback(self.1, region, WIDTH, slot),
+            false => self.transfer::<WIDTH>(region, slot),
+        }
+    }
 }
 
 impl<B: BatchLayout> Feedback for Store<'_, '_, '_, B> {
     #[cfg_attr(optimized, inline(always))]
     fn transfer<const WIDTH: usize>(&mut self, region: &Region, slot: Place) {
         in_bounds(store::<B, WIDTH>(self.0, self.1, region, slot));
+    }
+
+    #[inline(always)]
+    fn transfer_unoptimized<const WIDTH: usize>(&mut self, region: &Region, slot: Place) {
+        match const { precompiled::serves::<B>() } {
+            true => precompiled::store_feedback(self.1, region, WIDTH, slot),
+            false => self.transfer::<WIDTH>(region, slot),
+        }
     }
 }
 

@@ -125,7 +125,7 @@ const fn chained<
     with_up_to_16!(VECTORS = vectors => kernel::<Chained<P, GROUPS, VECTORS, CHAINS>, W, F, E>(inlined))
 }
 
-const fn kernel<
+pub(super) const fn kernel<
     S: Microkernel,
     W: Weight,
     F: Unary,
@@ -144,4 +144,4 @@ const fn kernel<
     }
 }
 
-fn nothing<I, Cell, W, F, E>(_: I, _: F, _: &Tiling, _: DenseOperands<Cell, W>, _: E) {}
+pub(super) fn nothing<I, Cell, W, F, E>(_: I, _: F, _: &Tiling, _: DenseOperands<Cell, W>, _: E) {}

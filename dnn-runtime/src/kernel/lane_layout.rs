@@ -79,9 +79,9 @@ pub trait LaneLayout: Copy {
     fn first_cells(self, vector: Self::Vector, count: usize, rest: Self::Vector) -> Self::Vector;
     /// The sums of neighbouring cells, those of `a` first.
     fn add_pairs(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
-    /// Joins the two halves of the cells until one is left, which fills the first `N`. Any
+    /// Joins the two halves of the cells until one is left, which fills the first `len`. Any
     /// others hold the identity.
-    fn fold_cells<const N: usize>(self, with: impl Binary, vector: Self::Vector) -> Self::Vector;
+    fn fold_cells(self, len: usize, with: impl Binary, vector: Self::Vector) -> Self::Vector;
 }
 
 /// Each lane is a feature of the same example.
@@ -151,18 +151,18 @@ impl<V: Vector> LaneLayout for ByFeature<V> {
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn fold_cells<const N: usize>(self, with: impl Binary, mut vector: V) -> V {
+    fn fold_cells(self, len: usize, with: impl Binary, mut vector: V) -> V {
         // Written out, so that each distance is a constant and each swap one instruction.
-        if const { V::LANES > 8 && N > 8 } {
+        if const { V::LANES > 8 } && len > 8 {
             vector = with.apply(vector, vector.swap_lanes(8));
         }
-        if const { V::LANES > 4 && N > 4 } {
+        if const { V::LANES > 4 } && len > 4 {
             vector = with.apply(vector, vector.swap_lanes(4));
         }
-        if const { V::LANES > 2 && N > 2 } {
+        if const { V::LANES > 2 } && len > 2 {
             vector = with.apply(vector, vector.swap_lanes(2));
         }
-        if const { V::LANES > 1 && N > 1 } {
+        if const { V::LANES > 1 } && len > 1 {
             vector = with.apply(vector, vector.swap_lanes(1));
         }
         vector
@@ -230,7 +230,7 @@ impl<V: Vector> LaneLayout for ByExample<V> {
     }
 
     #[inline(always)]
-    fn fold_cells<const N: usize>(self, _: impl Binary, vector: V) -> V {
+    fn fold_cells(self, _: usize, _: impl Binary, vector: V) -> V {
         vector
     }
 }

@@ -5,17 +5,44 @@ use dnn_layout::LINE;
 use super::batch_layout::{BatchLayout, narrowest};
 use super::frame::{Frame, Place};
 use super::lane_layout::LaneLayout;
+use super::precompiled::{EachRow, Rows};
 use super::statement::Kernel;
 use crate::math::{Add, Associative, Log, Max, Min, QuickMax, Unary, bounded_exp};
-use crate::simd::Vector;
+use crate::simd::{Level, Vector};
+
+/// The cells of one group, which may end within a vector.
+pub trait Row<P: LaneLayout> {
+    fn read(&self, lanes: P, at: usize) -> P::Vector;
+    fn write(&mut self, lanes: P, at: usize, vector: P::Vector);
+    /// The first cell, everywhere.
+    fn first(&self, lanes: P) -> P::Vector;
+}
+
+impl<P: LaneLayout, const N: usize> Row<P> for [P::Cell; N] {
+    #[cfg_attr(optimized, inline(always))]
+    fn read(&self, lanes: P, at: usize) -> P::Vector {
+        lanes.read(self, at)
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn write(&mut self, lanes: P, at: usize, vector: P::Vector) {
+        lanes.write(vector, self, at);
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn first(&self, lanes: P) -> P::Vector {
+        lanes.repeat(&self[..1])
+    }
+}
 
 pub trait RowFunction: Copy {
-    /// Reads the `N` features of one group.
-    fn run<P: LaneLayout, const N: usize, const X: usize, const Y: usize>(
+    /// Reads the `len` features of one group.
+    fn run<P: LaneLayout>(
         self,
         lanes: P,
-        x: &[P::Cell; X],
-        y: &mut [P::Cell; Y],
+        len: usize,
+        x: &(impl Row<P> + ?Sized),
+        y: &mut (impl Row<P> + ?Sized),
     );
 }
 
@@ -26,7 +53,7 @@ pub struct Rowwise<F, const N: usize, const X: usize, const Y: usize> {
     pub y: Place,
 }
 
-impl<F: RowFunction, const N: usize, const X: usize, const Y: usize> Kernel
+impl<F: RowFunction + EachRow, const N: usize, const X: usize, const Y: usize> Kernel
     for Rowwise<F, N, X, Y>
 {
     #[cfg_attr(optimized, inline(always))]
@@ -35,34 +62,43 @@ impl<F: RowFunction, const N: usize, const X: usize, const Y: usize> Kernel
         let (operands, mut y) = frame.split(self.y)?;
         let x = operands.get(self.x)?;
         for group in 0..groups {
-            let (x, y) = (x.get(group)?.first_chunk()?, y.get(group)?.first_chunk_mut()?);
-            narrowest!(batch: B, N, lanes => self.function.run::<_, N, X, Y>(lanes, x, y));
+            let (x, y) = (x.get(group)?.first_chunk::<X>()?, y.get(group)?.first_chunk_mut::<Y>()?);
+            narrowest!(batch: B, N, lanes => self.function.run(lanes, N, x, y));
         }
         Some(())
     }
+
+    #[inline(always)]
+    fn run_precompiled<B: BatchLayout>(&self, _: B, level: Level, frame: &mut Frame) {
+        self.function.each_row(
+            level,
+            frame,
+            &Rows { len: N, x: self.x, y: self.y, extents: [X, Y] },
+        );
+    }
 }
 
-/// Joins `N` features in an order that vectors of every width can follow: feature `i` joins
+/// Joins `len` features in an order that vectors of every width can follow: feature `i` joins
 /// partial result `i mod 16`, and then the upper half of those joins the lower until one is left.
-struct Fold<P: LaneLayout, F, const N: usize> {
+struct Fold<P: LaneLayout, F> {
     lanes: P,
+    len: usize,
     with: F,
     partials: [P::Vector; LINE],
 }
 
-impl<P: LaneLayout, F: Associative, const N: usize> Fold<P, F, N> {
-    const PARTIALS: usize = if N < LINE { N } else { LINE }.div_ceil(P::CELLS);
-
+impl<P: LaneLayout, F: Associative> Fold<P, F> {
     #[cfg_attr(optimized, inline(always))]
-    fn new(lanes: P, with: F) -> Self {
-        Self { lanes, with, partials: [lanes.splat(F::IDENTITY); LINE] }
+    fn new(lanes: P, len: usize, with: F) -> Self {
+        Self { lanes, len, with, partials: [lanes.splat(F::IDENTITY); LINE] }
     }
 
     #[cfg_attr(optimized, inline(always))]
     fn push(&mut self, at: usize, mut vector: P::Vector) {
+        let len = self.len;
         // `fold_cells` does not look past a power of two.
-        if at + P::CELLS > N && !(N.is_power_of_two() && N < P::CELLS) {
-            vector = self.lanes.first_cells(vector, N % P::CELLS, vector.constant(F::IDENTITY));
+        if at + P::CELLS > len && !(len.is_power_of_two() && len < P::CELLS) {
+            vector = self.lanes.first_cells(vector, len % P::CELLS, vector.constant(F::IDENTITY));
         }
         let partial = &mut self.partials[at % LINE / P::CELLS];
         *partial = if at < LINE { vector } else { self.with.apply(*partial, vector) };
@@ -71,20 +107,21 @@ impl<P: LaneLayout, F: Associative, const N: usize> Fold<P, F, N> {
     /// The result, in every cell.
     #[cfg_attr(optimized, inline(always))]
     fn finish(mut self) -> P::Vector {
+        let partials = self.len.min(LINE).div_ceil(P::CELLS);
         for half in [8, 4, 2, 1] {
-            for index in 0..half.min(Self::PARTIALS.saturating_sub(half)) {
+            for index in 0..half.min(partials.saturating_sub(half)) {
                 self.partials[index] =
                     self.with.apply(self.partials[index], self.partials[index + half]);
             }
         }
-        self.lanes.fold_cells::<N>(self.with, self.partials[0])
+        self.lanes.fold_cells(self.len, self.with, self.partials[0])
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn all<const X: usize>(lanes: P, with: F, x: &[P::Cell; X]) -> P::Vector {
-        let mut fold = Self::new(lanes, with);
-        for at in P::positions(N) {
-            fold.push(at, lanes.read(x, at));
+    fn all(lanes: P, len: usize, with: F, x: &(impl Row<P> + ?Sized)) -> P::Vector {
+        let mut fold = Self::new(lanes, len, with);
+        for at in P::positions(len) {
+            fold.push(at, x.read(lanes, at));
         }
         fold.finish()
     }
@@ -95,13 +132,14 @@ pub struct Reduce<F>(pub F);
 
 impl<F: Associative> RowFunction for Reduce<F> {
     #[cfg_attr(optimized, inline(always))]
-    fn run<P: LaneLayout, const N: usize, const X: usize, const Y: usize>(
+    fn run<P: LaneLayout>(
         self,
         lanes: P,
-        x: &[P::Cell; X],
-        y: &mut [P::Cell; Y],
+        len: usize,
+        x: &(impl Row<P> + ?Sized),
+        y: &mut (impl Row<P> + ?Sized),
     ) {
-        lanes.write(Fold::<_, _, N>::all(lanes, self.0, x), y, 0);
+        y.write(lanes, 0, Fold::all(lanes, len, self.0, x));
     }
 }
 
@@ -111,36 +149,38 @@ pub struct ArgMax;
 
 impl RowFunction for ArgMax {
     #[cfg_attr(optimized, inline(always))]
-    fn run<P: LaneLayout, const N: usize, const X: usize, const Y: usize>(
+    fn run<P: LaneLayout>(
         self,
         lanes: P,
-        x: &[P::Cell; X],
-        y: &mut [P::Cell; Y],
+        len: usize,
+        x: &(impl Row<P> + ?Sized),
+        y: &mut (impl Row<P> + ?Sized),
     ) {
-        let largest = Fold::<_, _, N>::all(lanes, Max, x);
+        let largest = Fold::all(lanes, len, Max, x);
         let offsets = lanes.read_shared::<LINE>(&core::array::from_fn(|cell| cell as f32), 0);
-        let elsewhere = Vector::select(largest.equal(largest), lanes.splat(N as f32), largest);
-        let mut first = Fold::<_, _, N>::new(lanes, Min);
-        for at in P::positions(N) {
-            let found = lanes.read(x, at).equal(largest);
+        let elsewhere = Vector::select(largest.equal(largest), lanes.splat(len as f32), largest);
+        let mut first = Fold::new(lanes, len, Min);
+        for at in P::positions(len) {
+            let found = x.read(lanes, at).equal(largest);
             first.push(at, Vector::select(found, offsets + at as f32, elsewhere));
         }
-        lanes.write(first.finish(), y, 0);
+        y.write(lanes, 0, first.finish());
     }
 }
 
 /// Writes `e^(x - largest)`, and returns the largest feature and the sum of what it wrote.
 #[cfg_attr(optimized, inline(always))]
-fn exponentials<P: LaneLayout, const N: usize, const X: usize, const Y: usize>(
+fn exponentials<P: LaneLayout>(
     lanes: P,
-    x: &[P::Cell; X],
-    y: &mut [P::Cell; Y],
+    len: usize,
+    x: &(impl Row<P> + ?Sized),
+    y: &mut (impl Row<P> + ?Sized),
 ) -> (P::Vector, P::Vector) {
-    let largest = Fold::<_, _, N>::all(lanes, QuickMax, x);
-    let mut sum = Fold::<_, _, N>::new(lanes, Add);
-    for at in P::positions(N) {
-        let exponential = bounded_exp(lanes.read(x, at) - largest);
-        lanes.write(exponential, y, at);
+    let largest = Fold::all(lanes, len, QuickMax, x);
+    let mut sum = Fold::new(lanes, len, Add);
+    for at in P::positions(len) {
+        let exponential = bounded_exp(x.read(lanes, at) - largest);
+        y.write(lanes, at, exponential);
         sum.push(at, exponential);
     }
     (largest, sum.finish())
@@ -151,16 +191,17 @@ pub struct Softmax;
 
 impl RowFunction for Softmax {
     #[cfg_attr(optimized, inline(always))]
-    fn run<P: LaneLayout, const N: usize, const X: usize, const Y: usize>(
+    fn run<P: LaneLayout>(
         self,
         lanes: P,
-        x: &[P::Cell; X],
-        y: &mut [P::Cell; Y],
+        len: usize,
+        x: &(impl Row<P> + ?Sized),
+        y: &mut (impl Row<P> + ?Sized),
     ) {
-        let (_, sum) = exponentials::<_, N, X, Y>(lanes, x, y);
+        let (_, sum) = exponentials(lanes, len, x, y);
         let scale = lanes.splat(1.0) / sum;
-        for at in P::positions(N) {
-            lanes.write(lanes.read(y, at) * scale, y, at);
+        for at in P::positions(len) {
+            y.write(lanes, at, y.read(lanes, at) * scale);
         }
     }
 }
@@ -170,16 +211,17 @@ pub struct LogSoftmax;
 
 impl RowFunction for LogSoftmax {
     #[cfg_attr(optimized, inline(always))]
-    fn run<P: LaneLayout, const N: usize, const X: usize, const Y: usize>(
+    fn run<P: LaneLayout>(
         self,
         lanes: P,
-        x: &[P::Cell; X],
-        y: &mut [P::Cell; Y],
+        len: usize,
+        x: &(impl Row<P> + ?Sized),
+        y: &mut (impl Row<P> + ?Sized),
     ) {
-        let (largest, sum) = exponentials::<_, N, X, Y>(lanes, x, y);
+        let (largest, sum) = exponentials(lanes, len, x, y);
         let log_sum = Log.apply(sum);
-        for at in P::positions(N) {
-            lanes.write(lanes.read(x, at) - largest - log_sum, y, at);
+        for at in P::positions(len) {
+            y.write(lanes, at, x.read(lanes, at) - largest - log_sum);
         }
     }
 }
@@ -190,28 +232,28 @@ pub struct Normalize<const CENTERED: bool>(pub f32);
 
 impl<const CENTERED: bool> RowFunction for Normalize<CENTERED> {
     #[cfg_attr(optimized, inline(always))]
-    fn run<P: LaneLayout, const N: usize, const X: usize, const Y: usize>(
+    fn run<P: LaneLayout>(
         self,
         lanes: P,
-        x: &[P::Cell; X],
-        y: &mut [P::Cell; Y],
+        len: usize,
+        x: &(impl Row<P> + ?Sized),
+        y: &mut (impl Row<P> + ?Sized),
     ) {
-        let (zero, share) = (lanes.splat(0.0), 1.0 / N as f32);
+        let (zero, share) = (lanes.splat(0.0), 1.0 / len as f32);
         let mut rough_mean = zero;
         if CENTERED {
             // Subtracting the first feature makes the mean of equal features exact, however large.
-            let first = lanes.repeat(&x[..1]);
-            let mut sum = Fold::<_, _, N>::new(lanes, Add);
-            for at in P::positions(N) {
-                sum.push(at, lanes.read(x, at) - first);
+            let first = x.first(lanes);
+            let mut sum = Fold::new(lanes, len, Add);
+            for at in P::positions(len) {
+                sum.push(at, x.read(lanes, at) - first);
             }
             rough_mean = first + sum.finish() * share;
         }
 
-        let (mut sum, mut squares) =
-            (Fold::<_, _, N>::new(lanes, Add), Fold::<_, _, N>::new(lanes, Add));
-        for at in P::positions(N) {
-            let deviation = lanes.read(x, at) - rough_mean;
+        let (mut sum, mut squares) = (Fold::new(lanes, len, Add), Fold::new(lanes, len, Add));
+        for at in P::positions(len) {
+            let deviation = x.read(lanes, at) - rough_mean;
             sum.push(at, deviation);
             squares.push(at, deviation * deviation);
         }
@@ -219,8 +261,8 @@ impl<const CENTERED: bool> RowFunction for Normalize<CENTERED> {
         let correction = if CENTERED { sum.finish() * share } else { zero };
         let variance = (squares.finish() * share - correction * correction).at_least(zero);
         let scale = lanes.splat(1.0) / (variance + self.0).sqrt();
-        for at in P::positions(N) {
-            lanes.write((lanes.read(x, at) - rough_mean - correction) * scale, y, at);
+        for at in P::positions(len) {
+            y.write(lanes, at, (x.read(lanes, at) - rough_mean - correction) * scale);
         }
     }
 }

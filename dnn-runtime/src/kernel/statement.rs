@@ -2,12 +2,20 @@
 
 use super::batch_layout::BatchLayout;
 use super::frame::Frame;
+use super::precompiled;
 use crate::bounds::in_bounds;
-use crate::simd::Isa;
+use crate::simd::{Isa, Level};
 
 /// An operation, with the places of its operands and of its result.
-pub trait Kernel {
+pub trait Kernel: Sized {
     fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()>;
+
+    /// The same through [code that is not generic](super::precompiled), if the kernel has any. Each
+    /// group is one example.
+    #[inline(always)]
+    fn run_precompiled<B: BatchLayout>(&self, batch: B, _: Level, frame: &mut Frame) {
+        outline(batch, frame, self);
+    }
 }
 
 /// Some of a network's statements.
@@ -24,7 +32,23 @@ pub fn inlined<B: BatchLayout>(batch: B, frame: &mut Frame, kernel: impl Kernel)
 /// Runs a kernel in a function that all statements of its type share.
 #[inline(always)]
 pub fn outlined<B: BatchLayout>(batch: B, frame: &mut Frame, kernel: impl Kernel) {
-    let kernel = &kernel;
+    outline(batch, frame, &kernel);
+}
+
+/// Runs a kernel in a crate that is not optimized.
+#[inline(always)]
+pub fn unoptimized<B: BatchLayout>(batch: B, frame: &mut Frame, kernel: &impl Kernel) {
+    if const { precompiled::serves::<B>() } {
+        if let Some(level) = batch.isa().level() {
+            kernel.run_precompiled(batch, level, frame);
+        }
+    } else {
+        outline(batch, frame, kernel);
+    }
+}
+
+#[inline(always)]
+pub(super) fn outline<B: BatchLayout>(batch: B, frame: &mut Frame, kernel: &impl Kernel) {
     batch.isa().call(
         #[inline(always)]
         move || in_bounds(kernel.run(batch, &mut frame.of_layout::<B>())),
@@ -37,6 +61,12 @@ impl<First: Kernel, Second: Kernel> Kernel for (First, Second) {
     fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
         self.0.run(batch, frame)?;
         self.1.run(batch, frame)
+    }
+
+    #[inline(always)]
+    fn run_precompiled<B: BatchLayout>(&self, batch: B, level: Level, frame: &mut Frame) {
+        self.0.run_precompiled(batch, level, frame);
+        self.1.run_precompiled(batch, level, frame);
     }
 }
 

@@ -32,9 +32,10 @@ pub use sigmoid::*;
 pub use sin_cos::*;
 pub use tanh::*;
 
+use crate::kernel::MapInPlace;
 use crate::simd::Vector;
 
-pub trait Unary: Copy {
+pub trait Unary: Copy + MapInPlace {
     fn apply<V: Vector>(self, x: V) -> V;
 
     /// The same for several vectors. A long function takes them through it stage by stage, since a

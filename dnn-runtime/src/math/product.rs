@@ -1,12 +1,12 @@
 //! The digits that a rounded product loses.
 
-use crate::simd::Vector;
+use crate::simd::{Isa, Vector};
 
 /// `a · b - near`, where `near` agrees with the product in nearly all of its digits. It is exact
 /// if `near` is the rounded product. The factors must be below 1e34.
 #[cfg_attr(optimized, inline(always))]
 pub(super) fn product_error<V: Vector>(a: V, b: V, near: V) -> V {
-    if a.fuses() {
+    if V::Isa::FUSES {
         return a.mul_add(b, -near);
     }
     // Dekker's method: the products of halves are exact.

@@ -6,7 +6,7 @@
 use core::f32::consts::FRAC_1_PI;
 
 use super::Unary;
-use crate::simd::Vector;
+use crate::simd::{Isa, Vector};
 
 /// Adding this rounds to a whole number, and leaves its parity in the lowest bit.
 const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
@@ -54,7 +54,7 @@ fn remainder<V: Vector>(x: V, n: V) -> V {
         x
     }
 
-    if x.fuses() {
+    if V::Isa::FUSES {
         subtract(x, n, [3.1415925, 1.5099579e-7, 1.0780605e-14])
     } else {
         subtract(x, n, [3.140625, 0.0009675026, 1.5099067e-7, 5.126688e-12])
@@ -65,7 +65,7 @@ fn remainder<V: Vector>(x: V, n: V) -> V {
 #[cfg_attr(optimized, inline(always))]
 fn replace_far_lanes<V: Vector>(x: V, quarter_turns: u32, r: V) -> V {
     // Fused, `x / π` gets too coarse. Otherwise `2n` outgrows the 12 bits that exact products allow.
-    let far = x.constant(if x.fuses() { 1_048_576.0 } else { 6400.0 }).less(x.abs());
+    let far = x.constant(if V::Isa::FUSES { 1_048_576.0 } else { 6400.0 }).less(x.abs());
     if !V::any(far) {
         return r;
     }

@@ -28,6 +28,13 @@ impl<I: Isa> Dispatch for I {
 #[derive(Clone, Copy)]
 pub struct Best;
 
+impl Dispatch for Best {
+    #[inline(always)]
+    fn dispatch<T: Task>(self, task: T) -> T::Output {
+        level().dispatch(task)
+    }
+}
+
 #[inline(always)]
 fn level() -> Level {
     Level::try_detect().unwrap_or(Level::baseline())
@@ -35,14 +42,20 @@ fn level() -> Level {
 
 /// Declares a target's instruction sets, best first.
 macro_rules! instruction_sets {
-    ($($token:ident, $name:literal, $registers:literal, $batches:literal, $lanes:literal, $x8:ident, $x16:ident, $detect:expr;)*) => {
+    ($($token:ident, $name:literal, $registers:literal, $batches:literal, $fuses:literal, $lanes:literal, $x8:ident, $x16:ident, $detect:expr;)*) => {
         $(impl Isa for fearless_simd::$token {
             const NAME: &str = $name;
             const REGISTERS: usize = $registers;
             const BATCHES: bool = $batches;
+            const FUSES: bool = $fuses;
             type X4 = fearless_simd::f32x4<Self>;
             type X8 = fearless_simd::$x8<Self>;
             type X16 = fearless_simd::$x16<Self>;
+
+            #[inline(always)]
+            fn level(self) -> Option<Level> {
+                Some(fearless_simd::Simd::level(self))
+            }
 
             #[inline(never)]
             fn call<R>(self, body: impl FnOnce() -> R) -> R {
@@ -56,11 +69,10 @@ macro_rules! instruction_sets {
         /// The most lanes in a vector of any of them.
         pub const MOST_LANES: usize = [$($lanes,)* 1][0];
 
-        impl Dispatch for Best {
+        impl Dispatch for Level {
             #[inline(always)]
             fn dispatch<T: Task>(self, task: T) -> T::Output {
-                let _level = level();
-                $(if let Some(isa) = $detect(_level) {
+                $(if let Some(isa) = $detect(self) {
                     return task.run(isa);
                 })*
                 // Where SIMD is certain, scalar kernels would only cost compile time.
@@ -85,19 +97,19 @@ macro_rules! instruction_sets {
 // few to justify batch kernels, which would add a third to every x86 user's compile time.
 #[cfg(x86_simd)]
 instruction_sets! {
-    Avx512, "AVX-512", 32, true, 16, f32x8, f32x16, avx512;
-    Avx2, "AVX2", 16, true, 8, f32x8, f32x8, Level::as_avx2;
-    Sse2, "SSE2", 16, false, 4, f32x4, f32x4, Level::as_sse2;
+    Avx512, "AVX-512", 32, true, true, 16, f32x8, f32x16, avx512;
+    Avx2, "AVX2", 16, true, true, 8, f32x8, f32x8, Level::as_avx2;
+    Sse2, "SSE2", 16, false, false, 4, f32x4, f32x4, Level::as_sse2;
 }
 
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 instruction_sets! {
-    Neon, "NEON", 32, true, 4, f32x4, f32x4, Level::as_neon;
+    Neon, "NEON", 32, true, true, 4, f32x4, f32x4, Level::as_neon;
 }
 
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 instruction_sets! {
-    WasmSimd128, "wasm SIMD", 16, true, 4, f32x4, f32x4, Level::as_wasm_simd128;
+    WasmSimd128, "wasm SIMD", 16, true, false, 4, f32x4, f32x4, Level::as_wasm_simd128;
 }
 
 #[cfg(not(any(

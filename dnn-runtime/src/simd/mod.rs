@@ -9,6 +9,7 @@ mod wide;
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
 use bytemuck::Pod;
+pub use fearless_simd::Level;
 
 pub use dispatch::{BATCHES, Best, Dispatch, MOST_LANES, Task, instruction_set, on_every_isa};
 pub use half::Half;
@@ -20,6 +21,8 @@ pub trait Isa: Copy {
     const REGISTERS: usize;
     /// Whether batches get kernels of their own, or run one example after another.
     const BATCHES: bool;
+    /// Whether `mul_add` is certain to round once.
+    const FUSES: bool;
 
     /// The widest vector of at most 4 lanes.
     type X4: Vector<Isa = Self>;
@@ -27,6 +30,9 @@ pub trait Isa: Copy {
     type X8: Vector<Isa = Self>;
     /// The widest vector of at most 16 lanes.
     type X16: Vector<Isa = Self>;
+
+    /// The same proof, for a function that is not generic. Plain arithmetic has none.
+    fn level(self) -> Option<Level>;
 
     /// Calls `body` as a function of its own, in which inlined code may use this instruction set.
     fn call<R>(self, body: impl FnOnce() -> R) -> R;
@@ -68,8 +74,6 @@ pub trait Vector:
 
     /// `self * factor + term`, rounded once where the processor can.
     fn mul_add(self, factor: Self, term: Self) -> Self;
-    /// Whether `mul_add` is certain to round once. It is a constant to the optimizer.
-    fn fuses(self) -> bool;
     fn abs(self) -> Self;
     fn copysign(self, sign: Self) -> Self;
     /// Flips the sign where the lowest bit of `bits` is set.

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::{Half, Isa, Vector, half};
+use super::{Half, Isa, Level, Vector, half};
 
 /// Plain floating-point arithmetic, which every processor has or emulates.
 #[derive(Clone, Copy)]
@@ -12,9 +12,15 @@ impl Isa for Scalar {
     const NAME: &str = "scalar";
     const REGISTERS: usize = 32;
     const BATCHES: bool = false;
+    const FUSES: bool = false;
     type X4 = f32;
     type X8 = f32;
     type X16 = f32;
+
+    #[inline(always)]
+    fn level(self) -> Option<Level> {
+        None
+    }
 
     #[inline(never)]
     fn call<R>(self, body: impl FnOnce() -> R) -> R {
@@ -95,11 +101,6 @@ impl Vector for f32 {
     #[inline]
     fn mul_add(self, factor: f32, term: f32) -> f32 {
         rounded(self * factor + term)
-    }
-
-    #[inline]
-    fn fuses(self) -> bool {
-        false
     }
 
     #[inline]

@@ -88,14 +88,6 @@ macro_rules! vector {
             }
 
             #[cfg_attr(optimized, inline(always))]
-            fn fuses(self) -> bool {
-                #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-                return self.simd.level().as_avx2().is_some();
-                #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
-                return cfg!(target_arch = "aarch64");
-            }
-
-            #[cfg_attr(optimized, inline(always))]
             fn abs(self) -> Self {
                 SimdBase::abs(self)
             }

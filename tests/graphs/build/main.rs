@@ -38,6 +38,7 @@ const TIME_STEPS: usize = 150;
 const RANGES: [f32; 3] = [1.0, 1.0, 1.125];
 
 fn main() {
+    println!("cargo::rustc-env=DNN_SPECIALIZE=1");
     println!("cargo::rerun-if-changed=build");
     let folder = env::var("OUT_DIR").unwrap();
     let (first, count) = (setting("DNN_SEED", 0), setting("DNN_GRAPHS", GRAPHS));

@@ -24,7 +24,7 @@ fn bounds_keep_nan_and_multiply_add_fuses_where_promised() {
             let fused = FUSED.contains(&name);
             let lost = if fused { f32::EPSILON * f32::EPSILON } else { 0.0 };
             assert_eq!(x.mul_add(x, -(x * x)).lanes(), splat(lost).lanes(), "{name}");
-            assert_eq!(x.fuses(), fused, "{name}");
+            assert_eq!(V::Isa::FUSES, fused, "{name}");
         }
     }
 
