@@ -3,6 +3,8 @@
 
 #[path = "numerics/tests/derivatives.rs"]
 mod derivatives;
+#[path = "numerics/tests/images.rs"]
+mod images;
 #[path = "numerics/tests/kernels.rs"]
 mod kernels;
 #[path = "numerics/tests/streams.rs"]

@@ -2,16 +2,30 @@
 
 use dnn_layout::{DenseLayout, Tuning};
 
-use crate::kernel::PrecompiledWeight;
 use crate::simd::{Half, Vector};
 
 /// A number as a matrix stores it.
-pub trait Weight: Copy + PrecompiledWeight {
+pub trait Weight: Copy {
+    const IS_FLOAT: bool = false;
+
+    /// The same weights if they are `f32`, and else none.
+    #[inline(always)]
+    fn as_floats(_: &[Self]) -> &[f32] {
+        &[]
+    }
+
     fn load<V: Vector>(isa: V::Isa, weights: &[Self]) -> V;
     fn splat<V: Vector>(isa: V::Isa, weight: Self) -> V;
 }
 
 impl Weight for f32 {
+    const IS_FLOAT: bool = true;
+
+    #[inline(always)]
+    fn as_floats(weights: &[f32]) -> &[f32] {
+        weights
+    }
+
     #[cfg_attr(optimized, inline(always))]
     fn load<V: Vector>(isa: V::Isa, weights: &[f32]) -> V {
         V::load(isa, weights)

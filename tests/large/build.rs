@@ -9,6 +9,8 @@ const NETWORKS: [(&str, &[usize]); 3] = [
 ];
 
 fn main() {
+    // For the tests of `dnn-numerics`, which tests/debug.rs runs again.
+    println!("cargo::rustc-env=FIXTURES=tests/fixtures");
     println!("cargo::rerun-if-changed=tests/large/build.rs");
     let folder = env::var("OUT_DIR").unwrap();
     for (name, widths) in NETWORKS {

@@ -25,6 +25,7 @@ const ACTIVATIONS: [&str; 14] = [
 ];
 
 fn main() {
+    println!("cargo::rustc-env=FIXTURES=../fixtures");
     println!("cargo::rustc-env=DNN_SPECIALIZE=1");
     println!("cargo::rerun-if-env-changed=DNN_SEED");
     let seed = env::var("DNN_SEED").map_or(1, |seed| seed.parse().expect("DNN_SEED is a number"));

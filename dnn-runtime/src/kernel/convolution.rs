@@ -9,12 +9,13 @@ use super::frame::{Frame, Groups, Location, Past};
 use super::history::{Tap, Taps};
 use super::lane_layout::LaneLayout;
 use super::microkernel::Fused;
-use super::statement::Kernel;
+use super::precompiled;
+use super::statement::{Kernel, outline};
 use super::tile::Tile;
 use crate::bounds::part;
 use crate::layer::{Layer, Weight};
 use crate::math::Unary;
-use crate::simd::Isa;
+use crate::simd::{Isa, Level};
 
 /// What a tile must leave free for its loop over channels to be unrolled.
 const SPARE_REGISTERS: usize = 8;
@@ -56,6 +57,24 @@ impl<
             types: PhantomData,
         };
         multiply(batch, self.layer, self.activation, groups, x, y, fused)
+    }
+
+    #[inline(always)]
+    fn run_precompiled<B: BatchLayout>(&self, batch: B, level: Level, frame: &mut Frame) {
+        if const { L::Weight::IS_FLOAT && L::LAYOUT.inputs <= precompiled::PATCHES } {
+            let Taps { region, dilation, delay } = self.taps;
+            let history =
+                &precompiled::History { region, count: COUNT, channels: CHANNELS, dilation, delay };
+            let places = [self.x.place(), self.addend.place(), self.y.place()];
+            precompiled::Dense::of(self.layer, false).convolve(
+                level,
+                frame,
+                (history, &self.activation),
+                places,
+            );
+        } else {
+            outline(batch, frame, self);
+        }
     }
 }
 

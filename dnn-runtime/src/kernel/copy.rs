@@ -5,18 +5,15 @@ use bytemuck::{must_cast_slice, must_cast_slice_mut};
 use super::batch_layout::BatchLayout;
 use super::frame::{Frame, Place};
 use super::lane_layout::LaneLayout;
-use super::precompiled;
-use super::statement::{Kernel, outline};
+use super::precompiled::{self, Walked};
+use super::statement::Kernel;
 use super::tiling::min;
 use crate::bounds::{part, part_mut};
 use crate::simd::transpose::{self, Strided};
 use crate::simd::{Isa, Level, Vector};
 
 /// A way to fill the start of `y` with cells around position `from` of `x`.
-pub trait Pattern: Copy {
-    /// Its length, if it is one run of neighbours.
-    const RUN: Option<usize> = None;
-
+pub trait Pattern: Copy + Walked {
     fn copy<B: BatchLayout>(
         self,
         batch: B,
@@ -47,12 +44,8 @@ impl<P: Pattern> Kernel for Rearrange<P> {
     }
 
     #[inline(always)]
-    fn run_precompiled<B: BatchLayout>(&self, batch: B, _: Level, frame: &mut Frame) {
-        if const { P::RUN.is_none() } {
-            outline(batch, frame, self);
-        } else if let Some(len) = P::RUN {
-            precompiled::copy(frame, self.from, len, [&self.x, &self.y]);
-        }
+    fn run_precompiled<B: BatchLayout>(&self, _: B, _: Level, frame: &mut Frame) {
+        precompiled::copy(frame, &self.pattern, self.from, [&self.x, &self.y]);
     }
 }
 
@@ -75,8 +68,6 @@ pub fn copy_run<Cell: Copy, const N: usize>(x: &[Cell], y: &mut [Cell]) -> Optio
 pub struct Run<const N: usize>;
 
 impl<const N: usize> Pattern for Run<N> {
-    const RUN: Option<usize> = Some(N);
-
     #[cfg_attr(optimized, inline(always))]
     fn copy<B: BatchLayout>(
         self,

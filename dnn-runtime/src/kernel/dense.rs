@@ -7,9 +7,9 @@ use super::batch_layout::BatchLayout;
 use super::frame::{Frame, Groups, GroupsMut, Place};
 use super::kernel_select::{self, Parts};
 use super::microkernel::{DenseOperands, Fused, Plain};
-use super::precompiled::{self, PrecompiledWeight};
+use super::precompiled;
 use super::statement::{Kernel, outline};
-use crate::layer::Layer;
+use crate::layer::{Layer, Weight};
 use crate::math::Unary;
 use crate::simd::Level;
 
@@ -30,8 +30,13 @@ impl<L: Layer, F: Unary> Kernel for DenseLayer<'_, L, F> {
 
     #[inline(always)]
     fn run_precompiled<B: BatchLayout>(&self, batch: B, level: Level, frame: &mut Frame) {
-        if const { L::Weight::IS_SERVED } {
-            PrecompiledWeight::run(&self.erased(false), level, frame);
+        if const { L::Weight::IS_FLOAT } {
+            precompiled::Dense::of(self.layer, false).run(
+                level,
+                frame,
+                &self.activation,
+                [&self.x, &self.y],
+            );
         } else {
             outline(batch, frame, self);
         }
@@ -39,13 +44,6 @@ impl<L: Layer, F: Unary> Kernel for DenseLayer<'_, L, F> {
 }
 
 impl<L: Layer, F: Unary> DenseLayer<'_, L, F> {
-    #[inline(always)]
-    fn erased(&self, is_backward: bool) -> precompiled::Dense<'_, L::Weight> {
-        let Self { layer, activation, x, y } = self;
-        let (layout, weights, bias) = (const { &L::LAYOUT }, layer.weights(), layer.bias());
-        precompiled::Dense { layout, weights, bias, activation, is_backward, x, y }
-    }
-
     #[cfg_attr(optimized, inline(always))]
     fn sweep<B: BatchLayout, const IS_BACKWARD: bool>(
         &self,
@@ -75,8 +73,14 @@ impl<L: Layer, F: Unary> Kernel for BackAndForth<'_, L, F> {
 
     #[inline(always)]
     fn run_precompiled<B: BatchLayout>(&self, batch: B, level: Level, frame: &mut Frame) {
-        if const { L::Weight::IS_SERVED } {
-            PrecompiledWeight::run(&self.0.erased(!self.1.is_multiple_of(2)), level, frame);
+        if const { L::Weight::IS_FLOAT } {
+            let DenseLayer { layer, activation, x, y } = &self.0;
+            precompiled::Dense::of(*layer, !self.1.is_multiple_of(2)).run(
+                level,
+                frame,
+                activation,
+                [x, y],
+            );
         } else {
             outline(batch, frame, self);
         }

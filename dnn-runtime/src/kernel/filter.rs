@@ -5,6 +5,7 @@ use core::hint::black_box;
 use dnn_layout::{DenseLayout, Tuning};
 
 use super::lane_layout::LaneLayout;
+use super::precompiled::{self, Dense, ZipInPlace};
 use super::tile::{Tile, for_each_group};
 use crate::bounds::part;
 use crate::layer::{Layer, Weight};
@@ -36,6 +37,9 @@ pub trait Filter {
     /// The weights and the biases.
     fn parameters(&self) -> (&[Self::Weight], &[f32]);
 
+    /// Itself, if the precompiled stencil can run it, and the length of its runs.
+    fn precompiled(&self) -> Option<(precompiled::Filter<'_>, usize)>;
+
     /// Takes in a run. The tile's positions are `STEP` cells apart.
     fn accumulate<
         P: LaneLayout,
@@ -61,6 +65,11 @@ impl<L: Layer, const LEN: usize> Filter for Full<'_, L, LEN> {
     #[inline(always)]
     fn parameters(&self) -> (&[L::Weight], &[f32]) {
         (self.0.weights(), self.0.bias())
+    }
+
+    #[inline(always)]
+    fn precompiled(&self) -> Option<(precompiled::Filter<'_>, usize)> {
+        L::Weight::IS_FLOAT.then_some((precompiled::Filter::Full(Dense::of(self.0, false)), LEN))
     }
 
     #[cfg_attr(optimized, inline(always))]
@@ -106,6 +115,12 @@ impl<L: Layer, const CHANNELS: usize> Filter for Depthwise<'_, L, CHANNELS> {
         (self.0.weights(), self.0.bias())
     }
 
+    #[inline(always)]
+    fn precompiled(&self) -> Option<(precompiled::Filter<'_>, usize)> {
+        L::Weight::IS_FLOAT
+            .then_some((precompiled::Filter::Depthwise(Dense::of(self.0, false)), CHANNELS))
+    }
+
     #[cfg_attr(optimized, inline(always))]
     fn accumulate<
         P: LaneLayout,
@@ -132,7 +147,7 @@ impl<L: Layer, const CHANNELS: usize> Filter for Depthwise<'_, L, CHANNELS> {
 /// Joins the taps of each of the `CHANNELS`.
 pub struct Pool<F, const CHANNELS: usize>(pub F);
 
-impl<F: Associative, const CHANNELS: usize> Filter for Pool<F, CHANNELS> {
+impl<F: Associative + ZipInPlace, const CHANNELS: usize> Filter for Pool<F, CHANNELS> {
     type Weight = f32;
     const LAYOUT: DenseLayout = DenseLayout::new(0, CHANNELS, Tuning::Blocks);
     const IS_BY_CHANNEL: bool = true;
@@ -141,6 +156,11 @@ impl<F: Associative, const CHANNELS: usize> Filter for Pool<F, CHANNELS> {
     #[inline(always)]
     fn parameters(&self) -> (&[f32], &[f32]) {
         (&[], &[])
+    }
+
+    #[inline(always)]
+    fn precompiled(&self) -> Option<(precompiled::Filter<'_>, usize)> {
+        Some((precompiled::Filter::Pool(&self.0, F::IDENTITY), CHANNELS))
     }
 
     #[cfg_attr(optimized, inline(always))]

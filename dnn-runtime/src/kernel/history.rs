@@ -5,10 +5,11 @@ use bytemuck::{must_cast_slice_mut, try_cast_slice};
 use super::batch_layout::BatchLayout;
 use super::frame::{Frame, Location, Past, Place};
 use super::lane_layout::LaneLayout;
+use super::precompiled;
 use super::region::Region;
 use super::statement::Kernel;
 use crate::bounds::part;
-use crate::simd::Vector;
+use crate::simd::{Level, Vector};
 
 /// Appends `x` to its history.
 pub struct Remember<X, const CHANNELS: usize> {
@@ -39,6 +40,11 @@ impl<X: Location, const CHANNELS: usize> Kernel for Remember<X, CHANNELS> {
             )?;
         }
         Some(())
+    }
+
+    #[inline(always)]
+    fn run_precompiled<B: BatchLayout>(&self, _: B, _: Level, frame: &mut Frame) {
+        precompiled::remember(frame, self.region, self.x.place());
     }
 }
 

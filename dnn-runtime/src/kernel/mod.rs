@@ -45,7 +45,7 @@ pub use frame::{Frame, Input, Place, Slot};
 pub use history::{Recall, Remember, Taps};
 pub use lookup::{Lookup, Table};
 pub use matmul::{MatMul, Strides};
-pub(crate) use precompiled::{MapInPlace, PrecompiledWeight};
+pub(crate) use precompiled::MapInPlace;
 pub use reduce::ReduceColumns;
 pub use region::Region;
 pub use rowwise::{ArgMax, LogSoftmax, Normalize, Reduce, Rowwise, Softmax};

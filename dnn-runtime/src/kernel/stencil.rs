@@ -6,19 +6,20 @@
 use core::marker::PhantomData;
 use core::ops::Range;
 
-use bytemuck::must_cast_slice_mut;
+use bytemuck::{Pod, must_cast_slice_mut};
 
 use super::batch_layout::BatchLayout;
 use super::filter::{Filter, Run};
 use super::frame::{Frame, Groups, Location, Place};
 use super::kernel_select::{with_constant, with_up_to_16};
 use super::lane_layout::LaneLayout;
-use super::statement::Kernel;
+use super::precompiled;
+use super::statement::{Kernel, outline};
 use super::tile::{Tile, for_each_group};
 use super::tiling::{Budget, Origin};
 use crate::bounds::{in_bounds, part, part_mut};
 use crate::math::Unary;
-use crate::simd::Isa;
+use crate::simd::{Isa, Level};
 
 /// `y = after(before(filter(x)) + addend)`.
 ///
@@ -91,6 +92,26 @@ impl<
             }
         }
         Some(())
+    }
+
+    #[inline(always)]
+    fn run_precompiled<B: BatchLayout>(&self, batch: B, level: Level, frame: &mut Frame) {
+        let (Self { sweep, before, after, .. }, [positions, step, outputs]) =
+            (self, [POSITIONS, STEP, OUTPUTS]);
+        let with = |(filter, run)| precompiled::Stencil {
+            filter,
+            sweep,
+            run,
+            positions,
+            step,
+            outputs,
+            before,
+            after,
+        };
+        match self.filter.precompiled().map(with).filter(|stencil| stencil.at_once() > 0) {
+            Some(stencil) => stencil.run(level, frame, [&self.x, &self.y], self.addend.place()),
+            None => outline(batch, frame, self),
+        }
     }
 }
 
@@ -270,7 +291,7 @@ impl<F: Filter, Before: Unary, After: Unary, X: Location, const STEP: usize, con
 impl Sweep {
     /// The taps that see no padding from a line of the result, and where the first one's line starts.
     #[inline(always)]
-    fn taps_of(&self, image: usize, line: usize) -> (Range<usize>, usize) {
+    pub(super) fn taps_of(&self, image: usize, line: usize) -> (Range<usize>, usize) {
         let seen =
             |tap: usize| (line * self.stride + tap * self.dilation).wrapping_sub(self.padding);
         let mut taps = 0..self.taps;
@@ -297,8 +318,21 @@ pub struct Margins {
 impl Kernel for Margins {
     #[cfg_attr(optimized, inline(always))]
     fn run<B: BatchLayout>(&self, _: B, frame: &mut Frame) -> Option<()> {
-        let (groups, [before, len, after]) = (frame.groups, self.lens.map(|len| len * B::EXAMPLES));
-        let (_, mut y) = frame.split::<B::Cell>(self.y)?;
+        self.fill::<B::Cell>(frame)
+    }
+
+    #[inline(always)]
+    fn run_precompiled<B: BatchLayout>(&self, _: B, _: Level, frame: &mut Frame) {
+        precompiled::fill_margins(frame, self);
+    }
+}
+
+impl Margins {
+    #[cfg_attr(optimized, inline(always))]
+    pub(super) fn fill<Cell: Pod>(&self, frame: &mut Frame) -> Option<()> {
+        let examples = size_of::<Cell>() / size_of::<f32>();
+        let (groups, [before, len, after]) = (frame.groups, self.lens.map(|len| len * examples));
+        let (_, mut y) = frame.split::<Cell>(self.y)?;
         for group in 0..groups {
             let y: &mut [f32] = must_cast_slice_mut(y.get(group)?);
             for line in 0..self.lines {

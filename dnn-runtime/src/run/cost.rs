@@ -164,8 +164,6 @@ pub struct CostModel {
     is_in_place: bool,
     /// Whether it is a step of a stream, which by itself spends most of its time waiting.
     waits_alone: bool,
-    /// Whether its crate is not optimized, so that only kernels for rows are quick.
-    is_unoptimized: bool,
     time: Time,
 }
 
@@ -181,7 +179,6 @@ impl CostModel {
             allows_lanes: true,
             is_in_place: false,
             waits_alone: false,
-            is_unoptimized: false,
             time,
         };
         model.add(1, work);
@@ -192,8 +189,13 @@ impl CostModel {
         Self { is_in_place: true, ..self }
     }
 
+    /// The precompiled kernels take rows, and each call of one has a price.
     pub const fn unoptimized(self) -> Self {
-        Self { is_unoptimized: cfg!(precompiled), ..self }
+        Self {
+            allows_lanes: self.allows_lanes && !cfg!(precompiled),
+            waits_alone: self.waits_alone || cfg!(precompiled),
+            ..self
+        }
     }
 
     const fn add(&mut self, times: usize, mut work: &[Work]) {
@@ -276,8 +278,7 @@ impl CostModel {
     /// Rows win a tie, since they also serve short batches.
     const fn lanes_beat_rows(&self, lanes_used: usize, rows: usize) -> bool {
         let (in_lanes, in_rows) = (self.time_in_lanes(), self.time.in_rows);
-        !self.is_unoptimized
-            && self.weights <= 2 * L1_WEIGHTS
+        self.weights <= 2 * L1_WEIGHTS
             && 20 * in_lanes as u128 * (lanes_used as u128) < 19 * in_rows as u128 * rows as u128
     }
 
@@ -293,7 +294,7 @@ impl CostModel {
             Form::Rows => (0, self.lanes_beat_rows(1, 1)),
             Form::Columns => {
                 let in_rows = self.time.in_rows + COLUMNS_TO_ROWS as u64 * self.ends as u64;
-                (self.ends, !self.is_unoptimized && self.time.in_lanes < in_rows)
+                (self.ends, self.time.in_lanes < in_rows)
             }
         };
         if lanes_win && self.fits_lanes(SHORT_TILE * lanes) {
@@ -329,7 +330,7 @@ impl CostModel {
         let max_rows = if row <= BATCH_STACK / MANY_ROWS { MANY_ROWS } else { TALL_TILE };
         if row > BATCH_STACK / TALL_TILE {
             BatchStrategy::Singly
-        } else if self.weights > L1_WEIGHTS || self.waits_alone || self.is_unoptimized {
+        } else if self.weights > L1_WEIGHTS || self.waits_alone {
             BatchStrategy::InRows { max_rows, step: SHORT_TILE, min_rows: SHORT_TILE }
         } else {
             BatchStrategy::InRows { max_rows, step: TALL_TILE, min_rows: 2 * TALL_TILE }

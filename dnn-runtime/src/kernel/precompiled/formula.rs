@@ -27,19 +27,8 @@ pub enum Term<'a> {
     Select(&'a dyn Described, &'a dyn Described, &'a dyn Described),
 }
 
-macro_rules! describe {
-    ($([$($generics:tt)*] $formula:ty: $parts:pat => $term:expr;)*) => {$(
-        impl<$($generics)*> Described for $formula {
-            #[inline]
-            fn term(&self) -> Term<'_> {
-                let $parts = self;
-                $term
-            }
-        }
-    )*};
-}
-
-describe! {
+super::describe! {
+    Described::term -> Term:
     [const INDEX: usize, const LEN: usize] Operand<INDEX, LEN>: _ => Term::Operand(INDEX);
     [const INDEX: usize] Splat<INDEX>: _ => Term::Splat(INDEX);
     [const INDEX: usize, const GATE: usize, const GATES: usize, const CELLS: usize] Gate<INDEX, GATE, GATES, CELLS>:

@@ -15,7 +15,7 @@ pub trait MapInPlace {
 }
 
 pub trait ZipInPlace {
-    /// Leaves the results in `a`.
+    /// Leaves the results in `a`. Zeros make up for what `b` lacks.
     fn zip_in_place(&self, level: Level, a: &mut [f32], b: &[f32]);
 }
 
@@ -122,7 +122,7 @@ impl<V: Vector> Row<ByFeature<V>> for [f32] {
         if at + V::LANES <= self.len() {
             return lanes.load(&self[at..at + V::LANES]);
         }
-        let (mut whole, rest) = ([0.0; LINE], &self[at..]);
+        let (mut whole, rest) = ([0.0; LINE], self.get(at..).unwrap_or_default());
         whole[..rest.len()].copy_from_slice(rest);
         lanes.load(&whole[..V::LANES])
     }

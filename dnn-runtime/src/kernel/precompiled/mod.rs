@@ -14,14 +14,19 @@ mod moves;
 #[cfg_attr(all(precompiled, not(optimized)), path = "bare.rs")]
 #[cfg_attr(any(not(precompiled), optimized), path = "tiles.rs")]
 mod products;
+mod stencil;
 
-pub use dense::{Dense, PrecompiledWeight};
+pub use dense::{Dense, History};
 pub use formula::{Described, evaluate};
 pub use functions::{EachRow, MapInPlace, Rows, ZipInPlace, activate};
-pub use moves::{copy, load_feedback, store_feedback};
+pub use moves::{Walked, copy, fill_margins, load_feedback, remember, store_feedback};
+pub use stencil::{Filter, Stencil};
 
 use super::batch_layout::BatchLayout;
 use crate::simd::Isa;
+
+/// The cells of a buffer into which the inputs of a convolution are gathered.
+pub const PATCHES: usize = 1 << 12;
 
 /// Whether they run the frames of a layout. Older processors are too few to compile them for.
 pub const fn serves<B: BatchLayout>() -> bool {
@@ -50,3 +55,17 @@ macro_rules! vectorized {
     }};
 }
 use vectorized;
+
+/// Implements a trait through which compiled code can take a nested type apart.
+macro_rules! describe {
+    ($trait:ident::$method:ident -> $part:ident: $([$($generics:tt)*] $whole:ty: $fields:pat => $value:expr;)*) => {$(
+        impl<$($generics)*> $trait for $whole {
+            #[inline]
+            fn $method(&self) -> $part<'_> {
+                let $fields = self;
+                $value
+            }
+        }
+    )*};
+}
+use describe;
