@@ -18,6 +18,7 @@ macro_rules! allocations {
         let counted = allocation_counter::measure(|| {
             black_box(argmax(&$net.forward(&x[0])));
             black_box($net.trace(&x[0]));
+            black_box(($net.vjp(&x[0], &y[0]), $net.jacobian(&x[0])));
             $net.forward_batch(&x, &mut y);
             $net.forward_columns([&column; 64], columns.each_mut().map(|column| &mut column[..]));
         });

@@ -27,8 +27,8 @@ const DEFAULT: &str = "\
 3 => tanh 2\tembedded jacobian
 3 => tanh 2\tembedded allowance
 3 => tanh 2\tembedded naive
-3 => tanh 2\tvalues breed
-3 => tanh 2\tvalues lists
+3 => tanh 2\tvalues breed normal
+3 => tanh 2\tvalues lists uniform
 3 => tanh 2\tloaded-onnx load
 1 => gru 2 => linear 1\tloaded-embedded load
 gram rows=2 columns=3\tonnx batch
@@ -147,8 +147,10 @@ fn job(call: &str, network: &Network) -> Result<String> {
         "vjp" => "task.each_row(move |x| std::hint::black_box(&net.vjp(x, std::hint::black_box(&[0.5; _]))).0)".into(),
         "jacobian" => "task.each_row(move |x| std::hint::black_box(&net.jacobian(x)).0)".into(),
         "allowance" => "calls::allowance(task, net)".into(),
-        "breed" => "weights::breed(task, net)".into(),
-        "lists" => "weights::breed_lists(task, net)?".into(),
+        "breed normal" => "weights::breed::<true, _, _, _>(task, net)".into(),
+        "breed uniform" => "weights::breed::<false, _, _, _>(task, net)".into(),
+        "lists normal" => "weights::breed_lists::<true, _, _, _>(task, net)?".into(),
+        "lists uniform" => "weights::breed_lists::<false, _, _, _>(task, net)?".into(),
         "step" => "streams::step(task, net)".into(),
         "run" => "streams::run(task, net)".into(),
         "streams" => "streams::step_batch(task, net)".into(),

@@ -83,8 +83,9 @@ pub use stream::Stream;
 /// The activations mean what they do in PyTorch: `linear`, `relu`, `leaky_relu`, `elu`, `selu`,
 /// `gelu`, `gelu_tanh`, `silu`, `mish`, `softplus`, `tanh`, `sigmoid`, `softmax`, `log_softmax`.
 ///
-/// A network has the methods of [`Network`] as its own, and `trace`. One with memory has those of
-/// [`Stream`] instead. Both have `INPUTS`, `OUTPUTS` and `PARAMS`. A named type's documentation lists them, with a table of its steps.
+/// A network has the methods of [`Network`] as its own, and `jacobian`, `vjp` and `trace`. One with
+/// memory has those of [`Stream`] instead. Both have `INPUTS`, `OUTPUTS` and `PARAMS`, and with weights
+/// as values the methods of [`Params`]. A named type's documentation lists them all, with its steps.
 ///
 /// # Weights as values
 ///
@@ -117,6 +118,9 @@ pub use stream::Stream;
 ///
 /// let probabilities = Digits.forward(&pixels);
 /// ```
+///
+/// With `like` in place of `=`, and the feature `load`, the type embeds nothing. Its `from_file` and
+/// `from_bytes` take any file that has the same architecture.
 ///
 /// The other options are `layers`, `ignore`, `layout`, `submodel`, `tolerance` and `storage`.
 /// Errors say when one is needed, and `docs/syntax.md` describes them all.

@@ -12,8 +12,10 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     audio_files: "docs/audio-files.md",
+    derivatives: "docs/derivatives.md",
     embedded: "docs/embedded.md",
     keras: "docs/keras.md",
+    loading: "docs/loading.md",
     onnx: "docs/onnx.md",
     streams: "docs/streams.md",
     syntax: "docs/syntax.md",

@@ -92,10 +92,17 @@ pub fn weights(options: &Options) -> Vec<Table> {
             BLOCK,
         ),
         table(
-            "Weights: breeding a child",
+            "Weights: breeding with normal mutations",
             events,
             &chains,
-            &[("`Vec<f32>`", "values lists"), ("network", "values breed")],
+            &[("`Vec<f32>`", "values lists normal"), ("network", "values breed normal")],
+            1,
+        ),
+        table(
+            "Weights: breeding with uniform mutations",
+            events,
+            &chains,
+            &[("`Vec<f32>`", "values lists uniform"), ("network", "values breed uniform")],
             1,
         ),
     ]

@@ -1,5 +1,6 @@
 //! Jobs that make a network. What they made is then run, to check it.
 
+use std::f32::consts::TAU;
 use std::hint::black_box;
 use std::iter::zip;
 
@@ -59,18 +60,31 @@ pub fn load_stream<const I: usize, const O: usize, N: Stream<I, O> + 'static>(
     })
 }
 
-/// Uniform crossover, and then a mutation. The parents are equal and the mutation is zero, so
-/// that the child can be checked, but the optimizer knows neither.
-fn genes() -> impl FnMut(f32, f32) -> f32 {
+/// Uniform crossover without a branch, and then a mutation that is normal or else uniform. The
+/// parents are equal and the mutation is zero, so that the child can be checked, but the optimizer
+/// knows neither.
+fn genes<const IS_NORMAL: bool>() -> impl FnMut(f32, f32) -> f32 {
     let (mut random, spread) = (Rng::with_seed(0), black_box(0.0));
-    move |a, b| [a, b][usize::from(random.bool())] + spread * (random.f32() - 0.5)
+    move |a, b| {
+        let bits = random.u64(..);
+        let [u, v] =
+            [bits >> 40, bits >> 16 & 0xff_ffff].map(|bits| bits as f32 / (1 << 24) as f32);
+        let noise =
+            if IS_NORMAL { (-2.0 * (1.0 - u).ln()).sqrt() * (TAU * v).cos() } else { u - 0.5 };
+        a + (b - a) * (bits & 1) as f32 + spread * noise
+    }
 }
 
-pub fn breed<const I: usize, const O: usize, N: Params + Network<I, O> + 'static>(
+pub fn breed<
+    const IS_NORMAL: bool,
+    const I: usize,
+    const O: usize,
+    N: Params + Network<I, O> + 'static,
+>(
     task: &Task,
     a: Box<N>,
 ) -> Box<dyn Job> {
-    let (b, mut gene) = (a.boxed_clone(), genes());
+    let (b, mut gene) = (a.boxed_clone(), genes::<IS_NORMAL>());
     let breed = move || {
         let (mut child, mut other) = (a.boxed_clone(), b.params(Layout::OutIn));
         child.map_params(Layout::OutIn, |_, own| gene(own, other.next().unwrap_or(own)));
@@ -80,11 +94,16 @@ pub fn breed<const I: usize, const O: usize, N: Params + Network<I, O> + 'static
 }
 
 /// The same on plain lists. `net` only checks the child.
-pub fn breed_lists<const I: usize, const O: usize, N: Params + Network<I, O> + 'static>(
+pub fn breed_lists<
+    const IS_NORMAL: bool,
+    const I: usize,
+    const O: usize,
+    N: Params + Network<I, O> + 'static,
+>(
     task: &Task,
     net: Box<N>,
 ) -> Result<Box<dyn Job>> {
-    let (a, b, mut gene) = (task.chain()?.params(), task.chain()?.params(), genes());
+    let (a, b, mut gene) = (task.chain()?.params(), task.chain()?.params(), genes::<IS_NORMAL>());
     let breed = move || Vec::from_iter(zip(&a, &b).map(|(&a, &b)| gene(a, b)));
     Ok(making(task, breed, move |child, inputs| {
         let mut net = net.boxed_clone();

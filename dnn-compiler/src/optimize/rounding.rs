@@ -83,7 +83,9 @@ pub fn without_division(rewriter: &mut Rewriter, op: &Op, fragile: bool) -> Opti
     let reciprocal = |&divisor: &f32| {
         let reciprocal = 1.0 / divisor;
         let exact = is_fixed && f64::from(reciprocal) * f64::from(divisor) == 1.0;
-        ((reciprocal.is_normal() || divisor == 0.0) && (exact || !fragile)).then_some(reciprocal)
+        // One deviation of zero must not make a retrained file differ from its example.
+        let is_usable = reciprocal.is_normal() || divisor == 0.0 && !is_fixed;
+        (is_usable && (exact || !fragile)).then_some(reciprocal)
     };
     let view = if let Op::View(view, stored) = rewriter.op(divisors) {
         Some((view.clone(), *stored))

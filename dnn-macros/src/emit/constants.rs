@@ -11,13 +11,10 @@ pub fn integer(number: usize) -> TokenStream {
     Literal::usize_unsuffixed(number).into_token_stream()
 }
 
+/// Not a literal, which the user's clippy would reject if it is near π or another constant.
 pub fn float(number: f32) -> TokenStream {
-    match number {
-        f32::INFINITY => quote!(::core::primitive::f32::INFINITY),
-        f32::NEG_INFINITY => quote!(::core::primitive::f32::NEG_INFINITY),
-        _ if number.is_nan() => quote!(::core::primitive::f32::NAN),
-        _ => Literal::f32_suffixed(number).into_token_stream(),
-    }
+    let bits = number.to_bits();
+    quote!(::core::primitive::f32::from_bits(#bits))
 }
 
 /// A count as a const generic argument, the length of an array or an item of a list.

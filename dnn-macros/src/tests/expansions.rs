@@ -79,6 +79,11 @@ fn count(tokens: TokenStream) -> usize {
     tokens.into_iter().map(|token| 1 + inside(token)).sum()
 }
 
+/// The length of the text, in which the bytes of a table still have their `\x`.
+fn without_digits(text: &str) -> usize {
+    text.chars().filter(|character| !matches!(character, '0'..='9' | ' ')).count()
+}
+
 #[test]
 fn ten_times_the_rows_take_no_more_code() {
     for model in ["dense", "softmax", "matmul", "lookup", "transpose", "reduce", "cumsum"] {
@@ -86,8 +91,8 @@ fn ten_times_the_rows_take_no_more_code() {
             expand(&format!(r#"struct Net = "../tests/fixtures/rows/{model}_{rows}.onnx";"#))
         });
         // A table that grew would be one token, but a longer one. Numbers only gain a digit.
-        let [short, long] = [&few, &many].map(|tokens| tokens.to_string().len());
-        assert!((short + 1..short + 200).contains(&long), "{model}: {short} bytes, then {long}");
+        let [short, long] = [&few, &many].map(|tokens| without_digits(&tokens.to_string()));
+        assert_eq!(short, long, "{model}");
         assert_eq!(count(few), count(many), "{model}");
     }
 }

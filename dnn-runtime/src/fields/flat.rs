@@ -1,8 +1,11 @@
 //! Walks a network's parameters in flat order, through the places where its layers keep them.
 
+use core::ops::Range;
+
 use dnn_layout::{DenseLayout, GateLayout, LINE};
 
 use crate::Layout;
+use crate::bounds::part_mut;
 use crate::params::NOT_FINITE;
 
 /// A layer's part of the flat list.
@@ -13,10 +16,44 @@ pub trait Parameters: Sync {
     /// The stored array that runs call `array`.
     fn array(&self, array: usize) -> &[f32];
     fn array_mut(&mut self, array: usize) -> &mut [f32];
+
+    /// Copies parameters from a `mark` on, until `out` is full or the layer ends. Gives their count.
+    fn read(&self, layout: Layout, mark: &mut Mark, out: &mut [f32]) -> Option<usize> {
+        // Each arm gets its layout's constants.
+        match layout {
+            Layout::InOut => self.read_in(Layout::InOut, mark, out),
+            Layout::OutIn => self.read_in(Layout::OutIn, mark, out),
+        }
+    }
+
+    #[inline(always)]
+    fn read_in(&self, layout: Layout, mark: &mut Mark, out: &mut [f32]) -> Option<usize> {
+        let mut filled = 0;
+        while filled < out.len() && mark.run < self.count() {
+            let run = self.run(layout, mark.run);
+            let (array, count) =
+                (self.array(run.array), (run.len - mark.done).min(out.len() - filled));
+            for (out, index) in part_mut(out, filled, count)?.iter_mut().zip(mark.done..) {
+                *out = *array.get(run.position(index))?;
+            }
+            (filled, mark.done) = (filled + count, mark.done + count);
+            if mark.done == run.len {
+                *mark = Mark { run: mark.run + run.len, done: 0 };
+            }
+        }
+        Some(filled)
+    }
+}
+
+/// A place in a layer's parameters: where a run starts, and how much of that is done.
+#[derive(Clone, Copy, Default)]
+pub struct Mark {
+    run: usize,
+    done: usize,
 }
 
 /// Neighbours in the flat list. An array has them in bunches that are `stride` apart.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Run {
     pub array: usize,
     len: usize,
@@ -82,7 +119,13 @@ impl Placement {
     pub fn run(&self, layout: Layout, index: usize) -> Run {
         let DenseLayout { inputs, partial_sums, panel, .. } = self.dense;
         if let Some(row) = index.checked_sub(self.weights()) {
-            return Run::neighbours(1, self.output(row), self.neighbours(row));
+            // With the bunches of the weights, the optimizer sees one constant for all runs.
+            let bunch = if layout == Layout::OutIn { partial_sums } else { 1 };
+            return Run {
+                stride: bunch,
+                bunch,
+                ..Run::neighbours(1, self.output(row), self.neighbours(row))
+            };
         }
         match layout {
             Layout::InOut => {
@@ -138,51 +181,52 @@ pub fn map_layer(
     first + done
 }
 
+/// The parameters that an iterator reads ahead.
+const AHEAD: usize = 64;
+
 /// The parameters of `layers`, in flat order.
 #[inline]
 pub fn flatten<const N: usize>(
     layers: [&dyn Parameters; N],
     layout: Layout,
 ) -> impl ExactSizeIterator<Item = f32> + Clone {
-    let later = layers.iter().map(|layer| layer.count()).sum();
+    let unread = layers.iter().map(|layer| layer.count()).sum();
     Flat {
-        runs: Runs { layers, layout, layer: 0, index: 0, later },
-        array: &[],
-        run: Run::default(),
-        done: 0,
+        layers,
+        layout,
+        layer: 0,
+        mark: Mark::default(),
+        unread,
+        buffer: [0.0; AHEAD],
+        ready: 0..0,
     }
 }
 
+/// With a buffer, `next` is a few instructions, and each layer's own code finds its weights.
 #[derive(Clone)]
 struct Flat<'a, const N: usize> {
-    runs: Runs<'a, N>,
-    array: &'a [f32],
-    run: Run,
-    /// The parameters of `run` that it has given.
-    done: usize,
-}
-
-/// The runs of all layers, each with its array.
-#[derive(Clone)]
-struct Runs<'a, const N: usize> {
     layers: [&'a dyn Parameters; N],
     layout: Layout,
     layer: usize,
-    index: usize,
-    /// The parameters in the runs that are left.
-    later: usize,
+    mark: Mark,
+    unread: usize,
+    buffer: [f32; AHEAD],
+    ready: Range<usize>,
 }
 
-impl<'a, const N: usize> Runs<'a, N> {
-    #[inline]
-    fn next(&mut self) -> Option<(Run, &'a [f32])> {
-        let layer = *self.layers.get(self.layer)?;
-        let run = layer.run(self.layout, self.index);
-        (self.index, self.later) = (self.index + run.len, self.later - run.len);
-        if self.index == layer.count() {
-            (self.layer, self.index) = (self.layer + 1, 0);
+impl<const N: usize> Flat<'_, N> {
+    #[inline(never)]
+    fn refill(&mut self) -> Option<()> {
+        let mut filled = 0;
+        while filled < AHEAD.min(self.unread) {
+            let layer = self.layers.get(self.layer)?;
+            filled += layer.read(self.layout, &mut self.mark, self.buffer.get_mut(filled..)?)?;
+            if self.mark.run == layer.count() {
+                (self.layer, self.mark) = (self.layer + 1, Mark::default());
+            }
         }
-        Some((run, layer.array(run.array)))
+        (self.unread, self.ready) = (self.unread - filled, 0..filled);
+        (filled > 0).then_some(())
     }
 }
 
@@ -191,15 +235,16 @@ impl<const N: usize> Iterator for Flat<'_, N> {
 
     #[inline]
     fn next(&mut self) -> Option<f32> {
-        if self.done == self.run.len {
-            ((self.run, self.array), self.done) = (self.runs.next()?, 0);
+        if self.ready.start == self.ready.end {
+            self.refill()?;
         }
-        self.done += 1;
-        self.array.get(self.run.position(self.done - 1)).copied()
+        self.ready.start += 1;
+        Some(self.buffer[(self.ready.start - 1) % AHEAD])
     }
 
+    #[inline]
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let left = self.runs.later + self.run.len - self.done;
+        let left = self.unread + self.ready.len();
         (left, Some(left))
     }
 }

@@ -59,3 +59,9 @@ fn refusal(declaration: &str, list: &str, phrases: &[&str]) -> String {
     assert!(phrases.iter().all(|phrase| error.contains(phrase)), "{error}lacks one of {phrases:?}");
     error
 }
+
+#[test]
+fn one_bias_more_than_the_limit_on_parameters_is_refused() {
+    let limit = ["more than the limit of 33554432 parameters"];
+    refusal("16_384 => linear 2_048", "0.weight:2048x16384 0.bias:2048", &limit);
+}

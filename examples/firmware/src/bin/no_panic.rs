@@ -58,6 +58,9 @@ fn main() -> ! {
             black_box(&mut [0.0; Layers::OUTPUTS]),
             black_box(&mut [0.0; Layers::SCRATCH]),
         );
+        black_box(EVERYTHING.jacobian(black_box(&[0.0; 35])));
+        black_box(Images.vjp(black_box(&[0.0; _]), black_box(&[0.0; _])));
+        black_box(Policy.vjp(black_box(&[0.0; _]), black_box(&[0.0; _])));
         let outputs = black_box(EVERYTHING.forward(black_box(&[0.0; 35])));
         if cfg!(feature = "panics") {
             black_box(outputs[black_box(0)]);

@@ -24,6 +24,11 @@ renamed::network! {
     pub struct Memory<1 => causal_conv(2) HIDDEN => lstm HIDDEN>;
 
     pub struct Capture = "../../../examples/amp/amp.nam";
+
+    pub struct Loaded<64 => relu 32 => relu 16 => softmax 10> like "../../../examples/digits/digits.safetensors";
+
+    /// It has no derivatives.
+    pub struct Label = "../../fixtures/loading/label.onnx";
 }
 
 renamed::network! {
@@ -40,6 +45,7 @@ renamed::network! {
 pub fn inside_a_function(x: f32) -> f32 {
     renamed::network! { struct Private<1 => tanh 1>; }
     let first = Private::from_params(renamed::Layout::InOut, &[1.0, 0.0]);
+    renamed::network! { struct Unused like "../../../examples/policy/policy.onnx"; }
     let _unused = renamed::network!(1 => rnn 1).with_params(renamed::Layout::InOut, &[0.0; 4]);
     let second = renamed::network!(1 => relu 1).with_layers((&[[1.0]], &[0.0]));
     second.forward(&first.forward(&[x]))[0]
@@ -68,7 +74,7 @@ pub mod shadowed {
             pub struct $name;
         )*};
     }
-    shadow!(Option Some None Result Ok Err Box Clone Copy Debug Default Sync Network Layout M T);
+    shadow!(Option Some None Result Ok Err Box Clone Copy Debug Default Sync Network Layout M T String Vec From Path);
 
     /// Not the crate.
     pub mod core {}
@@ -85,6 +91,11 @@ pub mod shadowed {
         pub struct Memory<1 => causal_conv(2) 2 => gru 2>;
         /// Several inputs and outputs.
         pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
+        /// Loaded.
+        pub struct Capture like "../../../examples/amp/amp.nam";
+        /// Loaded, with a chain and options.
+        pub struct Actor<5 => standardize("mean", "std") => linear 12 => batch_norm => elu => linear 12 => layer_norm
+            => tanh => linear 2> like "../../fixtures/loading/policy.pt", ignore = ["critic.*"];
     }
 }
 
@@ -111,6 +122,7 @@ pub mod captured {
     capture!(
         x y i f input inputs outputs params layout network trace layer1 first rest other state states;
         is_finite is_empty len map never forward load_params copy_from_slice run rest step reset floats finish_non_exhaustive
+        bytes as_ref into deref vjp jacobian map_params copy_from
     );
     impl<T> Everything for T {}
 
@@ -121,6 +133,11 @@ pub mod captured {
         pub struct Memory<1 => causal_conv(2) 2 => gru 2>;
         /// Several inputs and outputs.
         pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
+        /// Loaded.
+        pub struct Capture like "../../../examples/amp/amp.nam";
+        /// Loaded, with a chain and options.
+        pub struct Actor<5 => standardize("mean", "std") => linear 12 => batch_norm => elu => linear 12 => layer_norm
+            => tanh => linear 2> like "../../fixtures/loading/policy.pt", ignore = ["critic.*"];
     }
 
     /// An expression.
