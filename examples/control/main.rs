@@ -36,7 +36,7 @@ fn best_torque(state: Vector2<f32>, last_torque: f32) -> f32 {
     // With a third state that is always 1, the affine model is linear: x' = a·x + b·torque.
     let [angle, rate] =
         [0, 1].map(|i| RowVector3::new(rows[i].x, rows[i].y, next[i] - rows[i].tr_dot(&point)));
-    let a = Matrix3::from_rows(&[angle, rate, RowVector3::z()]);
+    let a = Matrix3::from_rows(&[angle, rate, Vector3::z().transpose()]);
     let b = Vector3::new(rows[0].z, rows[1].z, 0.0);
 
     // Riccati's recursion, from the horizon back to now.

@@ -1,8 +1,5 @@
 //! Captures and other JSON files, against the outputs of tests/fixtures/json/generate.py.
 
-#[path = "../../examples/amp/model.rs"]
-mod amp;
-
 use dnn_numerics::assert_close;
 use dnn_runtime::{Stream, network};
 
@@ -60,7 +57,8 @@ fn a_state_dict_agrees_with_pytorch() {
 
 #[test]
 fn the_example_agrees_with_its_trainer() {
-    assert_gives(&amp::Amp, "examples/amp/pytorch_outputs.csv");
+    network! { struct Amp = "examples/amp/amp.nam"; }
+    assert_gives(&Amp, "examples/amp/pytorch_outputs.csv");
 }
 
 #[test]

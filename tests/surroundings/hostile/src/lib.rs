@@ -19,7 +19,7 @@ renamed::network! {
 
     pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
 
-    pub struct NoLayer<1 => clip(0.0, 1.0)>;
+    pub struct NoLayer<1 => clip(-3.14159, 3.14159)>;
 
     pub struct Memory<1 => causal_conv(2) HIDDEN => lstm HIDDEN>;
 
