@@ -34,7 +34,11 @@ impl TensorBuilder {
     pub fn prelu(&self, x: &Tensor, slope: &Tensor) -> Result<Tensor> {
         match slope.uniform().filter(|_| !self.are_numbers_replaceable()) {
             Some(shared) if slope.shape.len() == 1 => self.unary(Unary::LeakyRelu(shared), x),
-            _ => self.select(&self.less(x, &x.like(0))?, &self.mul(x, slope)?, x),
+            _ => {
+                // Zero is on the left side, whose slope is its derivative.
+                let is_left = self.binary(Binary::LessOrEqual, x, &x.like(0))?;
+                self.select(&is_left, &self.mul(x, slope)?, x)
+            }
         }
     }
 }

@@ -13,6 +13,9 @@ enum Slope {
     One,
     MinusOne,
     Times(Value),
+    /// A factor that may be infinite or NaN, which leaves a change of zero as it is. Otherwise a
+    /// branch that is not taken, or the root of a closed `relu`, would spoil every derivative.
+    Unbounded(Value),
     /// Passes it where the value is not zero. Unlike a factor of zero, it stops an infinity too.
     Where(Value),
     Unless(Value),
@@ -37,6 +40,10 @@ impl Tape<'_> {
             Slope::One => change,
             Slope::MinusOne => self.unary(Unary::Neg, change),
             Slope::Times(factor) => self.mul(change, factor),
+            Slope::Unbounded(factor) => {
+                let product = self.mul(change, factor);
+                self.select(change, product, 0.0)
+            }
             Slope::Where(condition) => self.select(condition, change, 0.0),
             Slope::Unless(condition) => self.select(condition, 0.0, change),
         })
@@ -102,10 +109,15 @@ impl Tape<'_> {
             }
             Unary::Sqrt => {
                 let doubled = self.mul(y, 2.0);
-                self.reciprocal(doubled)
+                let slope = self.reciprocal(doubled);
+                // A length or a deviation has a kink at zero, like `abs`.
+                let has_kink = self.is_sum_of_squares(x);
+                let slope = if has_kink { self.select(y, slope, 0.0) } else { slope };
+                return Some(Slope::Unbounded(slope));
             }
-            Unary::Exp | Unary::BoundedExp => y,
-            Unary::Log => self.reciprocal(x),
+            Unary::Exp => return Some(Slope::Unbounded(y)),
+            Unary::BoundedExp => y,
+            Unary::Log => return Some(Slope::Unbounded(self.reciprocal(x))),
             Unary::Erf | Unary::Erfc => {
                 let bell = self.bell(x, -1.0);
                 self.mul(
@@ -177,11 +189,11 @@ impl Tape<'_> {
         y: Value,
     ) -> Option<Slope> {
         let ([a, b], own, other) = (operands, operands[position], operands[1 - position]);
-        Some(Slope::Times(match (function, position) {
+        Some(Slope::Unbounded(match (function, position) {
             (Binary::Less | Binary::LessOrEqual | Binary::Equal, _) => return None,
             (Binary::Add, _) | (Binary::Sub, 0) => return Some(Slope::One),
             (Binary::Sub, _) => return Some(Slope::MinusOne),
-            (Binary::Mul, _) => other,
+            (Binary::Mul, _) => return Some(Slope::Times(other)),
             (Binary::Div, 0) => self.reciprocal(b),
             (Binary::Div, _) => {
                 let quotient = self.binary(Binary::Div, y, b);
@@ -205,7 +217,7 @@ impl Tape<'_> {
                     return Some(Slope::Where(is_taken));
                 }
                 let is_tied = self.binary(Binary::Equal, a, b);
-                self.select(is_tied, 0.5, is_taken)
+                return Some(Slope::Times(self.select(is_tied, 0.5, is_taken)));
             }
         }))
     }

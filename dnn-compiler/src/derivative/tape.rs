@@ -10,6 +10,8 @@ pub struct Tape<'a> {
     pub parameters: &'a mut Parameters,
     /// For each node of the original graph, whether it has a derivative other than zero.
     varies: Vec<bool>,
+    /// And whether it is a weighted sum of squares.
+    sums_squares: Vec<bool>,
     known: HashMap<Node, Value>,
     numbers: HashMap<u32, Value>,
 }
@@ -17,15 +19,33 @@ pub struct Tape<'a> {
 impl<'a> Tape<'a> {
     /// `inputs` tells which of the graph's vary.
     pub fn new(graph: &Graph, parameters: &'a mut Parameters, inputs: &[bool]) -> Self {
-        let mut varies: Vec<bool> = Vec::new();
+        let (mut varies, mut sums_squares): (Vec<bool>, Vec<bool>) = Default::default();
         for Node { op, .. } in &graph.nodes {
+            sums_squares.push(match *op {
+                Op::Binary(Binary::Mul, a, b) if a == b => true,
+                Op::Binary(Binary::Mul | Binary::Div, x, weight) if !varies[weight.0] => {
+                    sums_squares[x.0]
+                }
+                Op::Binary(Binary::Add, ..)
+                | Op::Reduce { reduction: Reduction::Sum, .. }
+                | Op::View(..)
+                | Op::Concat { .. } => op.operands().iter().all(|x| sums_squares[x.0]),
+                _ => false,
+            });
             varies.push(match *op {
                 Op::Input(position) => inputs[position],
                 _ => differentiable_operands(op).iter().any(|x| varies[x.0]),
             });
         }
         let known = graph.iter().map(|(value, node)| (node.clone(), value)).collect();
-        Self { graph: graph.clone(), parameters, varies, known, numbers: HashMap::new() }
+        Self {
+            graph: graph.clone(),
+            parameters,
+            varies,
+            sums_squares,
+            known,
+            numbers: HashMap::new(),
+        }
     }
 
     /// Those of the original graph.
@@ -35,6 +55,10 @@ impl<'a> Tape<'a> {
 
     pub fn varies(&self, value: Value) -> bool {
         self.varies[value.0]
+    }
+
+    pub fn is_sum_of_squares(&self, value: Value) -> bool {
+        self.sums_squares[value.0]
     }
 
     pub fn op(&self, value: Value) -> &Op {
