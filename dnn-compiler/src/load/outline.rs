@@ -1,7 +1,11 @@
 //! A graph without its numbers, in an order that does not depend on how a file listed its nodes.
 
+use std::collections::HashSet;
+
 use crate::files::cksum;
-use crate::graph::{Filter, Graph, Layer, Network, Node, Op, Parameter, ParameterId, Value};
+use crate::graph::{
+    Filter, Graph, Layer, Network, Node, Op, Parameter, ParameterId, Parameters, Value,
+};
 
 /// Numbers that a loaded network keeps in a field.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,7 +35,24 @@ impl Outline {
         outline.homes.retain(|home| {
             !matches!(*home, Home::Vector(id, _) if matches!(parameters[id], Parameter::Expression(..)))
         });
+        // A model may spell out a NaN, but one that only the new file has comes from its training.
+        let last = if outline.has_nan(parameters) { "a constant with a NaN" } else { "none" };
+        outline.line(last, last);
         outline
+    }
+
+    /// Whether a vector has one. The readers refuse it in a layer.
+    fn has_nan(&self, parameters: &Parameters) -> bool {
+        let vectors = self.homes.iter().filter_map(|home| match *home {
+            Home::Vector(id, _) => parameters.visible(id),
+            Home::Layer(_) => None,
+        });
+        // Any number of operations may read one tensor.
+        let mut seen = HashSet::new();
+        vectors
+            .filter(|numbers| seen.insert(numbers.as_ptr()))
+            .flatten()
+            .any(|number| number.is_nan())
     }
 
     /// Lists each node after its operands, from the outputs back.
@@ -99,5 +120,22 @@ fn description(op: &Op, len: usize) -> String {
         }
         Op::View(..) => format!("a rearrangement into {len} values"),
         _ => format!("`{op}` that gives {len} values"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graph::Binary;
+    use crate::testing::network;
+
+    #[test]
+    fn a_nan_is_a_difference_and_the_infinity_of_a_mask_is_none() {
+        let [finite, masked, diverged] = [1.0, f32::NEG_INFINITY, f32::NAN].map(|number| {
+            let network = network(2, |x| x.with(Binary::Add, x.constant(&[0.0, number])));
+            Outline::of(&network).operations
+        });
+        assert_eq!(masked, finite);
+        assert_ne!(diverged, finite);
     }
 }
