@@ -11,7 +11,7 @@ use crate::text::quoted;
 
 /// Its lists are lines of one string, which is the least for a program to compile.
 pub struct Architecture {
-    /// See [`Outline`]. These alone decide whether two networks compute alike.
+    /// The lines of an `Outline`. These alone decide whether two networks compute alike.
     pub operations: String,
     /// The steps or layers as their author knows them, which make the better message.
     pub steps: String,
