@@ -10,7 +10,7 @@ use crate::simd::{Isa, Level};
 pub trait Kernel: Sized {
     fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()>;
 
-    /// The same through [code that is not generic](super::precompiled), if the kernel has any. Each
+    /// The same through the code in `precompiled`, if the kernel has any. Each
     /// group is one example.
     #[inline(always)]
     fn run_precompiled<B: BatchLayout>(&self, batch: B, _: Level, frame: &mut Frame) {
