@@ -25,10 +25,7 @@ pub fn forward(task: &Task) -> Result<Box<dyn Job>> {
     }))
 }
 
-#[expect(
-    clippy::needless_range_loop,
-    reason = "without optimization, an index is quicker than `zip`"
-)]
+// Without optimization, an index is quicker than `zip`.
 fn dense(layer: &Dense, x: &[f32], y: &mut [f32]) {
     let (weights, biases) = (&layer.weights[..], &layer.biases[..]);
     for output in 0..layer.outputs {
