@@ -146,7 +146,7 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
             Self::add_neighbours::<4>(lanes, sums);
             Self::add_neighbours::<8>(lanes, sums);
             for (vector, sum) in sums[..VECTORS.div_ceil(PARTIALS)].iter_mut().enumerate() {
-                *sum = *sum + lanes.weights(bias, vector);
+                *sum = (*sum + lanes.weights(bias, vector)).rounded();
             }
         }
     }

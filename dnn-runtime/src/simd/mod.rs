@@ -72,6 +72,12 @@ pub trait Vector:
     fn lanes(&self) -> &[f32];
     fn lanes_mut(&mut self) -> &mut [f32];
 
+    /// Without any digits beyond those of `f32`, which a processor may keep in its registers.
+    #[inline(always)]
+    fn rounded(self) -> Self {
+        self
+    }
+
     /// `self * factor + term`, rounded once where the processor can.
     fn mul_add(self, factor: Self, term: Self) -> Self;
     fn abs(self) -> Self;

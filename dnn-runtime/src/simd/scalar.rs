@@ -28,15 +28,6 @@ impl Isa for Scalar {
     }
 }
 
-/// The x87 unit keeps more digits than `f32` has, until a number passes through memory. The
-/// activations find whole numbers by pushing those digits out, and `softmax` subtracts its largest
-/// value from itself.
-#[inline(always)]
-fn rounded(value: f32) -> f32 {
-    let is_x87 = cfg!(all(target_arch = "x86", not(target_feature = "sse")));
-    if is_x87 { core::hint::black_box(value) } else { value }
-}
-
 impl Vector for f32 {
     const LANES: usize = 1;
     type Isa = Scalar;
@@ -75,7 +66,7 @@ impl Vector for f32 {
 
     #[inline(always)]
     fn store(self, values: &mut [f32]) {
-        values[0] = rounded(self);
+        values[0] = self.rounded();
     }
 
     #[inline(always)]
@@ -98,9 +89,18 @@ impl Vector for f32 {
         core::slice::from_mut(self)
     }
 
+    /// The x87 unit keeps more digits than `f32` has, until a number passes through memory. The
+    /// activations find whole numbers by pushing those digits out, and `softmax` subtracts its
+    /// largest value from itself.
+    #[inline(always)]
+    fn rounded(self) -> f32 {
+        let is_x87 = cfg!(all(target_arch = "x86", not(target_feature = "sse")));
+        if is_x87 { core::hint::black_box(self) } else { self }
+    }
+
     #[inline]
     fn mul_add(self, factor: f32, term: f32) -> f32 {
-        rounded(self * factor + term)
+        (self * factor + term).rounded()
     }
 
     #[inline]
