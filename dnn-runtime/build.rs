@@ -1,12 +1,12 @@
 //! Tells the kernels whether they are being optimized, whether to precompile some, and whether
-//! they may use x86's vectors.
+//! they may use x86's vectors or ARM's DSP instructions.
 
 use std::env;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!(
-        "cargo::rustc-check-cfg=cfg(optimized, precompiled, x86_simd, disable_dispatch_avx512)"
+        "cargo::rustc-check-cfg=cfg(optimized, precompiled, x86_simd, arm_dsp, disable_dispatch_avx512)"
     );
     // Kernels reach their instruction set only by being inlined, but forced inlining without
     // optimization makes stack frames of a megabyte. `debug_assertions` is no guide: games commonly
@@ -23,6 +23,10 @@ fn main() {
     }
     if has_x86_simd() {
         println!("cargo::rustc-cfg=x86_simd");
+    }
+    // Stable Rust does not report the feature `dsp`.
+    if env::var("TARGET").is_ok_and(|target| target.starts_with("thumbv7em-")) {
+        println!("cargo::rustc-cfg=arm_dsp");
     }
 }
 

@@ -181,3 +181,11 @@ fn a_tflite_model_with_variables_is_a_stream() {
     Lstm.reset(&mut state);
     assert_eq!(Lstm.step(&mut state, &window), first);
 }
+
+#[test]
+fn a_resource_variable_is_a_state() {
+    network! { struct TwiceTheTotal = "tests/fixtures/tflite/variable.tflite"; }
+    let mut state = TwiceTheTotal.state();
+    let outputs = [[1.0, -2.0], [0.5, 4.0]].map(|x| TwiceTheTotal.step(&mut state, &x));
+    assert_eq!(outputs, [[2.0, -4.0], [3.0, 4.0]]);
+}

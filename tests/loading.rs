@@ -45,6 +45,8 @@ cases! {
     npz: networks [4 => tanh 8 => linear 3] "formats/numpy.npz", "formats/numpy.npz";
     keras: networks "formats/model.keras", "formats/model.keras";
     tflite: networks "tflite/sensor.tflite", "tflite/sensor.tflite";
+    int16: networks "onnx/wide_filters.onnx", "onnx/wide_filters.onnx", precision = int16;
+    only_weights_quantized: networks "tflite/weights_only.tflite", "tflite/weights_only.tflite";
     resting_state: streams "loading/causal_example.onnx", "loading/causal.onnx", time = 2;
     lstm: streams [4 => lstm 16 => lstm 16 => linear 1] "formats/lstm.pt", "formats/lstm.pt";
     wavenet: streams "json/wavenet.nam", "json/wavenet.nam";

@@ -131,3 +131,20 @@ fn an_integer_input_loses_its_fraction() {
         Agent.forward(&[1.0, 1.0, 1.0, 1.0, 2.0])
     );
 }
+
+#[test]
+fn quantized_layers() {
+    network! { struct Net = "tests/fixtures/onnx/quantized.onnx"; }
+    assert_matches(&Net, "quantized");
+}
+
+#[test]
+fn ends_that_are_bytes_stand_for_real_numbers() {
+    network! { struct Net = "tests/fixtures/onnx/integer_ends.onnx"; }
+    assert_matches(&Net, "integer_ends");
+    assert_eq!((Net::INPUT_SCALE, Net::INPUT_ZERO_POINT), (0.5, 100u8));
+    assert_eq!((Net::OUTPUT_SCALE, Net::OUTPUT_ZERO_POINT), (0.75, -7i8));
+    let integers = Net.forward_quantized(&[0, 90, 100, 101, 140, 255]);
+    let reals = Net.forward(&[-50.0, -5.0, 0.0, 0.5, 20.0, 77.5]);
+    assert_eq!(integers.map(|y| (f32::from(y) + 7.0) * 0.75), reals);
+}

@@ -5,7 +5,10 @@
 
 #![expect(missing_docs, reason = "only our crates of the same release use these items")]
 // Only the front ends together use all of the builder's operations.
-#![cfg_attr(not(all(feature = "onnx", feature = "json", feature = "tflite")), allow(dead_code))]
+#![cfg_attr(
+    not(all(feature = "onnx", feature = "json", feature = "pytorch", feature = "tflite")),
+    allow(dead_code)
+)]
 
 #[cfg(feature = "json")]
 mod audio;
@@ -22,8 +25,10 @@ mod describe;
 pub mod error;
 pub mod files;
 pub mod graph;
+mod grid;
 #[cfg(feature = "import")]
 mod import;
+pub mod integer_ends;
 #[cfg(feature = "json")]
 mod json;
 #[cfg(feature = "keras")]
@@ -50,3 +55,4 @@ pub mod trace;
 pub use compile::compile;
 #[cfg(feature = "onnx")]
 pub use compile::whole::import_onnx;
+pub use dnn_layout as layout;

@@ -6,9 +6,9 @@ use crate::derivative::Derivatives;
 use crate::error::Refusal;
 use crate::files::{FilePath, SourceFile};
 use crate::graph::Network;
+use crate::integer_ends::IntegerEnds;
 use crate::load::{Architecture, Home};
 use crate::schedule::Routine;
-use crate::storage::Storage;
 use crate::table::{LayerRow, Summary, TableRow};
 use crate::trace::Trace;
 
@@ -20,6 +20,8 @@ pub struct Model {
     pub trace: Option<Trace>,
     /// Absent for a stream. The error is for those who call them.
     pub derivatives: Option<Result<Derivatives, Refusal>>,
+    /// Present if the file takes or gives integers.
+    pub integer_ends: Option<IntegerEnds>,
     pub weights: Weights,
     /// Present if the file brings its own graph.
     pub summary: Option<Summary>,
@@ -70,8 +72,6 @@ pub enum Weights {
 
 /// The files that a network was compiled from.
 pub struct Origin {
-    /// The weights are already rounded to this type, so each converts exactly.
-    pub storage: Storage,
     /// The model's file, and then its side files.
     pub sources: Vec<SourceFile>,
     /// The file of `check`.

@@ -1,6 +1,7 @@
 //! The table of steps or layers that rustdoc and `Display` show, and the named inputs and outputs.
 
 use crate::constants::Count;
+use crate::graph::Quantization;
 
 pub struct TableRow {
     /// The step as a chain would spell it, without its width: `relu`, `layer_norm(0.001)`.
@@ -29,11 +30,33 @@ pub struct Port {
     pub name: String,
     pub shape: Vec<usize>,
     pub width: usize,
+    /// Present if the file has integers here, for which callers may have real numbers.
+    pub encoding: Option<Encoding>,
+}
+
+/// How a file's bytes stand for real numbers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Encoding {
+    pub quantization: Quantization,
+    pub is_signed: bool,
+}
+
+impl Encoding {
+    /// As the file has it.
+    pub fn zero_point(self) -> i32 {
+        i32::from(self.quantization.zero_point)
+            - i32::from(Quantization::of_integers(self.is_signed).zero_point)
+    }
 }
 
 impl Port {
     pub fn new(name: &str, shape: &[usize]) -> Self {
-        Self { name: name.to_owned(), shape: shape.to_vec(), width: shape.iter().product() }
+        Self {
+            name: name.to_owned(),
+            shape: shape.to_vec(),
+            width: shape.iter().product(),
+            encoding: None,
+        }
     }
 }
 

@@ -14,7 +14,9 @@
 
 #![no_std]
 
+pub mod fixed_point;
 mod gates;
+pub mod integer;
 
 pub use gates::GateLayout;
 

@@ -49,6 +49,18 @@ impl Weight for Half {
     }
 }
 
+impl Weight for i8 {
+    #[cfg_attr(optimized, inline(always))]
+    fn load<V: Vector>(isa: V::Isa, weights: &[i8]) -> V {
+        V::from_fn(isa, |lane| weights[lane].into())
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn splat<V: Vector>(isa: V::Isa, weight: i8) -> V {
+        V::splat(isa, weight.into())
+    }
+}
+
 /// A [`Dense`] of any size.
 pub trait Layer {
     type Weight: Weight;

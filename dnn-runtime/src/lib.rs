@@ -122,7 +122,8 @@ pub use stream::Stream;
 /// With `like` in place of `=`, and the feature `load`, the type embeds nothing. Its `from_file` and
 /// `from_bytes` take any file that has the same architecture.
 ///
-/// The other options are `layers`, `ignore`, `layout`, `submodel`, `tolerance` and `storage`.
+/// The other options are `layers`, `ignore`, `layout`, `submodel`, `tolerance`, `storage` and
+/// `precision`.
 /// Errors say when one is needed, and `docs/syntax.md` describes them all.
 #[macro_export]
 macro_rules! network {

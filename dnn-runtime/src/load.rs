@@ -8,6 +8,7 @@ use bytemuck::{Pod, must_cast_slice_mut};
 use dnn_compiler::load::{Example, Source};
 use dnn_compiler::model::Stream;
 
+use crate::kernel::Int16Weights;
 use crate::layer::Dense;
 
 /// Why `from_file` or `from_bytes` refused a file.
@@ -57,6 +58,12 @@ impl<W: Pod, const I: usize, const O: usize, const T: usize, const B: usize, con
 {
     fn bytes(&mut self) -> [&mut [u8]; 2] {
         [must_cast_slice_mut(&mut self.bias), must_cast_slice_mut(&mut self.weights)]
+    }
+}
+
+impl<const COLUMNS: usize, const WEIGHTS: usize> Loadable for Int16Weights<COLUMNS, WEIGHTS> {
+    fn bytes(&mut self) -> [&mut [u8]; 2] {
+        [must_cast_slice_mut(&mut self.floats), must_cast_slice_mut(&mut self.weights)]
     }
 }
 

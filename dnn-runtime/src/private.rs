@@ -2,13 +2,15 @@
 
 #[cfg(feature = "alloc")]
 pub use alloc::boxed::Box;
-pub use core::primitive::{bool, f32, u32, usize};
+pub use core::primitive::{bool, f32, i8, i32, u8, u32, usize};
 #[cfg(feature = "load")]
 pub use std::path::Path;
 
 pub use bytemuck::must_cast;
 #[cfg(feature = "load")]
 pub use dnn_compiler as compiler;
+pub use dnn_layout::fixed_point::{Affine, Codomain, Multiplier};
+pub use dnn_layout::integer::{Patches, Windows, Word, WordMatrix};
 pub use dnn_layout::{DenseLayout, GateLayout, SPLIT_COLUMNS, Tuning, slot_len};
 pub use dnn_macros::network;
 
@@ -26,7 +28,7 @@ pub use crate::params::{all_finite, assert_finite, check_params};
 pub use crate::run::*;
 #[cfg(feature = "serde")]
 pub use crate::serde::*;
-pub use crate::simd::{Best, Dispatch, Half, Isa, Task, Vector, on_every_isa};
+pub use crate::simd::{Best, Dispatch, Half, Isa, Task, Vector, Words, on_every_isa};
 pub use crate::table::{Row, write_table};
 pub use crate::{__blank_fields as blank_fields, __statement as statement};
 
@@ -68,6 +70,12 @@ if_feature! {
     "rayon": if_rayon,
     "serde": if_serde,
 }
+
+// Nor the target's.
+#[cfg(any(x86_simd, target_feature = "neon", target_feature = "simd128"))]
+pub use crate::{__discard as unless_simd, __keep as if_simd};
+#[cfg(not(any(x86_simd, target_feature = "neon", target_feature = "simd128")))]
+pub use crate::{__discard as if_simd, __keep as unless_simd};
 
 #[cfg(feature = "load")]
 pub use crate::__keep as needs_load;

@@ -14,6 +14,7 @@ pages! {
     audio_files: "docs/audio-files.md",
     derivatives: "docs/derivatives.md",
     embedded: "docs/embedded.md",
+    integers: "docs/integers.md",
     keras: "docs/keras.md",
     loading: "docs/loading.md",
     onnx: "docs/onnx.md",

@@ -1,4 +1,8 @@
-//! Draws the chains that `tests/random.rs` compares. `DNN_SEED` draws others.
+//! Draws the chains that `tests/random.rs` compares, and the weights of `tests/int16.rs`.
+//! `DNN_SEED` draws others.
+
+#[path = "src/extreme_weights.rs"]
+mod extreme_weights;
 
 use std::fmt::Write;
 use std::{env, fs};
@@ -53,6 +57,27 @@ fn main() {
         .unwrap();
     }
     fs::write(env::var("OUT_DIR").unwrap() + "/chains.rs", tests).unwrap();
+
+    let dense = [("0.weight", 131, 301), ("1.weight", 70, 131), ("2.weight", 5, 70)];
+    let lstm = [("weight_ih_l0", 4 * 73, 41), ("weight_hh_l0", 4 * 73, 73)];
+    for (name, matrices) in [("dense", &dense[..]), ("lstm", &lstm)] {
+        save(
+            name,
+            matrices.iter().map(|&(name, outputs, inputs)| {
+                let mut weight = || (random.f32() - 0.5) * (12.0 / inputs as f32).sqrt();
+                let row = |_| Vec::from_iter((0..inputs).map(|_| weight()));
+                (name, Vec::from_iter((0..outputs).map(row)))
+            }),
+        );
+    }
+    save("extreme", [("weight", extreme_weights::rows())].into_iter());
+}
+
+/// As a state dict in JSON.
+fn save(name: &str, matrices: impl Iterator<Item = (&'static str, Vec<Vec<f32>>)>) {
+    let entries = Vec::from_iter(matrices.map(|(name, rows)| format!("{name:?}: {rows:?}")));
+    let path = format!("{}/{name}.json", env::var("OUT_DIR").unwrap());
+    fs::write(path, format!("{{{}}}", entries.join(", "))).unwrap();
 }
 
 fn chain(random: &mut Rng) -> String {

@@ -12,7 +12,7 @@ use crate::chain::Lowered;
 use crate::constants::{Count, UserConstants};
 use crate::declaration::Mode;
 use crate::error::Refusal;
-use crate::graph::{self, Parameter, Tuning};
+use crate::graph::{self, Parameter};
 use crate::table::TableRow;
 use crate::tensors::refusals::damaged;
 
@@ -160,7 +160,7 @@ impl<'a> Lowering<'a> {
         let embed = |numbers: &[f32]| b.parameter(Parameter::Embedded(numbers.into()));
         let (inputs, weights, bias) =
             (joined.shape.len(), embed(&matrix), bias.as_deref().map(embed));
-        b.dense(&joined, graph::Layer { inputs, outputs, weights, bias, tuning: Tuning::General })
+        b.dense(&joined, graph::Layer::new(inputs, outputs, weights, bias))
     }
 }
 

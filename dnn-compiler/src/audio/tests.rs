@@ -10,8 +10,8 @@ use crate::graph::{Op, Sequence};
 use crate::json::Document;
 use crate::optimize::optimize;
 use crate::schedule::{Unit, schedule_step};
-use crate::storage::{self, Storage};
 use crate::tensors;
+use crate::{graph::Storage, storage};
 
 const MODELS: [&str; 7] = [
     "wavenet.nam",
@@ -239,7 +239,7 @@ fn damaged_files_never_panic() {
             }
             let Ok(model) = lowered(&file).inspect_err(|_| refused += 1) else { continue };
             if let Ok((network, _)) =
-                storage::prepare(optimize(model.network, Storage::F32), Storage::F32)
+                storage::prepare(optimize(model.network, Storage::F32), Default::default())
             {
                 schedule_step(&network, Unit::Cell);
             }

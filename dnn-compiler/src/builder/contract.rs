@@ -7,7 +7,7 @@ use super::nodes::{TensorBuilder, remember};
 use super::rearrange::common_shape;
 use super::shape::{Shape, pick, positions};
 use super::tensor::{Data, Tensor, Type};
-use crate::graph::{Axis, Layer, Op, Parameter, Product, Reduction, Tuning, View};
+use crate::graph::{Axis, Layer, Op, Parameter, Product, Reduction, View};
 
 /// Up to so many matrices of a constant stack become a dense layer each, as an ensemble's do.
 const MOST_LAYERS: usize = 64;
@@ -153,7 +153,7 @@ impl TensorBuilder {
             let inputs = view.len() / outputs;
             self.reserve(&Shape::of([outputs, inputs]))?;
             let weights = self.parameter(Parameter::Embedded(view.apply(weights).into()));
-            Ok(Layer { inputs, outputs, weights, bias: None, tuning: Tuning::General })
+            Ok(Layer::new(inputs, outputs, weights, None))
         })
     }
 

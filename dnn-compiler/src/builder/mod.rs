@@ -22,6 +22,7 @@ mod modules;
 mod nodes;
 mod norm;
 mod pad;
+mod quantized;
 mod rearrange;
 pub mod recurrent;
 mod reduce;

@@ -106,6 +106,7 @@ impl TensorBuilder {
                 weights: embed(weights),
                 bias: bias.map(embed),
                 tuning: Tuning::General,
+                storage: crate::graph::Storage::F32,
             }
         };
         let together = if kind == CellKind::GruResetBefore { gates - 1 } else { gates };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::fault::Fault;
 use super::integer::{EXACT, Integer};
 use super::lead_in::LeadIn;
-use crate::graph::{Binary, Op, Parameters, Reduction, RowFunction, Unary, Value};
+use crate::graph::{Binary, Op, Parameters, Quantized, Reduction, RowFunction, Unary, Value};
 
 #[derive(Clone, Default)]
 pub struct ValueInfo {
@@ -62,7 +62,11 @@ impl ValueInfo {
         let keeps_order = op.is_elementwise()
             || matches!(
                 op,
-                Op::View(..) | Op::Concat { .. } | Op::Rowwise { .. } | Op::Reduce { .. }
+                Op::View(..)
+                    | Op::Concat { .. }
+                    | Op::Rowwise { .. }
+                    | Op::Reduce { .. }
+                    | Op::Quantized(..)
             );
         let is_image =
             matches!(op, Op::Stencil(..)) || keeps_order && operands.iter().any(|x| of(x).is_image);
@@ -92,6 +96,10 @@ impl ValueInfo {
             Op::Binary(function, a, b) => of(a).bounds.binary(*function, of(b).bounds),
             Op::Rowwise { function: RowFunction::Softmax, .. } => Bounds(0.0, 1.0),
             Op::Reduce { reduction, length, x, .. } => of(x).bounds.reduce(*reduction, *length),
+            Op::Quantized(Quantized::Dequantize(from), _) => {
+                Bounds(from.real(0).into(), from.real(255).into())
+            }
+            Op::Quantized(..) => Bounds(0.0, 255.0),
             Op::Input(_)
             | Op::Dense(..)
             | Op::Transposed(..)

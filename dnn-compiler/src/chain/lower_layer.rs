@@ -11,7 +11,7 @@ use crate::builder::recurrent::{Cell, CellWeights, Nonlinearity, usual_functions
 use crate::builder::tensor::Tensor;
 use crate::constants::Count;
 use crate::declaration::{CellKind, Step};
-use crate::graph::{Binary, Layer, Parameter, ParameterId, RowFunction, Tuning};
+use crate::graph::{Binary, Layer, Parameter, ParameterId, RowFunction};
 use crate::table::TableRow;
 
 /// Where a layer's tensors are.
@@ -132,7 +132,7 @@ impl ChainLowering {
     ) -> Layer {
         let [matrix, bias] = roles.map(|role| self.parameter(weights, role));
         let weights = matrix.expect("a dense layer has a matrix");
-        Layer { inputs, outputs, weights, bias, tuning: Tuning::General }
+        Layer::new(inputs, outputs, weights, bias)
     }
 
     /// A file's rows are put in the order of the gates now, and a field's when it is filled.

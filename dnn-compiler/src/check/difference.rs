@@ -2,6 +2,9 @@
 
 use std::fmt::{self, Display};
 
+use crate::graph::Storage;
+use crate::storage::{Precision, Rounding};
+
 /// How one output differs from the trainer's.
 pub struct Difference {
     pub row: usize,
@@ -49,12 +52,17 @@ impl Difference {
     }
 
     /// No tolerance lets a wrong integer pass.
-    pub fn help_for_rounding(&self, is_integer: bool) -> String {
-        let help = "it agrees until its weights are rounded: remove `storage = f16`";
+    pub fn help_for_rounding(&self, rounding: Rounding, is_integer: bool) -> String {
+        let option = match (rounding.storage, rounding.precision) {
+            (_, Precision::F32) => "`storage = f16`",
+            (Storage::F32, Precision::Int16) => "`precision = int16`",
+            (_, Precision::Int16) => "`storage` and `precision`",
+        };
+        let help = format!("it agrees until its weights are rounded: remove {option}");
         // Twice the difference is still above it when cut to one digit.
         let tolerance = 2.0 * self.size() / self.scale;
         match is_integer || !tolerance.is_finite() {
-            true => help.to_owned(),
+            true => help,
             false => format!("{help}, or accept the difference with `tolerance = {tolerance:.0e}`"),
         }
     }

@@ -14,6 +14,7 @@ use crate::files::{FilePath, Files};
 use crate::graph::{Network, Sequence};
 use crate::limits;
 use crate::model::Model;
+use crate::storage::Rounding;
 use crate::tensors::{self, StoredData, StoredTensor};
 use crate::text::{printable, quoted};
 
@@ -22,8 +23,8 @@ const HOW_TO_SAVE: &str = "save `np.savez(path, inputs=x, outputs=y)`, with one 
 /// What may be to blame for a disagreement, beside the chain.
 #[derive(Clone, Copy, Default)]
 pub struct Suspects<'a> {
-    /// The network before `storage = f16`.
-    pub unrounded: Option<&'a Network>,
+    /// The network before `storage` and `precision`, and what those are.
+    pub unrounded: Option<(&'a Network, Rounding)>,
     /// Why the weight file would have been refused without samples.
     pub doubt: Option<&'a Error>,
 }
@@ -131,8 +132,8 @@ impl<'a> Samples<'a> {
         let Some(worst) = worst(failures) else { return Ok(()) };
         let help = worst.help(first_step);
         let help = match (suspects.unrounded, suspects.doubt) {
-            (Some(unrounded), _) if self.failures(unrounded, tolerance)?.is_empty() => {
-                worst.help_for_rounding(self.outputs.are_integers)
+            (Some((unrounded, rounding)), _) if self.failures(unrounded, tolerance)?.is_empty() => {
+                worst.help_for_rounding(rounding, self.outputs.are_integers)
             }
             (_, Some(doubt)) => {
                 format!("{help}\nnote: the cause may also be that {}", doubt.first().1)

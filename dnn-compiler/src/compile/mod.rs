@@ -10,12 +10,13 @@ use crate::declaration::{Chain, Definition, File, Located, Mode};
 use crate::derivative::Derivatives;
 use crate::error::{Error, Refusal, both};
 use crate::files::Files;
-use crate::graph::Value;
+use crate::graph::{Storage, Value};
+use crate::integer_ends::IntegerEnds;
 use crate::load::Architecture;
 use crate::model::{Model, Origin, Weights};
 use crate::optimize::optimize;
 use crate::schedule::{Unit, distinct_kernels, schedule, schedule_step};
-use crate::storage::{self, Storage};
+use crate::storage::{self, Precision, Rounding};
 use crate::tensors::Format;
 use crate::text::printable;
 use crate::trace::Trace;
@@ -28,7 +29,8 @@ pub fn compile(definition: &Definition) -> Result<Model, Error> {
         Definition::Values(chain) => {
             let lowered = chain::lower(chain, None, Mode::Embed)?;
             let site = chain.input.site;
-            let prepared = storage::prepare(optimize(lowered.network, Storage::F32), Storage::F32);
+            let prepared =
+                storage::prepare(optimize(lowered.network, Storage::F32), Rounding::default());
             let (network, layer_results) = prepared.map_err(|refusal| refusal.at(site))?;
             Ok(scheduled(Lowered { network, ..lowered }, &layer_results))
         }
@@ -46,12 +48,23 @@ fn from_file(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
         both(imported, options_apply(file, content))?;
     let sources = files.sources().to_vec();
 
-    let (storage, site) =
-        (storage_of(file), options.storage.as_ref().map_or(path.site, |s| s.site));
-    let unrounded =
-        (storage == Storage::F16 && options.check.is_some()).then(|| lowered.network.clone());
+    let (rounding, site) =
+        (rounding_of(file), options.storage.as_ref().map_or(path.site, |s| s.site));
+    if lowered.network.graph.is_quantized() && rounding != Rounding::default() {
+        let (option, site) = match &options.precision {
+            Some(Located { value: Precision::Int16, site }) => ("precision", *site),
+            _ => ("storage", site),
+        };
+        let cause = format!(
+            "`{option}` does not apply: {} is quantized already",
+            printable(path.value.shown())
+        );
+        return Err(Refusal::new(cause, format!("remove `{option}`")).at(site));
+    }
+    let unrounded = (rounding != Rounding::default() && options.check.is_some())
+        .then(|| lowered.network.clone());
     let (network, layer_results) =
-        storage::prepare(lowered.network, storage).map_err(|refusal| refusal.at(site))?;
+        storage::prepare(lowered.network, rounding).map_err(|refusal| refusal.at(site))?;
     let lowered = Lowered { network, ..lowered };
     let example = (options.mode == Mode::Example)
         .then(|| Architecture::of(&lowered, summary.as_ref(), format));
@@ -62,17 +75,21 @@ fn from_file(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
     }
     if let Some(Located { value: samples, .. }) = &options.check {
         let tolerance = options.tolerance.as_ref().map_or(DEFAULT_TOLERANCE, |given| given.value);
-        let suspects = check::Suspects { unrounded: unrounded.as_ref(), doubt: doubt.as_ref() };
+        let suspects = check::Suspects {
+            unrounded: unrounded.as_ref().map(|network| (network, rounding)),
+            doubt: doubt.as_ref(),
+        };
         check::samples(&mut files, &samples.value, &model, suspects, tolerance)
             .map_err(|refusal| refusal.at(samples.site))?;
     }
     let samples = options.check.as_ref().map(|check| check.value.value.clone());
-    let origin = Origin { storage, sources, samples };
+    let origin = Origin { sources, samples };
     let weights = match example {
         Some((architecture, homes)) => Weights::Loaded { example: origin, architecture, homes },
         None => Weights::Embedded(origin),
     };
-    Ok(Model { weights, summary, state_hint, ..model })
+    let integer_ends = summary.as_ref().and_then(|summary| IntegerEnds::of(&model, summary));
+    Ok(Model { weights, integer_ends, summary, state_hint, ..model })
 }
 
 /// The limits that only a schedule can show. `largest` is the shape of the largest tensor.
@@ -121,6 +138,7 @@ fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
         trace,
         weights: Weights::Values,
         summary: None,
+        integer_ends: None,
         state_hint: None,
         fields,
         table,
@@ -131,4 +149,9 @@ fn scheduled(lowered: Lowered, layer_results: &[Value]) -> Model {
 
 pub fn storage_of(file: &File) -> Storage {
     file.options.storage.as_ref().map(|given| given.value).unwrap_or_default()
+}
+
+pub fn rounding_of(file: &File) -> Rounding {
+    let precision = file.options.precision.as_ref().map(|given| given.value).unwrap_or_default();
+    Rounding { storage: storage_of(file), precision }
 }

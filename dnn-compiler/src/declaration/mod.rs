@@ -10,8 +10,9 @@ pub use crate::builder::recurrent::CellKind;
 use crate::constants::{Array, Count, Expression, Number};
 use crate::error::Site;
 use crate::files::FilePath;
+use crate::graph::Storage;
 use crate::graph::{RowFunction, Taps, Unary};
-use crate::storage::Storage;
+use crate::storage::Precision;
 
 pub enum Definition {
     /// The weights are values, given when the program runs.
@@ -147,6 +148,7 @@ pub struct Options {
     pub check: Option<Located<Located<FilePath>>>,
     pub tolerance: Option<Located<f64>>,
     pub storage: Option<Located<Storage>>,
+    pub precision: Option<Located<Precision>>,
 }
 
 /// Why a file is read.

@@ -61,6 +61,7 @@ impl Tape<'_> {
             }
             Op::Input(_) | Op::Parameter(_) | Op::State { .. } | Op::History { .. } => return None,
             Op::Transposed(..) | Op::Scatter { .. } => unreachable!("only derivatives have these"),
+            Op::Quantized(..) => unreachable!("a quantized network is not differentiated"),
         })
     }
 }

@@ -20,7 +20,7 @@ use dnn_layout::STACK_FLOATS;
 
 use self::tape::Tape;
 use crate::error::Refusal;
-use crate::graph::{Graph, Network, Op, Parameter, ParameterId, Parameters, Value};
+use crate::graph::{Graph, Network, Op, Parameter, ParameterId, Parameters, Storage, Value};
 use crate::limits;
 use crate::optimize::tidy;
 use crate::schedule::{Routine, Unit, schedule};
@@ -46,6 +46,18 @@ impl Derivatives {
                 "this network has {nodes} operations, and derivatives are limited to {limit}"
             );
             return Err(Refusal::new(cause, "split the model into several"));
+        }
+        if network.graph.is_quantized() {
+            let cause = "this network is quantized, and rounding has no derivative";
+            return Err(Refusal::new(cause, "use the model as it was before it was quantized"));
+        }
+        let mut layers = network.graph.all_ops().into_iter().filter_map(Op::layer);
+        if layers.any(|layer| layer.storage == Storage::I16) {
+            let cause = "`precision = int16` rounds this network's values, which has no derivative";
+            return Err(Refusal::new(
+                cause,
+                "declare a second network of the same file, without `precision`",
+            ));
         }
         let is_widening = unit == Unit::Widest || network.inputs() <= network.outputs();
         let Derivatives { primal, saved, pullback, pushforward } =

@@ -118,6 +118,7 @@ impl Tape<'_> {
                 unreachable!("a loop takes the gradients by all its parts at once")
             }
             Op::Transposed(..) | Op::Scatter { .. } => unreachable!("only derivatives have these"),
+            Op::Quantized(..) => unreachable!("a quantized network is not differentiated"),
         })
     }
 

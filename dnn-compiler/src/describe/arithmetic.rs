@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::steps::{self, Kind};
+use crate::graph::Storage;
 use crate::graph::{Graph, Network, Op, Value};
 use crate::optimize::optimize;
-use crate::storage::Storage;
 
 /// No function is spelt with more nodes.
 const MOST_NODES: usize = 256;

@@ -5,7 +5,8 @@ use std::fmt::{self, Display};
 
 use crate::declaration::Activation;
 use crate::graph::{
-    Binary, Graph, Layer, Network, Op, ParameterId, Parameters, RowFunction, Unary, Value,
+    Binary, Graph, Layer, Network, Op, ParameterId, Parameters, Quantized, RowFunction, Unary,
+    Value,
 };
 
 pub struct GraphStep<'a> {
@@ -112,6 +113,21 @@ impl<'a> Grouping<'a> {
                 Some(layer) => (other("conv"), self.dense(layer).1),
                 None => (other("pool"), 0),
             },
+            Op::Quantized(ref op, _) => {
+                let layer = op.stencil().and_then(|stencil| stencil.filter.layer());
+                let biases = match op {
+                    Quantized::Filter { channels, .. }
+                        if channels.iter().any(|one| one.bias != 0) =>
+                    {
+                        channels.len()
+                    }
+                    _ => 0,
+                };
+                (
+                    other(&op.to_string()),
+                    layer.map_or(0, |layer| layer.inputs * layer.outputs) + biases,
+                )
+            }
             Op::Scan(..) => (other("loop"), 0),
             Op::Gate(..) => (other("gate"), 0),
             Op::History { .. } => (other("delay"), 0),

@@ -1,8 +1,9 @@
 //! Runs a graph in `f64`, for folding constants and for `check`.
 
+use super::int16;
 use super::memory::Sequence;
 use super::network::Network;
-use super::op::{Graph, Layer, Node, Op, Product, Value};
+use super::op::{Graph, Layer, Node, Op, Product, Storage, Value};
 use super::parameter::Parameters;
 use super::stencil::{Filter, Stencil};
 use crate::numbers;
@@ -57,11 +58,14 @@ impl Graph {
 impl Node {
     /// About how many multiplications each of its numbers costs the evaluator.
     pub fn depth(&self) -> usize {
+        let of_stencil = |stencil: &Stencil| {
+            stencil.terms() * if matches!(stencil.filter, Filter::Full(_)) { 1 } else { 32 }
+        };
         match &self.op {
             Op::Dense(layer, _) => layer.inputs,
             Op::Transposed(layer, _) => layer.outputs,
-            Op::Stencil(stencil @ Stencil { filter: Filter::Full(_), .. }, _) => stencil.terms(),
-            Op::Stencil(stencil, _) => 32 * stencil.terms(),
+            Op::Stencil(stencil, _) => of_stencil(stencil),
+            Op::Quantized(op, _) => op.stencil().map_or(0, of_stencil),
             Op::MatMul(product, ..) => product.depth,
             Op::Reduce { length, .. } => 32 * length,
             Op::Scan(scan, _) => scan.body.work().saturating_mul(scan.steps) / (self.len + 1),
@@ -93,7 +97,21 @@ impl Op {
         Some(match *self {
             Op::Input(_) | Op::State { .. } | Op::History { .. } => return None,
             Op::Parameter(id) => numbers::map(parameters.visible(id)?, |number| number as f64),
+            Op::Dense(layer @ Layer { storage: Storage::I16, .. }, x) => {
+                let stencil = Stencil::of_rows(layer, 1);
+                int16::evaluate(&stencil, parameters, of(x))?
+            }
+            Op::Stencil(
+                ref stencil @ Stencil {
+                    filter: Filter::Full(Layer { storage: Storage::I16, .. }),
+                    ..
+                },
+                x,
+            ) => int16::evaluate(stencil, parameters, of(x))?,
             Op::Dense(layer, x) => layer.evaluate(parameters, of(x))?,
+            Op::Quantized(ref op, ref operands) => {
+                op.evaluate(parameters, &Vec::from_iter(operands.iter().map(|&x| of(x))))?
+            }
             Op::Transposed(layer, x) => {
                 let weights = numbers::map(parameters.visible(layer.weights)?, f64::from);
                 let (depth, columns) = (layer.outputs, layer.inputs);

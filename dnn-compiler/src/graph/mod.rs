@@ -9,11 +9,13 @@
 
 mod evaluate;
 mod function;
+pub mod int16;
 mod memory;
 mod network;
 mod op;
 mod parameter;
 mod print;
+pub mod quantized;
 mod scan;
 mod stencil;
 #[cfg(test)]
@@ -26,8 +28,9 @@ pub use evaluate::interleave;
 pub use function::{Binary, Reduction, RowFunction, Unary};
 pub use memory::{Sequence, Taps};
 pub use network::Network;
-pub use op::{Graph, Layer, Node, Op, Product, Value};
+pub use op::{Graph, Layer, Node, Op, Product, Storage, Value};
 pub use parameter::{Parameter, ParameterId, Parameters};
+pub use quantized::{Quantization, Quantized, Ties};
 pub use scan::Scan;
 pub use stencil::{Filter, Slide, Stencil};
 pub use view::{Axis, View};

@@ -7,6 +7,7 @@ use dnn_layout::{DenseLayout, GateLayout, Tuning};
 use super::function::{Binary, Reduction, RowFunction, Unary};
 use super::memory::Taps;
 use super::parameter::ParameterId;
+use super::quantized::Quantized;
 use super::scan::Scan;
 use super::stencil::{Filter, Stencil};
 use super::view::View;
@@ -78,6 +79,8 @@ pub enum Op {
         table: Value,
         indices: Value,
     },
+    /// An operation on 8-bit codes, or between them and floats.
+    Quantized(Quantized, Vec<Value>),
     /// A loop, which only [`Op::Yielded`] reads.
     Scan(Scan, Vec<Value>),
     /// One of the [parts](Scan::parts) of a loop's result.
@@ -108,6 +111,19 @@ pub struct Layer {
     pub weights: ParameterId,
     pub bias: Option<ParameterId>,
     pub tuning: Tuning,
+    pub storage: Storage,
+}
+
+/// How a layer's matrix is kept. All other numbers are `f32`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Storage {
+    #[default]
+    F32,
+    F16,
+    /// Whole numbers, which are widened to floats as halves are.
+    I8,
+    /// It is rounded as it is packed, and multiplies inputs that are rounded too.
+    I16,
 }
 
 /// `[stacks, rows, depth]` times `[stacks, depth, columns]`.
@@ -120,6 +136,16 @@ pub struct Product {
 }
 
 impl Layer {
+    /// One that no pass has tuned yet.
+    pub fn new(
+        inputs: usize,
+        outputs: usize,
+        weights: ParameterId,
+        bias: Option<ParameterId>,
+    ) -> Self {
+        Self { inputs, outputs, weights, bias, tuning: Tuning::General, storage: Storage::F32 }
+    }
+
     pub fn layout(&self) -> DenseLayout {
         DenseLayout::new(self.inputs, self.outputs, self.tuning)
     }
@@ -144,7 +170,9 @@ impl Op {
                 vec![a, b]
             }
             Op::Select(condition, a, b) => vec![condition, a, b],
-            Op::Concat { parts, .. } | Op::Scan(_, parts) => parts.iter_mut().collect(),
+            Op::Concat { parts, .. } | Op::Scan(_, parts) | Op::Quantized(_, parts) => {
+                parts.iter_mut().collect()
+            }
         }
     }
 
@@ -218,6 +246,21 @@ impl Graph {
     /// A network's further outputs, which its next step reads as [`Op::State`].
     pub fn updates(&self) -> &[Value] {
         &self.outputs[1..]
+    }
+
+    /// Its operations, with those in the bodies of its loops.
+    pub fn all_ops(&self) -> Vec<&Op> {
+        let mut ops = Vec::from_iter(self.nodes.iter().map(|node| &node.op));
+        for node in &self.nodes {
+            if let Op::Scan(scan, _) = &node.op {
+                ops.extend(scan.body.all_ops());
+            }
+        }
+        ops
+    }
+
+    pub fn is_quantized(&self) -> bool {
+        self.all_ops().iter().any(|op| matches!(op, Op::Quantized(..)))
     }
 
     pub fn has_memory(&self) -> bool {

@@ -24,6 +24,8 @@ pub struct Parameters {
     /// Whether another file's numbers will take the place of these. The graph must then be the
     /// same for all trained numbers, so no pass may profit from a zero, a one or two equal tensors.
     pub are_replaceable: bool,
+    /// Whether the file has some weights in 8 bits, which layers should then keep so.
+    pub were_bytes: bool,
 }
 
 impl Parameters {

@@ -57,6 +57,7 @@ impl Display for Op {
             Op::Scatter { view, .. } => write!(f, "scatter({view})"),
             Op::Concat { rows, .. } => write!(f, "concat({rows})"),
             Op::Lookup { width, .. } => write!(f, "lookup({width})"),
+            Op::Quantized(op, _) => op.fmt(f),
             Op::Scan(Scan { steps, is_backward, .. }, _) => {
                 write!(f, "scan({steps}{})", if *is_backward { ", backward" } else { "" })
             }
@@ -72,7 +73,7 @@ impl Display for Op {
 
 impl Display for Layer {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Self { inputs, outputs, weights, bias, tuning } = self;
+        let Self { inputs, outputs, weights, bias, tuning, storage } = self;
         let bias = bias.map(|bias| format!(" + {bias}")).unwrap_or_default();
         let tuning = match tuning {
             Tuning::General => "",
@@ -81,7 +82,8 @@ impl Display for Layer {
             Tuning::Latency => ", for latency",
             Tuning::Positions => ", for positions",
         };
-        write!(f, "{inputs} => {outputs}, {weights}{bias}{tuning}")
+        write!(f, "{inputs} => {outputs}, {weights}{bias}{tuning}")?;
+        if *storage == super::Storage::F32 { Ok(()) } else { write!(f, ", in {storage:?}") }
     }
 }
 

@@ -99,6 +99,28 @@ impl Filter {
 }
 
 impl Stencil {
+    /// A dense layer on so many rows.
+    pub fn of_rows(layer: Layer, rows: usize) -> Self {
+        let (filter, slides) = (Filter::Full(layer), [Slide::POINT; 2]);
+        Self { filter, images: 1, sizes: [1, rows], channels: layer.inputs, slides }
+    }
+
+    /// Joins the rows of each matrix of `[matrices, rows, columns]`.
+    pub fn of_columns(reduction: Reduction, [matrices, rows, columns]: [usize; 3]) -> Self {
+        let slides = [Slide::POINT, Slide { taps: rows, ..Slide::POINT }];
+        Self {
+            filter: Filter::Pool(reduction),
+            images: matrices,
+            sizes: [1, rows],
+            channels: columns,
+            slides,
+        }
+    }
+
+    pub fn input_len(&self) -> usize {
+        self.images * self.sizes[0] * self.sizes[1] * self.channels
+    }
+
     /// The result's lines, and the positions in each.
     pub fn places(&self) -> [usize; 2] {
         [0, 1].map(|axis| self.slides[axis].places(self.sizes[axis]))

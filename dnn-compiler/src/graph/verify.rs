@@ -55,6 +55,13 @@ impl Graph {
         };
         // The stand-in for a multiple of a constant width is no multiple of that width's.
         let is_stand_in = |len: usize| len > limits::WIDTH;
+        let fits_stencil = |stencil: &Stencil, x: Value| {
+            let Stencil { filter, channels, .. } = *stencil;
+            of(x) == stencil.input_len()
+                && stencil.result_len() == len
+                && filter.layer().is_none_or(|own| own.inputs == stencil.terms() && has_layer(own))
+                && (matches!(filter, Filter::Full(_)) || stencil.outputs() == channels)
+        };
         match node.op {
             Op::Input(position) => inputs.get(position) == Some(&len),
             Op::Parameter(id) => has(id, len),
@@ -64,14 +71,11 @@ impl Graph {
             Op::Transposed(layer @ Layer { inputs, outputs, .. }, x) => {
                 of(x).is_multiple_of(outputs) && of(x) / outputs * inputs == len && has_layer(layer)
             }
-            Op::Stencil(stencil @ Stencil { filter, images, sizes, channels, .. }, x) => {
-                of(x) == images * sizes[0] * sizes[1] * channels
-                    && stencil.result_len() == len
-                    && filter
-                        .layer()
-                        .is_none_or(|own| own.inputs == stencil.terms() && has_layer(own))
-                    && (matches!(filter, Filter::Full(_)) || stencil.outputs() == channels)
-            }
+            Op::Stencil(ref stencil, x) => fits_stencil(stencil, x),
+            Op::Quantized(ref op, ref operands) => match op.stencil() {
+                Some(stencil) => fits_stencil(stencil, operands[0]),
+                None => operands.iter().all(|&operand| of(operand) == len),
+            },
             Op::MatMul(Product { stacks, rows, depth, columns }, a, b) => {
                 [of(a), of(b), len]
                     == [rows * depth, depth * columns, rows * columns].map(|n| stacks * n)

@@ -9,6 +9,7 @@ use crate::builder::shape::Shape;
 use crate::builder::tensor::Type;
 use crate::error::Refusal;
 use crate::limits;
+use crate::table::Encoding;
 use crate::text::{listed, literal, quoted};
 
 /// An input or an output as the file declares it.
@@ -21,6 +22,8 @@ pub struct Declared<'m> {
     pub symbols: Vec<&'m [u8]>,
     /// The recurrent states that it starts or ends, if the front end can tell.
     pub states: Slots,
+    /// Present if the file has integers here. The front end converts them, so `kind` is floats.
+    pub encoding: Option<Encoding>,
     /// What `shapes` says.
     given: Option<Vec<usize>>,
 }
@@ -47,7 +50,15 @@ pub struct Window {
 
 impl<'m> Declared<'m> {
     pub fn new(name: &'m str, kind: Result<Type>, sizes: Option<Vec<Option<usize>>>) -> Self {
-        Self { name, kind, sizes, symbols: Vec::new(), states: Slots::new(), given: None }
+        Self {
+            name,
+            kind,
+            sizes,
+            symbols: Vec::new(),
+            states: Slots::new(),
+            encoding: None,
+            given: None,
+        }
     }
 
     /// Takes the sizes from `shapes`.

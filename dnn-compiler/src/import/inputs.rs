@@ -12,7 +12,7 @@ use crate::builder::{Batch, State, TensorBuilder};
 use crate::declaration::{Mode, Options};
 use crate::error::{Error, Errors, Refusal, Site};
 use crate::limits;
-use crate::table::Port;
+use crate::table::{Encoding, Port};
 use crate::text::{printable, quoted};
 
 pub struct Inputs<'m> {
@@ -23,6 +23,7 @@ pub struct Inputs<'m> {
 struct Input<'m> {
     name: &'m str,
     role: Role<'m>,
+    encoding: Option<Encoding>,
     example: Outcome<(Type, Shape)>,
 }
 
@@ -77,11 +78,16 @@ impl<'m> Inputs<'m> {
             let subject = format!("input {} of {}", quoted(input.name), printable(path));
             let example = input.kind.clone().and_then(|kind| Ok((kind, axes.shape(input)?)));
             let refuse = |reason| Fault::new(&subject, reason, Severity::Usage);
-            Input { name: input.name, role, example: example.map_err(refuse) }
+            Input {
+                name: input.name,
+                role,
+                encoding: input.encoding,
+                example: example.map_err(refuse),
+            }
         };
         let all: Vec<_> = declared.iter().zip(roles).map(describe).collect();
         let mut errors = Errors::default();
-        for Input { name, role, example } in &all {
+        for Input { name, role, example, .. } in &all {
             if let (Role::Constant(numbers), Ok((kind, shape))) = (role, example) {
                 errors
                     .keep(fit(name, &numbers.value, *kind, shape).map_err(|e| e.at(numbers.site)));
@@ -97,8 +103,8 @@ impl<'m> Inputs<'m> {
 
     /// Those that the caller passes.
     pub fn ports(&self) -> impl Iterator<Item = Port> {
-        self.given().filter_map(|Input { name, example, .. }| {
-            Some(Port::new(name, &example.as_ref().ok()?.1.dims))
+        self.given().filter_map(|Input { name, encoding, example, .. }| {
+            Some(Port { encoding: *encoding, ..Port::new(name, &example.as_ref().ok()?.1.dims) })
         })
     }
 
@@ -130,7 +136,7 @@ impl<'m> Inputs<'m> {
         }
         let b = TensorBuilder::new(width, self.batch).in_mode(mode);
         let (mut values, mut feedback, mut start) = (Vec::new(), Vec::new(), 0);
-        for Input { name, role, example } in &self.all {
+        for Input { name, role, example, .. } in &self.all {
             let (kind, shape) = match example {
                 Ok(example) => example.clone(),
                 Err(fault) => {

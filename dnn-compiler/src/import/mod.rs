@@ -114,7 +114,10 @@ pub fn import(
     let modules = builder.modules(&results);
     outputs::feed_back(&builder, &feedback, &results.split_off(chosen.len()), &names)?;
     builder.confirm_feedback().map_err(|fault| fault.refusal.clone().at(path_site))?;
-    let port = |(&at, x): (&usize, &Tensor)| Port::new(names[at], &x.shape.dims);
+    let port = |(&at, x): (&usize, &Tensor)| Port {
+        encoding: signature.outputs[at].encoding,
+        ..Port::new(names[at], &x.shape.dims)
+    };
     let outputs = wanted.iter().zip(&results).map(port).collect();
     let largest = builder.largest();
     let network =

@@ -7,14 +7,14 @@ use super::architecture::Architecture;
 use super::outline::Home;
 use crate::chain::Lowered;
 use crate::compile::formats::{self, Imported};
-use crate::compile::storage_of;
+use crate::compile::rounding_of;
 use crate::declaration::{Chain, File};
 use crate::error::Error;
 use crate::files::{self, FilePath, Files};
 use crate::graph::Parameters;
 use crate::model::Stream;
 use crate::pack::{self, PackedLayer};
-use crate::storage::{self, Storage};
+use crate::storage;
 use crate::tensors::Format;
 
 /// What messages call the file, whose path they start with.
@@ -52,11 +52,15 @@ impl Example {
         let found = found.or_else(|cause| self.other_submodel(&bytes, &mut files).ok_or(cause));
         let Match { lowered, homes } = found?;
 
-        let (storage, mut is_filled) = (storage_of(&self.file), vec![false; fields.len()]);
+        let mut is_filled = vec![false; fields.len()];
         for (home, &position) in homes.iter().zip(&self.architecture.homes) {
-            let packed = packed(home, &lowered.network.parameters, storage);
+            let packed = packed(home, &lowered.network.parameters);
             let is_tied = std::mem::replace(&mut is_filled[position], true);
             for (field, packed) in fields[position].iter_mut().zip(packed) {
+                // Architectures are compared by their checksums, which can be forged.
+                if field.len() != packed.len() {
+                    return Err("it has layers of other sizes than the example".into());
+                }
                 if is_tied && **field != packed {
                     return Err(
                         "it has different numbers for two layers that share theirs in the example"
@@ -95,7 +99,7 @@ impl Example {
         let imported =
             formats::import(self.chain.as_ref(), &self.file, (format, bytes.into()), files);
         let Imported { lowered, summary, doubt, .. } = imported.map_err(cause)?.1.map_err(cause)?;
-        let (network, _) = storage::prepare(lowered.network, storage_of(&self.file))
+        let (network, _) = storage::prepare(lowered.network, rounding_of(&self.file))
             .map_err(|refusal| refusal.cause)?;
         let lowered = Lowered { network, ..lowered };
 
@@ -123,10 +127,11 @@ impl Example {
     }
 }
 
-fn packed(home: &Home, parameters: &Parameters, storage: Storage) -> [Vec<u8>; 2] {
+fn packed(home: &Home, parameters: &Parameters) -> [Vec<u8>; 2] {
     let packed = match home {
-        Home::Layer(layer) => pack::layer(layer, parameters, storage)
-            .map(|PackedLayer { bias, weights }| [bias, weights]),
+        Home::Layer(layer) => {
+            pack::layer(layer, parameters).map(|PackedLayer { bias, weights }| [bias, weights])
+        }
         Home::Vector(id, _) => {
             parameters.visible(*id).map(|numbers| [pack::bytes(numbers), Vec::new()])
         }

@@ -70,8 +70,9 @@ fn kind(node: &OnnxNode, inputs: &[Tensor], result: &Tensor) -> (Role, String) {
         "Flatten" | "Reshape" if matches!(dims[..], [1, _]) && inputs[0].shape.rank() > 2 => {
             (Step, "flatten")
         }
-        "Cast" | "CastLike" | "ConcatFromSequence" | "Dropout" | "Expand" | "Flatten"
-        | "Identity" | "Reshape" | "Squeeze" | "Transpose" | "Unsqueeze" => (Movement, ""),
+        "Cast" | "CastLike" | "ConcatFromSequence" | "DequantizeLinear" | "QuantizeLinear"
+        | "Dropout" | "Expand" | "Flatten" | "Identity" | "Reshape" | "Squeeze" | "Transpose"
+        | "Unsqueeze" => (Movement, ""),
         "Abs" | "Add" | "Clip" | "Div" | "Elu" | "Erf" | "Erfc" | "Exp" | "Gelu" | "Greater"
         | "LeakyRelu" | "Less" | "Log" | "LogSoftmax" | "Max" | "Min" | "Mish" | "Mul" | "Neg"
         | "Pow" | "Reciprocal" | "Relu" | "Sigmoid" | "Softmax" | "Softplus" | "Sqrt" | "Sub"

@@ -37,8 +37,14 @@ pub fn signature(graph: &proto::Graph) -> Result<Signature<'_>> {
     let mut outputs: Vec<_> = graph.outputs.iter().map(declared).collect();
     if inputs.len() > 1 && inputs.len().max(outputs.len()) <= MOST_PORTS {
         let wiring = Wiring::of(graph);
-        inputs.iter_mut().for_each(|input| input.states = wiring.starts(input.name));
-        outputs.iter_mut().for_each(|output| output.states = wiring.ends(output.name));
+        for input in &mut inputs {
+            let ports = wiring.readers_beyond(input.name, &PASSAGES);
+            input.states = wiring.states(ports, Wiring::FIRST_STATE.0);
+        }
+        for output in &mut outputs {
+            let ports = wiring.producers_beyond(output.name, &PASSAGES);
+            output.states = wiring.states(ports, Wiring::FIRST_STATE.1);
+        }
     }
     Ok(Signature { inputs, outputs })
 }
@@ -55,7 +61,7 @@ fn declared(value: &proto::ValueInfo) -> Declared<'_> {
     declared
 }
 
-struct Wiring<'m> {
+pub struct Wiring<'m> {
     nodes: &'m [proto::Node],
     /// The node that computes each name, and which of its outputs that is.
     producers: HashMap<&'m str, (usize, usize)>,
@@ -67,7 +73,7 @@ impl<'m> Wiring<'m> {
     /// The position of a recurrent operator's first state among its inputs, and among its outputs.
     const FIRST_STATE: (usize, usize) = (5, 1);
 
-    fn of(graph: &'m proto::Graph) -> Self {
+    pub fn of(graph: &'m proto::Graph) -> Self {
         let (mut producers, mut readers) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for (position, node) in graph.nodes.iter().enumerate() {
             let named = |names: &'m [String]| {
@@ -81,37 +87,45 @@ impl<'m> Wiring<'m> {
         Self { nodes: &graph.nodes, producers, readers }
     }
 
-    /// The states that start from an input.
-    fn starts(&self, input: &str) -> Slots {
+    /// The nodes that read an input, or what some `passages` make of it.
+    pub fn readers_beyond(&self, input: &str, passages: &[&str]) -> Vec<(usize, usize)> {
         let readers = |name: &str| self.readers.get(name).cloned().unwrap_or_default();
-        self.follow(input, Self::FIRST_STATE.0, readers, |node| &node.outputs)
+        self.follow(input, passages, readers, |node| &node.outputs)
     }
 
-    /// The states that end in an output.
-    fn ends(&self, output: &str) -> Slots {
+    /// The nodes whose results become an output, through any `passages`.
+    pub fn producers_beyond(&self, output: &str, passages: &[&str]) -> Vec<(usize, usize)> {
         let producer = |name: &str| self.producers.get(name).copied().into_iter().collect();
-        self.follow(output, Self::FIRST_STATE.1, producer, |node| &node.inputs)
+        self.follow(output, passages, producer, |node| &node.inputs)
     }
 
-    /// The states that `name` is moved to or from.
+    /// The states among these ports of nodes. A recurrent operator has its first at `first_state`.
+    fn states(&self, ports: Vec<(usize, usize)>, first_state: usize) -> Slots {
+        let state = |(position, at): (usize, usize)| {
+            let is_recurrent = ["LSTM", "GRU", "RNN"].contains(&&*self.nodes[position].operator);
+            Some((position, at.checked_sub(first_state).filter(|_| is_recurrent)?))
+        };
+        ports.into_iter().filter_map(state).collect()
+    }
+
+    /// The position of each node that is no passage, and of its input or output.
     fn follow(
         &self,
         name: &str,
-        first_state: usize,
+        passages: &[&str],
         neighbours: impl Fn(&str) -> Vec<(usize, usize)>,
         beyond: fn(&proto::Node) -> &[String],
-    ) -> Slots {
-        let (mut pending, mut seen, mut slots) = (neighbours(name), HashSet::new(), Slots::new());
+    ) -> Vec<(usize, usize)> {
+        let (mut pending, mut seen, mut ports) = (neighbours(name), HashSet::new(), Vec::new());
         while let Some((position, at)) = pending.pop() {
             let node = &self.nodes[position];
-            let operator = node.operator.as_str();
-            if ["LSTM", "GRU", "RNN"].contains(&operator) {
-                slots.extend(at.checked_sub(first_state).map(|state| (position, state)));
-            } else if PASSAGES.contains(&operator) && seen.insert(position) {
+            if !passages.contains(&&*node.operator) {
+                ports.push((position, at));
+            } else if seen.insert(position) {
                 let names: HashSet<&String> = beyond(node).iter().collect();
                 pending.extend(names.into_iter().flat_map(|name| neighbours(name)));
             }
         }
-        slots
+        ports
     }
 }

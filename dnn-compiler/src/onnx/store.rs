@@ -119,6 +119,11 @@ pub fn decode_type(code: i64) -> Result<(Type, Element)> {
         12 => integer(Element::U32, false),
         13 => integer(Element::U64, false),
         16 => (Type::Half, Element::Bf16),
+        17..=26 => {
+            let kind = if code <= 20 || code == 24 { "8-bit floats" } else { "4 bits or fewer" };
+            let cause = format!("it is quantized to {kind}, which is not supported");
+            return Err(Refusal::new(cause, "quantize the model with `QuantType.QInt8`"));
+        }
         _ => {
             let cause = format!("it has numbers of ONNX type {code}, which is not supported");
             return Err(Refusal::new(cause, "export the model in float32"));

@@ -8,11 +8,11 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::rounding::is_trained;
+use crate::graph::Storage;
 use crate::graph::{
     Binary, Filter, Layer, Network, Node, Op, Parameter, ParameterId, Parameters, Stencil, Value,
     View,
 };
-use crate::storage::Storage;
 
 /// A larger bias may be there to cancel a large sum, so it is not rounded again.
 const LARGEST_BIAS: f64 = 32.0;

@@ -12,6 +12,7 @@ mod layers;
 mod movement;
 mod norms;
 mod polynomial;
+mod quantized;
 mod rewriter;
 mod rounding;
 #[cfg(test)]
@@ -19,8 +20,8 @@ pub mod tests;
 
 use rewriter::{Rewriter, Rule, rebuild};
 
+use crate::graph::Storage;
 use crate::graph::{Filter, Graph, Layer, Network, Node, Op, Tuning, Unary};
-use crate::storage::Storage;
 
 const RULES: &[Rule] = &[
     identities::fold_constants,
@@ -28,6 +29,7 @@ const RULES: &[Rule] = &[
     movement::simplify,
     activations::recognize,
     norms::recognize,
+    quantized::cancel,
 ];
 
 pub fn optimize(network: Network, storage: Storage) -> Network {
@@ -36,9 +38,11 @@ pub fn optimize(network: Network, storage: Storage) -> Network {
 
 /// Moves fewer numbers and drops what is not needed, but changes no arithmetic.
 pub fn tidy(network: Network) -> Network {
-    prune(rebuild(network, &[movement::simplify], |rewriter, _, Node { op, len }| {
-        rewriter.add(op, len)
-    }))
+    prune(rebuild(
+        network,
+        &[movement::simplify, quantized::cancel],
+        |rewriter, _, Node { op, len }| rewriter.add(op, len),
+    ))
 }
 
 /// `after` sees what each pass has made.
@@ -49,8 +53,20 @@ fn run_passes(network: Network, storage: Storage, after: fn(Network, &str) -> Ne
     let network = prune(after(network, "simplifying"));
     let network = prune(after(cropping::crop(network), "cropping"));
     let mut network = prune(after(hoisting::hoist(network), "hoisting"));
-    let fragile = rounding::fragile_values(&network);
+    let mut fragile = rounding::fragile_values(&network);
     layers::fold(&mut network, &fragile, storage);
+    if network.graph.is_quantized() {
+        let rules = &[
+            identities::fold_constants,
+            movement::simplify,
+            quantized::fuse,
+            quantized::simplify_tables,
+        ];
+        network =
+            rebuild(prune(network), rules, |rewriter, _, Node { op, len }| rewriter.add(op, len));
+        network = prune(after(network, "fusing integers"));
+        fragile = rounding::fragile_values(&network);
+    }
     let usual = usual_tuning(&network.graph);
     let network = rebuild(after(network, "folding"), &[], |rewriter, value, Node { op, len }| {
         let op = rounding::without_division(rewriter, &op, fragile[value.0]).unwrap_or(op);

@@ -92,6 +92,10 @@ impl Rewriter {
         op
     }
 
+    pub fn embed(&mut self, numbers: Vec<f32>) -> ParameterId {
+        self.parameters.embed(numbers)
+    }
+
     pub fn constant(&mut self, numbers: Vec<f32>) -> Value {
         let (len, id) = (numbers.len(), self.parameters.embed(numbers));
         self.intern(Op::Parameter(id), len)

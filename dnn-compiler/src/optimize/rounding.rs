@@ -46,6 +46,7 @@ pub fn fragile_values(network: &Network) -> Vec<bool> {
             | Op::Concat { .. }
             | Op::Yielded(..)
             | Op::Gate(..)
+            | Op::Quantized(..)
             | Op::State { .. }
             | Op::History { .. } => vec![],
         };

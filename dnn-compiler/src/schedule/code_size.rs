@@ -37,7 +37,8 @@ fn collect(statements: &[Statement], signatures: &mut HashSet<Signature>) -> usi
             }
             Kernel::Activate(function) => functions.push(function.names().kernel),
             Kernel::Elementwise(formula) => add_functions(formula, &mut functions),
-            Kernel::Spread(_)
+            Kernel::Integer(_)
+            | Kernel::Spread(_)
             | Kernel::Transposed(_)
             | Kernel::Scatter(..)
             | Kernel::Rowwise(_)

@@ -2,7 +2,7 @@
 
 use super::select::Scope;
 use super::statement::{Formula, HistoryTaps, Kernel, Place};
-use crate::graph::{Binary, Layer, Op, Tuning, Unary, Value};
+use crate::graph::{Binary, Layer, Op, Stencil, Storage, Tuning, Unary, Value};
 
 /// A dense node, and the activation after it, that no statement has computed yet.
 #[derive(Clone, Copy)]
@@ -51,6 +51,9 @@ impl Scope<'_> {
     /// Computes `result`, which is the layer plus any addend.
     pub fn layer(&mut self, pending: PendingLayer, addend: Option<Place>, result: Value) -> Place {
         let PendingLayer { layer, x, activation } = pending;
+        if layer.storage == Storage::I16 {
+            return self.in_int16(Stencil::of_rows(layer, 1), x, activation, result);
+        }
         let (taps, x) =
             if layer.tuning == Tuning::Blocks { self.split_inputs(x) } else { (None, Some(x)) };
         let reads: Vec<Place> = x.map(|x| self.place(x)).into_iter().chain(addend).collect();

@@ -27,7 +27,7 @@ impl StatementList {
         self.push(Kernel::Copy(0, Pattern::Run(to.len)), &[from], to);
     }
 
-    /// Moves the `next` value of each state to its slot, with a kernel that copies.
+    /// Moves the `next` value of each state to its slot, with a kernel that copies. Bytes go as they are.
     pub fn hand_over(&mut self, kernel: &Kernel, mut next: Vec<Place>, states: &[Place]) {
         // One that is part of a state must be read before any state is written.
         let is_state = |next: &Place| states.iter().any(|state| state.buffer == next.buffer);
@@ -36,7 +36,10 @@ impl StatementList {
             self.copy(std::mem::replace(next, copy), copy);
         }
         for (next, &state) in next.into_iter().zip(states) {
-            self.push(kernel.clone(), &[next], state);
+            match self.feedback.iter().any(|own| own.is_packed && own.slot == state) {
+                true => self.copy(next, state),
+                false => self.push(kernel.clone(), &[next], state),
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 mod bodies;
 mod code_size;
 mod compress;
+mod integer;
 mod layers;
 mod list;
 mod memory;
@@ -20,6 +21,7 @@ pub use memory::Unit;
 pub use pattern::Pattern;
 pub use select::schedule;
 pub use statement::{
-    Buffer, Epilogue, Feedback, Formula, History, HistoryTaps, Kernel, Place, Routine, Statement,
+    Buffer, Epilogue, Feedback, Formula, History, HistoryTaps, IntegerKernel, Kernel, Place,
+    Routine, Statement,
 };
 pub use stream::schedule_step;

@@ -158,6 +158,7 @@ fn own_rows(graph: &Graph, parameters: &Parameters, value: Value) -> Option<usiz
         | Op::Reduce { .. }
         | Op::View(..)
         | Op::Scatter { .. }
+        | Op::Quantized(..)
         | Op::Concat { .. }
         | Op::Lookup { .. }
         | Op::Scan(..)

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use dnn_layout::LINE;
 
+use super::integer::{are_codes, is_packed, port_cells};
 use super::list::StatementList;
 use super::memory::Unit;
 use super::pattern::Pattern;
@@ -26,9 +27,13 @@ pub fn schedule(network: &Network, outputs: &[Value], unit: Unit) -> Routine {
     let graph = Graph { nodes: network.graph.nodes.clone(), outputs: outputs.to_vec() };
     let items = row_loops::with_loops(&graph, &network.parameters);
     let mut list = StatementList::default();
-    let input = Place::whole(Buffer::Input, network.inputs());
-    let buffer =
-        |(position, &output)| Some(Place::whole(Buffer::Output(position), graph[output].len));
+    let input = Place::whole(Buffer::Input, port_cells(&graph, Graph::INPUT));
+    let buffer = |(position, &output)| {
+        Some(Place::whole(
+            Buffer::Output(position),
+            if is_packed(&graph, output) { port_cells(&graph, output) } else { graph[output].len },
+        ))
+    };
     let buffers: Vec<_> = outputs.iter().enumerate().map(buffer).collect();
     Scope::graph(&graph, &network.parameters, &items, (&[input], &buffers), &mut list);
     list.finish(unit)
@@ -42,6 +47,9 @@ pub struct Scope<'a> {
     /// For each value, the nodes that read it. A loop, or the code around this graph, is `None`.
     pub readers: Vec<Vec<Option<Value>>>,
     pub places: Vec<Option<Place>>,
+    /// Which values are computed in bytes, and where the bytes of any value are.
+    pub are_codes: Vec<bool>,
+    pub code_places: Vec<Option<Place>>,
     /// Where each value must be copied to.
     outputs: Vec<Vec<Place>>,
     /// For each value that waits to be fused into its reader, the functions in its formula.
@@ -71,6 +79,8 @@ impl<'a> Scope<'a> {
             parameters,
             list,
             readers,
+            are_codes: are_codes(graph),
+            code_places: vec![None; count],
             places,
             outputs,
             waiting,
@@ -107,6 +117,13 @@ impl<'a> Scope<'a> {
                 Item::Node(value) => {
                     if let Op::Scan(scan, operands) = &self.graph[*value].op {
                         self.scan(scan, operands, *value);
+                    } else if self.are_codes[value.0] {
+                        // As below, a view waits for its reader, but not for another view.
+                        self.codes(if let Op::View(_, source) = self.graph[*value].op {
+                            source
+                        } else {
+                            *value
+                        });
                     } else if !self.can_wait(*value) {
                         self.place(*value);
                     }
@@ -160,7 +177,10 @@ impl<'a> Scope<'a> {
     /// Copies a value to the outputs that do not have it yet.
     fn deliver(&mut self, value: Value) {
         for output in std::mem::take(&mut self.outputs[value.0]) {
-            self.copy_rows(value, 1, output, 0);
+            match self.places[value.0].filter(|_| is_packed(self.graph, value)) {
+                Some(bytes) => self.list.copy(bytes, output),
+                None => self.copy_rows(value, 1, output, 0),
+            }
         }
     }
 
@@ -213,6 +233,8 @@ impl<'a> Scope<'a> {
             Op::Input(_) | Op::State { .. } => {
                 unreachable!("inputs are placed before any statement")
             }
+            Op::Quantized(..) => self.floats_of_codes(value),
+            _ if self.are_codes[value.0] => self.floats_of_codes(value),
             Op::Dense(..) | Op::Stencil(..) => unreachable!("a layer that has no place is pending"),
             Op::Scan(..) | Op::Yielded(..) => unreachable!("a loop places each of its parts"),
             Op::View(ref view, source) if view.is_slice() && !is_uniform => {

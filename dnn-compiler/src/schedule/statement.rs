@@ -1,8 +1,11 @@
 //! What a network runs: kernels, each with the places of its operands and of its results.
 
+use std::rc::Rc;
+
 use super::pattern::Pattern;
 use crate::graph::{
-    Binary, GateLayout, Layer, ParameterId, Product, Reduction, RowFunction, Stencil, Taps, Unary,
+    Binary, GateLayout, Layer, ParameterId, Product, Quantized, Reduction, RowFunction, Stencil,
+    Taps, Unary,
 };
 
 /// Statements with their working memory.
@@ -23,6 +26,8 @@ pub struct Routine {
 pub struct Feedback {
     pub slot: Place,
     pub rest: Option<ParameterId>,
+    /// Whether it is the bytes of codes.
+    pub is_packed: bool,
 }
 
 /// A value that is read up to so many `steps` later.
@@ -124,6 +129,7 @@ pub enum Kernel {
         width: usize,
         table: Option<ParameterId>,
     },
+    Integer(IntegerKernel),
     /// Runs a routine on each row. Its loads and stores match the places of this statement in turn.
     RowLoop {
         rows: usize,
@@ -144,6 +150,20 @@ pub enum Kernel {
         body: Vec<Statement>,
         is_inlined: bool,
     },
+}
+
+/// Its places count cells, as all do, and its lengths count numbers.
+#[derive(Clone, Debug, PartialEq)]
+pub enum IntegerKernel {
+    /// The first operand has `len` numbers, and any second is a row of `width`. A full filter has
+    /// its padding in memory.
+    Apply { op: Quantized, len: usize, width: usize },
+    /// Copies its operand, or else a constant. `from` and `to` count bytes.
+    Copy { constant: Option<Rc<[u8]>>, from: usize, to: usize, pattern: Pattern },
+    /// Rounds floats to 16 bits, with a step that suits so many chunks.
+    Round { len: usize, chunk: usize, chunks: usize },
+    /// Reads rounded inputs, whose padding is in memory, and then their step.
+    Int16 { stencil: Stencil, activation: Option<Unary> },
 }
 
 /// The cheap functions that a stencil applies before it adds any addend, and after that.

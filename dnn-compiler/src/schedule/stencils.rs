@@ -3,7 +3,7 @@
 use super::list::StatementList;
 use super::select::Scope;
 use super::statement::{Epilogue, Kernel, Place};
-use crate::graph::{Binary, Op, Slide, Stencil, Value};
+use crate::graph::{Binary, Op, Slide, Stencil, Storage, Value};
 
 /// With fewer positions in a line, a tile has too few sums to keep the processor busy.
 const SHORT_LINE: usize = 6;
@@ -44,7 +44,9 @@ impl Scope<'_> {
             }
             Op::Binary(Binary::Add, a, b) => {
                 [(b, a), (a, b)].into_iter().find_map(|(term, other)| {
-                    let pending = inner(term).filter(|pending| pending.addend.is_none())?;
+                    let pending = inner(term).filter(|pending| {
+                        pending.addend.is_none() && !self.is_in_int16(pending.node)
+                    })?;
                     let is_computed = self.graph.parameter_behind(other).is_none();
                     is_computed.then_some(PendingStencil { addend: Some(other), ..pending })
                 })
@@ -62,21 +64,29 @@ impl Scope<'_> {
     pub fn stencil(&mut self, pending: PendingStencil, result: Value) -> Place {
         let PendingStencil { node, epilogue, addend } = pending;
         let Op::Stencil(own, x) = self.graph[node].op else { unreachable!("it is pending") };
+        if self.is_in_int16(node) {
+            return self.in_int16(own, x, epilogue.before, result);
+        }
         let addend = addend.map(|addend| self.place(addend));
 
         // If the next stencil needs margins around the result's lines, it goes right between them.
         let longest = with_longest_lines(own);
         // The stencil before this one may have done the same, for the margins of the longest lines.
         let must_join = self.is_between_margins(x);
-        let between = self.only_reader(result).and_then(|reader| {
-            let Op::Stencil(next, _) = self.graph[reader].op else { return None };
-            let margins = Margins::of(&with_longest_lines(next))?;
-            let has_its_lines = |own: &Stencil| own.images * own.places()[0] == margins.lines;
-            let may_stay_apart = !must_join && own.places()[1] * own.outputs() >= WIDE_LINE;
-            let own =
-                [longest].into_iter().chain(may_stay_apart.then_some(own)).find(has_its_lines)?;
-            Some((own, margins))
-        });
+        let between = self
+            .only_reader(result)
+            .filter(|&reader| !self.is_in_int16(reader))
+            .and_then(|reader| {
+                let Op::Stencil(next, _) = self.graph[reader].op else { return None };
+                let margins = Margins::of(&with_longest_lines(next))?;
+                let has_its_lines = |own: &Stencil| own.images * own.places()[0] == margins.lines;
+                let may_stay_apart = !must_join && own.places()[1] * own.outputs() >= WIDE_LINE;
+                let own = [longest]
+                    .into_iter()
+                    .chain(may_stay_apart.then_some(own))
+                    .find(has_its_lines)?;
+                Some((own, margins))
+            });
         let (stencil, x) = self.with_margins(between.map_or(longest, |(own, _)| own), x);
         let (y, written, stride) = match between {
             Some((_, margins)) => {
@@ -91,6 +101,10 @@ impl Scope<'_> {
         let reads = Vec::from_iter([x].into_iter().chain(addend));
         self.list.push(Kernel::Stencil { stencil, epilogue, stride }, &reads, written);
         y
+    }
+
+    fn is_in_int16(&self, node: Value) -> bool {
+        self.graph[node].op.layer().is_some_and(|layer| layer.storage == Storage::I16)
     }
 
     fn is_between_margins(&self, x: Value) -> bool {

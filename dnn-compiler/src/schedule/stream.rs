@@ -1,26 +1,30 @@
 //! The statements of a stream's step that reach into its state.
 
+use super::integer::{is_packed, port_cells};
 use super::list::StatementList;
 use super::memory::Unit;
 use super::row_loops;
 use super::select::Scope;
 use super::statement::{Buffer, Feedback, History, HistoryTaps, Kernel, Place, Routine, Statement};
-use crate::graph::{Network, Op, Value};
+use crate::graph::{Graph, Network, Op, Value};
 
 /// The routine for one time step. It reads each state from a slot, and ends by updating them all.
 pub fn schedule_step(network: &Network, unit: Unit) -> Routine {
     let (mut graph, mut list) = (network.graph.clone(), StatementList::default());
-    let slots: Vec<Place> =
-        graph.updates().iter().map(|&next| list.slot(graph[next].len)).collect();
-    list.feedback = slots.iter().map(|&slot| Feedback { slot, rest: None }).collect();
+    for &next in graph.updates() {
+        let (slot, is_packed) = (list.slot(port_cells(&graph, next)), is_packed(&graph, next));
+        list.feedback.push(Feedback { slot, rest: None, is_packed });
+    }
+    let slots = Vec::from_iter(list.feedback.iter().map(|feedback| feedback.slot));
     for node in &mut graph.nodes {
         if let Op::State { index, rest } = node.op {
             (node.op, list.feedback[index].rest) = (Op::Input(1 + index), rest);
         }
     }
-    let inputs = [&[Place::whole(Buffer::Input, network.inputs())], &slots[..]].concat();
+    let inputs =
+        [&[Place::whole(Buffer::Input, port_cells(&graph, Graph::INPUT))], &slots[..]].concat();
     let mut outputs = vec![None; graph.outputs.len()];
-    outputs[0] = Some(Place::whole(Buffer::Output(0), network.outputs()));
+    outputs[0] = Some(Place::whole(Buffer::Output(0), port_cells(&graph, graph.result())));
 
     let items = row_loops::with_loops(&graph, &network.parameters);
     let updates = Scope::graph(&graph, &network.parameters, &items, (&inputs, &outputs), &mut list)

@@ -3,11 +3,6 @@
 //! The cause of each refusal made in the modules below continues a sentence that [`read`] starts
 //! with the file's path.
 
-#![cfg_attr(
-    not(any(feature = "safetensors", feature = "npz", feature = "pytorch", feature = "json")),
-    allow(dead_code, reason = "no reader makes tensors")
-)]
-
 #[cfg(any(feature = "npz", feature = "pytorch", feature = "keras"))]
 pub(crate) mod archive;
 #[cfg(all(feature = "json", feature = "pytorch"))]

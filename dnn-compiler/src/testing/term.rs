@@ -4,8 +4,7 @@ use std::cell::RefCell;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::graph::{
-    Binary, Graph, Layer, Network, Op, Parameter, Reduction, RowFunction, Tuning, Unary, Value,
-    View,
+    Binary, Graph, Layer, Network, Op, Parameter, Reduction, RowFunction, Unary, Value, View,
 };
 
 /// The network of a function of `inputs` numbers.
@@ -156,7 +155,7 @@ impl Term<'_> {
         let parameters = &mut self.network.borrow_mut().parameters;
         let (inputs, weights) = (matrix.len() / outputs, parameters.embed(matrix));
         let bias = bias.map(|bias| parameters.embed(bias));
-        Layer { inputs, outputs, weights, bias, tuning: Tuning::General }
+        Layer::new(inputs, outputs, weights, bias)
     }
 
     /// Applies a layer to each row.

@@ -10,17 +10,21 @@ mod names;
 mod naming;
 mod node;
 mod ops;
+mod quantized;
 mod schema;
 mod store;
 #[cfg(all(test, feature = "npz"))]
 mod tests;
+mod variables;
 mod walk;
 
 use self::schema::{Model, TensorInfo};
 use self::store::{Store, decode_type};
 use self::walk::Walker;
 use crate::builder::fault::{Result, invalid};
+use crate::builder::tensor::Type;
 use crate::error::{Error, Refusal};
+use crate::graph::Ties;
 use crate::import::{self, Declared, Import, Signature, Source};
 use crate::text::{listed, quoted};
 
@@ -29,30 +33,29 @@ pub fn import(source: &Source) -> std::result::Result<Import, Error> {
     let mut model =
         Model::decode(source.bytes).map_err(|refusal| refusal.about(path).at(source.site))?;
     model.subgraphs.iter_mut().for_each(dilation::join);
-    let signature = refuse_quantized(&model).and_then(|()| signature(&model));
+    let signature = quantized::refuse_other_schemes(&model).and_then(|()| signature(&model));
     let signature = signature.map_err(|reason| source.refuse(reason))?;
     let main = &model.subgraphs[0];
 
     import::import(source, signature, |b, inputs, wanted| {
         let wanted: Vec<usize> = wanted.iter().map(|&at| main.outputs[at]).collect();
-        let mut values = main.inputs.iter().copied().zip(inputs).collect();
-        Walker::new(&model, Store::new(source.bytes), path).run(b, main, &mut values, &wanted)
+        let mut walker = Walker::new(&model, Store::new(source.bytes), path);
+        // Callers have real numbers where the file has integers, and round them as NumPy does.
+        let inputs = main.inputs.iter().zip(inputs);
+        let mut values = inputs
+            .map(|(&at, x)| {
+                (
+                    at,
+                    walker.converted(x, &main.tensors[at], |x, to| b.quantize(x, to, Ties::ToEven)),
+                )
+            })
+            .collect();
+        let results = walker.run_with_variables(b, &mut values, &wanted);
+        let results = wanted.iter().zip(results);
+        results
+            .map(|(&at, x)| walker.converted(x, &main.tensors[at], |x, from| b.dequantize(x, from)))
+            .collect()
     })
-}
-
-/// Computing in floats would give other results than the interpreter's integers do.
-fn refuse_quantized(model: &Model) -> Result<()> {
-    let tensors = model.subgraphs.iter().flat_map(|subgraph| &subgraph.tensors);
-    let quantized = tensors.filter(|tensor| tensor.is_quantized);
-    let Some(tensor) = quantized.min_by_key(|tensor| !tensor.data.is_empty()) else {
-        return Ok(());
-    };
-    let subject = if tensor.data.is_empty() { "it is" } else { "its weights are" };
-    Err(Refusal::new(
-        format!("{subject} quantized to {}, which is not supported", names::of_type(tensor.kind)),
-        "convert the model without `converter.optimizations`, or with \
-         `converter.target_spec.supported_types = [tf.float16]`",
-    ))
 }
 
 /// The ends of the first subgraph in its own order, which is the interpreter's.
@@ -83,7 +86,11 @@ fn declared<'m>(name: &'m str, tensor: &TensorInfo) -> Declared<'m> {
     let sizes = if is_signed { &tensor.shape_signature } else { &tensor.shape };
     let kind = match sizes.contains(&0) {
         true => Err(invalid("it is empty")),
+        false if tensor.scales.is_some() => quantized::encoding(tensor).map(|_| Type::Float),
         false => decode_type(tensor.kind).and_then(|(kind, _)| kind.computable()),
     };
-    Declared::new(name, kind, Some(sizes.iter().map(|&size| size.try_into().ok()).collect()))
+    let mut declared =
+        Declared::new(name, kind, Some(sizes.iter().map(|&size| size.try_into().ok()).collect()));
+    declared.encoding = quantized::encoding(tensor).ok();
+    declared
 }

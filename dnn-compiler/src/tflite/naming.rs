@@ -72,8 +72,8 @@ fn kind(operator: &str, inputs: &[Tensor], result: &Tensor) -> (Role, &'static s
         }
         "HARD_SWISH" | "PRELU" => (Activation, ""),
         "MEAN" | "SUM" => (Reduction, ""),
-        "BROADCAST_TO" | "CAST" | "DEQUANTIZE" | "EXPAND_DIMS" | "RESHAPE" | "SQUEEZE"
-        | "TRANSPOSE" => (Movement, ""),
+        "BROADCAST_TO" | "CAST" | "DEQUANTIZE" | "QUANTIZE" | "EXPAND_DIMS" | "RESHAPE"
+        | "SQUEEZE" | "TRANSPOSE" => (Movement, ""),
         "ABS" | "ADD" | "DIV" | "ELU" | "EXP" | "GELU" | "GREATER" | "LEAKY_RELU" | "LESS"
         | "LOG" | "LOGISTIC" | "LOG_SOFTMAX" | "MAXIMUM" | "MINIMUM" | "MUL" | "NEG" | "POW"
         | "RELU" | "RELU6" | "RSQRT" | "SELECT" | "SELECT_V2" | "SOFTMAX" | "SQRT" | "SQUARE"

@@ -3,7 +3,7 @@
 use planus::TableRead;
 
 use super::flat::Table;
-use super::schema::{Operator, Subgraph};
+use super::schema::{Operator, Subgraph, TensorInfo};
 use super::store::decode_type;
 use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::tensor::{Tensor, Type};
@@ -61,7 +61,19 @@ impl Node<'_> {
     }
 
     fn name(&self, position: usize) -> &str {
-        self.operator.inputs[position].map_or("", |tensor| self.subgraph.tensors[tensor].name)
+        self.info(position).map_or("", |info| info.name)
+    }
+
+    /// What the file says of an input.
+    pub fn info(&self, position: usize) -> Result<&TensorInfo<'_>> {
+        let tensor = self.operator.inputs.get(position).copied().flatten();
+        Ok(&self.subgraph.tensors
+            [tensor.ok_or_else(|| invalid(format!("it lacks input {position}")))?])
+    }
+
+    /// The same of each output.
+    pub fn results(&self) -> impl Iterator<Item = &TensorInfo<'_>> {
+        self.operator.outputs.iter().map(|&tensor| &self.subgraph.tensors[tensor])
     }
 
     /// The axis of `x` that an input names.

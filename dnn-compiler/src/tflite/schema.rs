@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::fmt::{self, Display};
 
+use planus::Vector;
+
 use super::flat::{Table, Tables};
 use super::names;
 use crate::error::Refusal;
@@ -43,12 +45,23 @@ pub struct TensorInfo<'a> {
     pub shape_signature: Vec<i32>,
     /// Empty unless it is a constant.
     pub data: &'a [u8],
-    pub is_quantized: bool,
+    /// Present if its integers stand for real numbers.
+    pub scales: Option<Scales<'a>>,
     /// The interpreter keeps it from one call to the next.
     pub is_variable: bool,
     pub is_sparse: bool,
     /// Its numbers are in another file.
     pub is_external: bool,
+}
+
+/// One scale and one zero point, or one for each entry along an axis.
+#[derive(Clone, Copy)]
+pub struct Scales<'a> {
+    pub scales: Vector<'a, f32>,
+    pub zero_points: Vector<'a, i64>,
+    pub axis: i32,
+    /// Whether it has a scheme of its own in their place, such as one by blocks.
+    pub has_details: bool,
 }
 
 pub struct Operator<'a> {
@@ -173,7 +186,14 @@ impl<'a> Decoder<'a> {
 
     fn tensor(&mut self, table: Table<'a>, buffers: &[&'a [u8]]) -> Result<TensorInfo<'a>> {
         let (kind, quantization) = (table.field(1)?, table.table(4)?);
-        let (scales, has_details) = (quantization.ints(2)?, quantization.has(5));
+        let scales = Scales {
+            scales: quantization.get(2)?.unwrap_or(Vector::new_empty()),
+            zero_points: quantization.get(3)?.unwrap_or(Vector::new_empty()),
+            axis: quantization.field(6)?,
+            has_details: quantization.has(5),
+        };
+        let is_quantized = names::of_type(kind).contains("int")
+            && (!scales.scales.is_empty() || scales.has_details);
         Ok(TensorInfo {
             name: self.name(table, 3)?,
             kind,
@@ -184,8 +204,7 @@ impl<'a> Decoder<'a> {
                 0 => &[],
                 at => buffers.get(at as usize).ok_or_else(|| lacks("a buffer"))?,
             },
-            is_quantized: names::of_type(kind).contains("int")
-                && (!scales.is_empty() || has_details),
+            scales: is_quantized.then_some(scales),
             is_variable: table.field(5)?,
             is_sparse: table.has(6),
             is_external: table.field::<u32>(10)? != 0,

@@ -9,14 +9,15 @@ use crate::builder::fault::{Result, invalid, strings, too_large};
 use crate::builder::shape::{Shape, size};
 use crate::builder::tensor::{Tensor, Type};
 use crate::error::Refusal;
+use crate::graph::Quantization;
 use crate::numbers::{self, Element};
 
 /// The converter stores equal bytes once, so tensors of a few types may share them.
 const MOST_READINGS: usize = 4;
 
 pub struct Store {
-    /// Flat tensors by their bytes and their type, so that tied weights are one parameter.
-    decoded: HashMap<(*const [u8], u8), Tensor>,
+    /// Flat tensors by their bytes, their type and whether they are codes, so that tied weights are one parameter.
+    decoded: HashMap<(*const [u8], u8, bool), Tensor>,
     /// Buffers that overlap could claim far more than the file holds.
     bytes_left: usize,
 }
@@ -44,14 +45,20 @@ impl Store {
             return Err(invalid(format!("it has the shape {dims:?}, but {bytes} bytes")));
         }
 
-        let key = (std::ptr::from_ref(info.data), info.kind);
+        let is_codes = info.scales.is_some() && element.size() == 1;
+        let key = (std::ptr::from_ref(info.data), info.kind, is_codes);
         if let Some(flat) = self.decoded.get(&key) {
             return Ok(flat.with_shape(shape));
         }
         let left = self.bytes_left.checked_sub(info.data.len());
         self.bytes_left =
             left.ok_or_else(|| too_large("it shares its bytes with too many others"))?;
-        let mut tensor = decode(info.data, element)?.with_kind(kind).with_shape(shape);
+        let flipped = Quantization::of_integers(element == Element::I8).zero_point;
+        let mut tensor = match is_codes {
+            true => Tensor::floats(&numbers::map(info.data, |byte| f32::from(byte ^ flipped))),
+            false => decode(info.data, element)?.with_kind(kind),
+        }
+        .with_shape(shape);
         tensor.flaw = tensor.find_flaw(info.name);
         b.allow_for(&tensor);
         self.decoded.insert(key, tensor.clone());

@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::node::{Node, Options, OptionsType};
-use super::ops;
-use super::schema::{Model, Operator, Subgraph};
+use super::schema::{Model, Operator, Subgraph, TensorInfo};
 use super::store::Store;
+use super::{ops, quantized};
 use crate::builder::fault::{Fault, Outcome, Result, Severity, invalid, too_large, unsupported};
 use crate::builder::tensor::Tensor;
 use crate::builder::{Batch, TensorBuilder};
 use crate::error::Refusal;
+use crate::graph::Quantization;
 use crate::import;
 use crate::limits::tflite::{DEPTH, ENTRIES};
 use crate::text::{printable, quoted};
@@ -21,7 +22,7 @@ const COMPOSITE: OptionsType = OptionsType { tag: 256 + 21, fields: 5 };
 pub type Values = HashMap<usize, Outcome<Tensor>>;
 
 pub struct Walker<'m> {
-    model: &'m Model<'m>,
+    pub model: &'m Model<'m>,
     store: Store,
     /// The model's path, ready to show.
     path: String,
@@ -99,7 +100,23 @@ impl<'m> Walker<'m> {
         })
     }
 
-    fn fault(&self, reason: Refusal) -> Rc<Fault> {
+    /// Applies `convert` to one of the model's ends, if the file has integers there.
+    pub fn converted(
+        &self,
+        x: Outcome<Tensor>,
+        info: &TensorInfo,
+        convert: impl FnOnce(&Tensor, Quantization) -> Result<Tensor>,
+    ) -> Outcome<Tensor> {
+        if info.scales.is_none() {
+            return x;
+        }
+        let (x, encoding) = (x?, quantized::encoding(info));
+        encoding
+            .and_then(|encoding| convert(&x, encoding.quantization))
+            .map_err(|reason| self.fault(reason))
+    }
+
+    pub fn fault(&self, reason: Refusal) -> Rc<Fault> {
         Fault::new(&self.path, reason, Severity::Usage)
     }
 
@@ -187,7 +204,7 @@ impl<'m> Walker<'m> {
                     let mut inputs = inputs.iter().cloned();
                     let inputs =
                         node.inputs.iter().map(|own| own.as_ref().and_then(|_| inputs.next()));
-                    plain.lower(b, &Node { inputs: inputs.collect(), ..*node })
+                    quantized::lower(b, plain, Node { inputs: inputs.collect(), ..*node })
                 });
             }
         };

@@ -60,6 +60,7 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
                 let layout = layout(cx, layer);
                 quote!(#rt::Work::Transposed(#layout))
             }
+            Kernel::Integer(kernel) => super::integer::work(cx, kernel, &statement.writes[0]),
             Kernel::Spread(layer) => pass(1, layer.outputs),
             Kernel::Update => pass(1, statement.writes[0].len),
             Kernel::Remember(_) => {

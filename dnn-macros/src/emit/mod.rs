@@ -11,6 +11,8 @@ mod context;
 mod cost;
 mod derivatives;
 mod describe;
+mod integer;
+mod integer_ends;
 mod kernels;
 mod loaded;
 mod methods;
@@ -121,6 +123,7 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
         }
         None => (quote!(), quote!(), methods::methods(cx)),
     };
+    let quantized = integer_ends::methods(cx, &mut homes);
     let statics = homes.statics;
     let (by_name, display) = (named::method(cx), describe::display(cx));
     quote! {
@@ -143,6 +146,7 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
             #program
             #state
             #methods
+            #quantized
             #trace
             #derivatives
             #by_name

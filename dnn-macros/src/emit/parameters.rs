@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use dnn_compiler::chain::{Field, LayerKind, Role};
-use dnn_compiler::graph::{Layer, Op, Parameter, ParameterId, Tuning};
+use dnn_compiler::graph::{Layer, Op, Parameter, ParameterId, Quantized, Stencil, Storage, Tuning};
 use dnn_compiler::load::Home;
 use dnn_compiler::model::Weights;
 use dnn_compiler::pack::{self, PackedLayer};
-use dnn_compiler::storage::Storage;
+use dnn_compiler::storage;
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{format_ident, quote};
 
@@ -64,17 +64,19 @@ pub fn layout(cx: &Context, layer: &Layer) -> TokenStream {
     quote!(#rt::DenseLayout::new(#inputs, #outputs, #tuning))
 }
 
-fn storage(cx: &Context) -> Storage {
-    cx.model.origin().map(|origin| origin.storage).unwrap_or_default()
-}
-
 /// The type of a layer's packed weights.
 pub fn layer_type(cx: &Context, layer: &Layer) -> TokenStream {
     let (rt, inputs, outputs) = (&cx.rt, cx.len(layer.inputs), cx.len(layer.outputs));
     let (layout, tuning) = (layout(cx, layer), tuning(cx, layer));
-    let weight = match storage(cx) {
+    let weight = match layer.storage {
         Storage::F32 => quote!(#rt::f32),
         Storage::F16 => quote!(#rt::Half),
+        Storage::I8 => quote!(#rt::i8),
+        Storage::I16 => {
+            let matrix = pack::integer::matrix(&Stencil::of_rows(*layer, 1));
+            let (columns, weights) = (matrix.columns, matrix.weights());
+            return quote!(#rt::Int16Weights<#columns, #weights>);
+        }
     };
     quote!(#rt::Dense<#weight, #inputs, #outputs, { #tuning as #rt::usize }, { #layout.biases }, { #layout.weights }>)
 }
@@ -88,6 +90,7 @@ pub struct Homes<'a> {
     packed_layers: HashMap<Layer, TokenStream>,
     /// The length of each parameter that is a value of the graph.
     lens: HashMap<ParameterId, usize>,
+    items: HashMap<Item, Ident>,
     pub statics: TokenStream,
     /// Whether the layers that are asked for are a network's own, without their biases.
     is_derivative: bool,
@@ -135,6 +138,7 @@ impl<'a> Homes<'a> {
             given_layers,
             packed_layers,
             lens: lens.collect(),
+            items: HashMap::new(),
             statics: quote!(),
             is_derivative: false,
         }
@@ -176,17 +180,57 @@ impl<'a> Homes<'a> {
             let rt = &self.cx.rt;
             return if self.is_derivative { quote!(&#rt::Unbiased(#known)) } else { known.clone() };
         }
-        let Context { rt, model, .. } = self.cx;
-        let PackedLayer { bias, weights } =
-            pack::layer(layer, &model.network.parameters, storage(self.cx))
-                .expect("a layer is given or embedded");
-        let (name, kind) =
-            (format_ident!("__LAYER_{}", self.packed_layers.len()), layer_type(self.cx, layer));
-        let (bias, weights) = (cast(rt, &bias), cast(rt, &weights));
-        self.statics
-            .extend(quote!(static #name: #kind = #rt::Dense { bias: #bias, weights: #weights };));
+        let (rt, name) = (&self.cx.rt, format_ident!("__LAYER_{}", self.packed_layers.len()));
+        let own = self.packed(&name, layer);
+        if matches!(layer.storage, Storage::F16 | Storage::I8)
+            && storage::is_small(&self.cx.model.network.graph)
+        {
+            // Only the compiler of the program knows whether flash or time is the scarcer.
+            let wide = self.packed(&name, &Layer { storage: Storage::F32, ..*layer });
+            self.statics.extend(quote!(#rt::if_simd! { #wide } #rt::unless_simd! { #own }));
+        } else {
+            self.statics.extend(own);
+        }
         self.packed_layers.entry(*layer).or_insert(quote!(&#name)).clone()
     }
+
+    fn packed(&self, name: &Ident, layer: &Layer) -> TokenStream {
+        let Context { rt, model, .. } = self.cx;
+        let PackedLayer { bias, weights } =
+            pack::layer(layer, &model.network.parameters).expect("a layer is given or embedded");
+        let (kind, bias, weights) =
+            (layer_type(self.cx, layer), cast(rt, &bias), cast(rt, &weights));
+        match layer.storage {
+            Storage::I16 => {
+                quote!(static #name: #kind = #rt::Int16Weights { floats: #bias, weights: #weights };)
+            }
+            _ => quote!(static #name: #kind = #rt::Dense { bias: #bias, weights: #weights };),
+        }
+    }
+
+    /// The name of the item that `define` makes, which all who ask with this `key` share.
+    pub fn item(&mut self, key: Item, define: impl FnOnce(&Ident) -> TokenStream) -> Ident {
+        let number = self.items.len();
+        let new_item = |key: &Item| {
+            let name = if let Item::Shape(_) = key {
+                format_ident!("__Shape{number}")
+            } else {
+                format_ident!("__ITEM_{number}")
+            };
+            self.statics.extend(define(&name));
+            name
+        };
+        self.items.entry(key).or_insert_with_key(new_item).clone()
+    }
+}
+
+/// What the integer kernels have items for.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Item {
+    /// With the text of its geometry.
+    Shape(String),
+    Bytes(Vec<u8>),
+    Operation(Quantized),
 }
 
 /// An array expression. One byte string compiles many times faster than a literal for each number.

@@ -9,6 +9,7 @@ use quote::quote;
 use super::constants::{float, integer};
 use super::context::Context;
 use super::cost;
+use super::integer::Emitter;
 use super::kernels::{self, extent, location, place};
 use super::parameters::Homes;
 use super::{state, stencils};
@@ -157,6 +158,9 @@ impl<'a, 'h> Blocks<'a, 'h> {
                 let (padding, lines, lens) =
                     (float(f32::from_bits(padding)), integer(lines), lens.map(integer));
                 quote!(#rt::Margins { padding: #padding, lines: #lines, lens: [#(#lens),*], y: #y })
+            }
+            Kernel::Integer(kernel) => {
+                Emitter { cx, homes: self.homes, reads, result: &writes[0] }.kernel(kernel)
             }
             Kernel::Remember(history) => {
                 let (channels, region, x) =

@@ -9,9 +9,10 @@ use dnn_compiler::declaration::{
 };
 use dnn_compiler::error::Site;
 use dnn_compiler::files::FilePath;
+use dnn_compiler::graph::Storage;
 use dnn_compiler::graph::{Taps, Unary};
 use dnn_compiler::load::Architecture;
-use dnn_compiler::storage::Storage;
+use dnn_compiler::storage::Precision;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
@@ -66,9 +67,9 @@ spell_as! { rt;
     };
     // Loading finds the submodel by its architecture.
     for Options, Options {
-        mode: _, submodel: _, tolerance: _, layers, ignore, layout, outputs, state, time, shapes, constants, check, storage,
+        mode: _, submodel: _, tolerance: _, layers, ignore, layout, outputs, state, time, shapes, constants, check, storage, precision,
     } => {
-        let fields = fields!(rt; layers ignore layout outputs state time shapes constants check storage);
+        let fields = fields!(rt; layers ignore layout outputs state time shapes constants check storage precision);
         let (module, none) = (quote!(#rt::compiler::declaration), option(None));
         quote!(#module::Options { mode: #module::Mode::Load, submodel: #none, tolerance: #none, #fields })
     };
@@ -148,5 +149,6 @@ spell_enums! {
         Residual(steps)
     }
     declaration::Vector { Tensor(name), Constant(array), Uniform(number) }
-    storage::Storage { F32, F16 }
+    graph::Storage { F32, F16, I8, I16 }
+    storage::Precision { F32, Int16 }
 }

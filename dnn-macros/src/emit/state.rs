@@ -1,11 +1,12 @@
 //! A stream's state: its type, and where it keeps each value.
 
-use dnn_compiler::schedule::{Feedback, History, HistoryTaps};
+use dnn_compiler::schedule::{Feedback, History, HistoryTaps, Routine};
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::constants::integer;
 use super::context::Context;
+use super::integer::bytes;
 use super::kernels::place;
 use super::parameters::Homes;
 
@@ -38,34 +39,67 @@ pub fn definition(cx: &Context) -> TokenStream {
     }
 }
 
-/// What the drivers need to know of the state.
+/// The regions of the state, and its traits.
 pub fn program(cx: &Context, homes: &mut Homes) -> TokenStream {
     let Context { rt, name, model, .. } = cx;
-    let (state, [inputs, outputs]) = (cx.companion("State"), cx.ends());
-    let (histories, feedback) = (&model.forward.histories, &model.forward.feedback);
-    let (mut regions, mut rests, mut transfers) = (Vec::new(), Vec::new(), Vec::new());
-    for &History { channels, steps, rest } in histories {
+    let (state, Routine { histories, feedback, .. }) = (cx.companion("State"), &model.forward);
+    let histories = histories.iter().map(|&History { channels, steps, .. }| {
         let (channels, steps) = (cx.len(channels), integer(steps));
-        regions.push(quote!(#rt::Region::history(#channels, #steps)));
-        rests.push(rest);
-    }
-    let transfer = if cx.is_optimized { quote!(transfer) } else { quote!(transfer_unoptimized) };
-    for Feedback { slot, rest } in feedback {
-        let (width, region, slot) = (cx.len(slot.len), region(regions.len()), place(cx, slot));
-        transfers.push(quote!(#rt::Feedback::#transfer::<#width>(__feedback, #region, #slot);));
-        regions.push(quote!(#rt::Region::feedback(#width)));
-        rests.push(*rest);
-    }
-    let rests = rests.into_iter().enumerate().filter_map(|(number, rest)| {
-        let (region, numbers) = (region(number), homes.vector(rest?));
-        Some(quote!(#rt::Region::rest(#region, __state, #numbers);))
+        quote!(#rt::Region::history(#channels, #steps))
     });
+    let feedback = feedback.iter().map(|Feedback { slot, .. }| {
+        let width = cx.len(slot.len);
+        quote!(#rt::Region::feedback(#width))
+    });
+    let regions = Vec::from_iter(histories.chain(feedback));
     let (count, text) = (integer(regions.len()), state.to_string());
-    let (has_feedback, has_history) = (!feedback.is_empty(), !histories.is_empty());
+    let drivers = drivers(cx, homes, &model.forward, (&quote!(#name), &cx.ends()));
     quote! {
         const __REGIONS: ([#rt::Region; #count], #rt::usize) = #rt::Region::lay_out([#(#regions),*]);
 
-        impl #rt::StreamProgram<#inputs, #outputs> for #name {
+        #drivers
+
+        impl #rt::Blank for #state {
+            #rt::blank_fields!(__floats);
+        }
+
+        impl ::core::fmt::Debug for #state {
+            fn fmt(&self, __formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                ::core::fmt::DebugStruct::finish_non_exhaustive(&mut ::core::fmt::Formatter::debug_struct(__formatter, #text))
+            }
+        }
+    }
+}
+
+/// What the drivers need to know of the state, to run the `routine` of an `owner` with these ends.
+pub fn drivers(
+    cx: &Context,
+    homes: &mut Homes,
+    Routine { histories, feedback, .. }: &Routine,
+    (owner, [inputs, outputs]): (&TokenStream, &[TokenStream; 2]),
+) -> TokenStream {
+    let (rt, state) = (&cx.rt, cx.companion("State"));
+    let transfer = if cx.is_optimized { quote!(transfer) } else { quote!(transfer_unoptimized) };
+    let transfers =
+        feedback.iter().zip(histories.len()..).map(|(Feedback { slot, .. }, number)| {
+            let (width, region, slot) = (cx.len(slot.len), region(number), place(cx, slot));
+            quote!(#rt::Feedback::#transfer::<#width>(__feedback, #region, #slot);)
+        });
+    let rests = histories.iter().map(|history| (history.rest, false));
+    let rests = rests.chain(feedback.iter().map(|feedback| (feedback.rest, feedback.is_packed)));
+    let rests = rests.enumerate().filter_map(|(number, (rest, is_packed))| {
+        let (method, numbers) = if is_packed {
+            let codes = cx.model.network.parameters.embedded(rest?)?.iter().map(|&code| code as u8);
+            (quote!(rest_bytes), bytes(cx, homes, &Vec::from_iter(codes)))
+        } else {
+            (quote!(rest), homes.vector(rest?))
+        };
+        let region = region(number);
+        Some(quote!(#rt::Region::#method(#region, __state, #numbers);))
+    });
+    let (has_feedback, has_history) = (!feedback.is_empty(), !histories.is_empty());
+    quote! {
+        impl #rt::StreamProgram<#inputs, #outputs> for #owner {
             type State = #state;
             const STATE_LEN: #rt::usize = __REGIONS.1;
             const HAS_FEEDBACK: #rt::bool = #has_feedback;
@@ -81,16 +115,6 @@ pub fn program(cx: &Context, homes: &mut Homes) -> TokenStream {
 
             #[inline(always)]
             fn feedback(__feedback: &mut impl #rt::Feedback) { #(#transfers)* }
-        }
-
-        impl #rt::Blank for #state {
-            #rt::blank_fields!(__floats);
-        }
-
-        impl ::core::fmt::Debug for #state {
-            fn fmt(&self, __formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-                ::core::fmt::DebugStruct::finish_non_exhaustive(&mut ::core::fmt::Formatter::debug_struct(__formatter, #text))
-            }
         }
     }
 }

@@ -2,13 +2,14 @@
 
 use dnn_compiler::declaration::{Listed, Located, MatrixLayout, Options, OutputChoice, spelling};
 use dnn_compiler::error::{Error, Refusal};
-use dnn_compiler::storage::Storage;
+use dnn_compiler::graph::Storage;
+use dnn_compiler::storage::Precision;
 use proc_macro2::Delimiter;
 
 use super::tokens::Tokens;
 use super::{inputs, path};
 
-const NAMES: [&str; 12] = [
+const NAMES: [&str; 13] = [
     "layers",
     "ignore",
     "layout",
@@ -21,6 +22,7 @@ const NAMES: [&str; 12] = [
     "check",
     "tolerance",
     "storage",
+    "precision",
 ];
 
 const LAYERS_HELP: &str = r#"write it as `layers = ["encoder", ("W2", "b2")]`"#;
@@ -72,6 +74,11 @@ fn option(tokens: &mut Tokens, options: &mut Options) -> Result<(), Error> {
             let choices = [("f32", Storage::F32), ("f16", Storage::F16)];
             let help = "write `storage = f16` to keep the weights in 16 bits";
             set(&mut options.storage, &name, choice(tokens, choices, help)?)
+        }
+        "precision" => {
+            let choices = [("f32", Precision::F32), ("int16", Precision::Int16)];
+            let help = "write `precision = int16` to multiply 16-bit integers in wide layers";
+            set(&mut options.precision, &name, choice(tokens, choices, help)?)
         }
         _ => {
             let help = spelling::suggest(word, &NAMES, "options");

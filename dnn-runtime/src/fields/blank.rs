@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 
+use crate::kernel::Int16Weights;
 use crate::layer::{CausalConv, Dense, LayerNorm, Recurrent, RmsNorm};
 
 /// A layer, a network or a state before it is given its numbers.
@@ -49,6 +50,10 @@ impl<W: Pod, const I: usize, const O: usize, const T: usize, const B: usize, con
     for Dense<W, I, O, T, B, N>
 {
     __blank_fields!(bias weights);
+}
+
+impl<const COLUMNS: usize, const WEIGHTS: usize> Blank for Int16Weights<COLUMNS, WEIGHTS> {
+    __blank_fields!(floats weights);
 }
 
 impl<const WIDTH: usize> Blank for LayerNorm<WIDTH> {

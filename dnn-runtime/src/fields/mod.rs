@@ -81,6 +81,14 @@ impl<W, const I: usize, const O: usize, const T: usize, const B: usize, const N:
     }
 }
 
+impl<const COLUMNS: usize, const WEIGHTS: usize> fmt::Debug
+    for crate::kernel::Int16Weights<COLUMNS, WEIGHTS>
+{
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Int16Weights").finish_non_exhaustive()
+    }
+}
+
 impl<const WIDTH: usize> LayerNorm<WIDTH> {
     /// Takes this layer's parameters from the front of `params`, and returns the rest.
     #[track_caller]

@@ -1,10 +1,9 @@
 //! Moves cells without arithmetic. The macro nests these patterns, one for each axis.
 
-use bytemuck::{must_cast_slice, must_cast_slice_mut};
+use bytemuck::{Pod, try_cast_slice, try_cast_slice_mut};
 
 use super::batch_layout::BatchLayout;
 use super::frame::{Frame, Place};
-use super::lane_layout::LaneLayout;
 use super::precompiled::{self, Walked};
 use super::statement::Kernel;
 use super::tiling::min;
@@ -14,13 +13,8 @@ use crate::simd::{Isa, Level, Vector};
 
 /// A way to fill the start of `y` with cells around position `from` of `x`.
 pub trait Pattern: Copy + Walked {
-    fn copy<B: BatchLayout>(
-        self,
-        batch: B,
-        x: &[B::Cell],
-        from: usize,
-        y: &mut [B::Cell],
-    ) -> Option<()>;
+    fn copy<I: Isa, Cell: Pod>(self, isa: I, x: &[Cell], from: usize, y: &mut [Cell])
+    -> Option<()>;
 }
 
 /// Copies from `x` to `y` by a pattern, which starts `from` cells into `x`.
@@ -38,7 +32,12 @@ impl<P: Pattern> Kernel for Rearrange<P> {
         let (operands, mut y) = frame.split(self.y)?;
         let x = operands.get(self.x)?;
         for group in 0..groups {
-            self.pattern.copy(batch, x.get(group)?, self.from, y.get(group)?)?;
+            self.pattern.copy::<_, B::Cell>(
+                batch.isa(),
+                x.get(group)?,
+                self.from,
+                y.get(group)?,
+            )?;
         }
         Some(())
     }
@@ -69,13 +68,7 @@ pub struct Run<const N: usize>;
 
 impl<const N: usize> Pattern for Run<N> {
     #[cfg_attr(optimized, inline(always))]
-    fn copy<B: BatchLayout>(
-        self,
-        _: B,
-        x: &[B::Cell],
-        from: usize,
-        y: &mut [B::Cell],
-    ) -> Option<()> {
+    fn copy<I: Isa, Cell: Pod>(self, _: I, x: &[Cell], from: usize, y: &mut [Cell]) -> Option<()> {
         copy_run::<_, N>(x.get(from..)?, y)
     }
 }
@@ -86,13 +79,7 @@ pub struct Fill<const N: usize>;
 
 impl<const N: usize> Pattern for Fill<N> {
     #[cfg_attr(optimized, inline(always))]
-    fn copy<B: BatchLayout>(
-        self,
-        _: B,
-        x: &[B::Cell],
-        from: usize,
-        y: &mut [B::Cell],
-    ) -> Option<()> {
+    fn copy<I: Isa, Cell: Pod>(self, _: I, x: &[Cell], from: usize, y: &mut [Cell]) -> Option<()> {
         y.first_chunk_mut::<N>()?.fill(*x.get(from)?);
         Some(())
     }
@@ -109,16 +96,16 @@ pub struct Each<P> {
 
 impl<P: Pattern> Pattern for Each<P> {
     #[cfg_attr(optimized, inline(always))]
-    fn copy<B: BatchLayout>(
+    fn copy<I: Isa, Cell: Pod>(
         self,
-        batch: B,
-        x: &[B::Cell],
+        isa: I,
+        x: &[Cell],
         from: usize,
-        y: &mut [B::Cell],
+        y: &mut [Cell],
     ) -> Option<()> {
         for index in 0..self.count {
             let from = from.wrapping_add_signed(index.cast_signed() * self.x_stride);
-            self.inner.copy(batch, x, from, y.get_mut(index * self.y_stride..)?)?;
+            self.inner.copy(isa, x, from, y.get_mut(index * self.y_stride..)?)?;
         }
         Some(())
     }
@@ -134,20 +121,15 @@ pub struct Pick<'a, P> {
 
 impl<P: Pattern> Pattern for Pick<'_, P> {
     #[cfg_attr(optimized, inline(always))]
-    fn copy<B: BatchLayout>(
+    fn copy<I: Isa, Cell: Pod>(
         self,
-        batch: B,
-        x: &[B::Cell],
+        isa: I,
+        x: &[Cell],
         from: usize,
-        y: &mut [B::Cell],
+        y: &mut [Cell],
     ) -> Option<()> {
         for (index, &offset) in self.offsets.iter().enumerate() {
-            self.inner.copy(
-                batch,
-                x,
-                from + offset as usize,
-                y.get_mut(index * self.y_stride..)?,
-            )?;
+            self.inner.copy(isa, x, from + offset as usize, y.get_mut(index * self.y_stride..)?)?;
         }
         Some(())
     }
@@ -166,28 +148,29 @@ impl<const ROWS: usize, const COLUMNS: usize, const X_STRIDE: usize, const Y_STR
     for Transpose<ROWS, COLUMNS, X_STRIDE, Y_STRIDE>
 {
     #[cfg_attr(optimized, inline(always))]
-    fn copy<B: BatchLayout>(
+    fn copy<I: Isa, Cell: Pod>(
         self,
-        batch: B,
-        x: &[B::Cell],
+        isa: I,
+        x: &[Cell],
         from: usize,
-        y: &mut [B::Cell],
+        y: &mut [Cell],
     ) -> Option<()> {
         let x = part(x, from, (ROWS - 1) * X_STRIDE + COLUMNS)?;
         let y = part_mut(y, 0, (COLUMNS - 1) * Y_STRIDE + ROWS)?;
-        if const { B::X16::CELLS == 1 || Self::MOST_LANES < 4 } {
+        if const { I::X16::LANES == 1 || size_of::<Cell>() != size_of::<f32>() || Self::MOST_LANES < 4 }
+        {
             for (row, column) in (0..ROWS).flat_map(|row| (0..COLUMNS).map(move |at| (row, at))) {
                 *y.get_mut(column * Y_STRIDE + row)? = *x.get(row * X_STRIDE + column)?;
             }
             return Some(());
         }
-        let (isa, x, y) = (batch.isa(), must_cast_slice(x), must_cast_slice_mut(y));
+        let (x, y) = (try_cast_slice(x).ok()?, try_cast_slice_mut(y).ok()?);
         if const { Self::MOST_LANES < 8 } {
-            Self::shuffle::<<B::Isa as Isa>::X4>(isa, x, y)
+            Self::shuffle::<I::X4>(isa, x, y)
         } else if const { Self::MOST_LANES < 16 } {
-            Self::shuffle::<<B::Isa as Isa>::X8>(isa, x, y)
+            Self::shuffle::<I::X8>(isa, x, y)
         } else {
-            Self::shuffle::<<B::Isa as Isa>::X16>(isa, x, y)
+            Self::shuffle::<I::X16>(isa, x, y)
         }
     }
 }

@@ -70,6 +70,13 @@ impl Region {
         }
     }
 
+    /// The same for feedback that is bytes.
+    #[inline]
+    pub fn rest_bytes(&self, state: &mut [f32], bytes: &[u8]) {
+        let state = bytemuck::must_cast_slice_mut(self.floats_mut(state).unwrap_or_default());
+        state.iter_mut().zip(bytes).for_each(|(place, byte): (&mut u8, _)| *place = *byte);
+    }
+
     /// The state from this region on.
     #[inline(always)]
     pub(super) fn floats<'a>(&self, state: &'a [f32]) -> Option<&'a [f32]> {

@@ -65,6 +65,12 @@ pub enum Work<'a> {
         runs: usize,
         len: usize,
     },
+    /// An integer kernel, of which none runs in lanes: about so many lanes of multiply-adds, and the
+    /// words of weights that the examples of a tile can share.
+    Integer {
+        time: usize,
+        weights: usize,
+    },
     Lookup {
         rows: usize,
         width: usize,
@@ -217,6 +223,11 @@ impl CostModel {
                 Work::Products { runs, len } => {
                     let in_rows = padded(len) as u64;
                     (runs, Time { in_lanes: len as u64, in_rows, alone: in_rows })
+                }
+                Work::Integer { time, weights } => {
+                    (self.allows_lanes, self.weights) =
+                        (false, self.weights.saturating_add(weights));
+                    (time, Time { in_lanes: 1, in_rows: 1, alone: 1 })
                 }
                 Work::Lookup { rows, width } => {
                     (rows, Time::new(LOOKUP_IN_LANES * (width + 2), PASS * padded(width)))

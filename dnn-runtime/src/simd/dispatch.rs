@@ -42,7 +42,7 @@ fn level() -> Level {
 
 /// Declares a target's instruction sets, best first.
 macro_rules! instruction_sets {
-    ($($token:ident, $name:literal, $registers:literal, $batches:literal, $fuses:literal, $lanes:literal, $x8:ident, $x16:ident, $detect:expr;)*) => {
+    ($($token:ident, $name:literal, $registers:literal, $batches:literal, $fuses:literal, $lanes:literal, $x8:ident, $x16:ident, $words:ident, $detect:expr;)*) => {
         $(impl Isa for fearless_simd::$token {
             const NAME: &str = $name;
             const REGISTERS: usize = $registers;
@@ -51,6 +51,7 @@ macro_rules! instruction_sets {
             type X4 = fearless_simd::f32x4<Self>;
             type X8 = fearless_simd::$x8<Self>;
             type X16 = fearless_simd::$x16<Self>;
+            type Words = fearless_simd::$words<Self>;
 
             #[inline(always)]
             fn level(self) -> Option<Level> {
@@ -97,19 +98,19 @@ macro_rules! instruction_sets {
 // few to justify batch kernels, which would add a third to every x86 user's compile time.
 #[cfg(x86_simd)]
 instruction_sets! {
-    Avx512, "AVX-512", 32, true, true, 16, f32x8, f32x16, avx512;
-    Avx2, "AVX2", 16, true, true, 8, f32x8, f32x8, Level::as_avx2;
-    Sse2, "SSE2", 16, false, false, 4, f32x4, f32x4, Level::as_sse2;
+    Avx512, "AVX-512", 32, true, true, 16, f32x8, f32x16, i32x16, avx512;
+    Avx2, "AVX2", 16, true, true, 8, f32x8, f32x8, i32x8, Level::as_avx2;
+    Sse2, "SSE2", 16, false, false, 4, f32x4, f32x4, i32x4, Level::as_sse2;
 }
 
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 instruction_sets! {
-    Neon, "NEON", 32, true, true, 4, f32x4, f32x4, Level::as_neon;
+    Neon, "NEON", 32, true, true, 4, f32x4, f32x4, i32x4, Level::as_neon;
 }
 
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 instruction_sets! {
-    WasmSimd128, "wasm SIMD", 16, true, false, 4, f32x4, f32x4, Level::as_wasm_simd128;
+    WasmSimd128, "wasm SIMD", 16, true, false, 4, f32x4, f32x4, i32x4, Level::as_wasm_simd128;
 }
 
 #[cfg(not(any(

@@ -1,10 +1,14 @@
 //! The vectors that every kernel is written over, once.
 
 mod dispatch;
+#[cfg(arm_dsp)]
+mod dsp;
 mod half;
 mod scalar;
 pub(crate) mod transpose;
 mod wide;
+mod wide_words;
+mod words;
 
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
@@ -13,6 +17,7 @@ pub use fearless_simd::Level;
 
 pub use dispatch::{BATCHES, Best, Dispatch, MOST_LANES, Task, instruction_set, on_every_isa};
 pub use half::Half;
+pub use words::Words;
 
 /// Proof that the processor has an instruction set, and the vectors to use with it.
 pub trait Isa: Copy {
@@ -30,6 +35,8 @@ pub trait Isa: Copy {
     type X8: Vector<Isa = Self>;
     /// The widest vector of at most 16 lanes.
     type X16: Vector<Isa = Self>;
+    /// As many lanes of integers.
+    type Words: Words<Isa = Self>;
 
     /// The same proof, for a function that is not generic. Plain arithmetic has none.
     fn level(self) -> Option<Level>;

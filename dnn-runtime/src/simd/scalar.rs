@@ -16,6 +16,7 @@ impl Isa for Scalar {
     type X4 = f32;
     type X8 = f32;
     type X16 = f32;
+    type Words = i32;
 
     #[inline(always)]
     fn level(self) -> Option<Level> {

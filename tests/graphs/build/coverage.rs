@@ -25,6 +25,7 @@ cases!(OPS, op_name, Op:
     Op::Scan(..), Op::Yielded(..), Op::Stencil(Stencil { filter: Filter::Full(_), .. }, _),
     Op::Stencil(Stencil { filter: Filter::Depthwise(_), .. }, _), Op::Stencil(..),
     Op::Gate(..), Op::State { .. }, Op::History { .. }, Op::Transposed(..), Op::Scatter { .. },
+    Op::Quantized(..),
 );
 cases!(KERNELS, kernel_name, Kernel:
     Kernel::Dense(..), Kernel::BackAndForth(..), Kernel::Spread(_), Kernel::Transposed(_), Kernel::Scatter(..),
@@ -36,6 +37,7 @@ cases!(KERNELS, kernel_name, Kernel:
     Kernel::LoadRow(_), Kernel::StoreRow, Kernel::Repeat { .. }, Kernel::Margins { .. },
     Kernel::Block { is_inlined: true, .. }, Kernel::Block { .. },
     Kernel::Stencil { epilogue: Epilogue { after: Some(_), .. }, .. }, Kernel::Stencil { .. },
+    Kernel::Integer(_),
 );
 cases!(PATTERNS, pattern_name, Pattern:
     Pattern::Run(_), Pattern::Fill(_), Pattern::Transpose { .. },
@@ -53,12 +55,9 @@ impl Missing {
     pub fn all() -> Self {
         let all = [OPS, KERNELS, PATTERNS, ROUTINES, &IN_PLACE, &[ROLLED]].concat().into_iter();
         // A model keeps no graph of its derivatives, so their kernels stand for these.
-        Self(
-            all.filter(|case| {
-                !case.starts_with("Op::Transposed") && !case.starts_with("Op::Scatter")
-            })
-            .collect(),
-        )
+        // Integers are exact, and `dnn-numerics` holds them to that.
+        let elsewhere = ["Op::Transposed", "Op::Scatter", "Op::Quantized", "Kernel::Integer"];
+        Self(all.filter(|case| !elsewhere.iter().any(|name| case.starts_with(name))).collect())
     }
 
     pub fn strike(&mut self, model: &Model) {

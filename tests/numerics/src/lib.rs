@@ -5,6 +5,7 @@ mod compare;
 mod derivatives;
 mod entry_points;
 mod examples;
+pub mod extreme_weights;
 pub mod lanewise;
 mod memory;
 mod reference;
@@ -14,6 +15,7 @@ mod vectors;
 
 pub use compare::{FUSED, Outcome, assert_close, assert_digest, compare, same_bits, uniform};
 pub use derivatives::{derivatives, differentiate};
+pub use entry_points::entry_points;
 pub use examples::{assert_examples, assert_sequence, compare_examples};
 pub use reference::Reference;
 pub use report::report;

@@ -7,6 +7,7 @@ mod dense;
 mod index;
 mod ml;
 mod norm;
+mod quantize;
 mod recurrent;
 mod reduce;
 pub mod refused;
@@ -114,6 +115,9 @@ fn domain(name: &str) -> &str {
 fn standard(operator: &str) -> Option<Lowering> {
     use Lowering::{Many, One};
     Some(match operator {
+        "DequantizeLinear" => One(quantize::dequantize),
+        "QuantizeLinear" => One(quantize::quantize),
+
         "Abs" => Lowering::Unary(Unary::Abs),
         "Atan" => Lowering::Unary(Unary::Atan),
         "Ceil" => Lowering::Unary(Unary::Ceil),

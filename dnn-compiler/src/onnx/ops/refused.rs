@@ -16,15 +16,13 @@ fn family(operator: &str) -> Option<(&'static str, &'static str)> {
         "DeformConv" | "CausalConvWithState" => ("a special kind of convolution", INTERPRET),
         "Bernoulli" | "Multinomial" | "RandomNormal" | "RandomNormalLike" | "RandomUniform"
         | "RandomUniformLike" => ("random", "export the deterministic model, and sample in Rust"),
-        "ConvInteger"
-        | "DequantizeLinear"
-        | "DynamicQuantizeLinear"
-        | "MatMulInteger"
-        | "QLinearConv"
-        | "QLinearMatMul"
-        | "QuantizeLinear" => {
-            ("part of a quantized model", "export the model before it is quantized")
+        "ConvInteger" | "DynamicQuantizeLinear" | "MatMulInteger" => {
+            ("part of a dynamically quantized model", "quantize the model with `quantize_static`")
         }
+        "QLinearConv" | "QLinearMatMul" => (
+            "part of a model in the format `QOperator`",
+            "quantize the model with `quant_format=QuantFormat.QDQ`",
+        ),
         _ if operator.ends_with("Pool") => ("a special kind of pooling", INTERPRET),
         _ if operator.ends_with("Attention") => ("an attention layer", INTERPRET),
         _ if operator.starts_with("TreeEnsemble") => ("a forest of decision trees", INTERPRET),

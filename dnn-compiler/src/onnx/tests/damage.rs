@@ -10,16 +10,18 @@ use crate::describe::layers;
 use crate::schedule::{Unit, schedule, schedule_step};
 use crate::testing::optimize;
 
-const MODELS: [&str; 11] = [
+const MODELS: [&str; 13] = [
     "activations.onnx",
     "arithmetic.onnx",
     "batch_of_one.onnx",
     "batch_of_three.onnx",
     "exported/keras3.onnx",
+    "integer_ends.onnx",
     "layers.onnx",
     "movement.onnx",
     "opset_6.onnx",
     "pipelines.onnx",
+    "quantized.onnx",
     "resized.onnx",
     "streams/unrolled.onnx",
 ];

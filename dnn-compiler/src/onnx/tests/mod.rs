@@ -5,6 +5,7 @@ mod damage;
 mod files;
 mod loops;
 mod operators;
+mod quantized;
 mod refusals;
 mod streams;
 mod tables;

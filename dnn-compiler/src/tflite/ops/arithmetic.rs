@@ -13,9 +13,9 @@ pub const SUB: OptionsType = OptionsType { tag: 28, fields: 2 };
 const CUMSUM: OptionsType = OptionsType { tag: 102, fields: 2 };
 const GELU: OptionsType = OptionsType { tag: 116, fields: 1 };
 const L2_NORM: OptionsType = OptionsType { tag: 12, fields: 1 };
-const LEAKY_RELU: OptionsType = OptionsType { tag: 75, fields: 1 };
+pub const LEAKY_RELU: OptionsType = OptionsType { tag: 75, fields: 1 };
 const REDUCER: OptionsType = OptionsType { tag: 27, fields: 1 };
-const SOFTMAX: OptionsType = OptionsType { tag: 9, fields: 1 };
+pub const SOFTMAX: OptionsType = OptionsType { tag: 9, fields: 1 };
 
 /// The function that an `ActivationFunctionType` names.
 pub fn activation(code: u8) -> Result<Option<Unary>> {

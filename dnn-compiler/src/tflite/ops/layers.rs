@@ -21,7 +21,7 @@ pub const TRANSPOSE_CONV: OptionsType = OptionsType { tag: 49, fields: 5 };
 /// The first field of each table above that has a kernel.
 const PADDING: usize = 0;
 /// The fields with the strides along the height and the width.
-const STRIDES: [usize; 2] = [2, 1];
+pub const STRIDES: [usize; 2] = [2, 1];
 
 pub fn fully_connected(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     let (x, weights, options) = (node.floats(0)?, node.weight(1)?, node.options(FULLY_CONNECTED)?);
@@ -94,7 +94,7 @@ fn convolve(
 }
 
 /// The input, the weights and the slides of a convolution that [`dilation`] has joined.
-fn dilated(
+pub fn dilated(
     b: &TensorBuilder,
     node: &Node,
     weights: &Tensor,
@@ -170,7 +170,7 @@ fn layer(
 }
 
 /// How a kernel moves along the axes after the first of `sizes`. The last two arguments are fields.
-fn slides<const N: usize>(
+pub fn slides<const N: usize>(
     options: &Options,
     sizes: &[usize],
     kernel: [usize; N],

@@ -1,13 +1,13 @@
 //! The operators, each spelt with the builder's operations, as the reference kernels compute it.
 
-mod arithmetic;
+pub mod arithmetic;
 mod blocks;
-mod layers;
+pub mod layers;
 mod lists;
 mod lstm;
-mod movement;
+pub mod movement;
 mod refused;
-mod slice;
+pub mod slice;
 
 pub use self::layers::{CONV_2D, DEPTHWISE};
 pub use self::lstm::is_state;
@@ -133,6 +133,7 @@ fn plain(operator: &str) -> Option<Plain> {
             x if x.kind.is_whole() => Err(invalid("its integers have no scale")),
             x => b.cast(x, Type::Float),
         }),
+        "QUANTIZE" => One(|_, _| Err(invalid("its result has no scale"))),
         "EQUAL" => Pair(TensorBuilder::equal),
         "GREATER" => Pair(|b, x, y| b.less(y, x)),
         "GREATER_EQUAL" => Pair(|b, x, y| b.binary(Binary::LessOrEqual, y, x)),

@@ -16,13 +16,12 @@ pub fn explain(code: Code) -> (Refusal, Severity) {
         Code::Custom(name) if name.starts_with("Flex") => unsupported(FLEX),
         Code::Custom(_) => unsupported("it is a custom operator, whose code is not in the file"),
         Code::Builtin("DENSIFY") => sparse(),
-        Code::Builtin("VAR_HANDLE" | "READ_VARIABLE") => Refusal::new(
-            "it uses a resource variable, which is not supported",
-            "make each variable an input and an output of the model, and pair them with `state`",
-        ),
-        Code::Builtin("FAKE_QUANT" | "QUANTIZE") => Refusal::new(
-            "it quantizes, which is not supported",
-            "convert the model as it was before quantization",
+        Code::Builtin("VAR_HANDLE" | "READ_VARIABLE" | "ASSIGN_VARIABLE") => {
+            unsupported("it uses a variable inside a loop, or through a handle that is computed")
+        }
+        Code::Builtin("FAKE_QUANT") => Refusal::new(
+            "it only imitates quantization, which is not supported",
+            "convert the model with `converter.optimizations = [tf.lite.Optimize.DEFAULT]`",
         ),
         Code::Builtin(_) | Code::Unknown(_) => unsupported("this operator is not supported"),
     };

@@ -2,8 +2,8 @@
 
 use super::{fixture, lower};
 use crate::declaration::Options;
+use crate::graph::Storage;
 use crate::optimize::optimize;
-use crate::storage::Storage;
 
 fn attempt(bytes: &[u8]) -> Result<(), String> {
     let import = lower(bytes, &Options::default())?;
@@ -30,7 +30,9 @@ fn weights_after_the_flatbuffer_must_be_there() {
 #[test]
 fn damaged_files_never_panic() {
     let mut random = fastrand::Rng::with_seed(2);
-    for name in ["sensor", "float16", "causal", "images", "axes", "loops", "lists", "fused"] {
+    let floats = ["sensor", "float16", "causal", "images", "axes", "loops", "lists", "fused"];
+    let quantized = ["layers", "functions", "wake_word"].map(|name| format!("../quantized/{name}"));
+    for name in floats.into_iter().chain(quantized.iter().map(String::as_str)) {
         let (original, mut refused) = (fixture(&format!("{name}.tflite")), 0);
         for _ in 0..100 {
             let mut file = original.clone();

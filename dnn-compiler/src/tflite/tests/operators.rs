@@ -1,9 +1,9 @@
 use super::{fixture, located, lower, only};
 use crate::declaration::{ForInput, Options};
 use crate::describe;
+use crate::graph::Storage;
 use crate::graph::{Network, Sequence};
 use crate::optimize::optimize;
-use crate::storage::Storage;
 use crate::tensors::{self, StoredData};
 
 /// The inputs of all calls, and each output with its numbers.

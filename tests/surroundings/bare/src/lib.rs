@@ -12,6 +12,10 @@ dnn_runtime::network! {
     pub struct Memory<1 => causal_conv(3, dilation = 4) 5 => lstm 6>;
 
     pub struct Onnx = "../../../examples/policy/policy.onnx";
+
+    pub struct Int8 = "../../fixtures/quantized/layers.tflite";
+
+    pub struct Int16 = "../../fixtures/onnx/wide_filters.onnx", precision = int16;
 }
 
 macro_rules! entry_points {
@@ -29,7 +33,7 @@ macro_rules! entry_points {
     )*};
 }
 
-entry_points!(tiny: Tiny, halves: Halves, smooth: Smooth, onnx: Onnx);
+entry_points!(tiny: Tiny, halves: Halves, smooth: Smooth, onnx: Onnx, int8: Int8, int16: Int16);
 
 #[inline(never)]
 pub fn memory(

@@ -27,6 +27,10 @@ renamed::network! {
 
     pub struct Loaded<64 => relu 32 => relu 16 => softmax 10> like "../../../examples/digits/digits.safetensors";
 
+    pub struct Int8 = "../../fixtures/quantized/layers.tflite";
+
+    pub struct Int16 like "../../fixtures/onnx/wide_filters.onnx", precision = int16;
+
     /// It has no derivatives.
     pub struct Label = "../../fixtures/loading/label.onnx";
 }
@@ -80,6 +84,10 @@ pub mod shadowed {
     pub mod core {}
     /// Not the number.
     pub mod f32 {}
+    /// Nor is this.
+    pub mod i8 {}
+    /// Nor this.
+    pub mod u8 {}
 
     /// A width with the name of an associated constant.
     pub const INPUTS: usize = 2;
@@ -91,6 +99,10 @@ pub mod shadowed {
         pub struct Memory<1 => causal_conv(2) 2 => gru 2>;
         /// Several inputs and outputs.
         pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
+        /// Quantized.
+        pub struct WakeWord = "../../fixtures/quantized/wake_word.tflite";
+        /// Rounded.
+        pub struct Int16 = "../../fixtures/onnx/wide_filters.onnx", precision = int16;
         /// Loaded.
         pub struct Capture like "../../../examples/amp/amp.nam";
         /// Loaded, with a chain and options.
@@ -138,6 +150,8 @@ pub mod captured {
         /// Loaded, with a chain and options.
         pub struct Actor<5 => standardize("mean", "std") => linear 12 => batch_norm => elu => linear 12 => layer_norm
             => tanh => linear 2> like "../../fixtures/loading/policy.pt", ignore = ["critic.*"];
+        /// Quantized.
+        pub struct WakeWord = "../../fixtures/quantized/wake_word.tflite";
     }
 
     /// An expression.

@@ -1,32 +1,59 @@
 //! Gives layers the very numbers that will be embedded, so that `check` sees those.
 
-use std::collections::HashMap;
+mod wide_layers;
+
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+
+use dnn_layout::L1_WEIGHTS;
 
 use crate::error::Refusal;
 use crate::graph::{
-    Binary, Filter, Graph, Layer, Network, Node, Op, ParameterId, Parameters, Value, View,
+    Binary, Filter, Graph, Layer, Network, Node, Op, ParameterId, Parameters, Storage, Value, View,
 };
-use crate::numbers::{f16_bits, f16_value};
+use crate::grid;
+use crate::numbers::{self, f16_bits, f16_value};
 
 const EXPONENT: u32 = 0x7f80_0000;
 /// Below this, `f16` has fewer digits, and from 2^-25 down it has none.
 const SMALLEST_NORMAL_F16: f32 = 1.0 / (1 << 14) as f32;
 
-/// How the matrices of embedded layers are kept. All other numbers are `f32`.
+/// What the options ask for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Rounding {
+    /// `F32` or `F16`.
+    pub storage: Storage,
+    pub precision: Precision,
+}
+
+/// What wide layers multiply.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Storage {
+pub enum Precision {
     #[default]
     F32,
-    F16,
+    Int16,
+}
+
+/// Whether all of a network's matrices stay near the processor, even as `f32`. Where it has vectors,
+/// narrower weights then only cost the time to widen them.
+pub fn is_small(graph: &Graph) -> bool {
+    let layers = graph.all_ops().into_iter().filter_map(Op::layer);
+    let sizes: HashMap<_, _> =
+        layers.map(|layer| (layer.weights, layer.inputs.saturating_mul(layer.outputs))).collect();
+    sizes.into_values().fold(0, usize::saturating_add) <= 2 * L1_WEIGHTS
 }
 
 /// The network as it will run, and the result of each layer in it that is outside any loop.
 ///
 /// Subnormal weights and biases, which slow some processors many times over, become zero.
-pub fn prepare(network: Network, storage: Storage) -> Result<(Network, Vec<Value>), Refusal> {
+pub fn prepare(network: Network, rounding: Rounding) -> Result<(Network, Vec<Value>), Refusal> {
     let Network { graph, parameters } = network;
-    let mut store = Store { parameters, storage, matrices: HashMap::new() };
+    let in_int16 = match rounding.precision {
+        Precision::F32 => HashSet::new(),
+        Precision::Int16 => wide_layers::of(&graph),
+    };
+    let (storage, is_small) = (rounding.storage, is_small(&graph));
+    let mut store = Store { parameters, storage, is_small, in_int16, matrices: HashMap::new() };
     let (graph, results) = store.graph(&graph)?;
     store.parameters.seal();
     Ok((Network { graph, parameters: store.parameters }.verified("storing"), results))
@@ -35,6 +62,9 @@ pub fn prepare(network: Network, storage: Storage) -> Result<(Network, Vec<Value
 struct Store {
     parameters: Parameters,
     storage: Storage,
+    is_small: bool,
+    /// The matrices of the layers that multiply integers.
+    in_int16: HashSet<ParameterId>,
     matrices: HashMap<ParameterId, Scales>,
 }
 
@@ -50,7 +80,10 @@ impl Store {
                 moved.push(prepared.push(op, node.len));
                 continue;
             };
-            if self.parameters.are_replaceable && self.storage == Storage::F16 {
+            if self.parameters.are_replaceable
+                && self.storage_of(&layer) == Storage::F16
+                && !self.is_small
+            {
                 // Its bias becomes a node, which another file must have too.
                 layer.bias.get_or_insert_with(|| self.parameters.embed(vec![0.0; layer.outputs]));
             }
@@ -62,14 +95,21 @@ impl Store {
         Ok((prepared, results))
     }
 
+    fn storage_of(&self, layer: &Layer) -> Storage {
+        if self.in_int16.contains(&layer.weights) { Storage::I16 } else { self.storage }
+    }
+
     fn layer(&mut self, layer: &Layer, channels: usize) -> Result<&Scales, Refusal> {
+        // A network that is loaded takes no flash.
+        let (storage, widens) =
+            (self.storage_of(layer), self.is_small && self.parameters.are_replaceable);
         let (parameters, number) = (&mut self.parameters, self.matrices.len() + 1);
         flush(layer.bias.and_then(|bias| parameters.embedded_mut(bias)).unwrap_or_default());
         let entry = match self.matrices.entry(layer.weights) {
             Entry::Occupied(stored) => return Ok(stored.into_mut()),
             Entry::Vacant(entry) => entry,
         };
-        let scales = store(layer, channels, parameters, self.storage).map_err(|weight| {
+        let scales = store(layer, channels, parameters, storage, widens).map_err(|weight| {
             let cause = format!(
                 "layer {number} has a weight of {weight}, but f16 holds nothing beyond ±65504"
             );
@@ -85,35 +125,53 @@ fn channels(op: &Op, layer: &Layer) -> usize {
     if matches!(stencil.filter, Filter::Full(_)) { stencil.channels } else { 1 }
 }
 
-/// The factors that keep a matrix's tiny weights within the range of `f16`, each with its length.
+/// How a matrix is kept, and the factors that bring its weights within that range, each with its length.
 #[derive(Default)]
 struct Scales {
+    storage: Storage,
     inputs: Option<(ParameterId, usize)>,
     outputs: Option<(ParameterId, usize)>,
 }
 
-/// Rounds a matrix to `storage`. Fails with the first weight that does not fit.
+/// Rounds a matrix to `storage`, in which it stays unless it `widens` again. Fails with the first weight that does not fit.
 fn store(
     layer: &Layer,
     channels: usize,
     parameters: &mut Parameters,
     storage: Storage,
+    widens: bool,
 ) -> Result<Scales, f32> {
     let Layer { inputs, outputs, weights, .. } = *layer;
+    let may_be_bytes =
+        parameters.were_bytes && !parameters.are_replaceable && storage != Storage::I16;
     let Some(weights) = parameters.embedded_mut(weights) else { return Ok(Scales::default()) };
     flush(weights);
-    if storage == Storage::F32 {
-        return Ok(Scales::default());
+    if let Some((steps, bytes)) =
+        may_be_bytes.then(|| grid::signed_bytes(weights, inputs)).flatten()
+    {
+        weights.copy_from_slice(&bytes);
+        let steps = parameters.embed(numbers::map(&steps, |step| step as f32));
+        return Ok(Scales { storage: Storage::I8, inputs: None, outputs: Some((steps, outputs)) });
+    }
+    if storage != Storage::F16 {
+        return Ok(Scales { storage, ..Scales::default() });
     }
     let of_inputs =
         enlarge_tiny_lines(weights, (channels, 1), (weights.len() / channels, channels));
     let of_outputs = enlarge_tiny_lines(weights, (outputs, inputs), (inputs, 1));
     round(weights)?;
+    if widens {
+        for (at, weight) in weights.iter_mut().enumerate() {
+            *weight *= of_inputs[at % channels] * of_outputs[at / inputs];
+        }
+        flush(weights);
+        return Ok(Scales::default());
+    }
     let [inputs, outputs] = [of_inputs, of_outputs].map(|scales| {
         let is_needed = parameters.are_replaceable || scales.iter().any(|&scale| scale != 1.0);
         is_needed.then(|| (parameters.embed(&scales[..]), scales.len()))
     });
-    Ok(Scales { inputs, outputs })
+    Ok(Scales { storage, inputs, outputs })
 }
 
 impl Scales {
@@ -130,7 +188,9 @@ impl Scales {
             })
         };
         let late_bias = layer.bias.take_if(|_| self.outputs.is_some());
-        let op = op.with_layer(layer).map_operands(|x| with(graph, Binary::Mul, x, self.inputs));
+        let op = op
+            .with_layer(Layer { storage: self.storage, ..layer })
+            .map_operands(|x| with(graph, Binary::Mul, x, self.inputs));
         let y = graph.push(op, len);
         let y = with(graph, Binary::Mul, y, self.outputs);
         with(graph, Binary::Add, y, late_bias.map(|bias| (bias, layer.outputs)))
@@ -187,19 +247,18 @@ fn round(weights: &mut [f32]) -> Result<(), f32> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::graph::Tuning;
 
     /// The weights and the bias of a network that runs one layer twice, once prepared.
     fn prepared(weights: [f32; 4], storage: Storage) -> Result<[Vec<f32>; 2], Refusal> {
         let mut network = Network::new(2);
         let [weights, bias] = [&weights[..], &[1e-40, 0.1]].map(|n| network.parameters.embed(n));
-        let layer =
-            Layer { inputs: 2, outputs: 2, weights, bias: Some(bias), tuning: Tuning::General };
+        let layer = Layer::new(2, 2, weights, Some(bias));
         let hidden = network.graph.push(Op::Dense(layer, Graph::INPUT), 2);
         network.graph.outputs = vec![network.graph.push(Op::Dense(layer, hidden), 2)];
         let before = network.graph.clone();
-        let (Network { graph, parameters }, _) = prepare(network, storage)?;
-        assert_eq!(graph, before);
+        let (Network { graph, parameters }, _) =
+            prepare(network, Rounding { storage, ..Rounding::default() })?;
+        assert_eq!(graph.nodes.len(), before.nodes.len());
         Ok([weights, bias].map(|id| parameters.embedded(id).unwrap().to_vec()))
     }
 

@@ -1,0 +1,50 @@
+//! The kernels of quantized networks, and of `precision = int16`. A group is always one example.
+//!
+//! An 8-bit value is a run of unsigned bytes, its codes, in the cells of a slot. Signed ones are
+//! moved up by 128, with their zero point. A vector may be read and written from any of them.
+
+mod bytes;
+mod elementwise;
+mod int16;
+mod layer;
+mod pairwise;
+mod product;
+mod requantize;
+mod windows;
+
+pub use bytes::{Code, CopyBytes, codes_from_cells, codes_to_cells};
+pub use elementwise::{CodeSoftmax, CodeTable, Dequantize, Quantize};
+pub use int16::{Int16Layer, Int16Weights, RoundToInt16};
+pub use layer::Int8Layer;
+pub use pairwise::{CodeProduct, CodeSum, Pairwise, Requantized};
+pub use requantize::{Channels, Requantizer};
+pub use windows::{AverageOfTaps, MaxOfTaps, Sliding, SumOfTaps, WeightedTaps};
+
+/// A type that stands for the geometry of some statements, which then share their code.
+pub trait Shape<Geometry> {
+    const GEOMETRY: Geometry;
+}
+
+/// Runs the body for each index below a constant count.
+///
+/// Sums stay in registers only if every index into them is a constant, and the optimizer may judge
+/// a loop too large to unroll.
+macro_rules! unrolled {
+    ($index:ident < $count:expr, at most 4 => $body:expr) => {
+        unrolled!($index < $count, in 0 1 2 3 => $body)
+    };
+    ($index:ident < $count:expr, at most 8 => $body:expr) => {
+        unrolled!($index < $count, in 0 1 2 3 4 5 6 7 => $body)
+    };
+    ($index:ident < $count:expr, at most 16 => $body:expr) => {
+        unrolled!($index < $count, in 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 => $body)
+    };
+    ($index:ident < $count:expr, in $($number:literal)* => $body:expr) => {{
+        const { assert!($count <= [$($number),*].len()) };
+        $(if const { $number < $count } {
+            let $index: usize = $number;
+            $body;
+        })*
+    }};
+}
+use unrolled;
