@@ -12,6 +12,9 @@ dnn_runtime::network! {
 
     /// A GRU of PyTorch's, without biases.
     pub struct Gru<3 => gru 3> = "../../tests/fixtures/temporal/torch_no_bias.safetensors";
+
+    /// MLPerf Tiny's keyword spotter, with random weights. It computes with integers alone.
+    pub struct Keywords = "../../tests/fixtures/quantized/keyword_spotter.tflite";
 }
 
 pub fn exit(success: bool) -> ! {

@@ -5,16 +5,23 @@
 
 use core::hint::black_box;
 
-use cortex_m::peripheral::SYST;
-use cortex_m::peripheral::syst::SystClkSource;
 use cortex_m_semihosting::hprintln;
 use dnn_runtime::{Layout, network};
-use firmware::{Demo, exit, parameters};
+use firmware::{Demo, Keywords, exit, parameters};
 
 network! {
     struct Digits<64 => relu 32 => relu 16 => softmax 10>;
     struct Gru<3 => gru 16 => linear 2>;
 }
+
+/// A 32-bit timer that counts down, and two of its registers. SysTick's 24 bits are too few.
+const TIMER: *mut u32 = 0x4000_0000 as _;
+const CONTROL: usize = 0;
+const VALUE: usize = 1;
+
+#[cfg(feature = "microflow")]
+#[microflow::model("../../tests/fixtures/quantized/keyword_spotter.tflite")]
+struct Microflow;
 
 static DEMO: Demo = Demo::from_params(Layout::InOut, &parameters());
 static DIGITS: Digits = Digits::from_params(Layout::InOut, &parameters());
@@ -28,7 +35,16 @@ static INPUT: [f32; 64] = parameters();
 #[inline(never)]
 fn call() -> u32 {
     let (demo, digits) = (black_box(INPUT.first_chunk().unwrap()), black_box(&INPUT));
+    #[cfg(feature = "microflow")]
+    if cfg!(feature = "keywords") {
+        let features = [microflow::buffer::Buffer2D::from_element([7])];
+        return (black_box(Microflow::predict_quantized(black_box(features)))[0] * 1e6) as u32;
+    }
     let first = match (cfg!(feature = "demo"), cfg!(feature = "digits"), cfg!(feature = "plain")) {
+        _ if cfg!(feature = "keywords") => {
+            let y = black_box(Keywords.forward_quantized(black_box(&[7; _])))[0];
+            (f32::from(y) - f32::from(Keywords::OUTPUT_ZERO_POINT)) * Keywords::OUTPUT_SCALE
+        }
         (true, _, false) => black_box(DEMO.forward(demo))[0],
         (_, true, false) => black_box(DIGITS.forward(digits))[0],
         (true, _, true) => {
@@ -96,7 +112,7 @@ fn softmax<const N: usize>(z: [f32; N]) -> [f32; N] {
 /// How far below `top` the stack has been, by the paint that start-up left on it.
 fn stack_used(top: usize) -> usize {
     // The programs have no static RAM beyond a few bytes, so this is well inside the stack.
-    let mut words = (top - 8192..top).step_by(4);
+    let mut words = (top - 60 * 1024..top).step_by(4);
     // SAFETY: these are aligned addresses of RAM, and nothing runs meanwhile.
     let painted = |address| unsafe { (address as *const u32).read_volatile() } == 0xcccc_cccc;
     words.find(|&address| !painted(address)).map_or(0, |lowest| top - lowest)
@@ -104,18 +120,18 @@ fn stack_used(top: usize) -> usize {
 
 #[cortex_m_rt::entry]
 fn main() -> ! {
-    // SAFETY: nothing else uses a peripheral.
-    let mut timer = unsafe { cortex_m::Peripherals::steal() }.SYST;
-    timer.set_clock_source(SystClkSource::Core);
-    timer.set_reload(0xff_ffff);
-    timer.enable_counter();
-    while SYST::get_current() == 0 {}
+    // SAFETY: this is the board's first timer, which nothing else uses.
+    let write = |register, value| unsafe { TIMER.add(register).write_volatile(value) };
+    // SAFETY: as above.
+    let now = || unsafe { TIMER.add(VALUE).read_volatile() };
+    write(VALUE, u32::MAX);
+    write(CONTROL, 1);
 
-    let (top, start) = (cortex_m::register::msp::read() as usize, SYST::get_current());
+    let (top, start) = (cortex_m::register::msp::read() as usize, now());
     let output = call();
-    let ticks = start - SYST::get_current();
+    let ticks = u64::from(start - now());
     // A tick of the 25 MHz clock is 40 ns, and an instruction 1,024.
-    hprintln!("{} {} {}", ticks * 40 / 1024, stack_used(top), output);
+    hprintln!("{} {} {}", (ticks * 40 / 1024) as u32, stack_used(top), output);
     exit(true)
 }
 

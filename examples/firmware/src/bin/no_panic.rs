@@ -25,6 +25,11 @@ network! {
     struct Movement = "../../tests/fixtures/onnx/movement.onnx";
 
     struct Memory<2 => causal_conv(2) 5 => residual(causal_conv(3, dilation = 9) 5) => gru 20 => lstm 6>;
+
+    struct Quantized = "../../tests/fixtures/quantized/layers.tflite";
+    struct Functions = "../../tests/fixtures/quantized/functions.tflite";
+    struct WakeWord = "../../tests/fixtures/quantized/wake_word.tflite";
+    struct Int16 = "../../tests/fixtures/onnx/wide_filters.onnx", precision = int16;
     struct Amp = "../amp/amp.nam";
 }
 
@@ -58,6 +63,10 @@ fn main() -> ! {
             black_box(&mut [0.0; Layers::OUTPUTS]),
             black_box(&mut [0.0; Layers::SCRATCH]),
         );
+        black_box(Int16.forward(black_box(&[0.0; _])));
+        black_box(Quantized.forward(black_box(&[0.0; _])));
+        black_box(Functions.forward_quantized(black_box(&[0; _])));
+        black_box(WakeWord.step_quantized(black_box(&mut WakeWord.state()), black_box(&[0; _])));
         black_box(EVERYTHING.jacobian(black_box(&[0.0; 35])));
         black_box(Images.vjp(black_box(&[0.0; _]), black_box(&[0.0; _])));
         black_box(Policy.vjp(black_box(&[0.0; _]), black_box(&[0.0; _])));
