@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use common::streams::{Cell, StreamChain};
 use common::{Chain, Dense, Network, spec, worker};
 
@@ -22,6 +22,7 @@ fn main() -> Result<()> {
         let body = match spec::parse(spec)? {
             Network::Model(_) => dense_job(&spec.parse()?)?,
             Network::Stream(stream) => recurrent_job(stream.chain()?)?,
+            Network::Quantized(_) => bail!("the libraries run no 8-bit model"),
         };
         writeln!(arms, "{spec:?} => {{\n{body}\n}}")?;
     }

@@ -1,8 +1,8 @@
 //! Writes the model files, a `network!` for each, and `compiled`, which makes the ordered jobs.
 //!
-//! A method is a form (`embedded`, `values`, `onnx`, `f16` or `nam`) and a call. With `loaded-` before
-//! it, a form's file is loaded when the worker runs. Only `onnx` and `nam`
-//! take what is no chain. Only what was ordered is compiled, which keeps a filtered run quick.
+//! A method is a form (`embedded`, `values`, `onnx`, `f16`, `int16`, `nam` or `tflite`) and a call.
+//! With `loaded-` before it, a form's file is loaded when the worker runs. The first two forms and
+//! `f16` take only chains. Only what was ordered is compiled, which keeps a filtered run quick.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -12,7 +12,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail};
 use common::onnx::Spelling;
 use common::streams::{StepFile, Stream};
-use common::{Model, Network, safetensors, spec, worker};
+use common::{Model, Network, quantized, safetensors, spec, worker};
 
 /// Without a driver, as under clippy: every form, every call, a model that is no chain, and streams.
 const DEFAULT: &str = "\
@@ -23,6 +23,7 @@ const DEFAULT: &str = "\
 3 => tanh 2\tvalues batch
 3 => tanh 2\tonnx columns
 3 => tanh 2\tf16 parallel
+3 => tanh 2\tint16 forward
 3 => tanh 2\tembedded vjp
 3 => tanh 2\tembedded jacobian
 3 => tanh 2\tembedded allowance
@@ -55,6 +56,9 @@ fn main() -> Result<()> {
         let mut declaration = match &network {
             Network::Model(model) => declare_model(&**model, spec, of_file.unwrap_or(form), &stem)?,
             Network::Stream(stream) => declare_stream(stream, of_file.unwrap_or(form), &stem)?,
+            Network::Quantized(_) => {
+                format!(" = {:?}", quantized::stem(spec).with_extension("tflite"))
+            }
         };
         if of_file.is_some() {
             declaration = declaration.replacen(" = ", " like ", 1);
@@ -74,6 +78,10 @@ fn main() -> Result<()> {
         };
         for call in calls {
             let job = match (call, &network) {
+                ("quantized", _) => format!(
+                    "let ends = [({net}::INPUT_SCALE, {net}::INPUT_ZERO_POINT), ({net}::OUTPUT_SCALE, {net}::OUTPUT_ZERO_POINT)];
+                    Ok(calls::quantized(task, ends, |x| {net}.forward_quantized(x)))"
+                ),
                 ("naive", _) => "naive::forward(task)".into(),
                 ("load", Network::Model(_)) => format!("Ok(weights::load(task, || {net}))"),
                 ("load", Network::Stream(_)) => format!("Ok(weights::load_stream(task, || {net}))"),
@@ -104,6 +112,7 @@ fn declare_model(model: &dyn Model, spec: &str, form: &str, stem: &Path) -> Resu
         "embedded" => format!("<{spec}> = {:?}", tensors()?),
         "f16" => format!("<{spec}> = {:?}, storage = f16", tensors()?),
         "onnx" => format!(" = {:?}", save(stem, "onnx", &model.to_onnx(Spelling::Gemm)?)?),
+        "int16" => declare_model(model, spec, "onnx", stem)? + ", precision = int16",
         _ => bail!("unknown form `{form}`"),
     })
 }
@@ -122,6 +131,7 @@ fn declare_stream(stream: &Stream, form: &str, stem: &Path) -> Result<String> {
             let file = save(stem, "onnx", &bytes)?;
             format!(" = {file:?}, state = {:?}", Vec::from_iter(state))
         }
+        "int16" => declare_stream(stream, "onnx", stem)? + ", precision = int16",
         "nam" => format!(" = {:?}", save(stem, "nam", &stream.to_nam()?)?),
         _ => bail!("a stream has no form `{form}`"),
     })

@@ -9,6 +9,7 @@ mod model;
 mod models;
 mod network;
 pub mod onnx;
+pub mod quantized;
 mod random;
 mod reference;
 #[cfg(feature = "safetensors")]

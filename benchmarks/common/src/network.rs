@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 
 use crate::Model;
+use crate::quantized::Quantized;
 use crate::streams::Stream;
 
 /// A network with its weights.
@@ -11,6 +12,8 @@ pub enum Network {
     Model(Box<dyn Model>),
     /// Each row is a time step.
     Stream(Stream),
+    /// Each row is one of some recorded examples.
+    Quantized(Quantized),
 }
 
 impl Network {
@@ -19,6 +22,7 @@ impl Network {
         match self {
             Self::Model(model) => model.inputs(),
             Self::Stream(stream) => stream.inputs(),
+            Self::Quantized(examples) => examples.inputs[0].len(),
         }
     }
 
@@ -27,6 +31,7 @@ impl Network {
         match self {
             Self::Model(model) => model.outputs(),
             Self::Stream(stream) => stream.outputs(),
+            Self::Quantized(examples) => examples.outputs[0].len(),
         }
     }
 
@@ -34,15 +39,15 @@ impl Network {
     pub fn model(&self) -> Result<&dyn Model> {
         match self {
             Self::Model(model) => Ok(&**model),
-            Self::Stream(_) => bail!("this method takes no stream"),
+            _ => bail!("this method needs a float model without state"),
         }
     }
 
     /// The network, for a method that keeps state.
     pub fn stream(&self) -> Result<&Stream> {
         match self {
-            Self::Model(_) => bail!("this method needs a stream"),
             Self::Stream(stream) => Ok(stream),
+            _ => bail!("this method needs a stream"),
         }
     }
 
@@ -51,6 +56,7 @@ impl Network {
         match self {
             Self::Model(model) => model.multiply_adds(),
             Self::Stream(stream) => stream.multiply_adds(),
+            Self::Quantized(_) => None,
         }
     }
 }

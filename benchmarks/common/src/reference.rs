@@ -5,6 +5,7 @@ use std::iter::{repeat_with, zip};
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 
+use crate::quantized::Quantized;
 use crate::streams::Stream;
 use crate::{Model, Network, random};
 
@@ -24,6 +25,8 @@ const SILENCE: usize = 4096;
 const BURST: usize = 64;
 /// Times the row's largest magnitude, at least 1.
 const TOLERANCE: f64 = 1e-4;
+/// The same for a method that asks for `precision = int16`.
+const INT16_TOLERANCE: f64 = 3e-3;
 
 /// What the rows of a call are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,7 +49,7 @@ impl Feed {
     /// The rows of one pass: a whole number of calls.
     pub(crate) fn rows(self, network: &Network, batch: usize) -> usize {
         let least = match (network, self) {
-            (Network::Model(_), _) => LEAST_ROWS,
+            (Network::Model(_) | Network::Quantized(_), _) => LEAST_ROWS,
             (Network::Stream(_), Self::Silence) => SILENCE,
             // A power of two, so that most lengths of block share one reference.
             (Network::Stream(stream), Self::Signal) => {
@@ -74,6 +77,11 @@ impl Reference {
         match network {
             Network::Model(model) => Self::of_model(rng, &**model, rows),
             Network::Stream(stream) => Self::of_streams(rng, stream, feed, rows, streams),
+            Network::Quantized(Quantized { inputs, outputs }) => Self {
+                inputs: inputs.iter().cycle().take(rows).flatten().copied().collect(),
+                rows,
+                expected: outputs.iter().map(|example| widen(example)).collect(),
+            },
         }
     }
 
@@ -108,16 +116,17 @@ impl Reference {
         Self { inputs, rows, expected }
     }
 
-    pub fn check(&self, outputs: &[f32]) -> Result<()> {
+    pub fn check(&self, method: &str, outputs: &[f32]) -> Result<()> {
+        let tolerance = if method.starts_with("int16") { INT16_TOLERANCE } else { TOLERANCE };
         let width = self.expected[0].len();
         ensure!(outputs.len() == self.rows * width, "{} values came out", outputs.len());
         let rows = zip(outputs.chunks(width), self.expected.iter().cycle());
         for (row, (actual, expected)) in rows.enumerate() {
-            let bound = TOLERANCE * expected.iter().fold(1.0, |most, x| x.abs().max(most));
+            let bound = tolerance * expected.iter().fold(1.0, |most, x| x.abs().max(most));
             for (index, (&actual, expected)) in zip(actual, expected).enumerate() {
                 ensure!(
                     (f64::from(actual) - expected).abs() <= bound,
-                    "value {index} of row {row} is {actual}, but f64 gives {expected}"
+                    "value {index} of row {row} is {actual}, but the reference gives {expected}"
                 );
             }
         }

@@ -9,6 +9,7 @@ use fastrand::Rng;
 
 use crate::axes::{elementwise, lookups, rows, tokens};
 use crate::models::{images, series};
+use crate::quantized::{self, Quantized};
 use crate::streams::{Detector, Stream, StreamChain, WaveNet};
 use crate::{Chain, Model, Network};
 
@@ -21,6 +22,7 @@ pub fn parse(spec: &str) -> Result<Network> {
         "a2" => Network::Stream(Stream::WaveNet(WaveNet::random_a2(rng, sizes)?)),
         "wavenet" => Network::Stream(Stream::WaveNet(WaveNet::random_a1(rng, sizes)?)),
         "speech_detector" => Network::Stream(Stream::Detector(Detector::random(rng, sizes)?)),
+        _ if spec.starts_with(quantized::PREFIX) => Network::Quantized(Quantized::read(spec)?),
         _ if StreamChain::is_spelt_by(spec) => Network::Stream(Stream::Chain(spec.parse()?)),
         _ if kind.parse::<usize>().is_ok() => Network::Model(Box::new(spec.parse::<Chain>()?)),
         _ => Network::Model(model(rng, kind, sizes)?),

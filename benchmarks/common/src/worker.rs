@@ -56,7 +56,7 @@ pub fn serve(mut prepare: impl FnMut(&Task) -> Result<Box<dyn Job>>) -> Result<(
                 let task = Task { spec, network, method, batch, inputs: &reference.inputs };
                 let mut job = prepare(&task)?;
                 job.run();
-                reference.check(&job.outputs()).context("wrong outputs")?;
+                reference.check(method, &job.outputs()).context("wrong outputs")?;
                 println!("{}", jobs.len());
                 let rows = if job.is_one_event() { 1 } else { rows };
                 jobs.push((job, rows));

@@ -39,7 +39,7 @@ type Workers = BTreeMap<Program, Worker>;
 pub fn measure<'a>(tables: &[&'a Table], rounds: u32) -> Result<Vec<Figures<'a>>> {
     let mut workers = Workers::new();
     let mut cells = Vec::new();
-    eprint!("Checking against f64 ");
+    eprint!("Checking the outputs ");
     for table in tables {
         for shape in &table.shapes {
             for column in table.columns.iter().map(|column| column.at(shape)) {

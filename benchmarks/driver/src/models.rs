@@ -8,11 +8,10 @@ use fastrand::Rng;
 
 use crate::networks::{Shape, log_uniform};
 use crate::options::Options;
-use crate::program::Program;
 use crate::suites;
 use crate::table::{Column, Comparison, Table};
 
-const BATCH: usize = 64;
+pub const BATCH: usize = 64;
 
 pub fn tables(options: &Options) -> Vec<Table> {
     let mut subjects = Vec::new();
@@ -25,6 +24,7 @@ pub fn tables(options: &Options) -> Vec<Table> {
         let fits = |network: &Network| match network {
             Network::Model(model) => model.multiply_adds().is_some(),
             Network::Stream(stream) => matches!(stream, Stream::Detector(_)),
+            Network::Quantized(_) => false,
         };
         subjects.push(("Your models".into(), options.custom(fits)));
     }
@@ -37,9 +37,7 @@ fn tables_of(subject: &str, shapes: Vec<Shape>, options: &Options) -> [Table; 4]
     let table = |topic: &str, comparison, shapes: &[Shape], columns| {
         Table::new(&format!("{subject}: {topic}"), options.isa, comparison, shapes, columns)
     };
-    let ours = |label: &str, method: &str, batch| {
-        Column::new(label, &[Program::Ours(options.isa)], &[method], batch)
-    };
+    let ours = |label, method: &str, batch| options.ours(label, method, batch);
     let beside_engines = |batch, [of_model, of_stream]: [&str; 2]| {
         let mut columns = vec![ours("dnn", of_model, batch).or(ours("dnn", of_stream, batch))];
         if options.peers {
@@ -78,7 +76,7 @@ pub fn named() -> Vec<Shape> {
 }
 
 /// Each kind of [`named`] at sizes around its own, and three further kinds.
-fn drawn(seed: u64) -> Vec<Shape> {
+pub fn drawn(seed: u64) -> Vec<Shape> {
     let rng = &mut Rng::with_seed(seed);
     let kinds: [(_, &[_], _); 9] = [
         (
@@ -148,7 +146,7 @@ fn recurrent(
 }
 
 /// The channels of two or three stages. Each has up to twice as many as the last.
-fn widening(rng: &mut Rng, first: RangeInclusive<usize>) -> String {
+pub fn widening(rng: &mut Rng, first: RangeInclusive<usize>) -> String {
     let mut channels = log_uniform(rng, first);
     let mut list = channels.to_string();
     for _ in 1..rng.usize(2..=3) {

@@ -10,8 +10,9 @@ use lexopt::prelude::*;
 
 use crate::cargo;
 use crate::networks::Shape;
-use crate::program::Isa;
+use crate::program::{Isa, Program};
 use crate::suites::Suite;
+use crate::table::Column;
 
 const USAGE: &str = "\
 Usage: benchmarks/run [SUITE...] [OPTION...]
@@ -30,6 +31,8 @@ Suites, all by default:
   activations  each activation and norm
   captures     .nam models of amplifiers, beside NeuralAmpModeler-rs
   recurrent    LSTMs and GRUs beside the peers, and many streams at once
+  quantized    8-bit TFLite models, beside LiteRT with XNNPACK
+  int16        precision = int16, beside the peers and our own f32
   derivatives  vjp and jacobian, beside forward
   weights      loading files, running what was loaded, and breeding
   debug        unoptimized builds, beside naive loops and beside release
@@ -41,7 +44,7 @@ Options:
   --chain CHAIN  this network in place of each suite's own; may be repeated.
                  `axes`, `models` and `captures` also take a model as their tables spell it
   --seed N       for `drawn`, `captures` and `recurrent` [default: a fresh one];
-                 also adds drawn sizes to `axes` and `models`
+                 also adds drawn sizes to `axes`, `models`, `quantized` and `int16`
   --avx2         every suite without AVX-512
   --rounds N     samples of each contender [default: 50]
   --chart PATH   where `named` draws its chart [default: benchmarks/target/speed.svg]
@@ -111,6 +114,11 @@ impl Options {
             options.suites = Suite::ALL.map(|(_, suite)| suite).into();
         }
         Ok(options)
+    }
+
+    /// A column of our release build.
+    pub fn ours(&self, label: &str, method: &str, batch: usize) -> Column {
+        Column::new(label, &[Program::Ours(self.isa)], &[method], batch)
     }
 
     /// Those that `--only` leaves.

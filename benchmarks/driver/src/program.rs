@@ -11,7 +11,7 @@ use common::worker;
 
 use crate::networks::Shape;
 use crate::table::{Column, Table};
-use crate::{cargo, networks};
+use crate::{cargo, litert, networks};
 
 pub const ONNX_RUNTIME: &str = "1.32.0";
 
@@ -45,6 +45,7 @@ pub enum Program {
     Libraries(Isa, Shapes),
     Engines,
     Nam(Isa),
+    LiteRt,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,14 +73,15 @@ struct Recipe {
 }
 
 impl Program {
-    fn recipe(self) -> Recipe {
+    /// `None` for a script.
+    fn recipe(self) -> Option<Recipe> {
         const NATIVE: &[&str] = &["-Ctarget-cpu=native"];
         const AVX2: &[&str] = &["-Ctarget-cpu=native", "-Ctarget-feature=-avx512f"];
         let ours =
             |directory, flags| Recipe { package: "ours", profile: "release", directory, flags };
         let peers =
             |package, directory, flags| Recipe { package, profile: "peers", directory, flags };
-        match self {
+        Some(match self {
             Self::Ours(isa) | Self::Unpinned(isa) => match isa {
                 Isa::Native => ours("ours", &[]),
                 Isa::Avx2 => ours("ours-avx2", &["--cfg=disable_dispatch_avx512"]),
@@ -97,11 +99,14 @@ impl Program {
             Self::Engines => peers("engines", "peers-native", NATIVE),
             Self::Nam(Isa::Native) => peers("nam", "nam-native", NATIVE),
             Self::Nam(Isa::Avx2) => peers("nam", "nam-avx2", AVX2),
-        }
+            Self::LiteRt => return None,
+        })
     }
 
     fn command(self) -> Command {
-        let Recipe { package, profile, directory, .. } = self.recipe();
+        let Some(Recipe { package, profile, directory, .. }) = self.recipe() else {
+            return litert::worker();
+        };
         let mut command = Command::new(cargo::target(directory).join(profile).join(package));
         command.env("ORT_DYLIB_PATH", onnx_runtime()).env("ORT_DISABLE_TELEMETRY", "1");
         command.env("RTEN_NUM_THREADS", "1");
@@ -155,6 +160,7 @@ impl Worker {
 
 /// Builds the programs that the tables use, and orders the networks that they will run.
 pub fn build(tables: &[&Table]) -> Result<()> {
+    litert::write_models(tables.iter().flat_map(|table| &table.shapes).map(|shape| &*shape.spec))?;
     let fixed = [networks::named(), networks::deployed()].concat();
     let mut builds = BTreeMap::<Recipe, BTreeSet<String>>::new();
     for table in tables {
@@ -167,7 +173,8 @@ pub fn build(tables: &[&Table]) -> Result<()> {
                         Program::Libraries(_, Shapes::Fresh) => (slice::from_ref(shape), "all"),
                         _ => (slice::from_ref(shape), method.as_str()),
                     };
-                    let orders = builds.entry(program.recipe()).or_default();
+                    let Some(recipe) = program.recipe() else { continue };
+                    let orders = builds.entry(recipe).or_default();
                     for shape in shapes {
                         orders.insert(format!("{}\t{method}\n", column.spec(shape)?));
                     }
@@ -175,7 +182,7 @@ pub fn build(tables: &[&Table]) -> Result<()> {
             }
         }
     }
-    if builds.contains_key(&Program::Engines.recipe()) && !onnx_runtime().exists() {
+    if builds.keys().any(|recipe| recipe.package == "engines") && !onnx_runtime().exists() {
         eprintln!("Fetching ONNX Runtime {ONNX_RUNTIME}");
         let mut pip = Command::new("python3");
         pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--upgrade", "--target"]);

@@ -25,7 +25,7 @@ fn small_beside_peers(options: &Options, cell: Cell) -> Table {
         Cell::Lstm => stream.to_nam().is_ok() && cell_of(stream) == Some(cell),
         Cell::Gru => stream.inputs() == 1 && cell_of(stream) == Some(cell),
     });
-    let mut columns = vec![ours(options, "dnn", "embedded run", BLOCK)];
+    let mut columns = vec![options.ours("dnn", "embedded run", BLOCK)];
     if options.peers {
         let builds = options.isa.peer_builds().map(|isa| Program::Libraries(isa, Shapes::Fresh));
         let builds = Vec::from_iter(builds);
@@ -39,18 +39,18 @@ fn small_beside_peers(options: &Options, cell: Cell) -> Table {
 }
 
 fn wide_tables(options: &Options) -> [Table; 2] {
-    let shapes = options.streams(wide(options.seed), |stream| cell_of(stream).is_some());
+    let shapes = options.streams(wide_and_drawn(options.seed), |stream| cell_of(stream).is_some());
     let table = |topic: &str, comparison, columns| {
         let title = format!("Wide layers, seed {}: {topic}", options.seed);
         Table::new(&title, options.isa, comparison, &shapes, columns)
     };
-    let mut contenders = vec![ours(options, "dnn", "onnx step", 1)];
+    let mut contenders = vec![options.ours("dnn", "onnx step", 1)];
     if options.peers {
         contenders.extend(suites::stepping_engines(1));
     }
     let calls = vec![
-        ours(options, "`step`", "onnx step", 1),
-        ours(options, &format!("`run` on {BLOCK}"), "onnx run", BLOCK),
+        options.ours("`step`", "onnx step", 1),
+        options.ours(&format!("`run` on {BLOCK}"), "onnx run", BLOCK),
     ];
     [
         table("one step a call", Comparison::Peers, contenders),
@@ -60,14 +60,14 @@ fn wide_tables(options: &Options) -> [Table; 2] {
 
 fn many_streams(options: &Options) -> Table {
     let convs = [1, 2, 4, 8].map(|steps| format!("causal_conv(3, dilation = {steps}) 32 => tanh"));
-    let mut shapes = wide(options.seed);
+    let mut shapes = wide_and_drawn(options.seed);
     shapes.push(Shape::new("gru-16", "1 => gru 16 => linear 1"));
     shapes.push(Shape::new("tcn", &format!("8 => {} => linear 4", convs.join(" => "))));
     let shapes = options.streams(shapes, |stream| stream.chain().is_ok());
 
     let columns = STREAMS.into_iter().flat_map(|streams| {
         let column = |call, method| {
-            ours(options, &format!("`{call}` on {}", count(streams)), method, streams)
+            options.ours(&format!("`{call}` on {}", count(streams)), method, streams)
         };
         [
             Column { feed: Feed::Streams, ..column("step_batch", "embedded streams") },
@@ -81,15 +81,11 @@ fn many_streams(options: &Options) -> Table {
 /// Without biases, silence draws the state towards zero, through the subnormal numbers.
 fn silence(options: &Options) -> Table {
     let shape = Shape::new("gru-unbiased", "1 => gru 24 => linear 1, without biases");
-    let column = |label| ours(options, label, "embedded run", BLOCK);
+    let column = |label| options.ours(label, "embedded run", BLOCK);
     let columns = vec![column("Signal"), Column { feed: Feed::Silence, ..column("Silence") }];
     let title = format!("Silence: a GRU without biases, blocks of {BLOCK}");
     let shapes = options.streams(vec![shape], |_| false);
     Table::new(&title, options.isa, Comparison::FirstColumn, &shapes, columns)
-}
-
-fn ours(options: &Options, label: &str, method: &str, batch: usize) -> Column {
-    Column::new(label, &[Program::Ours(options.isa)], &[method], batch)
 }
 
 /// The kind of its layers, if they are all recurrent and alike.
@@ -105,14 +101,18 @@ fn small(cell: &str) -> Vec<Shape> {
     shapes
 }
 
-fn wide(seed: u64) -> Vec<Shape> {
-    let rng = &mut Rng::with_seed(seed);
-    let cell = if rng.bool() { "lstm" } else { "gru" };
-    let [inputs, cells, outputs] = [8..=128, 48..=256, 2..=29].map(|range| log_uniform(rng, range));
+pub fn wide() -> Vec<Shape> {
     vec![
         Shape::new("lstm-64", "47 => lstm 64 => linear 12"),
         Shape::new("gru-96", "24 => gru 96 => linear 22"),
         Shape::new("lstm-256", "60 => lstm 256 => linear 16"),
-        Shape::new("drawn", &format!("{inputs} => {cell} {cells} => linear {outputs}")),
     ]
+}
+
+fn wide_and_drawn(seed: u64) -> Vec<Shape> {
+    let rng = &mut Rng::with_seed(seed);
+    let cell = if rng.bool() { "lstm" } else { "gru" };
+    let [inputs, cells, outputs] = [8..=128, 48..=256, 2..=29].map(|range| log_uniform(rng, range));
+    let drawn = Shape::new("drawn", &format!("{inputs} => {cell} {cells} => linear {outputs}"));
+    [wide(), vec![drawn]].concat()
 }

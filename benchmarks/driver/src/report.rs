@@ -8,12 +8,12 @@ use std::{fs, thread};
 use anyhow::{Context, Result};
 use common::spec;
 
-use crate::cargo;
 use crate::measure::Figures;
 use crate::networks::Shape;
 use crate::options::Options;
 use crate::program::{Isa, ONNX_RUNTIME, Program};
 use crate::table::{Comparison, count};
+use crate::{cargo, litert};
 
 /// The hardware and the versions.
 pub fn setting(options: &Options) -> Result<String> {
@@ -21,7 +21,7 @@ pub fn setting(options: &Options) -> Result<String> {
     let compiler = cargo::run(Command::new("rustc").arg("--version"))?;
     let mut text = format!("- {}, {cores} cores\n- {compiler}\n", processor()?);
     if options.peers {
-        write!(text, "- ONNX Runtime {ONNX_RUNTIME}")?;
+        write!(text, "- ONNX Runtime {ONNX_RUNTIME}, LiteRT {}", litert::VERSION)?;
         for package in ["ort", "rten", "nalgebra", "nexus-inference", "NeuralAmpModeler-rs"] {
             write!(text, ", {package} {}", cargo::version(package)?)?;
         }
@@ -59,6 +59,9 @@ pub fn table(figures: &Figures) -> Result<String> {
         |program| table.columns.iter().flat_map(|column| &column.variants).any(|v| v.0 == program);
     if uses(Program::Ours(Isa::Avx2)) && uses(Program::Engines) {
         note += " ONNX Runtime and rten cannot be limited, and use AVX-512 if it is there.";
+    }
+    if uses(Program::Ours(Isa::Avx2)) && uses(Program::LiteRt) {
+        note += " LiteRT cannot be limited, and uses AVX-512 if it is there.";
     }
     match table.comparison {
         Comparison::Peers | Comparison::Models => {

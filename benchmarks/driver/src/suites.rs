@@ -4,9 +4,9 @@ use crate::networks::{self, Shape};
 use crate::options::Options;
 use crate::program::{Isa, Program, Shapes};
 use crate::table::{Column, Comparison, Table, count};
-use crate::{axes, captures, models, recurrent, usage};
+use crate::{axes, captures, integers, models, recurrent, usage};
 
-const BATCH: usize = 1024;
+pub const BATCH: usize = 1024;
 /// Shorter, since one row of these models can be 48 KiB.
 const AXES_BATCH: usize = 256;
 const MILLION: usize = 1_000_000;
@@ -26,6 +26,8 @@ pub enum Suite {
     Activations,
     Captures,
     Recurrent,
+    Quantized,
+    Int16,
     Derivatives,
     Weights,
     Debug,
@@ -33,7 +35,7 @@ pub enum Suite {
 }
 
 impl Suite {
-    pub const ALL: [(&str, Self); 17] = [
+    pub const ALL: [(&str, Self); 19] = [
         ("named", Self::Named),
         ("deployed", Self::Deployed),
         ("drawn", Self::Drawn),
@@ -47,6 +49,8 @@ impl Suite {
         ("activations", Self::Activations),
         ("captures", Self::Captures),
         ("recurrent", Self::Recurrent),
+        ("quantized", Self::Quantized),
+        ("int16", Self::Int16),
         ("derivatives", Self::Derivatives),
         ("weights", Self::Weights),
         ("debug", Self::Debug),
@@ -66,6 +70,8 @@ impl Suite {
             Self::Models => models::tables(options),
             Self::Captures => captures::tables(options),
             Self::Recurrent => recurrent::tables(options),
+            Self::Quantized => integers::quantized(options),
+            Self::Int16 => integers::int16(options),
             Self::Derivatives => usage::derivatives(options),
             Self::Weights => usage::weights(options),
             Self::Debug => usage::debug(options),
@@ -172,6 +178,8 @@ impl Suite {
             Self::Models
             | Self::Captures
             | Self::Recurrent
+            | Self::Quantized
+            | Self::Int16
             | Self::Derivatives
             | Self::Weights
             | Self::Debug
@@ -180,7 +188,7 @@ impl Suite {
     }
 }
 
-fn libraries(isa: Isa, shapes: Shapes, batch: usize) -> [Column; 3] {
+pub fn libraries(isa: Isa, shapes: Shapes, batch: usize) -> [Column; 3] {
     let libraries = Vec::from_iter(isa.peer_builds().map(|isa| Program::Libraries(isa, shapes)));
     let mut loops = vec!["loops fused", "loops unfused", "loops blocks", "loops dots"];
     let mut nalgebra = vec!["nalgebra static"];

@@ -7,10 +7,6 @@ use crate::options::Options;
 use crate::program::{Profile, Program};
 use crate::table::{Column, Comparison, Table};
 
-fn ours(options: &Options, label: &str, method: &str, batch: usize) -> Column {
-    Column::new(label, &[Program::Ours(options.isa)], &[method], batch)
-}
-
 /// The named networks and `more`, or in their place those of `--chain`.
 fn chains(options: &Options, more: &[(&str, &str)]) -> Vec<Shape> {
     let own =
@@ -35,7 +31,7 @@ pub fn derivatives(options: &Options) -> Vec<Table> {
     let (chains, models) = (chains(options, &more), whole_models(options));
     let table = |title, shapes, form: &str, columns: [(&str, &str); 2]| {
         let columns =
-            columns.map(|(label, call)| ours(options, label, &format!("{form} {call}"), 1));
+            columns.map(|(label, call)| options.ours(label, &format!("{form} {call}"), 1));
         Table::new(title, options.isa, Comparison::Multiples, shapes, columns.into())
     };
     let gradient = [("`forward`", "forward"), ("`vjp`", "vjp")];
@@ -50,7 +46,7 @@ pub fn derivatives(options: &Options) -> Vec<Table> {
 
 pub fn weights(options: &Options) -> Vec<Table> {
     let table = |title, comparison, shapes: &[Shape], columns: &[(&str, &str)], batch| {
-        let columns = columns.iter().map(|(label, method)| ours(options, label, method, batch));
+        let columns = columns.iter().map(|(label, method)| options.ours(label, method, batch));
         Table::new(title, options.isa, comparison, shapes, columns.collect())
     };
     let (events, rows) = (Comparison::Events, Comparison::Multiples);
@@ -117,7 +113,7 @@ pub fn debug(options: &Options) -> Vec<Table> {
     };
     let beside_release = |subject: &str, shapes: &[Shape], method, batch| {
         let columns = vec![
-            ours(options, "release", method, batch),
+            options.ours("release", method, batch),
             under(Profile::Game, "dnn", method, batch),
         ];
         table(&format!("Debug builds with optimized dependencies: {subject}"), shapes, columns)

@@ -83,3 +83,35 @@ pub fn allowance<const I: usize, const O: usize>(
         net.forward(x)
     })
 }
+
+/// One row a call, of integers. `ends` are the scale and the zero point of the input and the output.
+pub fn quantized<const I: usize, const O: usize>(
+    task: &Task,
+    [(scale, zero_point), output]: [(f32, i8); 2],
+    forward: impl Fn(&[i8; I]) -> [i8; O] + 'static,
+) -> Box<dyn Job> {
+    let integer = |x: f32| (x / scale + f32::from(zero_point)).round() as i8;
+    let inputs = task.inputs.as_chunks().0.iter().map(|x| x.map(integer)).collect();
+    Box::new(Integers { inputs, outputs: vec![[0; O]; task.rows()], output, forward })
+}
+
+struct Integers<const I: usize, const O: usize, F> {
+    inputs: Vec<[i8; I]>,
+    outputs: Vec<[i8; O]>,
+    output: (f32, i8),
+    forward: F,
+}
+
+impl<const I: usize, const O: usize, F: Fn(&[i8; I]) -> [i8; O]> Job for Integers<I, O, F> {
+    fn run(&mut self) {
+        for (x, y) in self.inputs.iter().zip(&mut self.outputs) {
+            *y = (self.forward)(black_box(x));
+        }
+    }
+
+    fn outputs(&self) -> Vec<f32> {
+        let (scale, zero_point) = self.output;
+        let real = |&y| (f32::from(y) - f32::from(zero_point)) * scale;
+        self.outputs.as_flattened().iter().map(real).collect()
+    }
+}
