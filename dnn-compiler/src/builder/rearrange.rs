@@ -21,12 +21,23 @@ impl TensorBuilder {
         shape: Shape,
         view: impl FnOnce() -> View,
     ) -> Result<Tensor> {
+        self.rearrange_beside(x, x.shape.len(), shape, view)
+    }
+
+    /// The same, where the model holds a constant of `held` numbers, and so can afford another.
+    pub(super) fn rearrange_beside(
+        &self,
+        x: &Tensor,
+        held: usize,
+        shape: Shape,
+        view: impl FnOnce() -> View,
+    ) -> Result<Tensor> {
         shape.checked_volume()?;
         if shape.len() == 0 {
             return Ok(Tensor::empty(x.kind, shape));
         }
         let view = view();
-        let is_long_repetition = shape.len() > x.shape.len().max(LONGEST_REPETITION);
+        let is_long_repetition = shape.len() > held.max(LONGEST_REPETITION);
         let data = match &x.data {
             _ if view.is_slice() && shape.len() == x.shape.len() => x.data.clone(),
             Data::Floats(numbers) if !is_long_repetition => {
@@ -208,12 +219,15 @@ impl TensorBuilder {
         let aligned = self.align(tensors.map(|x| x.with_shape(x.shape.with_rank(rank))).into())?;
         let shapes = || aligned.iter().map(|x| &x.shape);
         let shape = common_shape(shapes(), rank)?.with_batch_of(shapes());
+        let constants = tensors.iter().filter(|x| x.is_constant());
+        let held = constants.map(|x| x.shape.len()).max().unwrap_or(0);
         let mut results = tensors.map(Tensor::clone);
         for (result, x) in results.iter_mut().zip(aligned) {
             // As a view, a constant shows that it is the same for every row.
             let repeats = !is_folded && x.shape.len() < shape.checked_volume()? && shape.len() > 0;
             let x = if repeats { self.computed(&x)? } else { x };
-            *result = self.view(&x, shape.clone(), &x.shape.strides(), 0)?;
+            let view = || View::strided(0, &shape.dims, &x.shape.strides());
+            *result = self.rearrange_beside(&x, held, shape.clone(), view)?;
         }
         Ok(results)
     }

@@ -138,6 +138,10 @@ impl<'a> Samples<'a> {
             (_, Some(doubt)) => {
                 format!("{help}\nnote: the cause may also be that {}", doubt.first().1)
             }
+            (_, None) if network.graph.is_quantized() || network.parameters.were_bytes => format!(
+                "{help}\nnote: the model is quantized, and interpreters differ in their rounding. \
+                 TensorFlow Lite Micro's is ours, where values are in 8 bits"
+            ),
             (_, None) => help,
         };
         let (path, count, place) = (self.path, self.inputs.rows.len(), self.place(worst.row));

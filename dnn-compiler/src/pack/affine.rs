@@ -89,7 +89,7 @@ mod tests {
             for [a, b] in (0..=u16::MAX).map(u16::to_be_bytes) {
                 let terms = [factors[0].wrapping_mul(a.into()), factors[1].wrapping_mul(b.into())];
                 let code = terms.into_iter().fold(offset, i32::wrapping_add) >> shift;
-                assert_eq!(code.clamp(low.into(), high.into()), pairwise.apply([a, b]).into());
+                assert_eq!(code.clamp(low.into(), high.into()), i32::from(pairwise.apply([a, b])));
             }
             found += 1;
         }

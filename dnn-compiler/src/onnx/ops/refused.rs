@@ -23,6 +23,10 @@ fn family(operator: &str) -> Option<(&'static str, &'static str)> {
             "part of a model in the format `QOperator`",
             "quantize the model with `quant_format=QuantFormat.QDQ`",
         ),
+        "DequantizeLinear" | "MatMulNBits" | "QuantizeLinear" => (
+            "ONNX Runtime's own kind of quantization, as for 4 or 16 bits",
+            "quantize the model with `QuantType.QInt8`, and without `UseQDQContribOps`",
+        ),
         _ if operator.ends_with("Pool") => ("a special kind of pooling", INTERPRET),
         _ if operator.ends_with("Attention") => ("an attention layer", INTERPRET),
         _ if operator.starts_with("TreeEnsemble") => ("a forest of decision trees", INTERPRET),

@@ -9,7 +9,7 @@ mod layers;
 
 use super::node::{Node, OptionsType};
 use super::ops::{self, Plain};
-use super::schema::{Code, Model, Scales, TensorInfo};
+use super::schema::{Code, Model, Operator, Scales, TensorInfo};
 use super::{names, naming};
 use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::shape::Shape;
@@ -25,6 +25,10 @@ const TO_INT8: &str = "convert the model with `converter.target_spec.supported_o
 /// Names a scheme other than 8-bit values and weights, with biases of 32 bits.
 pub fn refuse_other_schemes(model: &Model) -> Result<()> {
     let tensors = || model.subgraphs.iter().flat_map(|subgraph| &subgraph.tensors);
+    let operators = model.subgraphs.iter().flat_map(|subgraph| &subgraph.operators);
+    let is_lstm =
+        |operator: &Operator| operator.code == Code::Builtin("UNIDIRECTIONAL_SEQUENCE_LSTM");
+    let has_lstm = operators.into_iter().any(is_lstm);
     // Values first, since their biases have yet another type.
     let values_first = tensors().filter(|info| info.data.is_empty()).chain(tensors());
     for TensorInfo { kind, data, scales, .. } in values_first {
@@ -34,6 +38,13 @@ pub fn refuse_other_schemes(model: &Model) -> Result<()> {
                 "it is quantized by blocks, or by a scheme of its own".to_owned()
             }
             ("int8" | "uint8", _) | ("int32", false) => continue,
+            ("int16", true) if has_lstm => {
+                let cause = "it has a quantized LSTM, whose state of int16 is not supported";
+                return Err(Refusal::new(
+                    cause,
+                    "convert the model with `unroll=True` in that layer",
+                ));
+            }
             (_, true) => format!("its activations are quantized to {kind}"),
             (_, false) => format!("its weights are quantized to {kind}"),
         };
@@ -77,6 +88,13 @@ pub fn lower(b: &TensorBuilder, plain: Plain, mut node: Node) -> Result<Vec<Tens
         return moved(b, plain, node, &quantized);
     }
     let (start, lower) = (b.begin_layer(), find(operator)?);
+    let slides = operator.ends_with("_2D");
+    if slides && matches!(b.time_axis(node.floats(0)?), Some(1 | 2)) {
+        return Err(Refusal::new(
+            "`time` is not supported for 8-bit convolutions and pooling",
+            "remove `time`, or convert a model that keeps its past steps in variables",
+        ));
+    }
     let is_conversion = ["QUANTIZE", "DEQUANTIZE"].contains(&operator);
     if !is_conversion && node.results().any(|info| names::of_type(info.kind) == "uint8") {
         return Err(Refusal::new(
@@ -101,7 +119,7 @@ pub fn lower(b: &TensorBuilder, plain: Plain, mut node: Node) -> Result<Vec<Tens
 }
 
 /// These give codes as they find them, or their shape or order alone.
-const MOVEMENTS: [&str; 25] = [
+const MOVEMENTS: [&str; 27] = [
     "ARG_MAX",
     "ARG_MIN",
     "BROADCAST_TO",
@@ -109,6 +127,8 @@ const MOVEMENTS: [&str; 25] = [
     "DEPTH_TO_SPACE",
     "EXPAND_DIMS",
     "GATHER",
+    "MAXIMUM",
+    "MINIMUM",
     "MIRROR_PAD",
     "PACK",
     "PAD",
@@ -170,7 +190,9 @@ fn moved(
     };
     let mut infos =
         quantized.iter().map(|&position| node.info(position)).collect::<Result<Vec<_>>>()?;
-    if is(&["CONCATENATION", "PACK"]) && infos.len() < node.inputs.len() || infos.is_empty() {
+    if is(&["CONCATENATION", "MAXIMUM", "MINIMUM", "PACK"]) && infos.len() < node.inputs.len()
+        || infos.is_empty()
+    {
         return Err(unsupported("it mixes quantized tensors with others"));
     } else if !is(&["ARG_MAX", "ARG_MIN", "SHAPE"]) {
         infos.extend(node.results());
