@@ -5,6 +5,10 @@ use super::nodes::TensorBuilder;
 use super::shape::{Shape, size};
 use super::steps::pads_with_data;
 use super::tensor::Tensor;
+use crate::graph::View;
+
+/// The margin of a constant is written out if it is at most so many times as long.
+const WIDEST_MARGIN: usize = 4;
 
 /// What comes before `a b c`.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +58,13 @@ impl TensorBuilder {
             [before, after].map(|pad| (pad.max(0) as usize, pad.min(0).unsigned_abs() as usize));
         let margin = |count: usize, is_front: bool| match mode {
             _ if count == 0 => self.slice(x, axis, 0..0),
-            Constant => self.fill(value, x.shape.with_size(axis, count)),
+            Constant => {
+                // Weights stay a constant, which a layer needs them to be.
+                let held = if x.is_constant() { WIDEST_MARGIN * x.shape.len() } else { 0 };
+                let shape = x.shape.with_size(axis, count);
+                let everywhere = || View::strided(0, &[shape.len()], &[0]);
+                self.rearrange_beside(value, held, shape.clone(), everywhere)
+            }
             Reflect => self.stepped(x, axis, if is_front { count } else { length - 2 }, count, -1),
             Symmetric => {
                 self.stepped(x, axis, if is_front { count } else { length } - 1, count, -1)

@@ -239,18 +239,20 @@ fn a_convolution_takes_in_the_zeros_before_it() {
 #[test]
 fn a_transposed_convolution_takes_in_what_follows_it() {
     let random = &mut Rng::with_seed(4);
-    let [weights, bias, scale] =
-        [&[3, 4, 3, 3][..], &[4], &[4, 1, 1]].map(|dims| constant(random, dims));
-    let network = lower(&[1, 3, 5, 5], |b, x| {
-        let slides = [Slide { taps: 3, stride: 2, pads: [1, 1], dilation: 1 }; 2];
-        let filters = Filters { weights: &weights, bias: Some(&bias), groups: 1 };
-        let y = b.slide_transposed(x, &slides, &[1, 1], filters).unwrap();
-        b.unary(Unary::Relu, &b.mul(&y, &scale).unwrap()).unwrap()
-    });
-    let x = numbers_of(&constant(random, &[75]));
-    assert_gives(network.clone(), &x, &network.evaluate(&x).unwrap(), 4);
-    let found = operations(network);
-    assert_eq!(found.trim_end_matches(" view"), "input view convolution relu");
+    for (inputs, outputs) in [(3, 4), (20, 70)] {
+        let [weights, bias, scale] = [&[inputs, outputs, 3, 3][..], &[outputs], &[outputs, 1, 1]]
+            .map(|dims| constant(random, dims));
+        let network = lower(&[1, inputs, 5, 5], |b, x| {
+            let slides = [Slide { taps: 3, stride: 2, pads: [1, 1], dilation: 1 }; 2];
+            let filters = Filters { weights: &weights, bias: Some(&bias), groups: 1 };
+            let y = b.slide_transposed(x, &slides, &[1, 1], filters).unwrap();
+            b.unary(Unary::Relu, &b.mul(&y, &scale).unwrap()).unwrap()
+        });
+        let x = numbers_of(&constant(random, &[inputs * 25]));
+        assert_gives(network.clone(), &x, &network.evaluate(&x).unwrap(), 4);
+        let found = operations(network);
+        assert_eq!(found.trim_end_matches(" view"), "input view convolution relu");
+    }
 }
 
 /// Each block pads both ends and cuts one off again, and only some last steps are read.
