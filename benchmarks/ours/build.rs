@@ -17,7 +17,6 @@ use common::{Model, Network, quantized, safetensors, spec, worker};
 /// Without a driver, as under clippy: every form, every call, a model that is no chain, and streams.
 const DEFAULT: &str = "\
 3 => tanh 2\tembedded forward
-3 => tanh 2\tembedded dependent
 3 => tanh 2\tembedded trace
 3 => tanh 2\tembedded scratch
 3 => tanh 2\tvalues batch
@@ -147,7 +146,6 @@ fn save(stem: &Path, extension: &str, bytes: &[u8]) -> Result<PathBuf> {
 fn job(call: &str, network: &Network) -> Result<String> {
     Ok(match call {
         "forward" => "task.each_row(move |x| net.forward(x))".into(),
-        "dependent" => "calls::dependent(task, move |x| net.forward(x))".into(),
         "scratch" => {
             "calls::with_scratch(task, move |x, y, s| net.forward_with_scratch(x, y, s))".into()
         }

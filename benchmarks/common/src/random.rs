@@ -38,3 +38,22 @@ pub fn normal(rng: &mut Rng, count: usize) -> Vec<f32> {
     let draw = |_| (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (TAU * rng.f32()).cos();
     (0..count).map(draw).collect()
 }
+
+/// Runs of 2 to 8 values from 0 to 1, with four times as many zeros between them.
+pub fn strokes(rng: &mut Rng, count: usize) -> Vec<f32> {
+    let mut values = Vec::new();
+    while values.len() < count {
+        values.resize(values.len() + rng.usize(..=40), 0.0);
+        let len = rng.usize(2..=8);
+        values.extend(uniform(rng, len, 0.0..1.0));
+    }
+    values.truncate(count);
+    values
+}
+
+/// Zeros, with a 1 somewhere in each `group`.
+pub fn one_hot(rng: &mut Rng, count: usize, group: usize) -> Vec<f32> {
+    let mut values = vec![0.0; count];
+    values.chunks_mut(group).for_each(|group| group[rng.usize(..group.len())] = 1.0);
+    values
+}

@@ -33,6 +33,12 @@ const INT16_TOLERANCE: f64 = 3e-3;
 pub enum Feed {
     /// Random examples, or a stream's consecutive steps.
     Signal,
+    /// Random examples, each of which waits for the last one's result, as in a control loop.
+    Dependent,
+    /// Examples that are a fifth strokes and otherwise zeros, as handwritten digits are.
+    Strokes,
+    /// Examples with a 1 in every 24 places, as a chess board has.
+    OneHot,
     /// A stream's consecutive steps: a burst of signal, then zeros.
     Silence,
     /// One step of as many streams.
@@ -42,22 +48,29 @@ pub enum Feed {
 impl Feed {
     /// Reads what `Debug` prints.
     pub(crate) fn parse(name: &str) -> Result<Self> {
-        let mut feeds = [Self::Signal, Self::Silence, Self::Streams].into_iter();
-        feeds.find(|feed| format!("{feed:?}") == name).context("unknown feed")
+        let feeds = [
+            Self::Signal,
+            Self::Dependent,
+            Self::Strokes,
+            Self::OneHot,
+            Self::Silence,
+            Self::Streams,
+        ];
+        feeds.into_iter().find(|feed| format!("{feed:?}") == name).context("unknown feed")
     }
 
     /// The rows of one pass: a whole number of calls.
     pub(crate) fn rows(self, network: &Network, batch: usize) -> usize {
         let least = match (network, self) {
+            // So many that no branch predictor learns them.
+            (_, Self::Strokes | Self::OneHot) => DISTINCT_ROWS,
             (Network::Model(_) | Network::Quantized(_), _) => LEAST_ROWS,
             (Network::Stream(_), Self::Silence) => SILENCE,
-            // A power of two, so that most lengths of block share one reference.
-            (Network::Stream(stream), Self::Signal) => {
-                (stream.reach() + LEAST_STEPS).next_power_of_two()
-            }
             (Network::Stream(stream), Self::Streams) => {
                 LEAST_ROWS.max(batch * (stream.reach() + LEAST_STEPS_OF_MANY))
             }
+            // A power of two, so that most lengths of block share one reference.
+            (Network::Stream(stream), _) => (stream.reach() + LEAST_STEPS).next_power_of_two(),
         };
         least.next_multiple_of(batch)
     }
@@ -75,7 +88,7 @@ impl Reference {
     pub fn new(network: &Network, feed: Feed, rows: usize, streams: usize) -> Self {
         let rng = &mut Rng::with_seed(1);
         match network {
-            Network::Model(model) => Self::of_model(rng, &**model, rows),
+            Network::Model(model) => Self::of_model(rng, &**model, feed, rows),
             Network::Stream(stream) => Self::of_streams(rng, stream, feed, rows, streams),
             Network::Quantized(Quantized { inputs, outputs }) => Self {
                 inputs: inputs.iter().cycle().take(rows).flatten().copied().collect(),
@@ -85,9 +98,13 @@ impl Reference {
         }
     }
 
-    fn of_model(rng: &mut Rng, model: &dyn Model, rows: usize) -> Self {
-        let distinct: Vec<_> =
-            repeat_with(|| model.draw_input(rng)).take(rows.min(DISTINCT_ROWS)).collect();
+    fn of_model(rng: &mut Rng, model: &dyn Model, feed: Feed, rows: usize) -> Self {
+        let draw = || match feed {
+            Feed::Strokes => random::strokes(rng, model.inputs()),
+            Feed::OneHot => random::one_hot(rng, model.inputs(), 24),
+            _ => model.draw_input(rng),
+        };
+        let distinct: Vec<_> = repeat_with(draw).take(rows.min(DISTINCT_ROWS)).collect();
         let expected = distinct.iter().map(|row| model.evaluate(&widen(row))).collect();
         let mut inputs = distinct.concat().repeat(rows.div_ceil(DISTINCT_ROWS));
         inputs.truncate(rows * model.inputs());

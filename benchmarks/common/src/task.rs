@@ -5,7 +5,7 @@ use std::iter::zip;
 
 use anyhow::{Context, Result};
 
-use crate::{Chain, Network};
+use crate::{Chain, Feed, Network};
 
 /// One way to run one network at one batch size.
 pub struct Task<'a> {
@@ -17,6 +17,8 @@ pub struct Task<'a> {
     pub method: &'a str,
     /// The rows of one call.
     pub batch: usize,
+    /// What those rows are.
+    pub feed: Feed,
     /// The rows of one pass: a whole number of batches.
     pub inputs: &'static [f32],
 }
@@ -80,19 +82,34 @@ impl Task<'_> {
     }
 
     /// A job that calls `forward` for each row. The compiler cannot merge the calls, but the
-    /// processor may overlap them.
+    /// processor may overlap them, unless they are [`Feed::Dependent`].
     pub fn each_row<const I: usize, const O: usize>(
         &self,
         mut forward: impl FnMut(&[f32; I]) -> [f32; O] + 'static,
     ) -> Box<dyn Job> {
+        let wait = self.wait();
         self.each_pass(move |inputs, outputs| {
             // In a debug build, an iterator would take as long as a small network.
             let (inputs, outputs, mut row) = (inputs.as_chunks().0, outputs.as_chunks_mut().0, 0);
             while row < inputs.len() {
                 outputs[row] = forward(black_box(&inputs[row]));
-                row += 1;
+                row += 1 + wait(&outputs[row][O - 1]);
             }
         })
+    }
+
+    /// Gives zero. If calls are dependent, the processor must wait for a last output to know that.
+    pub fn wait(&self) -> impl Fn(&f32) -> usize + use<> {
+        let (is_dependent, zero) = (self.feed == Feed::Dependent, black_box(0));
+        #[inline(always)]
+        move |output| {
+            if !is_dependent {
+                return 0;
+            }
+            // That keeps this a branch. A conditional move would wait in either case.
+            black_box(());
+            output.to_bits() as usize & zero
+        }
     }
 }
 

@@ -53,7 +53,7 @@ pub fn serve(mut prepare: impl FnMut(&Task) -> Result<Box<dyn Job>>) -> Result<(
                 let make = || &*Box::leak(Box::new(Reference::new(network, feed, rows, streams)));
                 let key = (spec.to_owned(), feed, rows, streams);
                 let reference = *references.entry(key).or_insert_with(make);
-                let task = Task { spec, network, method, batch, inputs: &reference.inputs };
+                let task = Task { spec, network, method, batch, feed, inputs: &reference.inputs };
                 let mut job = prepare(&task)?;
                 job.run();
                 reference.check(method, &job.outputs()).context("wrong outputs")?;

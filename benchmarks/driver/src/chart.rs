@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 
 use crate::measure::Figures;
 use crate::report::{best_peer, processor, time};
-use crate::suites::topic;
 
 // An image cannot know the page's background, so each colour reads on both white and near-black.
 const TEXT: &str = "#737c87";
@@ -15,8 +14,8 @@ const OURS: &str = "#2b7de9";
 const PEER: &str = "#8c959f";
 
 const NAMES_WIDTH: usize = 72;
-const PANEL_WIDTH: usize = 384;
-const LONGEST_BAR: f64 = 176.0;
+const PANEL_WIDTH: usize = 290;
+const LONGEST_BAR: f64 = 110.0;
 const HEADER_HEIGHT: usize = 40;
 const ROW_HEIGHT: usize = 44;
 
@@ -34,7 +33,7 @@ pub fn draw(panels: &[Figures]) -> Result<String> {
         writeln!(svg, r#"<text y="{}" font-weight="600">{}</text>"#, top(row) + 20, shape.name)?;
     }
     for (index, Figures { table, times, .. }) in panels.iter().enumerate() {
-        let mut heading = topic(table.columns[0].batch);
+        let mut heading = table.title.rsplit(": ").next().unwrap_or_default().to_owned();
         heading[..1].make_ascii_uppercase();
         writeln!(svg, r#"<g transform="translate({})">"#, NAMES_WIDTH + index * PANEL_WIDTH)?;
         writeln!(svg, r#"<text y="22" font-size="15" font-weight="600">{heading}</text>"#)?;

@@ -67,6 +67,16 @@ pub fn deployed() -> Vec<Shape> {
     ]
 }
 
+/// Networks of pictures, boards and one-hot features.
+pub fn wide_inputs() -> Vec<Shape> {
+    vec![
+        Shape::new("mnist", "784 => relu 128 => relu 64 => softmax 10"),
+        Shape::new("board", "768 => relu 256 => relu 32 => linear 1"),
+        Shape::new("narrow", "1536 => relu 32 => relu 32 => linear 16"),
+        Shape::new("features", "340 => relu 64 => relu 32 => linear 4"),
+    ]
+}
+
 /// Ten shapes from tiny to large, with activations and widths like those of public models.
 pub fn drawn(seed: u64) -> Vec<Shape> {
     const MOST_WEIGHTS: f64 = 500_000.0;

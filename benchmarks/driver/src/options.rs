@@ -18,13 +18,14 @@ const USAGE: &str = "\
 Usage: benchmarks/run [SUITE...] [OPTION...]
 
 Suites, all by default:
-  named        six networks, singly and in batches, beside the peers
+  named        six networks, singly, in dependent calls and in batches, beside the peers
   deployed     the shapes of public models, beside the peers
   drawn        ten shapes drawn from a seed, beside the peers
   short        batches of 3, 8 and 64 rows, beside the peers
   avx2         `named` without AVX-512
   axes         attention, lookups and other ONNX models, beside ONNX Runtime and rten
   models       convolutional and recurrent ONNX models, beside the same two
+  sparse       wide inputs that are mostly zeros, beside dense ones
   calls        forward, trace, forward_batch up to 1,024 rows, forward_columns
   large        a million rows, and par_forward_batch
   forms        weights embedded, as values, from ONNX, and stored as f16
@@ -36,6 +37,7 @@ Suites, all by default:
   derivatives  vjp and jacobian, beside forward
   weights      loading files, running what was loaded, and breeding
   debug        unoptimized builds, beside naive loops and beside release
+  size         opt-level = \"s\" and \"z\", beside release
   cost         the CPU time of builds
 
 Options:

@@ -40,8 +40,8 @@ pub enum Program {
     Ours(Isa),
     /// A second process of `Ours`, free to use every core.
     Unpinned(Isa),
-    /// `Ours` without optimization.
-    Debug(Profile),
+    /// `Ours` under another profile than release.
+    Under(Profile),
     Libraries(Isa, Shapes),
     Engines,
     Nam(Isa),
@@ -50,10 +50,14 @@ pub enum Program {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Profile {
-    /// Cargo's default.
+    /// Cargo's default for debug builds.
     Unoptimized,
     /// With its dependencies optimized.
     Game,
+    /// Release with `opt-level = "s"`.
+    Small,
+    /// The same with `"z"`.
+    Smallest,
 }
 
 /// The libraries are slow to compile, so a new seed or filter must leave the fixed shapes alone.
@@ -86,10 +90,15 @@ impl Program {
                 Isa::Native => ours("ours", &[]),
                 Isa::Avx2 => ours("ours-avx2", &["--cfg=disable_dispatch_avx512"]),
             },
-            Self::Debug(Profile::Unoptimized) => {
-                Recipe { profile: "unoptimized", ..ours("ours", &[]) }
+            Self::Under(profile) => {
+                let profile = match profile {
+                    Profile::Unoptimized => "unoptimized",
+                    Profile::Game => "game",
+                    Profile::Small => "small",
+                    Profile::Smallest => "smallest",
+                };
+                Recipe { profile, ..ours("ours", &[]) }
             }
-            Self::Debug(Profile::Game) => Recipe { profile: "game", ..ours("ours", &[]) },
             Self::Libraries(isa, shapes) => match (isa, shapes) {
                 (Isa::Native, Shapes::Fixed) => peers("libraries", "peers-native", NATIVE),
                 (Isa::Native, Shapes::Fresh) => peers("libraries", "fresh-native", NATIVE),

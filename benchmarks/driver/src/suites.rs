@@ -1,5 +1,7 @@
 //! What each suite times: tables with a network a row and a contender a column.
 
+use common::Feed;
+
 use crate::networks::{self, Shape};
 use crate::options::Options;
 use crate::program::{Isa, Program, Shapes};
@@ -9,6 +11,7 @@ use crate::{axes, captures, integers, models, recurrent, usage};
 pub const BATCH: usize = 1024;
 /// Shorter, since one row of these models can be 48 KiB.
 const AXES_BATCH: usize = 256;
+const WAITING: &str = "each call waits for the last";
 const MILLION: usize = 1_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,6 +23,7 @@ pub enum Suite {
     Avx2,
     Axes,
     Models,
+    Sparse,
     Calls,
     Large,
     Forms,
@@ -31,11 +35,12 @@ pub enum Suite {
     Derivatives,
     Weights,
     Debug,
+    Size,
     Cost,
 }
 
 impl Suite {
-    pub const ALL: [(&str, Self); 19] = [
+    pub const ALL: [(&str, Self); 21] = [
         ("named", Self::Named),
         ("deployed", Self::Deployed),
         ("drawn", Self::Drawn),
@@ -43,6 +48,7 @@ impl Suite {
         ("avx2", Self::Avx2),
         ("axes", Self::Axes),
         ("models", Self::Models),
+        ("sparse", Self::Sparse),
         ("calls", Self::Calls),
         ("large", Self::Large),
         ("forms", Self::Forms),
@@ -54,6 +60,7 @@ impl Suite {
         ("derivatives", Self::Derivatives),
         ("weights", Self::Weights),
         ("debug", Self::Debug),
+        ("size", Self::Size),
         ("cost", Self::Cost),
     ];
 
@@ -75,6 +82,7 @@ impl Suite {
             Self::Derivatives => usage::derivatives(options),
             Self::Weights => usage::weights(options),
             Self::Debug => usage::debug(options),
+            Self::Size => usage::size(options),
             _ => self.subjects(options).into_iter().flat_map(of_subject).collect(),
         };
         tables.retain(|table| !table.shapes.is_empty());
@@ -95,6 +103,7 @@ impl Suite {
                 }
                 subjects
             }
+            Self::Sparse => vec![("Inputs that are mostly zeros".into(), networks::wide_inputs())],
             Self::Activations => vec![("Activations and norms".into(), networks::activations())],
             _ => vec![("Named networks".into(), networks::named())],
         }
@@ -147,22 +156,35 @@ impl Suite {
             relative(&format!("forms of weights, {}", topic(batch)), columns.into())
         };
         match self {
-            Self::Named | Self::Deployed | Self::Drawn | Self::Avx2 => {
-                [1, BATCH].map(beside_peers).into()
-            }
+            Self::Named => vec![beside_peers(1), waiting(beside_peers(1)), beside_peers(BATCH)],
+            Self::Deployed | Self::Drawn | Self::Avx2 => [1, BATCH].map(beside_peers).into(),
+            Self::Sparse => [(forward(), 1), (batches(BATCH), BATCH)]
+                .map(|(column, batch)| {
+                    let feeds = [
+                        ("dense", Feed::Signal),
+                        ("strokes", Feed::Strokes),
+                        ("one-hot", Feed::OneHot),
+                    ];
+                    let columns = feeds.map(|(label, feed)| Column {
+                        label: label.into(),
+                        feed,
+                        ..column.clone()
+                    });
+                    relative(&topic(batch), columns.into())
+                })
+                .into(),
             Self::Short => [3, 8, 64].map(beside_peers).into(),
             Self::Axes => {
                 let calls = onnx_methods(isa, AXES_BATCH);
                 vec![beside_engines(1), beside_engines(AXES_BATCH), relative("each method", calls)]
             }
             Self::Calls => {
-                let dependent = ours("each waits for the last", "embedded dependent", 1);
                 let trace = ours("`trace`", "embedded trace", 1);
                 let scratch = ours("`forward_with_scratch`", "embedded scratch", 1);
                 let lengths = [1, 3, 8, 64, BATCH].map(batches);
                 let columns = ours("`forward_columns`", "embedded columns", BATCH);
                 vec![
-                    relative("single calls", vec![forward(), dependent, scratch, trace]),
+                    relative("single calls", vec![forward(), scratch, trace]),
                     relative("batch lengths", [forward()].into_iter().chain(lengths).collect()),
                     relative("rows and columns", vec![batches(BATCH), columns]),
                 ]
@@ -183,9 +205,16 @@ impl Suite {
             | Self::Derivatives
             | Self::Weights
             | Self::Debug
+            | Self::Size
             | Self::Cost => Vec::new(),
         }
     }
+}
+
+/// The same table with dependent calls. ONNX Runtime and rten are too slow to overlap theirs anyway.
+fn waiting(mut table: Table) -> Table {
+    table.columns.iter_mut().for_each(|column| column.feed = Feed::Dependent);
+    Table { title: table.title.replace(&topic(1), WAITING), ..table }
 }
 
 pub fn libraries(isa: Isa, shapes: Shapes, batch: usize) -> [Column; 3] {

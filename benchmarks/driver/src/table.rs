@@ -53,6 +53,7 @@ pub enum Comparison {
 }
 
 /// A contender at one batch size. Its figure is that of its fastest variant.
+#[derive(Clone)]
 pub struct Column {
     pub label: String,
     pub batch: usize,

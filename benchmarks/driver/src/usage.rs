@@ -1,11 +1,12 @@
-//! The suites `derivatives`, `weights` and `debug`: what users do beside running a release build.
+//! The suites `derivatives`, `weights`, `debug` and `size`: what users do beside running a release
+//! build.
 
 use crate::captures::{self, BLOCK};
-use crate::models;
 use crate::networks::{self, Shape};
 use crate::options::Options;
 use crate::program::{Profile, Program};
 use crate::table::{Column, Comparison, Table};
+use crate::{models, suites};
 
 /// The named networks and `more`, or in their place those of `--chain`.
 fn chains(options: &Options, more: &[(&str, &str)]) -> Vec<Shape> {
@@ -106,7 +107,7 @@ pub fn weights(options: &Options) -> Vec<Table> {
 
 pub fn debug(options: &Options) -> Vec<Table> {
     let under = |profile, label: &str, method: &str, batch| {
-        Column::new(label, &[Program::Debug(profile)], &[method], batch)
+        Column::new(label, &[Program::Under(profile)], &[method], batch)
     };
     let table = |title: &str, shapes: &[Shape], columns| {
         Table::new(title, options.isa, Comparison::Multiples, shapes, columns)
@@ -138,4 +139,19 @@ pub fn debug(options: &Options) -> Vec<Table> {
         beside_release("one step a call", &streams, "embedded step", 1),
         beside_release("whole models", &whole_models(options), "onnx forward", 1),
     ]
+}
+
+pub fn size(options: &Options) -> Vec<Table> {
+    let table = |(method, batch)| {
+        let under =
+            |label, profile| Column::new(label, &[Program::Under(profile)], &[method], batch);
+        let columns = vec![
+            options.ours("release", method, batch),
+            under("`opt-level = \"s\"`", Profile::Small),
+            under("`\"z\"`", Profile::Smallest),
+        ];
+        let title = format!("Optimized for size: {}", suites::topic(batch));
+        Table::new(&title, options.isa, Comparison::Multiples, &chains(options, &[]), columns)
+    };
+    [("embedded forward", 1), ("embedded batch", suites::BATCH)].map(table).into()
 }

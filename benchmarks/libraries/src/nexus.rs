@@ -1,7 +1,7 @@
 //! nexus-inference. It has one activation for all hidden layers and none for the last, so a final
 //! softmax or tanh is the loops' own, and counts towards its time.
 
-use std::iter::{once, zip};
+use std::iter::once;
 
 use anyhow::{Result, bail};
 use common::streams::{Cell, Recurrent};
@@ -58,10 +58,13 @@ fn each_row(
     mut predict: impl FnMut(&[f32], &mut [f32]) + 'static,
 ) -> Box<dyn Job> {
     let (inputs, outputs) = (task.network.inputs(), task.network.outputs());
+    let wait = task.wait();
     task.each_pass(move |x, y| {
-        for (x, y) in zip(x.chunks_exact(inputs), y.chunks_exact_mut(outputs)) {
-            predict(x, y);
+        let mut start = 0;
+        for y in y.chunks_exact_mut(outputs) {
+            predict(&x[start..][..inputs], y);
             activate(last, y, outputs);
+            start += inputs + wait(&y[outputs - 1]);
         }
     })
 }

@@ -6,21 +6,6 @@ use std::hint::black_box;
 use common::{Job, Task};
 use dnn_runtime::Network;
 
-/// Each call's input has an address that depends on the last output, so no two calls overlap.
-pub fn dependent<const I: usize, const O: usize>(
-    task: &Task,
-    forward: impl Fn(&[f32; I]) -> [f32; O] + 'static,
-) -> Box<dyn Job> {
-    task.each_pass(move |inputs, outputs| {
-        let (inputs, zero) = (inputs.as_chunks().0, black_box(0));
-        let mut offset = 0;
-        for (row, y) in outputs.as_chunks_mut().0.iter_mut().enumerate() {
-            *y = forward(&inputs[row + offset]);
-            offset = y[O - 1].to_bits() as usize & zero;
-        }
-    })
-}
-
 /// One row a call, with the same working memory for all.
 pub fn with_scratch<const I: usize, const O: usize, const S: usize>(
     task: &Task,
