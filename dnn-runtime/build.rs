@@ -6,13 +6,18 @@ use std::env;
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!(
-        "cargo::rustc-check-cfg=cfg(optimized, precompiled, x86_simd, arm_dsp, disable_dispatch_avx512)"
+        "cargo::rustc-check-cfg=cfg(optimized, for_size, precompiled, x86_simd, arm_dsp, disable_dispatch_avx512)"
     );
     // Kernels reach their instruction set only by being inlined, but forced inlining without
     // optimization makes stack frames of a megabyte. `debug_assertions` is no guide: games commonly
     // optimize their debug builds.
     if env::var("OPT_LEVEL").is_ok_and(|level| level != "0") {
         println!("cargo::rustc-cfg=optimized");
+    }
+    // Such a build unrolls no loop, so each vector would pass through memory. Firmware has none.
+    let is_firmware = env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "none");
+    if env::var("OPT_LEVEL").is_ok_and(|level| level == "s" || level == "z") && !is_firmware {
+        println!("cargo::rustc-cfg=for_size");
     }
     // Release builds and firmware would pay for them and never call them.
     let is_debug = env::var("PROFILE").is_ok_and(|profile| profile == "debug");

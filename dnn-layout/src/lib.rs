@@ -65,12 +65,20 @@ pub enum Tuning {
     Latency,
     /// The positions of a convolution, which split their sums only to fill their vectors.
     Positions,
+    /// A network's own inputs, which may be mostly zeros, as an image's or a board's are.
+    Inputs,
 }
 
 impl Tuning {
     /// In the order of their numbers, which stand for them as const generic arguments.
-    pub const ALL: [Self; 5] =
-        [Self::General, Self::Rectified, Self::Blocks, Self::Latency, Self::Positions];
+    pub const ALL: [Self; 6] = [
+        Self::General,
+        Self::Rectified,
+        Self::Blocks,
+        Self::Latency,
+        Self::Positions,
+        Self::Inputs,
+    ];
 }
 
 /// How a dense layer is laid out.
@@ -85,6 +93,8 @@ pub struct DenseLayout {
     pub tuning: Tuning,
     /// Whether kernels pass over the inputs that are zero.
     pub skips_zeros: bool,
+    /// Whether they do so when a look at the inputs shows enough of them.
+    pub may_skip_zeros: bool,
     /// The partial sums in each output, a power of two.
     pub partial_sums: usize,
     /// The running sums of each column, which take its rows in rotation. The first starts from the
@@ -143,7 +153,7 @@ impl DenseLayout {
         let partial_sums = match tuning {
             Tuning::Blocks | Tuning::Latency => 1,
             Tuning::Rectified if skips_zeros => 1,
-            Tuning::General | Tuning::Rectified => quickest_split(inputs, outputs),
+            Tuning::General | Tuning::Rectified | Tuning::Inputs => quickest_split(inputs, outputs),
             Tuning::Positions => fullest_split(inputs, outputs),
         };
         let (steps, sums) = (inputs.div_ceil(partial_sums), outputs * partial_sums);
@@ -171,6 +181,10 @@ impl DenseLayout {
             outputs,
             tuning,
             skips_zeros,
+            // The look must cost next to nothing beside the layer.
+            may_skip_zeros: matches!(tuning, Tuning::Inputs)
+                && inputs >= 8 * LINE
+                && steps * columns > 3 * L1_WEIGHTS / 2,
             partial_sums,
             chains,
             steps,

@@ -18,3 +18,17 @@ pub fn part<T>(all: &[T], start: usize, count: usize) -> Option<&[T]> {
 pub fn part_mut<T>(all: &mut [T], start: usize, count: usize) -> Option<&mut [T]> {
     all.get_mut(start..)?.get_mut(..count)
 }
+
+/// As `&all[start..][..count]`, which `opt-level = "z"` leaves as two calls. It is for places where
+/// the optimizer can remove the check.
+#[inline(always)]
+pub fn run_of<T>(all: &[T], start: usize, count: usize) -> &[T] {
+    let Some(run) = part(all, start, count) else { unreachable!() };
+    run
+}
+
+#[inline(always)]
+pub fn run_of_mut<T>(all: &mut [T], start: usize, count: usize) -> &mut [T] {
+    let Some(run) = part_mut(all, start, count) else { unreachable!() };
+    run
+}

@@ -48,6 +48,7 @@ mod simd;
 mod stream;
 #[doc(hidden)]
 mod table;
+mod unroll;
 
 #[doc(hidden)]
 #[path = "private.rs"]

@@ -78,6 +78,7 @@ impl Display for Layer {
         let tuning = match tuning {
             Tuning::General => "",
             Tuning::Rectified => ", rectified",
+            Tuning::Inputs => ", on inputs",
             Tuning::Blocks => ", for blocks",
             Tuning::Latency => ", for latency",
             Tuning::Positions => ", for positions",

@@ -20,8 +20,9 @@ pub mod tests;
 
 use rewriter::{Rewriter, Rule, rebuild};
 
-use crate::graph::Storage;
-use crate::graph::{Filter, Graph, Layer, Network, Node, Op, Tuning, Unary};
+use crate::graph::{
+    Binary, Filter, Graph, Layer, Network, Node, Op, Storage, Tuning, Unary, Value,
+};
 
 const RULES: &[Rule] = &[
     identities::fold_constants,
@@ -107,10 +108,24 @@ fn tuned(rewriter: &Rewriter, op: &Op, usual: Tuning) -> Option<Layer> {
         Tuning::Blocks
     } else if usual == Tuning::General && rewriter.as_unary(Unary::Relu, x).is_some() {
         Tuning::Rectified
+    } else if usual == Tuning::General
+        && (Layer { tuning: Tuning::Inputs, ..layer }).layout().may_skip_zeros
+        && keeps_zeros_of_input(rewriter, x)
+    {
+        Tuning::Inputs
     } else {
         usual
     };
     Some(Layer { tuning, ..layer })
+}
+
+/// Whether `x` is the network's input, moved or scaled at most a few times.
+fn keeps_zeros_of_input(rewriter: &Rewriter, x: Value) -> bool {
+    let source = |&x: &Value| match *rewriter.op(x) {
+        Op::View(_, x) | Op::Binary(Binary::Mul | Binary::Div, x, _) => Some(x),
+        _ => None,
+    };
+    std::iter::successors(Some(x), source).take(4).any(|x| x == Graph::INPUT)
 }
 
 /// A stream that has history and no feedback runs many steps at once.

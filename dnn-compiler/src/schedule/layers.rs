@@ -61,9 +61,11 @@ impl Scope<'_> {
             Tuning::Blocks => {
                 Kernel::Convolution { layer, activation, taps, adds: addend.is_some() }
             }
-            Tuning::General | Tuning::Rectified | Tuning::Latency | Tuning::Positions => {
-                Kernel::Dense(layer, activation)
-            }
+            Tuning::General
+            | Tuning::Rectified
+            | Tuning::Latency
+            | Tuning::Positions
+            | Tuning::Inputs => Kernel::Dense(layer, activation),
         };
         let y = self.padded_destination(result);
         // A longer function gets a loop of its own, in place of a copy for each register.

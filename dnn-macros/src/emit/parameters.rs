@@ -52,6 +52,7 @@ fn tuning(cx: &Context, layer: &Layer) -> TokenStream {
     match layer.tuning {
         Tuning::General => quote!(#rt::Tuning::General),
         Tuning::Rectified => quote!(#rt::Tuning::Rectified),
+        Tuning::Inputs => quote!(#rt::Tuning::Inputs),
         Tuning::Blocks => quote!(#rt::Tuning::Blocks),
         Tuning::Latency => quote!(#rt::Tuning::Latency),
         Tuning::Positions => quote!(#rt::Tuning::Positions),

@@ -10,6 +10,7 @@ use super::tiling::min;
 use crate::bounds::{part, part_mut};
 use crate::simd::transpose::{self, Strided};
 use crate::simd::{Isa, Level, Vector};
+use crate::unroll::short_loop;
 
 /// A way to fill the start of `y` with cells around position `from` of `x`.
 pub trait Pattern: Copy + Walked {
@@ -54,11 +55,10 @@ pub fn copy_run<Cell: Copy, const N: usize>(x: &[Cell], y: &mut [Cell]) -> Optio
     // One copy would end in two moves that overlap, and a load that spans two recent stores must
     // wait for both to reach the cache.
     let (x, y) = (x.first_chunk::<N>()?, y.first_chunk_mut::<N>()?);
-    let mut done = 0;
-    for piece in [N & !7, N & 4, N & 2, N & 1] {
-        y[done..][..piece].copy_from_slice(&x[done..][..piece]);
-        done += piece;
-    }
+    short_loop!(turn < 4 => {
+        let (start, end) = if turn == 0 { (0, N & !7) } else { (N & !(15 >> turn), N & !(7 >> turn)) };
+        part_mut(y, start, end - start)?.copy_from_slice(part(x, start, end - start)?);
+    });
     Some(())
 }
 

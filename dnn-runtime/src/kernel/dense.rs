@@ -6,8 +6,10 @@ use core::marker::PhantomData;
 use super::batch_layout::BatchLayout;
 use super::frame::{Frame, Groups, GroupsMut, Place};
 use super::kernel_select::{self, Parts};
+use super::lane_layout::LaneLayout;
 use super::microkernel::{DenseOperands, Fused, Plain};
 use super::precompiled;
+use super::skip_zeros::is_sparse;
 use super::statement::{Kernel, outline};
 use crate::layer::{Layer, Weight};
 use crate::math::Unary;
@@ -102,28 +104,46 @@ pub(super) fn multiply<B: BatchLayout, L: Layer, F: Unary, E: Fused<B::Cell>>(
     }
     // Weights that the compiler can see become constants, which it loads less well in a batch.
     let layer = if B::GROUPS > 1 { black_box(layer) } else { layer };
-    let tall = groups - groups % Tiles::<B, L, F, E, false>::HEIGHT;
-    Tiles::<B, L, F, E, false>::run(batch, layer, activation, tall, x, &mut y, fused);
-    if const { Tiles::<B, L, F, E, false>::HEIGHT > B::GROUP_STEP } && tall < groups {
+    if const { L::LAYOUT.may_skip_zeros && B::EXAMPLES == 1 && !E::IS_BACKWARD } {
+        // A batch has more to lose, since its tiles would share their weights.
+        let (first, partials) = (x.get(0)?.get(..L::LAYOUT.inputs)?, L::LAYOUT.partial_sums);
+        let eighths = match (groups, partials) {
+            (1, _) => 6,
+            (_, 1) => 3,
+            _ => 2,
+        };
+        if is_sparse(B::X16::new(batch.isa()), first, partials, eighths) {
+            Tiles::<B, L, F, E, SPARSE>::run(batch, layer, activation, groups, x, &mut y, fused);
+            return Some(());
+        }
+    }
+    let tall = groups - groups % Tiles::<B, L, F, E, TALL>::HEIGHT;
+    Tiles::<B, L, F, E, TALL>::run(batch, layer, activation, tall, x, &mut y, fused);
+    if const { Tiles::<B, L, F, E, TALL>::HEIGHT > B::GROUP_STEP } && tall < groups {
         let (x, fused) = (Groups { cells: x.get(tall)?, ..x }, fused.skip(tall, 0)?);
         let mut y = GroupsMut { stride: y.stride, cells: y.get(tall)? };
-        Tiles::<B, L, F, E, true>::run(batch, layer, activation, groups - tall, x, &mut y, fused);
+        Tiles::<B, L, F, E, SHORT>::run(batch, layer, activation, groups - tall, x, &mut y, fused);
     }
     Some(())
 }
 
-/// A layer cut into the tallest tiles that the layout allows or, for the `REST`, the shortest.
-struct Tiles<B, L, F, E, const REST: bool>(PhantomData<(B, L, F, E)>);
+// The kinds of tile: the tallest that the layout allows, the shortest, and those that skip zeros.
+const TALL: u8 = 0;
+const SHORT: u8 = 1;
+const SPARSE: u8 = 2;
 
-impl<B: BatchLayout, L: Layer, F: Unary, E: Fused<B::Cell>, const REST: bool>
-    Tiles<B, L, F, E, REST>
+/// A layer cut into tiles of one kind.
+struct Tiles<B, L, F, E, const KIND: u8>(PhantomData<(B, L, F, E)>);
+
+impl<B: BatchLayout, L: Layer, F: Unary, E: Fused<B::Cell>, const KIND: u8>
+    Tiles<B, L, F, E, KIND>
 {
     const PARTS: Parts<B::X16, L::Weight, F, E> = {
-        let groups = if REST { B::GROUP_STEP } else { B::GROUPS };
+        let groups = if KIND == SHORT { B::GROUP_STEP } else { B::GROUPS };
         match L::LAYOUT.sums {
-            ..=4 => kernel_select::parts::<B::X4, _, _, _>(L::LAYOUT, groups),
-            5..=8 => kernel_select::parts::<B::X8, _, _, _>(L::LAYOUT, groups),
-            _ => kernel_select::parts::<B::X16, _, _, _>(L::LAYOUT, groups),
+            ..=4 => kernel_select::parts::<B::X4, _, _, _>(L::LAYOUT, groups, KIND == SPARSE),
+            5..=8 => kernel_select::parts::<B::X8, _, _, _>(L::LAYOUT, groups, KIND == SPARSE),
+            _ => kernel_select::parts::<B::X16, _, _, _>(L::LAYOUT, groups, KIND == SPARSE),
         }
     };
     const HEIGHT: usize = Self::PARTS[0].tiling.groups;

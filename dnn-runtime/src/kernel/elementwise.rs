@@ -10,6 +10,7 @@ use super::statement::Kernel;
 use crate::bounds::{part, part_mut};
 use crate::math::{Binary, Unary};
 use crate::simd::{Level, Vector};
+use crate::unroll::unrolled;
 
 /// A value that is computed a vector at a time, from the operands of one group.
 pub trait Formula: Copy + Described {
@@ -219,13 +220,11 @@ impl<F: Unary, L, const N: usize, const Y: usize> Activate<F, L, N, Y> {
                 let index = (bundle * BUNDLE + member).min(count - 1);
                 index % groups * y.stride + index / groups
             };
-            let mut all = [lanes.splat(0.0); BUNDLE];
-            for (member, vector) in all.iter_mut().enumerate() {
-                *vector = lanes.load(part(cells, position(member), 1)?);
-            }
-            for (member, &vector) in self.function.apply_to_all(all).iter().enumerate() {
-                lanes.store(vector, part_mut(cells, position(member), 1)?);
-            }
+            let zero = lanes.splat(0.0);
+            let mut all: [_; BUNDLE] = [zero, zero, zero, zero];
+            unrolled!(at < BUNDLE, at most 4 => all[at] = lanes.load(part(cells, position(at), 1)?));
+            let all = self.function.apply_to_all(all);
+            unrolled!(at < BUNDLE, at most 4 => lanes.store(all[at], part_mut(cells, position(at), 1)?));
         }
         Some(())
     }

@@ -8,7 +8,8 @@ use dnn_layout::{DenseLayout, Tuning};
 
 use super::chained::Chained;
 use super::lane_layout::LaneLayout;
-use super::microkernel::{AllInputs, DenseOperands, Fused, Microkernel, SkipZeros, tiles};
+use super::microkernel::{AllInputs, DenseOperands, Fused, Microkernel, tiles};
+use super::skip_zeros::SkipZeros;
 use super::tiling::{Budget, SHORT_TILE, STEPS_TILE, TALL_TILE, Tiling};
 use crate::layer::Weight;
 use crate::math::Unary;
@@ -34,9 +35,10 @@ pub struct Part<I, Cell, W, F, E> {
 pub const fn parts<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
     layout: DenseLayout,
     groups: usize,
+    is_sparse: bool,
 ) -> Parts<P, W, F, E> {
     // An input that is zero in one example is not in those of the other lanes.
-    let skips = layout.skips_zeros && P::CELLS == P::Vector::LANES;
+    let skips = (layout.skips_zeros || is_sparse) && P::CELLS == P::Vector::LANES;
     let budget = Budget { layout, cells: P::CELLS, registers: P::Isa::REGISTERS, skips };
     [
         part::<P, W, F, E>(budget, groups, false, false),
@@ -80,7 +82,9 @@ const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
     let kernel = if tiling.is_empty() {
         nothing
     } else if skips {
-        with_up_to_16!(VECTORS = tiling.vectors => kernel::<SkipZeros<P, VECTORS>, W, F, E>(inlined))
+        with_constant!(PARTIALS = layout.partial_sums, one of [1 2 4 8 16] => {
+            skip_zeros::<P, W, F, E, PARTIALS>(tiling.vectors, inlined)
+        })
     } else if layout.chains > 1 {
         with_constant!(CHAINS = layout.chains, one of [2 4] => {
             with_constant!(GROUPS = tiling.groups, one of [1 SHORT_TILE STEPS_TILE TALL_TILE] => {
@@ -109,6 +113,19 @@ const fn all_inputs<
     inlined: bool,
 ) -> TileKernelFor<P, W, F, E> {
     with_up_to_16!(VECTORS = vectors => kernel::<AllInputs<P, GROUPS, VECTORS, PARTIALS>, W, F, E>(inlined))
+}
+
+const fn skip_zeros<
+    P: LaneLayout,
+    W: Weight,
+    F: Unary,
+    E: Fused<P::Cell>,
+    const PARTIALS: usize,
+>(
+    vectors: usize,
+    inlined: bool,
+) -> TileKernelFor<P, W, F, E> {
+    with_up_to_16!(VECTORS = vectors => kernel::<SkipZeros<P, VECTORS, PARTIALS>, W, F, E>(inlined))
 }
 
 const fn chained<

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use dnn_layout::LINE;
 
-use crate::bounds::{part, part_mut};
+use crate::bounds::{part, part_mut, run_of, run_of_mut};
 use crate::layer::Weight;
 use crate::math::Binary;
 use crate::simd::{Isa, Vector};
@@ -18,8 +18,8 @@ pub trait LaneLayout: Copy {
 
     /// Where each vector of a value starts.
     #[inline(always)]
-    fn positions(width: usize) -> impl Iterator<Item = usize> {
-        (0..width.div_ceil(Self::CELLS)).map(|index| index * Self::CELLS)
+    fn positions(width: usize) -> Positions {
+        Positions { index: 0, count: width.div_ceil(Self::CELLS), cells: Self::CELLS }
     }
 
     fn new(isa: Self::Isa) -> Self;
@@ -41,7 +41,7 @@ pub trait LaneLayout: Copy {
     #[cfg_attr(optimized, inline(always))]
     fn write<const N: usize>(self, vector: Self::Vector, cells: &mut [Self::Cell; N], at: usize) {
         if const { N.is_multiple_of(Self::CELLS) } || at + Self::CELLS <= N {
-            self.store(vector, &mut cells[at..][..Self::CELLS]);
+            self.store(vector, run_of_mut(cells, at, Self::CELLS));
         } else {
             let (mut whole, rest) = ([Self::Cell::zeroed(); LINE], N % Self::CELLS);
             self.store(vector, &mut whole[..Self::CELLS]);
@@ -84,6 +84,26 @@ pub trait LaneLayout: Copy {
     fn fold_cells(self, len: usize, with: impl Binary, vector: Self::Vector) -> Self::Vector;
 }
 
+/// As `step_by` would give them, which `opt-level = "z"` leaves as calls.
+pub struct Positions {
+    index: usize,
+    count: usize,
+    cells: usize,
+}
+
+impl Iterator for Positions {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        if self.index >= self.count {
+            return None;
+        }
+        self.index += 1;
+        Some((self.index - 1) * self.cells)
+    }
+}
+
 /// Each lane is a feature of the same example.
 #[derive(Clone, Copy)]
 pub struct ByFeature<V: Vector>(pub V::Isa);
@@ -107,10 +127,14 @@ impl<V: Vector> LaneLayout for ByFeature<V> {
     #[cfg_attr(optimized, inline(always))]
     fn read<const N: usize>(self, cells: &[f32; N], at: usize) -> V {
         if const { N.is_multiple_of(V::LANES) } || at + V::LANES <= N {
-            V::load(self.0, &cells[at..][..V::LANES])
+            V::load(self.0, run_of(cells, at, V::LANES))
         } else {
             let rest = &cells[N - N % V::LANES..];
-            V::from_fn(self.0, |lane| rest.get(lane).copied().unwrap_or(0.0))
+            V::from_fn(
+                self.0,
+                #[inline(always)]
+                |lane| rest.get(lane).copied().unwrap_or(0.0),
+            )
         }
     }
 
@@ -121,7 +145,7 @@ impl<V: Vector> LaneLayout for ByFeature<V> {
 
     #[cfg_attr(optimized, inline(always))]
     fn weights<W: Weight>(self, weights: &[W], index: usize) -> V {
-        W::load(self.0, &weights[index * V::LANES..][..V::LANES])
+        W::load(self.0, run_of(weights, index * V::LANES, V::LANES))
     }
 
     #[cfg_attr(optimized, inline(always))]

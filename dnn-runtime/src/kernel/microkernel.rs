@@ -1,6 +1,5 @@
-//! Takes tiles down their columns of weights: through every row, or past the inputs that are zero.
+//! Takes tiles down their columns of weights.
 
-use core::array;
 use core::hint::black_box;
 
 use bytemuck::Zeroable;
@@ -9,10 +8,11 @@ use super::frame::{Groups, GroupsMut};
 use super::lane_layout::LaneLayout;
 use super::tile::Tile;
 use super::tiling::{Origin, Tiling};
-use crate::bounds::in_bounds;
+use crate::bounds::{in_bounds, part};
 use crate::layer::Weight;
-use crate::math::{Linear, Unary};
+use crate::math::Unary;
 use crate::simd::Vector;
+use crate::unroll::short_loop;
 
 pub struct DenseOperands<'a, Cell, W> {
     pub weights: &'a [W],
@@ -172,7 +172,6 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
             (inputs - E::INPUTS, (weights, weights.get(E::INPUTS * stride..).unwrap_or_default()));
         let (bias, whole) =
             (bias.get(..Tile::<P, GROUPS, VECTORS, PARTIALS>::CELLS)?, inputs / PARTIALS);
-        let row = |step: usize| weights.get(step * stride..step * stride + Self::COLUMNS);
         // Given a long loop to unroll, LLVM finishes one sum before it starts the next, and the
         // processor waits for each. So it is not told the count.
         let unrolled = whole <= UNROLLED || GROUPS * VECTORS == 1 || P::Vector::LANES == 1;
@@ -181,13 +180,11 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
             let mut steps: [&[[P::Cell; PARTIALS]]; GROUPS] = [&[]; GROUPS];
             // If the inputs run out in the last step, zeros make it up.
             let mut last = [[P::Cell::zeroed(); PARTIALS]; GROUPS];
-            for group in 0..GROUPS {
+            short_loop!(group < GROUPS => {
                 let rest;
                 (steps[group], rest) = x.get(block * GROUPS + group)?.get(..inputs)?.as_chunks();
-                for (index, cell) in last[group].iter_mut().enumerate() {
-                    *cell = *rest.get(index).unwrap_or(cell);
-                }
-            }
+                copy_rest(rest, &mut last[group]);
+            });
 
             let mut tile = Tile::<P, GROUPS, VECTORS, PARTIALS>::new(lanes, bias);
             let fused = fused.skip(block * GROUPS, 0)?;
@@ -195,13 +192,13 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
             for step in 0..rolled {
                 let step = if E::IS_BACKWARD { rolled - 1 - step } else { step };
                 let mut x = [&last[0]; GROUPS];
-                for group in 0..GROUPS {
-                    x[group] = steps[group].get(step)?;
-                }
-                tile.step(x, row(step)?);
+                short_loop!(group < GROUPS => x[group] = steps[group].get(step)?);
+                tile.step(x, part(weights, step * stride, Self::COLUMNS)?);
             }
             if const { PARTIALS > 1 } && !inputs.is_multiple_of(PARTIALS) {
-                tile.step(last.each_ref(), row(whole)?);
+                let mut x = [&last[0]; GROUPS];
+                short_loop!(group < GROUPS => x[group] = &last[group]);
+                tile.step(x, part(weights, whole * stride, Self::COLUMNS)?);
             }
             let y_stride = y.stride;
             tile.write(bias, activation, fused.addend(), y.get(block * GROUPS)?, y_stride)?;
@@ -210,78 +207,8 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
     }
 }
 
-/// The inputs that are not zero, for one example at a time. Adding a zero changes no sum, so the
-/// bits are those of [`AllInputs`]. Nothing is [`Fused`] with such a layer.
-///
-/// Each product loads its own weight, which is fast only from L1. So the examples of a batch take
-/// turns with one band of rows before the next is touched.
-pub struct SkipZeros<P, const VECTORS: usize>(P);
-
-/// The rows in a band: one for each bit of a word.
-const BAND: usize = u64::BITS as usize;
-
-impl<P: LaneLayout, const VECTORS: usize> Microkernel for SkipZeros<P, VECTORS> {
-    type LaneLayout = P;
-    const COLUMNS: usize = VECTORS * P::CELLS;
-    const PARTIALS: usize = 1;
-
-    #[cfg_attr(optimized, inline(always))]
-    fn run<W: Weight, E: Fused<P::Cell>>(
-        lanes: P,
-        activation: impl Unary,
-        inputs: usize,
-        stride: usize,
-        DenseOperands { weights, bias, groups, x, mut y }: DenseOperands<P::Cell, W>,
-        _: E,
-    ) -> Option<()> {
-        let (bias, bands) = (bias.get(..Self::COLUMNS)?, inputs.div_ceil(BAND));
-        let mut upcoming = nonzero(lanes, x.cells, inputs);
-        for band in 0..bands {
-            let (first, weights) = (band * BAND, weights.get(band * BAND * stride..)?);
-            for group in 0..groups {
-                // The next turn's bits are found now, so that its branches need not wait for them.
-                let mut bits = upcoming;
-                let (next_group, next) =
-                    if group + 1 < groups { (group + 1, first) } else { (0, first + BAND) };
-                if next < inputs {
-                    upcoming = nonzero(lanes, x.get(next_group)?.get(next..)?, inputs - next);
-                }
-
-                let x = x.get(group)?.get(first..)?;
-                let y = y.get(group)?.get_mut(..Self::COLUMNS)?;
-                let mut tile = match band {
-                    0 => Tile::<P, 1, VECTORS, 1>::new(lanes, bias),
-                    _ => Tile::resume(lanes, y),
-                };
-                while bits != 0 {
-                    let input = bits.trailing_zeros() as usize;
-                    bits &= bits - 1;
-                    let row = weights.get(input * stride..input * stride + Self::COLUMNS)?;
-                    tile.step([array::from_ref(x.get(input)?)], row);
-                }
-                if band + 1 == bands {
-                    tile.write(bias, activation, None, y, 0)?
-                } else {
-                    tile.write(bias, Linear, None, y, 0)?
-                }
-            }
-        }
-        Some(())
-    }
-}
-
-/// A bit for each input of a band that is not zero. `left` inputs remain, and padding follows.
+/// Copies the inputs of a last step, of which there are fewer than `PARTIALS`.
 #[cfg_attr(optimized, inline(always))]
-fn nonzero<P: LaneLayout>(lanes: P, x: &[P::Cell], left: usize) -> u64 {
-    let mut bits = 0;
-    if let Some(x) = x.first_chunk::<BAND>() {
-        for at in P::positions(BAND) {
-            bits |= lanes.read(x, at).nonzero_lanes() << at;
-        }
-    } else {
-        for (index, cells) in x.chunks_exact(P::CELLS).enumerate() {
-            bits |= lanes.load(cells).nonzero_lanes() << (index * P::CELLS);
-        }
-    }
-    bits & u64::MAX >> BAND.saturating_sub(left)
+pub fn copy_rest<Cell: Copy, const PARTIALS: usize>(rest: &[Cell], last: &mut [Cell; PARTIALS]) {
+    short_loop!(index < PARTIALS - 1 => last[index] = *rest.get(index).unwrap_or(&last[index]));
 }

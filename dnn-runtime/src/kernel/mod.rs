@@ -24,6 +24,7 @@ mod reduce;
 mod region;
 mod rowwise;
 mod scatter;
+mod skip_zeros;
 mod statement;
 mod stencil;
 mod tile;

@@ -9,6 +9,7 @@ use super::precompiled::{EachRow, Rows};
 use super::statement::Kernel;
 use crate::math::{Add, Associative, Log, Max, Min, QuickMax, Unary, bounded_exp};
 use crate::simd::{Level, Vector};
+use crate::unroll::{short_loop, sixteen};
 
 /// The cells of one group, which may end within a vector.
 pub trait Row<P: LaneLayout> {
@@ -90,7 +91,7 @@ struct Fold<P: LaneLayout, F> {
 impl<P: LaneLayout, F: Associative> Fold<P, F> {
     #[cfg_attr(optimized, inline(always))]
     fn new(lanes: P, len: usize, with: F) -> Self {
-        Self { lanes, len, with, partials: [lanes.splat(F::IDENTITY); LINE] }
+        Self { lanes, len, with, partials: sixteen(lanes.splat(F::IDENTITY)) }
     }
 
     #[cfg_attr(optimized, inline(always))]
@@ -106,14 +107,15 @@ impl<P: LaneLayout, F: Associative> Fold<P, F> {
 
     /// The result, in every cell.
     #[cfg_attr(optimized, inline(always))]
-    fn finish(mut self) -> P::Vector {
+    fn finish(&mut self) -> P::Vector {
         let partials = self.len.min(LINE).div_ceil(P::CELLS);
-        for half in [8, 4, 2, 1] {
+        short_loop!(round < LINE.ilog2() as usize => {
+            let half = LINE >> (round + 1);
             for index in 0..half.min(partials.saturating_sub(half)) {
                 self.partials[index] =
                     self.with.apply(self.partials[index], self.partials[index + half]);
             }
-        }
+        });
         self.lanes.fold_cells(self.len, self.with, self.partials[0])
     }
 

@@ -2,25 +2,17 @@
 
 use super::frame::Groups;
 use super::lane_layout::LaneLayout;
-use crate::bounds::part_mut;
+use super::tiling::min;
+use crate::bounds::{part_mut, run_of, run_of_mut};
 use crate::layer::Weight;
 use crate::math::Unary;
 use crate::simd::Vector;
+use crate::unroll::short_loop;
 
 /// Runs the body for each group of a tile.
-///
-/// Sums stay in registers only if every index into them is a constant, and the optimizer may judge
-/// this loop too large to unroll.
 macro_rules! for_each_group {
     ($group:ident => $body:expr) => {
-        for_each_group!($group in 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 => $body)
-    };
-    ($group:ident in $($index:literal)* => $body:expr) => {
-        const { assert!(GROUPS <= [$($index),*].len(), "a tile is taller than this list") };
-        $(if const { $index < GROUPS } {
-            let $group: usize = $index;
-            $body;
-        })*
+        $crate::unroll::unrolled!($group < GROUPS, at most 16 => $body)
     };
 }
 pub(super) use for_each_group;
@@ -47,9 +39,7 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
     pub fn new(lanes: P, bias: &[f32]) -> Self {
         let mut start = [lanes.splat(0.0); VECTORS];
         if const { PARTIALS == 1 } {
-            for (vector, sum) in start.iter_mut().enumerate() {
-                *sum = lanes.weights(bias, vector);
-            }
+            short_loop!(vector < VECTORS => start[vector] = lanes.weights(bias, vector));
         }
         let mut sums = [[lanes.splat(0.0); VECTORS]; GROUPS];
         for_each_group!(group => sums[group] = start);
@@ -63,10 +53,14 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
 
     #[cfg_attr(optimized, inline(always))]
     pub fn plus(mut self, other: Self) -> Self {
-        for_each_group!(group => for vector in 0..VECTORS {
-            self.sums[group][vector] = self.sums[group][vector] + other.sums[group][vector];
-        });
+        for_each_group!(group => self.add_to_group(group, &other.sums[group]));
         self
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn add_to_group(&mut self, group: usize, terms: &[P::Vector; VECTORS]) {
+        let sums = &mut self.sums[group];
+        short_loop!(vector < VECTORS => sums[vector] = sums[vector] + terms[vector]);
     }
 
     /// Adds the products of one row of weights with each group's inputs for that row.
@@ -74,14 +68,25 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
     pub fn step<W: Weight>(&mut self, x: [&[P::Cell; PARTIALS]; GROUPS], weights: &[W]) {
         // The outer loop is over the operand that would not fit in the registers.
         if const { GROUPS * Self::PHASES >= VECTORS } {
-            for_each_group!(group => for vector in 0..VECTORS {
-                self.multiply_add(group, vector, x[group], weights);
-            });
+            for_each_group!(group => self.step_group(group, x[group], weights));
         } else {
-            for vector in 0..VECTORS {
-                for_each_group!(group => self.multiply_add(group, vector, x[group], weights));
-            }
+            short_loop!(vector < VECTORS => self.step_vector(vector, &x, weights));
         }
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn step_group<W: Weight>(&mut self, group: usize, x: &[P::Cell; PARTIALS], weights: &[W]) {
+        short_loop!(vector < VECTORS => self.multiply_add(group, vector, x, weights));
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn step_vector<W: Weight>(
+        &mut self,
+        vector: usize,
+        x: &[&[P::Cell; PARTIALS]; GROUPS],
+        weights: &[W],
+    ) {
+        for_each_group!(group => self.multiply_add(group, vector, x[group], weights));
     }
 
     #[cfg_attr(optimized, inline(always))]
@@ -92,7 +97,7 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         x: &[P::Cell; PARTIALS],
         weights: &[W],
     ) {
-        let inputs = self.lanes.repeat(&x[vector % Self::PHASES * Self::SPAN..][..Self::SPAN]);
+        let inputs = self.lanes.repeat(run_of(x, vector % Self::PHASES * Self::SPAN, Self::SPAN));
         let sum = &mut self.sums[group][vector];
         *sum = inputs.mul_add(self.lanes.weights(weights, vector), *sum);
     }
@@ -128,13 +133,13 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         y: &mut [P::Cell],
     ) {
         Self::add_up(lanes, &mut sums, bias);
-        for (vector, &sum) in sums[..VECTORS.div_ceil(PARTIALS)].iter().enumerate() {
-            let (mut result, at) = (activation.apply(sum), vector * P::CELLS);
+        short_loop!(vector < VECTORS.div_ceil(PARTIALS) => {
+            let (mut result, at) = (activation.apply(sums[vector]), vector * P::CELLS);
             if let Some(addend) = addend {
-                result = result + lanes.load(&addend[at..][..P::CELLS]);
+                result = result + lanes.load(run_of(addend, at, P::CELLS));
             }
-            lanes.store(result, &mut y[at..][..P::CELLS]);
-        }
+            lanes.store(result, run_of_mut(y, at, P::CELLS));
+        });
     }
 
     /// Leaves each output's whole sum in the first vectors.
@@ -145,9 +150,9 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
             Self::add_neighbours::<2>(lanes, sums);
             Self::add_neighbours::<4>(lanes, sums);
             Self::add_neighbours::<8>(lanes, sums);
-            for (vector, sum) in sums[..VECTORS.div_ceil(PARTIALS)].iter_mut().enumerate() {
-                *sum = (*sum + lanes.weights(bias, vector)).rounded();
-            }
+            short_loop!(vector < VECTORS.div_ceil(PARTIALS) => {
+                sums[vector] = (sums[vector] + lanes.weights(bias, vector)).rounded();
+            });
         }
     }
 
@@ -156,21 +161,21 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
     fn add_neighbours<const MERGED: usize>(lanes: P, sums: &mut [P::Vector; VECTORS]) {
         if const { MERGED < PARTIALS } {
             let count = VECTORS.div_ceil(MERGED);
-            for pair in 0..count.div_ceil(2) {
-                sums[pair] = lanes.add_pairs(sums[2 * pair], sums[(2 * pair + 1).min(count - 1)]);
-            }
+            short_loop!(pair < VECTORS.div_ceil(2 * MERGED) => {
+                sums[pair] = lanes.add_pairs(sums[2 * pair], sums[min(2 * pair + 1, count - 1)]);
+            });
         }
     }
 }
 
-impl<P: LaneLayout, const VECTORS: usize> Tile<P, 1, VECTORS, 1> {
-    /// Continues from sums that were written with no activation.
+impl<P: LaneLayout, const VECTORS: usize, const PARTIALS: usize> Tile<P, 1, VECTORS, PARTIALS> {
+    /// Continues from sums that are not split, and were written with no activation.
     #[cfg_attr(optimized, inline(always))]
     pub fn resume(lanes: P, y: &[P::Cell]) -> Self {
         let mut sums = [lanes.splat(0.0); VECTORS];
-        for (vector, sum) in sums.iter_mut().enumerate() {
-            *sum = lanes.load(&y[vector * P::CELLS..][..P::CELLS]);
-        }
+        short_loop!(vector < VECTORS / PARTIALS => {
+            sums[vector] = lanes.load(run_of(y, vector * P::CELLS, P::CELLS));
+        });
         Self { lanes, sums: [sums] }
     }
 }

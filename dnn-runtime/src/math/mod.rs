@@ -34,6 +34,7 @@ pub use tanh::*;
 
 use crate::kernel::MapInPlace;
 use crate::simd::Vector;
+use crate::unroll::short_loop;
 
 pub trait Unary: Copy + MapInPlace {
     fn apply<V: Vector>(self, x: V) -> V;
@@ -42,9 +43,7 @@ pub trait Unary: Copy + MapInPlace {
     /// processor looks too few instructions ahead to overlap whole ones.
     #[cfg_attr(optimized, inline(always))]
     fn apply_to_all<V: Vector, const N: usize>(self, mut all: [V; N]) -> [V; N] {
-        for x in &mut all {
-            *x = self.apply(*x);
-        }
+        short_loop!(at < N => all[at] = self.apply(all[at]));
         all
     }
 }

@@ -19,6 +19,8 @@ pub use dispatch::{BATCHES, Best, Dispatch, MOST_LANES, Task, instruction_set, o
 pub use half::Half;
 pub use words::Words;
 
+use crate::unroll::short_loop;
+
 /// Proof that the processor has an instruction set, and the vectors to use with it.
 pub trait Isa: Copy {
     const NAME: &str;
@@ -124,7 +126,11 @@ pub trait Vector:
     /// Exchanges the lanes that are `distance` apart, a power of two below `LANES`.
     #[cfg_attr(optimized, inline(always))]
     fn swap_lanes(self, distance: usize) -> Self {
-        Self::from_fn(self.isa(), |lane| self.lanes()[lane ^ distance])
+        Self::from_fn(
+            self.isa(),
+            #[inline(always)]
+            |lane| self.lanes()[lane ^ distance],
+        )
     }
 
     /// `value` in every lane of a vector like this one.
@@ -142,9 +148,7 @@ pub trait Vector:
     #[cfg_attr(optimized, inline(always))]
     fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
         let mut sum = self.constant(coefficients[N - 1]);
-        for power in (0..N - 1).rev() {
-            sum = sum.mul_add(self, self.constant(coefficients[power]));
-        }
+        short_loop!(turn < N - 1 => sum = sum.mul_add(self, self.constant(coefficients[N - 2 - turn])));
         sum
     }
 }

@@ -8,6 +8,7 @@ use dnn_layout::LINE;
 
 use super::Vector;
 use crate::bounds::{part, part_mut};
+use crate::unroll::{short_loop, sixteen};
 
 /// Columns to read, each as one vector.
 pub trait Columns<V: Vector> {
@@ -46,6 +47,12 @@ pub const fn accepts<V: Vector, const N: usize>(stride: usize) -> bool {
     N >= V::LANES || stride == N
 }
 
+/// The vectors in a block.
+#[inline(always)]
+const fn side<V: Vector, const N: usize>() -> usize {
+    if N < V::LANES { N } else { V::LANES }
+}
+
 /// Writes the columns of `V::LANES` rows of `N` floats, whose stride it [`accepts`].
 #[cfg_attr(optimized, inline(always))]
 pub fn to_columns<V: Vector, const N: usize>(
@@ -53,19 +60,17 @@ pub fn to_columns<V: Vector, const N: usize>(
     Strided { floats, stride }: Strided<&[f32]>,
     columns: &mut impl ColumnsMut<V>,
 ) -> Option<()> {
-    let (rows, count) = (floats.get(..(V::LANES - 1) * stride + N)?, N.min(V::LANES));
+    let (rows, count) = (floats.get(..(V::LANES - 1) * stride + N)?, side::<V, N>());
     let step = if N < V::LANES { V::LANES } else { stride };
     for block in 0..N.div_ceil(count) {
         let first = (block * count).min(N - count);
-        let mut vectors = [V::splat(isa, 0.0); LINE];
-        for (index, vector) in vectors[..count].iter_mut().enumerate() {
-            *vector = V::load(isa, part(rows, first + index * step, V::LANES)?);
-        }
+        let mut vectors = sixteen(V::splat(isa, 0.0));
+        short_loop!(index < side::<V, N>() => {
+            vectors[index] = V::load(isa, part(rows, first + index * step, V::LANES)?);
+        });
         vectors = shuffle::<V, N, 1>(shuffle::<V, N, 2>(vectors));
         vectors = shuffle::<V, N, 4>(shuffle::<V, N, 8>(vectors));
-        for (index, vector) in vectors[..count].iter().enumerate() {
-            columns.set(first + index, *vector)?;
-        }
+        short_loop!(index < side::<V, N>() => columns.set(first + index, vectors[index])?);
     }
     Some(())
 }
@@ -77,19 +82,17 @@ pub fn to_rows<V: Vector, const N: usize>(
     columns: &impl Columns<V>,
     Strided { floats, stride }: Strided<&mut [f32]>,
 ) -> Option<()> {
-    let (rows, count) = (floats.get_mut(..(V::LANES - 1) * stride + N)?, N.min(V::LANES));
+    let (rows, count) = (floats.get_mut(..(V::LANES - 1) * stride + N)?, side::<V, N>());
     let step = if N < V::LANES { V::LANES } else { stride };
     for block in 0..N.div_ceil(count) {
         let first = (block * count).min(N - count);
-        let mut vectors = [V::splat(isa, 0.0); LINE];
-        for (index, vector) in vectors[..count].iter_mut().enumerate() {
-            *vector = columns.get(isa, first + index)?;
-        }
+        let mut vectors = sixteen(V::splat(isa, 0.0));
+        short_loop!(index < side::<V, N>() => vectors[index] = columns.get(isa, first + index)?);
         vectors = unshuffle::<V, N, 1>(unshuffle::<V, N, 2>(vectors));
         vectors = unshuffle::<V, N, 4>(unshuffle::<V, N, 8>(vectors));
-        for (index, vector) in vectors[..count].iter().enumerate() {
-            vector.store(part_mut(rows, first + index * step, V::LANES)?);
-        }
+        short_loop!(index < side::<V, N>() => {
+            vectors[index].store(part_mut(rows, first + index * step, V::LANES)?);
+        });
     }
     Some(())
 }
@@ -99,16 +102,16 @@ pub fn to_rows<V: Vector, const N: usize>(
 fn shuffle<V: Vector, const N: usize, const ROUND: usize>(block: [V; LINE]) -> [V; LINE] {
     let mut shuffled = block;
     if const { ROUND < V::LANES && N > 1 } {
-        let count = N.min(V::LANES);
-        for (index, vector) in shuffled[..count].iter_mut().enumerate() {
+        let count = side::<V, N>();
+        short_loop!(index < side::<V, N>() => {
             let mut second = block[(count + index) / 2];
             if count % 2 == 1 {
                 // The second half starts in the middle of a vector.
                 second = second.swap_lanes(V::LANES / 2);
             }
             let (low, high) = block[index / 2].interleave(second);
-            *vector = if index % 2 == 0 { low } else { high };
-        }
+            shuffled[index] = if index % 2 == 0 { low } else { high };
+        });
     }
     shuffled
 }
@@ -118,16 +121,16 @@ fn shuffle<V: Vector, const N: usize, const ROUND: usize>(block: [V; LINE]) -> [
 fn unshuffle<V: Vector, const N: usize, const ROUND: usize>(block: [V; LINE]) -> [V; LINE] {
     let mut sorted = block;
     if const { ROUND < V::LANES && N > 1 } {
-        let count = N.min(V::LANES);
-        for (index, vector) in sorted[..count].iter_mut().enumerate() {
+        let count = side::<V, N>();
+        short_loop!(index < side::<V, N>() => {
             let mut second = block[(2 * index + 1) % count];
             if 2 * index + 1 == count {
                 // The even floats end in the middle of this vector.
                 second = second.swap_lanes(1);
             }
             let (even, odd) = block[2 * index % count].deinterleave(second);
-            *vector = if 2 * index < count { even } else { odd };
-        }
+            sorted[index] = if 2 * index < count { even } else { odd };
+        });
     }
     sorted
 }

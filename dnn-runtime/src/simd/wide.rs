@@ -53,7 +53,11 @@ macro_rules! vector {
                     [value] => SimdBase::splat(simd, value),
                     [a, b] => $pairs::splat(simd, bytemuck::must_cast([a, b])).bitcast(),
                     [a, b, c, d] => Self::block_splat(f32x4::load_array(simd, [a, b, c, d])),
-                    _ => SimdBase::from_fn(simd, |lane| values[lane % values.len()]),
+                    _ => SimdBase::from_fn(
+                        simd,
+                        #[inline(always)]
+                        |lane| values[lane % values.len()],
+                    ),
                 }
             }
 

@@ -13,6 +13,9 @@ const LENGTHS: [usize; 26] =
     [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 15, 16, 17, 23, 24, 25, 31, 32, 33, 47, 48, 49, 77];
 const ROWS: usize = LENGTHS[LENGTHS.len() - 1];
 
+/// So many inputs are mostly zeros in some rows.
+const SPARSE_FROM: usize = 132;
+
 const UNUSUAL: [f32; 7] = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1e15, -1e15, 1e-40, -0.0];
 
 /// For each instruction set, its name and its outputs for the same seeded rows.
@@ -73,6 +76,13 @@ where
     let reference = Reference::new(chain, &mut random);
     let mut rows = vec![[0.0; I]; ROWS];
     rows.as_flattened_mut().fill_with(|| 2.0 * uniform(&mut random));
+    if I >= SPARSE_FROM {
+        // A batch goes by its first row, so dense rows too meet the kernel for zeros.
+        for row in rows.iter_mut().step_by(3) {
+            let kept = |at: usize| at + 1 == I || at.is_multiple_of(37);
+            row.iter_mut().enumerate().filter(|(at, _)| !kept(*at)).for_each(|(_, x)| *x = 0.0);
+        }
+    }
     // Ordinary rows lie between these, so a leak from one example to the next would show.
     for (row, value) in rows.iter_mut().skip(4).step_by(5).zip(UNUSUAL.iter().cycle()) {
         row[random.u32(..I as u32) as usize] = *value;

@@ -24,27 +24,3 @@ pub use windows::{AverageOfTaps, MaxOfTaps, Sliding, SumOfTaps, WeightedTaps};
 pub trait Shape<Geometry> {
     const GEOMETRY: Geometry;
 }
-
-/// Runs the body for each index below a constant count.
-///
-/// Sums stay in registers only if every index into them is a constant, and the optimizer may judge
-/// a loop too large to unroll.
-macro_rules! unrolled {
-    ($index:ident < $count:expr, at most 4 => $body:expr) => {
-        unrolled!($index < $count, in 0 1 2 3 => $body)
-    };
-    ($index:ident < $count:expr, at most 8 => $body:expr) => {
-        unrolled!($index < $count, in 0 1 2 3 4 5 6 7 => $body)
-    };
-    ($index:ident < $count:expr, at most 16 => $body:expr) => {
-        unrolled!($index < $count, in 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 => $body)
-    };
-    ($index:ident < $count:expr, in $($number:literal)* => $body:expr) => {{
-        const { assert!($count <= [$($number),*].len()) };
-        $(if const { $number < $count } {
-            let $index: usize = $number;
-            $body;
-        })*
-    }};
-}
-use unrolled;

@@ -8,13 +8,14 @@ use core::marker::PhantomData;
 use bytemuck::must_cast_slice_mut;
 use dnn_layout::integer::{Patches, WORD_PANEL, Word};
 
+use super::Shape;
 use super::bytes::Source;
-use super::{Shape, unrolled};
 use crate::bounds::{part, part_mut};
 use crate::kernel::batch_layout::BatchLayout;
 use crate::kernel::frame::{Frame, Operands, Place};
 use crate::kernel::tiling::{SHORT_TILE, TALL_TILE, max, min};
 use crate::simd::{Isa, Words};
+use crate::unroll::unrolled;
 
 /// The tallest tile, and the widest in vectors.
 const POSITIONS: usize = 16;

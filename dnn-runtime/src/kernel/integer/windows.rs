@@ -8,15 +8,16 @@ use bytemuck::must_cast_slice_mut;
 use dnn_layout::fixed_point::{Codomain, Multiplier};
 use dnn_layout::integer::Windows;
 
+use super::Shape;
 use super::bytes::{Source, for_each_example};
 use super::requantize::{Multipliers, Requantize, requantize};
-use super::{Shape, unrolled};
 use crate::bounds::{part, part_mut};
 use crate::kernel::batch_layout::BatchLayout;
 use crate::kernel::frame::{Frame, Place};
 use crate::kernel::statement::Kernel;
 use crate::kernel::tiling::min;
 use crate::simd::{Isa, Words};
+use crate::unroll::unrolled;
 
 /// The most neighbouring places that are computed together.
 const PLACES: usize = 8;
