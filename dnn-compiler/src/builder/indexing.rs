@@ -22,7 +22,7 @@ impl TensorBuilder {
             indices.shape.refuse_batch()?;
         }
         let (rank, after) = (indices.shape.rank(), x.shape.rank() - axis - 1);
-        let source = x.shape.select(&x.shape.other_axes(&[axis])).with_ones(axis, rank);
+        let source = x.shape.without(&[axis]).with_ones(axis, rank);
         let spread = indices.shape.with_ones(rank, after).with_ones(0, axis);
         let dims: Vec<usize> = source.dims.iter().zip(&spread.dims).map(|(a, b)| a * b).collect();
         let shape = Shape::of(dims).with_batch_of([&source, &spread]);

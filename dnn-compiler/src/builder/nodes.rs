@@ -144,7 +144,7 @@ impl TensorBuilder {
 
     /// A tensor whose shape may be used, but whose numbers may not reach an output.
     pub fn refused(&self, kind: Type, shape: Shape, fault: Rc<Fault>) -> Result<Tensor> {
-        let everywhere = View::strided(0, &[shape.checked_volume()?], &[0]);
+        let everywhere = View::splat(shape.checked_volume()?);
         let value = self.push(Op::View(everywhere, Graph::INPUT), shape.len())?;
         self.info.borrow_mut()[value.0] = ValueInfo::refused(fault);
         Ok(Tensor::new(kind, shape, Data::Computed(value)))

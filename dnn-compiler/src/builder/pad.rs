@@ -62,7 +62,7 @@ impl TensorBuilder {
                 // Weights stay a constant, which a layer needs them to be.
                 let held = if x.is_constant() { WIDEST_MARGIN * x.shape.len() } else { 0 };
                 let shape = x.shape.with_size(axis, count);
-                let everywhere = || View::strided(0, &[shape.len()], &[0]);
+                let everywhere = || View::splat(shape.len());
                 self.rearrange_beside(value, held, shape.clone(), everywhere)
             }
             Reflect => self.stepped(x, axis, if is_front { count } else { length - 2 }, count, -1),

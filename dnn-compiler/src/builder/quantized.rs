@@ -61,6 +61,6 @@ impl TensorBuilder {
         if numbers.shape.dims != [x.shape.dims[axis]] {
             return Err(unsupported("it has neither one scale nor one for each channel"));
         }
-        Ok(numbers.with_shape(Shape::of(vec![1; x.shape.rank()]).with_size(axis, len)))
+        Ok(numbers.with_shape(Shape::line(x.shape.rank(), axis, len)))
     }
 }

@@ -144,6 +144,12 @@ impl TensorBuilder {
         self.along_axis(x, axis, size.saturating_mul(times), entries)
     }
 
+    /// Each entry along `axis`, so many `times` in a row.
+    pub fn repeat_each(&self, x: &Tensor, axis: usize, times: usize) -> Result<Tensor> {
+        let copies = self.repeat(&x.with_shape(x.shape.with_ones(axis + 1, 1)), axis + 1, times)?;
+        Ok(copies.with_shape(x.shape.with_size(axis, x.shape.dims[axis] * times)))
+    }
+
     /// The entries at `indices` along `axis`.
     pub fn take(
         &self,
@@ -293,7 +299,7 @@ impl TensorBuilder {
         let mut at = self.mul(&index, &number(stride))?;
         // A constant for each axis, since one for the whole shape would be as large as the indices.
         for other in (0..shape.rank()).filter(|&other| strides[other] > 0) {
-            let line = Shape::of(vec![1; shape.rank()]).with_size(other, shape.dims[other]);
+            let line = Shape::line(shape.rank(), other, shape.dims[other]);
             self.reserve(&line)?;
             let starts = numbers::map(&positions(&line.dims, &strides, 0), |start| start as f32);
             let line = line.with_batch_of(Some(shape).filter(|_| shape.batch == Some(other)));

@@ -25,7 +25,7 @@ impl TensorBuilder {
     }
 
     fn reduce_in_place(&self, reduction: Reduction, x: &Tensor, axes: &[usize]) -> Result<Tensor> {
-        let shape = axes.iter().fold(x.shape.clone(), |shape, &axis| shape.with_size(axis, 1));
+        let shape = x.shape.reduced(axes);
         let length = x.shape.select(axes).len();
         x.shape.refuse_batch_among(axes)?;
         if x.shape.len() == 0 {

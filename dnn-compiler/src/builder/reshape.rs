@@ -22,7 +22,7 @@ impl TensorBuilder {
         if axes.iter().any(|&axis| sizes[axis].value != 1) {
             return Err(invalid("it removes an axis whose size is not 1"));
         }
-        Ok(x.with_shape(x.shape.select(&x.shape.other_axes(&axes))))
+        Ok(x.without_axes(&axes))
     }
 
     pub fn tile(&self, unit: &Tensor, repeats: &[Integer]) -> Result<Tensor> {

@@ -22,7 +22,7 @@ impl TensorBuilder {
         }
         let last = x.shape.dims[axis].checked_sub(1).filter(|_| count > 0);
         let last = last.ok_or_else(|| invalid("it resizes from or to an empty axis"))?;
-        let line = Shape::of(vec![1; x.shape.rank()]).with_size(axis, count);
+        let line = Shape::line(x.shape.rank(), axis, count);
         self.reserve(&line)?;
         let place = |index| source(index).max(0.0).min(last as f32);
         let places: Vec<f32> = (0..count).map(place).collect();

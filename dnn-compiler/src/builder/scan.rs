@@ -54,8 +54,7 @@ impl Turns<'_> {
             let (steps, dims) = (self.steps, &sequence.shape.dims);
             return Err(invalid(format!("it takes {steps} steps through the shape {dims:?}")));
         }
-        let (port, row) =
-            self.port(sequence, sequence.shape.select(&sequence.shape.other_axes(&[0])))?;
+        let (port, row) = self.port(sequence, sequence.shape.without(&[0]))?;
         let info = &mut self.builder.info.borrow_mut();
         let ValueInfo { bounds, precision, .. } = info[port.outer.0];
         (info[port.inner.0].bounds, info[port.inner.0].precision) = (bounds, precision);

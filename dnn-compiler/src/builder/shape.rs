@@ -24,6 +24,16 @@ impl Shape {
         Self { dims: dims.into(), batch: None, span: Span::default() }
     }
 
+    /// The same of sizes from a file, which may be negative.
+    pub fn of_sizes(sizes: impl IntoIterator<Item = i64>) -> Result<Self> {
+        sizes.into_iter().map(size).collect::<Result<Vec<_>>>().map(Self::of)
+    }
+
+    /// It has `size` along `axis`, and 1 along the others.
+    pub fn line(rank: usize, axis: usize, size: usize) -> Self {
+        Self::of(vec![1; rank]).with_size(axis, size)
+    }
+
     /// These sizes, with the batch axis of the first of `shapes` that has one.
     pub fn with_batch_of<'a>(self, shapes: impl IntoIterator<Item = &'a Self>) -> Self {
         match shapes.into_iter().find(|shape| shape.batch.is_some()) {
@@ -79,7 +89,11 @@ impl Shape {
     }
 
     pub fn refuse_batch(&self) -> Result<()> {
-        self.refuse_batch_among(&self.other_axes(&[]))
+        self.refuse_batch_among(&self.all_axes())
+    }
+
+    pub fn all_axes(&self) -> Vec<usize> {
+        (0..self.rank()).collect()
     }
 
     pub fn other_axes(&self, axes: &[usize]) -> Vec<usize> {
@@ -111,6 +125,15 @@ impl Shape {
             batch,
             span: batch.map_or_else(Span::default, |_| self.span.clone()),
         }
+    }
+
+    pub fn without(&self, axes: &[usize]) -> Self {
+        self.select(&self.other_axes(axes))
+    }
+
+    /// With the size 1 along each of `axes`.
+    pub fn reduced(&self, axes: &[usize]) -> Self {
+        axes.iter().fold(self.clone(), |shape, &axis| shape.with_size(axis, 1))
     }
 
     pub fn with_size(&self, axis: usize, size: usize) -> Self {

@@ -105,8 +105,7 @@ impl TensorBuilder {
             let patches = self.patches(x, slides, padding)?;
             let kernel: Vec<usize> = (slides.len() + 1..=2 * slides.len()).collect();
             let pooled = self.reduce(reduction, &patches, &kernel)?;
-            let shape = pooled.shape.select(&pooled.shape.other_axes(&kernel));
-            self.channels_first(&pooled.with_shape(shape))
+            self.channels_first(&pooled.without_axes(&kernel))
         };
         let (name, y) = match pooling {
             Pooling::Max => ("max_pool", pool(x, Reduction::Max, f32::NEG_INFINITY)?),
@@ -136,7 +135,7 @@ impl TensorBuilder {
             if slide.pads == [0, 0] {
                 return self.mul(&count, &Tensor::float(slide.taps as f32));
             }
-            let line = Shape::of(vec![1; x.shape.rank()]).with_size(axis, slide.places(size));
+            let line = Shape::line(x.shape.rank(), axis, slide.places(size));
             self.reserve(&line)?;
             let counts = (0..line.len()).map(|place| slide.taps_within(size, place) as f32);
             self.mul(&count, &Tensor::floats(&Vec::from_iter(counts)).with_shape(line))
@@ -206,11 +205,13 @@ impl TensorBuilder {
         self.view(&past, Shape { dims, batch, span }, &strides, 0)
     }
 
-    pub(super) fn channels_last(&self, x: &Tensor) -> Result<Tensor> {
+    /// Moves axis 1 to the end.
+    pub fn channels_last(&self, x: &Tensor) -> Result<Tensor> {
         self.transpose(x, &[x.shape.other_axes(&[1]), vec![1]].concat())
     }
 
-    fn channels_first(&self, x: &Tensor) -> Result<Tensor> {
+    /// Moves the last axis to position 1.
+    pub fn channels_first(&self, x: &Tensor) -> Result<Tensor> {
         let last = x.shape.rank() - 1;
         self.transpose(x, &Vec::from_iter([0, last].into_iter().chain(1..last)))
     }

@@ -58,12 +58,7 @@ impl TensorBuilder {
         let x = self.channels_last(x)?;
         let last = x.shape.rank() - 1;
         if is_depthwise {
-            let copies = self.repeat(
-                &x.with_shape(x.shape.with_ones(last + 1, 1)),
-                last + 1,
-                outputs / groups,
-            )?;
-            let x = copies.with_shape(x.shape.with_size(last, outputs));
+            let x = self.repeat_each(&x, last, outputs / groups)?;
             return self.stencil(&x, &slides, Filter::Depthwise(layer(0, outputs)?)).map(Some);
         }
         let (inputs, outputs) = (channels / groups, outputs / groups);

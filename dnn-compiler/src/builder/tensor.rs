@@ -111,6 +111,11 @@ impl Tensor {
         Self { shape, ..self.clone() }
     }
 
+    /// Drops `axes`, whose sizes are 1.
+    pub fn without_axes(&self, axes: &[usize]) -> Self {
+        self.with_shape(self.shape.without(axes))
+    }
+
     pub fn with_kind(self, kind: Type) -> Self {
         Self { kind, ..self }
     }

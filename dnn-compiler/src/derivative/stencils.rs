@@ -79,8 +79,7 @@ impl Tape<'_> {
         let countdown =
             (1..=taps.length).rev().flat_map(|rank| vec![rank as f32; taps.inner]).collect();
         let (ranks, patch) = (self.constant(countdown), taps.length * taps.inner);
-        let ranks =
-            self.view(View::strided(0, &[self.len(patches) / patch, patch], &[0, 1]), ranks);
+        let ranks = self.view(View::tiled(patch, self.len(patches)), ranks);
         let ranks = self.mul(is_largest, ranks);
         let first = self.across(Reduction::Max, taps, ranks);
         self.binary(Binary::Equal, ranks, first)

@@ -141,7 +141,7 @@ impl<'a> Tape<'a> {
         let known = self.numbers.get(&number.to_bits()).copied();
         let scalar = known.unwrap_or_else(|| self.constant(vec![number]));
         self.numbers.insert(number.to_bits(), scalar);
-        self.view(View::strided(0, &[len], &[0]), scalar)
+        self.view(View::splat(len), scalar)
     }
 
     pub fn or_zeros(&mut self, value: Option<Value>, len: usize) -> Value {

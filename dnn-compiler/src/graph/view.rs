@@ -82,6 +82,16 @@ impl View {
         Self::new(start, [Axis::strided(len, 1)])
     }
 
+    /// The first number, `len` times.
+    pub fn splat(len: usize) -> Self {
+        Self::strided(0, &[len], &[0])
+    }
+
+    /// `len` numbers that repeat a row of this `width`.
+    pub fn tiled(width: usize, len: usize) -> Self {
+        Self::strided(0, &[len / width, width], &[0, 1])
+    }
+
     pub fn strided(start: usize, counts: &[usize], strides: &[usize]) -> Self {
         Self::new(start, counts.iter().zip(strides).map(|(&n, &stride)| Axis::strided(n, stride)))
     }
@@ -175,7 +185,7 @@ impl View {
 
     /// Whether it repeats all of an operand of this length, from end to end.
     pub fn tiles(&self, len: usize) -> bool {
-        self.len() >= len && *self == Self::strided(0, &[self.len() / len, len], &[0, 1])
+        self.len() >= len && *self == Self::tiled(len, self.len())
     }
 
     /// Whether it repeats each number of an operand of this length, in place.

@@ -8,7 +8,7 @@ use crate::builder::fault::{
     Fault, Outcome, Result, Severity, inexact_integers, invalid, strings, unsupported,
 };
 use crate::builder::integer::Integer;
-use crate::builder::shape::{Shape, size};
+use crate::builder::shape::Shape;
 use crate::builder::tensor::{Data, Tensor, Type};
 use crate::error::Refusal;
 use crate::files::{FilePath, Files};
@@ -133,7 +133,7 @@ pub fn decode_type(code: i64) -> Result<(Type, Element)> {
 
 fn declared(stored: &proto::Tensor) -> Result<(Type, Element, Shape)> {
     let (kind, element) = decode_type(stored.data_type.into())?;
-    let shape = Shape::of(stored.dims.iter().map(|&n| size(n)).collect::<Result<Vec<_>>>()?);
+    let shape = Shape::of_sizes(stored.dims.iter().copied())?;
     shape.checked_volume()?;
     Ok((kind, element, shape))
 }

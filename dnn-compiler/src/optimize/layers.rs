@@ -71,7 +71,7 @@ pub fn fold(network: &mut Network, fragile: &[bool], storage: Storage) {
         for (&Use { rows, value, .. }, end) in uses.iter().zip(ends) {
             let op = network.graph[value].op.with_layer(layer);
             // The old node no longer fits the weights, so it becomes a filler, which is pruned.
-            let filler = View::strided(0, &[network.graph[value].len], &[0]);
+            let filler = View::splat(network.graph[value].len);
             network.graph.nodes[value.0].op = Op::View(filler, op.operands()[0]);
             network.graph.nodes[end.0] = Node { op, len: rows * layer.outputs };
         }

@@ -103,8 +103,7 @@ impl Rewriter {
 
     /// `len` numbers that repeat `row`.
     pub fn tiled(&mut self, row: Vec<f32>, len: usize) -> Value {
-        let (view, row) =
-            (View::strided(0, &[len / row.len(), row.len()], &[0, 1]), self.constant(row));
+        let (view, row) = (View::tiled(row.len(), len), self.constant(row));
         if self.len(row) == len { row } else { self.intern(Op::View(view, row), len) }
     }
 

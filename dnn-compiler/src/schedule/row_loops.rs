@@ -275,10 +275,7 @@ impl<'a> OpenLoop<'a> {
         };
         let row = match view {
             Some((0, row)) => row,
-            _ => self
-                .parameters
-                .uniform(self.graph, value)
-                .map(|_| View::strided(0, &[width], &[0]))?,
+            _ => self.parameters.uniform(self.graph, value).map(|_| View::splat(width))?,
         };
         let parameter = self.body.push(Op::Parameter(id), self.graph[source].len);
         Some(self.view(row, parameter))

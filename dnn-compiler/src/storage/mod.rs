@@ -181,7 +181,7 @@ impl Scales {
             row.map_or(x, |(row, width)| {
                 let (len, mut constant) = (graph[x].len, graph.push(Op::Parameter(row), width));
                 if len > width {
-                    let tiled = View::strided(0, &[len / width, width], &[0, 1]);
+                    let tiled = View::tiled(width, len);
                     constant = graph.push(Op::View(tiled, constant), len);
                 }
                 graph.push(Op::Binary(function, x, constant), len)

@@ -110,7 +110,7 @@ impl Term<'_> {
     }
 
     pub fn splat(self, width: usize) -> Self {
-        self.view(View::strided(0, &[width], &[0]))
+        self.view(View::splat(width))
     }
 
     pub fn gather(self, positions: impl IntoIterator<Item = usize>) -> Self {

@@ -6,7 +6,7 @@ use super::names;
 use super::schema::TensorInfo;
 use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, invalid, strings, too_large};
-use crate::builder::shape::{Shape, size};
+use crate::builder::shape::Shape;
 use crate::builder::tensor::{Tensor, Type};
 use crate::error::Refusal;
 use crate::graph::Quantization;
@@ -35,8 +35,7 @@ impl Store {
             return Err(Refusal::new("its numbers are in another file", help));
         }
         let (kind, element) = decode_type(info.kind)?;
-        let dims = info.shape.iter().map(|&length| size(length.into()));
-        let shape = Shape::of(dims.collect::<Result<Vec<_>>>()?);
+        let shape = shape(info)?;
         shape.checked_volume()?;
         if info.data.is_empty() && shape.len() > 0 {
             return Err(invalid("it has no numbers, and no operator computes it"));
@@ -64,6 +63,10 @@ impl Store {
         self.decoded.insert(key, tensor.clone());
         Ok(tensor)
     }
+}
+
+pub fn shape(info: &TensorInfo) -> Result<Shape> {
+    Shape::of_sizes(info.shape.iter().map(|&size| size.into()))
 }
 
 fn decode(bytes: &[u8], element: Element) -> Result<Tensor> {

@@ -8,9 +8,9 @@ use std::collections::HashMap;
 use super::node::{Options, OptionsType};
 use super::quantized;
 use super::schema::{Code, Operator, Subgraph, TensorInfo};
+use super::store::shape;
 use super::walk::{Values, Walker};
 use crate::builder::fault::{Outcome, Result, invalid, unsupported};
-use crate::builder::shape::{Shape, size};
 use crate::builder::tensor::{Data, Tensor};
 use crate::builder::{State, TensorBuilder};
 use crate::graph::Quantized;
@@ -144,10 +144,6 @@ fn fits(value: &Tensor, own: &TensorInfo, other: &TensorInfo) -> Result<()> {
         && own.scales.is_some() == other.scales.is_some()
         && shape(other)?.dims == value.shape.dims;
     same.then_some(()).ok_or_else(|| unsupported("it changes the shape or the type of a variable"))
-}
-
-fn shape(info: &TensorInfo) -> Result<Shape> {
-    Ok(Shape::of(info.shape.iter().map(|&length| size(length.into())).collect::<Result<Vec<_>>>()?))
 }
 
 impl<'m> Variable<'m> {

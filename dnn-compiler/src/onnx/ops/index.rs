@@ -142,7 +142,7 @@ pub fn one_hot(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let values = node.input(2)?;
     let axis = indices.shape.with_ones(0, 1).axis(node.int("axis", -1)?)?;
     let indices = indices.with_shape(indices.shape.with_ones(axis, 1));
-    let run = Shape::of(vec![1; indices.shape.rank()]).with_size(axis, size(depth)?);
+    let run = Shape::line(indices.shape.rank(), axis, size(depth)?);
     b.reserve(&run)?;
     let matches = |first: i64| {
         b.equal(&indices, &Tensor::integers(first..first + depth).with_shape(run.clone()))

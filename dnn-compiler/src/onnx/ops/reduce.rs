@@ -22,17 +22,14 @@ pub fn with(
     let none_means_none = node.opset >= since && node.flag("noop_with_empty_axes", false)?;
     let mut axes = x.shape.axes(&node.list("axes", 1, since)?.unwrap_or_default())?;
     if axes.is_empty() && !none_means_none {
-        axes = x.shape.other_axes(&[]);
+        axes = x.shape.all_axes();
     }
     axes.sort_unstable();
     keep_or_drop(node, reduce(b, x, &axes)?, &axes)
 }
 
 fn keep_or_drop(node: &OnnxNode, reduced: Tensor, axes: &[usize]) -> Result<Tensor> {
-    if node.flag("keepdims", true)? {
-        return Ok(reduced);
-    }
-    Ok(reduced.with_shape(reduced.shape.select(&reduced.shape.other_axes(axes))))
+    Ok(if node.flag("keepdims", true)? { reduced } else { reduced.without_axes(axes) })
 }
 
 pub fn arg_max(b: &TensorBuilder, node: &OnnxNode, x: &Tensor) -> Result<Tensor> {

@@ -64,7 +64,7 @@ pub fn resize(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (changes, coordinate, nearest): (_, Coordinate, Rounding) = if node.opset < 11 {
         let listed = node.floats("scales")?.map(Tensor::floats);
         let scales = required("scales", listed.as_ref().or(node.optional(1)?))?;
-        (by_scales(&x, &x.shape.other_axes(&[]), scales)?, asymmetric, f32::floor)
+        (by_scales(&x, &x.shape.all_axes(), scales)?, asymmetric, f32::floor)
     } else {
         let coordinate = node.choice("coordinate_transformation_mode", &COORDINATES)?;
         (changes(b, node)?, coordinate, node.choice("nearest_mode", &ROUNDINGS)?)
@@ -92,7 +92,7 @@ pub fn resize(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 
 fn changes(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Change>> {
     let x = node.input(0)?;
-    let axes = node.ints("axes")?.map_or(Ok(x.shape.other_axes(&[])), |axes| x.shape.axes(axes))?;
+    let axes = node.ints("axes")?.map_or(Ok(x.shape.all_axes()), |axes| x.shape.axes(axes))?;
     // The region is only for crops.
     node.optional(1)?;
     node.choice("keep_aspect_ratio_policy", &[("stretch", ())])?;

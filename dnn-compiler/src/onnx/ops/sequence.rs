@@ -71,9 +71,7 @@ pub fn split(b: &TensorBuilder, node: &OnnxNode) -> Result<Item> {
     }
     let starts = (0..total).step_by(length.max(1)).take(limits::NODES + 1);
     let lengths: Vec<usize> = starts.map(|start| length.min(total - start)).collect();
-    let others = x.shape.other_axes(&[axis]);
-    let shaped =
-        |part: Tensor| if keep { part } else { part.with_shape(part.shape.select(&others)) };
+    let shaped = |part: Tensor| if keep { part } else { part.without_axes(&[axis]) };
     Ok(Item::Sequence(b.cut(x, axis, &lengths)?.into_iter().map(shaped).collect()))
 }
 
@@ -94,7 +92,7 @@ pub fn concat(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if is_new {
         return from_first(b, &rows, rows.shape.axis(axis)?);
     }
-    let entry = rows.shape.select(&rows.shape.other_axes(&[0]));
+    let entry = rows.shape.without(&[0]);
     let axis = entry.axis(axis)?;
     entry.refuse_batch_among(&[axis])?;
     let shape = entry.with_size(axis, rows.shape.dims[0] * entry.dims[axis]);

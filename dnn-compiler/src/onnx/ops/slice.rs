@@ -100,7 +100,7 @@ pub fn pad(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
         11.. => (node.optional(2)?.cloned(), node.optional(3)?),
     };
     let value = value.unwrap_or_else(|| x.like(0));
-    let axes = axes.map_or(Ok(x.shape.other_axes(&[])), |axes| x.shape.axes(&axes.ints()?))?;
+    let axes = axes.map_or(Ok(x.shape.all_axes()), |axes| x.shape.axes(&axes.ints()?))?;
     if pads.len() != 2 * axes.len() || value.shape.len() != 1 {
         return Err(invalid("it needs two pads for each axis, and one value"));
     }

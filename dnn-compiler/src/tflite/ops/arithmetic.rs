@@ -133,20 +133,15 @@ pub fn reduce_with(
     axes.sort_unstable();
     axes.dedup();
     let reduced = reduce(x, &axes)?;
-    Ok(if keeps_axes { reduced } else { without(&reduced, &axes) })
+    Ok(if keeps_axes { reduced } else { reduced.without_axes(&axes) })
 }
 
 pub fn arg_max(b: &TensorBuilder, node: &Node, x: &Tensor) -> Result<Tensor> {
     let axis = node.axis(1, x)?;
-    b.cast(&without(&b.reduce(Reduction::ArgMax, x, &[axis])?, &[axis]), node.result_type()?)
+    b.cast(&b.reduce(Reduction::ArgMax, x, &[axis])?.without_axes(&[axis]), node.result_type()?)
 }
 
 pub fn cumsum(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     let (x, options) = (node.input(0)?, node.options(CUMSUM)?);
     b.running_sum(x, node.axis(1, x)?, options.flag(0)?, options.flag(1)?)
-}
-
-/// `x` without these axes, whose sizes are 1.
-pub fn without(x: &Tensor, axes: &[usize]) -> Tensor {
-    x.with_shape(x.shape.select(&x.shape.other_axes(axes)))
 }

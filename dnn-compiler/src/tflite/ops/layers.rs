@@ -164,9 +164,7 @@ fn layer(
     x: &Tensor,
     slide: impl FnOnce(&Tensor) -> Result<Tensor>,
 ) -> Result<Tensor> {
-    let last = x.shape.rank() - 1;
-    let order = Vec::from_iter([0, last].into_iter().chain(1..last));
-    b.transpose_back(&slide(&b.transpose(x, &order)?)?, &order)
+    b.channels_last(&slide(&b.channels_first(x)?)?)
 }
 
 /// How a kernel moves along the axes after the first of `sizes`. The last two arguments are fields.

@@ -86,7 +86,7 @@ pub fn broadcast_args(b: &TensorBuilder, left: &Tensor, right: &Tensor) -> Resul
 pub fn one_hot(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     let (indices, axis) = with_axis(node.input(0)?, node.options(ONE_HOT)?.int(0)?)?;
     let depth = node.input(1)?.int()?;
-    let run = Shape::of(vec![1; indices.shape.rank()]).with_size(axis, size(depth)?);
+    let run = Shape::line(indices.shape.rank(), axis, size(depth)?);
     b.reserve(&run)?;
     let is_hot = b.equal(&indices, &Tensor::integers(0..depth).with_shape(run))?;
     b.select(&is_hot, node.input(2)?, node.input(3)?)

@@ -1,6 +1,5 @@
 //! Operators that cut an axis, or pad it.
 
-use super::arithmetic::without;
 use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::integer::Integer;
 use crate::builder::shape::size;
@@ -70,7 +69,7 @@ pub fn strided_slice(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
         let [first, last] = if step > 0 { [0, END] } else { [END, -END] }.map(Integer::from);
         let start = if has(open_starts) { first } else { starts[entry] };
         if has(indices) {
-            x = b.index(&x, axis as i64, &without(&Tensor::integers([start]), &[0]))?;
+            x = b.index(&x, axis as i64, &Tensor::integers([start]).without_axes(&[0]))?;
             continue;
         }
         // A backward slice from before the first entry is empty.
@@ -107,7 +106,7 @@ pub fn unpack(b: &TensorBuilder, node: &Node) -> Result<Vec<Tensor>> {
     let x = node.input(0)?;
     let axis = x.shape.axis(node.options(UNPACK)?.int(1)?)?;
     let parts = b.cut(x, axis, &vec![1; node.operator.outputs.len()])?;
-    Ok(parts.iter().map(|part| without(part, &[axis])).collect())
+    Ok(parts.iter().map(|part| part.without_axes(&[axis])).collect())
 }
 
 pub fn mirror_pad(b: &TensorBuilder, node: &Node) -> Result<Tensor> {

@@ -168,8 +168,7 @@ pub fn depthwise(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
         } else if !outputs.is_multiple_of(channels) {
             return Err(invalid("its weights do not fit its input"));
         }
-        let copies = b.repeat(&x.with_shape(x.shape.with_ones(4, 1)), 4, outputs / channels)?;
-        let copies = Images::of(copies.with_shape(x.shape.with_size(3, outputs)), images.slides)?;
+        let copies = Images::of(b.repeat_each(x, 3, outputs / channels)?, images.slides)?;
         copies.apply(
             b,
             weights.filter(b, 0..outputs, |layer| copies.stencil(Filter::Depthwise(layer)))?,
@@ -317,7 +316,7 @@ fn reduce(
         let (before, after) =
             others.split_at(others.partition_point(|axis| Some(axis) < axes.last()));
         let sizes = [before, axes, after].map(|axes| x.shape.select(axes).len());
-        let shape = axes.iter().fold(x.shape.clone(), |shape, &axis| shape.with_size(axis, 1));
+        let shape = x.shape.reduced(axes);
         b.quantized(
             op(Stencil::of_columns(reduction, sizes)),
             shape,
