@@ -11,7 +11,7 @@ pub type Result<T> = std::result::Result<T, Refusal>;
 /// A value, or the fault behind it.
 pub type Outcome<T> = std::result::Result<T, Rc<Fault>>;
 
-pub const EXPORT_AGAIN: &str = "export the model again, and test that its own framework runs it";
+const EXPORT_AGAIN: &str = "export the model again, and test that its own framework runs it";
 pub const LEAVE_OUT: &str = "export the model without this step, and do it in Rust";
 
 #[derive(Debug, PartialEq)]
@@ -27,7 +27,7 @@ pub enum Severity {
     /// A supported operator is used in a way that cannot be compiled.
     Usage,
     UnknownOperator,
-    /// The model is not a dense network.
+    /// The model is of a kind that cannot be compiled, such as a forest of trees.
     Architecture,
 }
 

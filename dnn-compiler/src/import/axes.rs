@@ -182,18 +182,19 @@ impl Axes {
         let line = shapes_line(input, &shown);
         let help = format!("give one example's sizes with `{line}`");
         let open = open_axes(sizes);
-        match (self, &open[..]) {
-            (Self::Batched(_), [axis]) => Refusal::new(
-                format!("its axis {axis} has no fixed size"),
-                format!("{help}; or if that axis is time, make a stream with `time = {axis}`"),
-            ),
-            (Self::Window(_), [axis]) => Refusal::new(
-                format!("its axis {axis} has no fixed size"),
-                format!("{help}; or if it is that axis that is time, write `time = {axis}`"),
-            ),
-            (_, [axis]) => Refusal::new(format!("its axis {axis} has no fixed size"), help),
-            _ => Refusal::new(format!("its axes {open:?} have no fixed sizes"), help),
-        }
+        let [axis] = open[..] else {
+            return Refusal::new(format!("its axes {open:?} have no fixed sizes"), help);
+        };
+        let help = match self {
+            Self::Batched(_) => {
+                format!("{help}; or if that axis is time, make a stream with `time = {axis}`")
+            }
+            Self::Window(_) => {
+                format!("{help}; or if it is that axis that is time, write `time = {axis}`")
+            }
+            Self::Whole => help,
+        };
+        Refusal::new(format!("its axis {axis} has no fixed size"), help)
     }
 }
 

@@ -52,7 +52,7 @@ pub fn find(graph: &proto::Graph, store: &mut Store, signature: &mut Signature) 
     Ok(())
 }
 
-/// Those that have one number, by name.
+/// The constants that have one number, by name.
 fn constants(graph: &proto::Graph) -> HashMap<&str, &proto::Tensor> {
     let made = graph.nodes.iter().filter(|node| node.operator == "Constant").filter_map(|node| {
         Some((node.outputs.first()?.as_str(), node.attributes.first()?.tensor.as_deref()?))
@@ -78,23 +78,16 @@ fn encoding(
 }
 
 /// The file's integers for some real numbers.
-pub fn integers(
-    b: &TensorBuilder,
-    x: &Tensor,
-    Encoding { quantization, is_signed }: Encoding,
-) -> Result<Tensor> {
+pub fn integers(b: &TensorBuilder, x: &Tensor, to: Encoding) -> Result<Tensor> {
+    let Encoding { quantization, is_signed } = to;
     let codes = b.quantize(x, quantization, Ties::ToEven)?;
     let integers = b.dequantize(&codes, Quantization::of_integers(is_signed))?;
     Ok(integers.with_kind(Type::Integer { bits: 8, signed: is_signed }))
 }
 
-/// The reverse.
-pub fn reals(
-    b: &TensorBuilder,
-    x: &Tensor,
-    Encoding { quantization, is_signed }: Encoding,
-) -> Result<Tensor> {
-    let codes =
-        b.quantize(&b.cast(x, Type::Float)?, Quantization::of_integers(is_signed), Ties::ToEven)?;
-    b.dequantize(&codes, quantization)
+/// The real numbers that the file's integers stand for.
+pub fn reals(b: &TensorBuilder, x: &Tensor, from: Encoding) -> Result<Tensor> {
+    let integers = b.cast(x, Type::Float)?;
+    let codes = b.quantize(&integers, Quantization::of_integers(from.is_signed), Ties::ToEven)?;
+    b.dequantize(&codes, from.quantization)
 }

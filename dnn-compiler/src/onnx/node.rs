@@ -213,6 +213,10 @@ impl<'a> OnnxNode<'a> {
         Ok(self.attribute(name, Attribute::INT)?.map(|attribute| attribute.int))
     }
 
+    pub fn required_int(&self, name: &str) -> Result<i64> {
+        required(name, self.optional_int(name)?)
+    }
+
     pub fn int(&self, name: &str, default: i64) -> Result<i64> {
         Ok(self.optional_int(name)?.unwrap_or(default))
     }
@@ -235,6 +239,10 @@ impl<'a> OnnxNode<'a> {
 
     pub fn ints(&self, name: &str) -> Result<Option<&'a [i64]>> {
         Ok(self.attribute(name, Attribute::INTS)?.map(|attribute| &attribute.ints[..]))
+    }
+
+    pub fn required_ints(&self, name: &str) -> Result<&'a [i64]> {
+        required(name, self.ints(name)?)
     }
 
     pub fn floats(&self, name: &str) -> Result<Option<&'a [f32]>> {

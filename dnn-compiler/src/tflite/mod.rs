@@ -22,7 +22,7 @@ use self::schema::{Model, TensorInfo};
 use self::store::{Store, decode_type};
 use self::walk::Walker;
 use crate::builder::fault::{Result, invalid};
-use crate::builder::tensor::Type;
+use crate::builder::tensor::{Tensor, Type};
 use crate::error::{Error, Refusal};
 use crate::graph::Ties;
 use crate::import::{self, Declared, Import, Signature, Source};
@@ -41,20 +41,13 @@ pub fn import(source: &Source) -> std::result::Result<Import, Error> {
         let wanted: Vec<usize> = wanted.iter().map(|&at| main.outputs[at]).collect();
         let mut walker = Walker::new(&model, Store::new(source.bytes), path);
         // Callers have real numbers where the file has integers, and round them as NumPy does.
-        let inputs = main.inputs.iter().zip(inputs);
-        let mut values = inputs
-            .map(|(&at, x)| {
-                (
-                    at,
-                    walker.converted(x, &main.tensors[at], |x, to| b.quantize(x, to, Ties::ToEven)),
-                )
-            })
-            .collect();
+        let quantize = |x: &Tensor, to| b.quantize(x, to, Ties::ToEven);
+        let input = |(&at, x): (&usize, _)| (at, walker.converted(x, &main.tensors[at], quantize));
+        let mut values = main.inputs.iter().zip(inputs).map(input).collect();
         let results = walker.run_with_variables(b, &mut values, &wanted);
-        let results = wanted.iter().zip(results);
-        results
-            .map(|(&at, x)| walker.converted(x, &main.tensors[at], |x, from| b.dequantize(x, from)))
-            .collect()
+        let dequantize = |x: &Tensor, from| b.dequantize(x, from);
+        let output = |(&at, x): (&usize, _)| walker.converted(x, &main.tensors[at], dequantize);
+        wanted.iter().zip(results).map(output).collect()
     })
 }
 
@@ -82,8 +75,8 @@ fn signature<'m>(model: &'m Model) -> Result<Signature<'m>> {
 }
 
 fn declared<'m>(name: &'m str, tensor: &TensorInfo) -> Declared<'m> {
-    let is_signed = tensor.shape_signature.len() == tensor.shape.len();
-    let sizes = if is_signed { &tensor.shape_signature } else { &tensor.shape };
+    let has_signature = tensor.shape_signature.len() == tensor.shape.len();
+    let sizes = if has_signature { &tensor.shape_signature } else { &tensor.shape };
     let kind = match sizes.contains(&0) {
         true => Err(invalid("it is empty")),
         false if tensor.scales.is_some() => quantized::encoding(tensor).map(|_| Type::Float),

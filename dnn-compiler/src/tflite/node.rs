@@ -67,13 +67,18 @@ impl Node<'_> {
     /// What the file says of an input.
     pub fn info(&self, position: usize) -> Result<&TensorInfo<'_>> {
         let tensor = self.operator.inputs.get(position).copied().flatten();
-        Ok(&self.subgraph.tensors
-            [tensor.ok_or_else(|| invalid(format!("it lacks input {position}")))?])
+        let tensor = tensor.ok_or_else(|| invalid(format!("it lacks input {position}")))?;
+        Ok(&self.subgraph.tensors[tensor])
     }
 
     /// The same of each output.
     pub fn results(&self) -> impl Iterator<Item = &TensorInfo<'_>> {
         self.operator.outputs.iter().map(|&tensor| &self.subgraph.tensors[tensor])
+    }
+
+    /// What the file says of the first output.
+    pub fn result(&self) -> Result<&TensorInfo<'_>> {
+        self.results().next().ok_or_else(|| invalid("it has no result"))
     }
 
     /// The axis of `x` that an input names.
@@ -83,7 +88,7 @@ impl Node<'_> {
 
     /// The type of the first output.
     pub fn result_type(&self) -> Result<Type> {
-        Ok(decode_type(self.subgraph.tensors[self.operator.outputs[0]].kind)?.0)
+        Ok(decode_type(self.result()?.kind)?.0)
     }
 
     pub fn options(&self, expected: OptionsType) -> Result<Options<'_>> {

@@ -91,11 +91,9 @@ impl<'m> Walker<'m> {
                 _ => {}
             }
         }
-        let assigns = |operator: &Operator| operator.code == Code::Builtin("ASSIGN_VARIABLE");
-        let assignments = self.model.subgraphs[1..].iter().flat_map(|subgraph| &subgraph.operators);
-        if !variables.is_empty()
-            && assignments.filter(|operator| assigns(operator)).count() > first.len()
-        {
+        let nested = self.model.subgraphs[1..].iter().flat_map(|subgraph| &subgraph.operators);
+        let assigns = nested.filter(|operator| operator.code == Code::Builtin("ASSIGN_VARIABLE"));
+        if !variables.is_empty() && assigns.count() > first.len() {
             return Err(
                 self.fault(unsupported("it assigns to a variable inside a loop or a branch"))
             );
@@ -128,13 +126,12 @@ impl<'m> Walker<'m> {
     }
 }
 
+/// The variable that a `handle` stands for.
 fn name<'m>(subgraph: &Subgraph<'m>, handle: Option<usize>) -> Result<Name<'m>> {
     let maker = handle.and_then(|handle| subgraph.producer(handle));
     let maker = maker.filter(|maker| maker.code == Code::Builtin("VAR_HANDLE"));
-    let options = Options::of(
-        maker.ok_or_else(|| unsupported("it computes a variable's handle"))?,
-        VAR_HANDLE,
-    )?;
+    let maker = maker.ok_or_else(|| unsupported("it computes a variable's handle"))?;
+    let options = Options::of(maker, VAR_HANDLE)?;
     Ok([options.or(0, &[][..])?, options.or(1, &[][..])?])
 }
 
@@ -173,10 +170,10 @@ impl<'m> Variable<'m> {
             return Err(fault.refusal.clone());
         }
         match self.info.scales {
-            Some(_) => b.update(
-                &self.state,
-                &b.quantized(Quantized::Pack, self.value.shape.clone(), &[&self.value])?,
-            ),
+            Some(_) => {
+                let shape = self.value.shape.clone();
+                b.update(&self.state, &b.quantized(Quantized::Pack, shape, &[&self.value])?)
+            }
             None => b.update(&self.state, &self.value),
         }
     }

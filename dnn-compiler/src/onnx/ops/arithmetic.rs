@@ -4,7 +4,7 @@ use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::tensor::Tensor;
 use crate::graph::{Binary, Unary};
-use crate::onnx::node::{OnnxNode, required};
+use crate::onnx::node::OnnxNode;
 use crate::onnx::store::decode_type;
 
 /// Before opset 7, `axis` said where the second operand's axes begin among the first's.
@@ -24,10 +24,8 @@ pub fn binary(b: &TensorBuilder, node: &OnnxNode, function: Binary) -> Result<Te
     let (x, y) = operands(node)?;
     for (position, other, own) in [(0, &y, &x), (1, &x, &y)] {
         let is_bias = function == Binary::Add && b.awaits_bias(other);
-        let is_arithmetic =
-            matches!(function, Binary::Add | Binary::Sub | Binary::Mul | Binary::Div);
         // Elsewhere an infinity may be a mask, but nothing stores NaN on purpose.
-        if is_bias || is_arithmetic && own.flaw.is_some() && own.has_nan() {
+        if is_bias || function.is_arithmetic() && own.flaw.is_some() && own.has_nan() {
             node.bias(position)?;
         }
     }
@@ -114,7 +112,7 @@ const FLOAT8_ATTRIBUTES: &[&str] = &["round_mode", "saturate"];
 
 pub fn cast_to(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     node.ignore(FLOAT8_ATTRIBUTES);
-    b.cast(node.input(0)?, decode_type(required("to", node.optional_int("to")?)?)?.0)
+    b.cast(node.input(0)?, decode_type(node.required_int("to")?)?.0)
 }
 
 pub fn cast_like(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {

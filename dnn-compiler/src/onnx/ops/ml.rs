@@ -66,7 +66,7 @@ pub fn imputer(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let (float, int) =
         (node.optional_float("replaced_value_float")?, node.int("replaced_value_int64", 0)?);
     let (missing, imputed) = if x.kind.is_whole() {
-        let imputed = required("imputed_value_int64s", node.ints("imputed_value_int64s")?)?;
+        let imputed = node.required_ints("imputed_value_int64s")?;
         (Tensor::integer(int), Tensor::integers(imputed.iter().copied()).with_kind(x.kind))
     } else {
         let imputed = required("imputed_value_floats", node.floats("imputed_value_floats")?)?;
@@ -126,7 +126,7 @@ pub fn one_hot_encoder(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if node.attribute("cats_strings", Attribute::STRINGS)?.is_some() {
         return Err(strings());
     }
-    let categories = required("cats_int64s", node.ints("cats_int64s")?)?;
+    let categories = node.required_ints("cats_int64s")?;
     let x = b.cast(node.input(0)?, Type::INT64)?;
     let rank = x.shape.rank();
     let hot = b.equal(
@@ -216,7 +216,7 @@ pub fn linear_classifier(b: &TensorBuilder, node: &OnnxNode) -> Result<Vec<Tenso
     let label = if node.attribute("classlabels_strings", Attribute::STRINGS)?.is_some() {
         b.refused(Type::INT64, winner.shape, node.fault(strings(), Severity::Usage))?
     } else {
-        let labels = required("classlabels_ints", node.ints("classlabels_ints")?)?;
+        let labels = node.required_ints("classlabels_ints")?;
         if labels.len() != classes {
             return Err(invalid("it has not one label for each score"));
         }

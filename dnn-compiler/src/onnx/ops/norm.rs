@@ -6,7 +6,7 @@ use crate::builder::shape::size;
 use crate::builder::tensor::Tensor;
 use crate::builder::{BatchNorm, TensorBuilder};
 use crate::graph::Unary;
-use crate::onnx::node::{OnnxNode, required};
+use crate::onnx::node::OnnxNode;
 use crate::onnx::store::decode_type;
 
 fn epsilon(node: &OnnxNode) -> Result<f32> {
@@ -30,8 +30,8 @@ pub fn batch(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     }
     let x = node.input(0)?;
     let parameter = |position| node.weight(position).map(|parameter| parameter.per_channel(x));
-    let (weight, bias, mean, variance) =
-        (&parameter(1)?, &parameter(2)?, &parameter(3)?, &parameter(4)?);
+    let (weight, bias) = (&parameter(1)?, &parameter(2)?);
+    let (mean, variance) = (&parameter(3)?, &parameter(4)?);
     let epsilon = epsilon(node)?;
     b.batch_norm(x, &BatchNorm { weight: Some(weight), bias: Some(bias), mean, variance, epsilon })
 }
@@ -69,7 +69,7 @@ pub fn group(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     if node.opset < 21 {
         return Err(unsupported("its definition before opset 21 was withdrawn"));
     }
-    grouped(b, node, size(required("num_groups", node.optional_int("num_groups")?)?)?)
+    grouped(b, node, size(node.required_int("num_groups")?)?)
 }
 
 fn grouped(b: &TensorBuilder, node: &OnnxNode, groups: usize) -> Result<Tensor> {

@@ -82,9 +82,9 @@ impl<'a> Scales<'a> {
         let (&[scale], Ok(zero_point)) = (&scales[..], self.zero_points.int()) else {
             return Ok(None);
         };
-        let quantization = Quantization::new(scale, zero_point, is_signed);
-        quantization.map(|quantization| Some(Encoding { quantization, is_signed })).ok_or_else(
-            || invalid(format!("it has the scale {scale:?} and the zero point {zero_point}")),
-        )
+        let quantization = Quantization::new(scale, zero_point, is_signed).ok_or_else(|| {
+            invalid(format!("it has the scale {scale:?} and the zero point {zero_point}"))
+        })?;
+        Ok(Some(Encoding { quantization, is_signed }))
     }
 }

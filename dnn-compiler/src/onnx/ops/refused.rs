@@ -8,7 +8,7 @@ use crate::onnx::node::OnnxNode;
 use crate::onnx::proto::ML;
 use crate::text::quoted;
 
-pub const INTERPRET: &str = "run this model in an ONNX interpreter";
+const INTERPRET: &str = "run this model in an ONNX interpreter";
 
 /// What an operator is and what to do about it, if it has no place in a small network.
 fn family(operator: &str) -> Option<(&'static str, &'static str)> {

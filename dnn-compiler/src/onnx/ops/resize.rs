@@ -129,8 +129,7 @@ fn by_scales(x: &Tensor, axes: &[usize], scales: &Tensor) -> Result<Vec<Change>>
 
 /// The sizes of the input, and the side of a block.
 fn blocks(node: &OnnxNode) -> Result<([usize; 4], usize)> {
-    let (x, side) =
-        (node.input(0)?, size(required("blocksize", node.optional_int("blocksize")?)?)?);
+    let (x, side) = (node.input(0)?, size(node.required_int("blocksize")?)?);
     let dims = x.shape.dims[..].try_into().map_err(|_| invalid("it is not given four axes"))?;
     x.shape.refuse_batch_among(&[1, 2, 3])?;
     if !(1..=x.shape.len()).contains(&side) {

@@ -6,7 +6,7 @@ use crate::builder::shape::{Shape, position, size};
 use crate::builder::tensor::Tensor;
 use crate::error::Refusal;
 use crate::limits;
-use crate::onnx::node::{Item, OnnxNode, required};
+use crate::onnx::node::{Item, OnnxNode};
 
 pub fn empty(_: &TensorBuilder, node: &OnnxNode) -> Result<Item> {
     // The tensors that it is given have their own.
@@ -76,8 +76,7 @@ pub fn split(b: &TensorBuilder, node: &OnnxNode) -> Result<Item> {
 }
 
 pub fn concat(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
-    let (axis, is_new) =
-        (required("axis", node.optional_int("axis")?)?, node.flag("new_axis", false)?);
+    let (axis, is_new) = (node.required_int("axis")?, node.flag("new_axis", false)?);
     let rows = match node.item(0) {
         Item::Sequence(tensors) if tensors.is_empty() => {
             return Err(invalid("its sequence is empty"));

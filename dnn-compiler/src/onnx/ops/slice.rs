@@ -16,14 +16,14 @@ pub fn concat(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
         // PyTorch lets `torch.tensor([])` join tensors of any rank.
         parts.retain(|part| part.shape.dims != [0]);
     }
-    b.concat(&parts, parts[0].shape.axis(required("axis", node.optional_int("axis")?)?)?)
+    b.concat(&parts, parts[0].shape.axis(node.required_int("axis")?)?)
 }
 
 pub fn slice(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let mut x = node.input(0)?.clone();
     let bounds = |name, position| -> Result<Vec<Integer>> {
         Ok(match node.opset {
-            ..10 => required(name, node.ints(name)?)?.iter().map(|&bound| bound.into()).collect(),
+            ..10 => node.required_ints(name)?.iter().map(|&bound| bound.into()).collect(),
             10.. => node.input(position)?.sizes()?.to_vec(),
         })
     };

@@ -5,7 +5,7 @@ use crate::builder::shape::size;
 use crate::builder::tensor::Tensor;
 use crate::builder::{Filters, Padding, Pooling, Slide, TensorBuilder};
 use crate::limits;
-use crate::onnx::node::{OnnxNode, required};
+use crate::onnx::node::OnnxNode;
 
 #[derive(Clone, Copy)]
 enum AutoPad {
@@ -69,7 +69,7 @@ pub fn average_pool(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 
 fn pool(b: &TensorBuilder, node: &OnnxNode, pooling: Pooling) -> Result<Tensor> {
     let mut x = node.input(0)?.clone();
-    let mut slides = slides(node, &x, required("kernel_shape", node.ints("kernel_shape")?)?)?;
+    let mut slides = slides(node, &x, node.required_ints("kernel_shape")?)?;
     // With `auto_pad`, the standard's sizes are the same either way.
     let rounds_up = node.flag("ceil_mode", false)? && matches!(auto_pad(node)?, AutoPad::Given);
     let overhang = |(slide, &size): (&Slide, _)| if rounds_up { overhang(*slide, size) } else { 0 };

@@ -13,7 +13,7 @@ use crate::builder::shape::size;
 use crate::builder::tensor::Tensor;
 use crate::builder::{LayerStart, TensorBuilder};
 use crate::error::Refusal;
-use crate::onnx::node::{Item, OnnxNode, required};
+use crate::onnx::node::{Item, OnnxNode};
 use crate::onnx::ops::sequence::{as_row, from_first, with_first};
 use crate::onnx::{naming, proto};
 
@@ -211,7 +211,7 @@ fn scanned_inputs(
         return Err(unsupported("its definition before opset 9 was withdrawn"));
     }
     let mut first = node.inputs()?;
-    let count = size(required("num_scan_inputs", node.optional_int("num_scan_inputs")?)?)?;
+    let count = size(node.required_int("num_scan_inputs")?)?;
     let fits = |&states: &usize| {
         count > 0 && graph.inputs.len() == first.len() && graph.outputs.len() >= states
     };

@@ -29,9 +29,9 @@ pub fn activation(code: u8) -> Result<Option<Unary>> {
     }))
 }
 
-/// The activation of any operator but an LSTM.
-pub fn fused(code: u8) -> Result<Option<Unary>> {
-    match activation(code)? {
+/// The activation in this field of the options of any operator but an LSTM.
+pub fn fused(node: &Node, options: OptionsType, field: usize) -> Result<Option<Unary>> {
+    match activation(node.options(options)?.choice(field)?)? {
         Some(Unary::Tanh) => {
             Err(invalid("it has a fused tanh, which the interpreter would leave out"))
         }

@@ -24,19 +24,28 @@ const PADDING: usize = 0;
 pub const STRIDES: [usize; 2] = [2, 1];
 
 pub fn fully_connected(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
-    let (x, weights, options) = (node.floats(0)?, node.weight(1)?, node.options(FULLY_CONNECTED)?);
-    let (is_shuffled, keeps_axes) = (options.choice(1)? != 0, options.flag(2)?);
-    let ([outputs, inputs], false) = (sized(weights)?, is_shuffled) else {
-        return Err(unsupported("its weights are shuffled"));
-    };
-    let rows = if keeps_axes {
-        x.clone()
-    } else {
-        reshaped(b, x, &[(-1).into(), (inputs as i64).into()])?
-    };
+    let (x, weights) = (node.floats(0)?, node.weight(1)?);
+    let (rows, [outputs, _]) = dense_rows(b, node, x, weights)?;
     let sums = b.matmul_swapped((&rows, false), (weights, true))?;
     let Some(bias) = node.bias(2)? else { return Ok(sums) };
     b.add(&sums, &b.reshape(bias, &[(outputs as i64).into()])?)
+}
+
+/// `x` as the rows that a dense layer takes, and the sizes of its `weights`.
+pub fn dense_rows(
+    b: &TensorBuilder,
+    node: &Node,
+    x: &Tensor,
+    weights: &Tensor,
+) -> Result<(Tensor, [usize; 2])> {
+    let options = node.options(FULLY_CONNECTED)?;
+    let (is_shuffled, keeps_axes) = (options.choice(1)? != 0, options.flag(2)?);
+    let sizes @ [_, inputs] = sized(weights)?;
+    if is_shuffled {
+        return Err(unsupported("its weights are shuffled"));
+    }
+    let flat = [(-1).into(), (inputs as i64).into()];
+    Ok((if keeps_axes { x.clone() } else { reshaped(b, x, &flat)? }, sizes))
 }
 
 pub fn batch_matmul(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
@@ -57,13 +66,8 @@ pub fn conv_2d(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
 pub fn depthwise(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     let weights = node.weight(1)?;
     sized::<4>(weights)?;
-    convolve(
-        b,
-        node,
-        &b.transpose(weights, &[3, 0, 1, 2])?,
-        |channels| channels,
-        (DEPTHWISE, [6, 5]),
-    )
+    let weights = b.transpose(weights, &[3, 0, 1, 2])?;
+    convolve(b, node, &weights, |channels| channels, (DEPTHWISE, [6, 5]))
 }
 
 /// The `weights` are in the builder's order, and `dilations` are two fields of the `options`.
@@ -77,13 +81,8 @@ fn convolve(
     let (x, [_, _, height, width]) = (node.floats(0)?, sized(weights)?);
     let (x, weights, slides) = match node.optional(dilation::BLOCK) {
         None => {
-            let slides = slides(
-                &node.options(options)?,
-                &sized::<4>(x)?,
-                [height, width],
-                STRIDES,
-                Some(dilations),
-            )?;
+            let (options, sizes) = (node.options(options)?, sized::<4>(x)?);
+            let slides = slides(&options, &sizes, [height, width], STRIDES, Some(dilations))?;
             (x.clone(), weights.clone(), slides)
         }
         Some(block) => dilated(b, node, weights, &block.ints()?)?,

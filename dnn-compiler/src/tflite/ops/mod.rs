@@ -48,7 +48,7 @@ impl Plain {
             Self::Pair(lower) => vec![lower(b, node.input(0)?, node.input(1)?)?],
             Self::One(lower) => vec![lower(b, node)?],
             Self::Fused(lower, options, field) => {
-                activation = arithmetic::fused(node.options(options)?.choice(field)?)?;
+                activation = arithmetic::fused(node, options, field)?;
                 vec![arithmetic::activate(b, &lower(b, node)?, activation)?]
             }
             Self::Many(lower) => lower(b, node)?,

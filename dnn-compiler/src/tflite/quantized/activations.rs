@@ -30,11 +30,7 @@ fn whole_range(to: Quantization) -> Codomain {
 }
 
 pub fn quantize(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
-    let to = node
-        .results()
-        .next()
-        .map_or_else(|| Err(invalid("it has no result")), encoding)?
-        .quantization;
+    let to = encoding(node.result()?)?.quantization;
     if node.info(0)?.scales.is_none() {
         return b.quantize(node.floats(0)?, to, Ties::AwayFromZero);
     }
@@ -113,13 +109,10 @@ pub fn softmax(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
             "it has more classes than the {LONGEST_SOFTMAX} that 8 bits can add up"
         )));
     }
-    let (factor, radius) =
-        to_fixed_point((f64::from(beta) * f64::from(input(node, 0)?.scale)).min(STEEPEST), BITS)?;
+    let scale = f64::from(beta) * f64::from(input(node, 0)?.scale);
+    let (factor, radius) = to_fixed_point(scale.min(STEEPEST), BITS)?;
     let exponentials =
         (0..=radius.min(255)).map(|distance| exponential::exp(factor.apply(-distance), BITS));
-    b.quantized(
-        Quantized::Softmax { width, exponentials: exponentials.collect() },
-        x.shape.clone(),
-        &[x],
-    )
+    let op = Quantized::Softmax { width, exponentials: exponentials.collect() };
+    b.quantized(op, x.shape.clone(), &[x])
 }

@@ -14,14 +14,13 @@ use crate::error::Refusal;
 use crate::graph::quantized::Channel;
 use crate::graph::{Filter, Layer, Parameter, Quantized, Reduction, Stencil, Ties};
 use crate::numbers;
-use crate::tflite::dilation;
-use crate::tflite::names;
 use crate::tflite::node::{Node, OptionsType};
 use crate::tflite::ops::arithmetic::reduce_with;
 use crate::tflite::ops::layers::{
-    CONV_2D, DEPTHWISE, FULLY_CONNECTED, POOL, STRIDES, dilated, positive, sized, slides,
+    CONV_2D, DEPTHWISE, FULLY_CONNECTED, POOL, STRIDES, dense_rows, dilated, positive, sized,
+    slides,
 };
-use crate::tflite::ops::movement::reshaped;
+use crate::tflite::{dilation, names};
 
 /// Their third input is a bias.
 pub const WITH_BIAS: [&str; 3] = ["CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"];
@@ -88,12 +87,8 @@ impl Weights {
             numbers::map(&self.rows[outputs.start * inputs..outputs.end * inputs], |code| {
                 code - 128.0
             });
-        let layer = Layer::new(
-            inputs,
-            outputs.len(),
-            b.parameter(Parameter::Embedded(weights.into())),
-            None,
-        );
+        let weights = b.parameter(Parameter::Embedded(weights.into()));
+        let layer = Layer::new(inputs, outputs.len(), weights, None);
         let Self { zero_point, codomain, .. } = *self;
         Ok(Quantized::Filter {
             stencil: stencil(layer),
@@ -105,15 +100,8 @@ impl Weights {
 }
 
 pub fn fully_connected(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
-    let (x, codes, options) = (node.floats(0)?, node.floats(1)?, node.options(FULLY_CONNECTED)?);
-    let ([outputs, inputs], 0) = (sized(codes)?, options.choice(1)?) else {
-        return Err(unsupported("its weights are shuffled"));
-    };
-    let x = if options.flag(2)? {
-        x.clone()
-    } else {
-        reshaped(b, x, &[(-1).into(), (inputs as i64).into()])?
-    };
+    let (x, codes) = (node.floats(0)?, node.floats(1)?);
+    let (x, [outputs, inputs]) = dense_rows(b, node, x, codes)?;
     let last = x.shape.axis(-1)?;
     x.shape.refuse_batch_among(&[last])?;
     if x.shape.dims[last] != inputs {
@@ -127,7 +115,8 @@ pub fn fully_connected(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
 
 /// The weights are `[outputs, height, width, channels / groups]`.
 pub fn conv_2d(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
-    let ([outputs, height, width, inputs], codes) = (sized(node.floats(1)?)?, node.floats(1)?);
+    let codes = node.floats(1)?;
+    let [outputs, height, width, inputs] = sized(codes)?;
     let weights = Weights::of(node, codes, 0, codomain(node, CONV_2D, 3)?)?;
     convolve(b, node, [height, width], (CONV_2D, [5, 4]), |images| {
         let groups = images.channels / inputs;
@@ -136,15 +125,14 @@ pub fn conv_2d(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
         } else if groups > MOST_GROUPS {
             return Err(too_large(format!("it has more than the limit of {MOST_GROUPS} groups")));
         }
+        let count = outputs / groups;
         let of_group = |group: usize| {
-            let (x, count) =
-                (b.slice(&images.x, 3, group * inputs..(group + 1) * inputs)?, outputs / groups);
-            let part = Images::of(x, images.slides)?;
-            part.apply(
+            let x = b.slice(&images.x, 3, group * inputs..(group + 1) * inputs)?;
+            Images::of(x, images.slides)?.filter(
                 b,
-                weights.filter(b, group * count..(group + 1) * count, |layer| {
-                    part.stencil(Filter::Full(layer))
-                })?,
+                &weights,
+                group * count..(group + 1) * count,
+                Filter::Full,
             )
         };
         b.concat(&(0..groups).map(of_group).collect::<Result<Vec<_>>>()?, 3)
@@ -153,7 +141,8 @@ pub fn conv_2d(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
 
 /// The weights are `[1, height, width, outputs]`.
 pub fn depthwise(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
-    let ([1, height, width, outputs], codes) = (sized(node.floats(1)?)?, node.floats(1)?) else {
+    let codes = node.floats(1)?;
+    let [1, height, width, outputs] = sized(codes)? else {
         return Err(invalid("its weights do not start with an axis of 1"));
     };
     let weights =
@@ -161,18 +150,12 @@ pub fn depthwise(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     convolve(b, node, [height, width], (DEPTHWISE, [6, 5]), |images| {
         let (x, channels) = (&images.x, images.channels);
         if channels == 1 {
-            return images.apply(
-                b,
-                weights.filter(b, 0..outputs, |layer| images.stencil(Filter::Full(layer)))?,
-            );
+            return images.filter(b, &weights, 0..outputs, Filter::Full);
         } else if !outputs.is_multiple_of(channels) {
             return Err(invalid("its weights do not fit its input"));
         }
         let copies = Images::of(b.repeat_each(x, 3, outputs / channels)?, images.slides)?;
-        copies.apply(
-            b,
-            weights.filter(b, 0..outputs, |layer| copies.stencil(Filter::Depthwise(layer)))?,
-        )
+        copies.filter(b, &weights, 0..outputs, Filter::Depthwise)
     })
 }
 
@@ -194,10 +177,10 @@ fn convolve(
         dilated(b, node, &b.transpose(node.floats(1)?, &[0, 3, 1, 2])?, &block.ints()?)?;
     match slides[..] {
         [across, along] => filter(Images::of(x, [across, along])?),
-        _ => b.squeeze(
-            &filter(Images::of(x.with_shape(x.shape.with_ones(1, 1)), [Slide::POINT, slides[0]])?)?,
-            &[1],
-        ),
+        _ => {
+            let line = x.with_shape(x.shape.with_ones(1, 1));
+            b.squeeze(&filter(Images::of(line, [Slide::POINT, slides[0]])?)?, &[1])
+        }
     }
 }
 
@@ -253,14 +236,22 @@ impl Images {
         }
     }
 
+    /// Some `outputs` of a convolution of this `kind`.
+    fn filter(
+        &self,
+        b: &TensorBuilder,
+        weights: &Weights,
+        outputs: Range<usize>,
+        kind: fn(Layer) -> Filter,
+    ) -> Result<Tensor> {
+        self.apply(b, weights.filter(b, outputs, |layer| self.stencil(kind(layer)))?)
+    }
+
     fn apply(&self, b: &TensorBuilder, op: Quantized) -> Result<Tensor> {
         let mut shape = self.x.shape.clone();
         if let Some(stencil) = op.stencil() {
-            shape.dims[1..].copy_from_slice(&[
-                stencil.places()[0],
-                stencil.places()[1],
-                stencil.outputs(),
-            ]);
+            let [lines, positions] = stencil.places();
+            shape.dims[1..].copy_from_slice(&[lines, positions, stencil.outputs()]);
         }
         b.quantized(op, shape, &[&self.x])
     }
@@ -317,10 +308,7 @@ fn reduce(
             others.split_at(others.partition_point(|axis| Some(axis) < axes.last()));
         let sizes = [before, axes, after].map(|axes| x.shape.select(axes).len());
         let shape = x.shape.reduced(axes);
-        b.quantized(
-            op(Stencil::of_columns(reduction, sizes)),
-            shape,
-            &[&b.transpose(x, &[before, axes, after].concat())?],
-        )
+        let op = op(Stencil::of_columns(reduction, sizes));
+        b.quantized(op, shape, &[&b.transpose(x, &[before, axes, after].concat())?])
     })
 }

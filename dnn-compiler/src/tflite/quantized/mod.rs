@@ -7,17 +7,19 @@ mod arithmetic;
 mod exponential;
 mod layers;
 
+use dnn_layout::fixed_point::{Codomain, Multiplier};
+
 use super::node::{Node, OptionsType};
+use super::ops::arithmetic::fused;
 use super::ops::{self, Plain};
 use super::schema::{Code, Model, Operator, Scales, TensorInfo};
 use super::{names, naming};
+use crate::builder::TensorBuilder;
 use crate::builder::fault::{Result, invalid, unsupported};
 use crate::builder::shape::Shape;
 use crate::builder::tensor::{Tensor, Type};
-use crate::builder::{Padding, TensorBuilder};
 use crate::error::Refusal;
 use crate::graph::{Quantization, Reduction, Ties, Unary};
-use crate::layout::fixed_point::{Codomain, Multiplier};
 use crate::table::Encoding;
 
 const TO_INT8: &str = "convert the model with `converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]`";
@@ -25,10 +27,10 @@ const TO_INT8: &str = "convert the model with `converter.target_spec.supported_o
 /// Names a scheme other than 8-bit values and weights, with biases of 32 bits.
 pub fn refuse_other_schemes(model: &Model) -> Result<()> {
     let tensors = || model.subgraphs.iter().flat_map(|subgraph| &subgraph.tensors);
-    let operators = model.subgraphs.iter().flat_map(|subgraph| &subgraph.operators);
+    let mut operators = model.subgraphs.iter().flat_map(|subgraph| &subgraph.operators);
     let is_lstm =
         |operator: &Operator| operator.code == Code::Builtin("UNIDIRECTIONAL_SEQUENCE_LSTM");
-    let has_lstm = operators.into_iter().any(is_lstm);
+    let has_lstm = operators.any(is_lstm);
     // Values first, since their biases have yet another type.
     let values_first = tensors().filter(|info| info.data.is_empty()).chain(tensors());
     for TensorInfo { kind, data, scales, .. } in values_first {
@@ -88,8 +90,8 @@ pub fn lower(b: &TensorBuilder, plain: Plain, mut node: Node) -> Result<Vec<Tens
         return moved(b, plain, node, &quantized);
     }
     let (start, lower) = (b.begin_layer(), find(operator)?);
-    let slides = operator.ends_with("_2D");
-    if slides && matches!(b.time_axis(node.floats(0)?), Some(1 | 2)) {
+    let has_kernel = operator.ends_with("_2D");
+    if has_kernel && matches!(b.time_axis(node.floats(0)?), Some(1 | 2)) {
         return Err(Refusal::new(
             "`time` is not supported for 8-bit convolutions and pooling",
             "remove `time`, or convert a model that keeps its past steps in variables",
@@ -103,10 +105,9 @@ pub fn lower(b: &TensorBuilder, plain: Plain, mut node: Node) -> Result<Vec<Tens
         ));
     }
     let results = vec![lower(b, &node)?];
-    let activation = if let Plain::Fused(_, options, field) = plain {
-        activation(&node, options, field)?
-    } else {
-        None
+    let activation = match plain {
+        Plain::Fused(_, options, field) => fused(&node, options, field)?,
+        _ => None,
     };
     // A bias counts among the parameters, which are floats.
     if let Some(Some(bias)) =
@@ -203,13 +204,12 @@ fn moved(
             return Err(invalid("its inputs and its result have different scales"));
         }
     }
-    if is(&["CONCATENATION"]) && activation(&node, ops::CONCATENATION, 1)?.is_some() {
+    if is(&["CONCATENATION"]) && fused(&node, ops::CONCATENATION, 1)?.is_some() {
         return Err(invalid("it has a fused activation"));
     }
     if is(&["PAD", "PADV2"]) && node.optional(2).is_none() {
         node.inputs.resize(2, None);
         node.inputs.push(Some(Tensor::float(own.quantization.zero_point.into())));
-        return Plain::One(|b, n| ops::slice::pad(b, n, Padding::Constant)).lower(b, &node);
     }
     plain.lower(b, &node)
 }
@@ -227,12 +227,8 @@ fn real_weights(b: &TensorBuilder, node: &Node, position: usize) -> Result<Tenso
         f32::from(Quantization::of_integers(names::of_type(info.kind) == "int8").zero_point);
     let zero_points =
         Tensor::floats(&Vec::from_iter(zero_points.iter().map(|zero| zero as f32 + shift)));
-    let weights = b.dequantize_along(
-        codes,
-        axis.into(),
-        [&Tensor::floats(&Vec::from_iter(scales.iter())), &zero_points],
-    )?;
-    weights.finite(info.name).cloned()
+    let scales = Tensor::floats(&Vec::from_iter(scales.iter()));
+    b.dequantize_along(codes, axis.into(), [&scales, &zero_points])?.finite(info.name).cloned()
 }
 
 /// The quantization of an input, which is signed.
@@ -241,7 +237,7 @@ fn input(node: &Node, position: usize) -> Result<Quantization> {
 }
 
 fn result(node: &Node) -> Result<Quantization> {
-    node.results().next().map_or_else(|| Err(invalid("it has no result")), signed)
+    signed(node.result()?)
 }
 
 fn signed(info: &TensorInfo) -> Result<Quantization> {
@@ -251,13 +247,9 @@ fn signed(info: &TensorInfo) -> Result<Quantization> {
         .ok_or_else(|| Refusal::new("it is given uint8 where it needs int8", TO_INT8))
 }
 
-fn activation(node: &Node, options: OptionsType, field: usize) -> Result<Option<Unary>> {
-    ops::arithmetic::fused(node.options(options)?.choice(field)?)
-}
-
 /// The codes that the result may have after the fused activation in this field.
 fn codomain(node: &Node, options: OptionsType, field: usize) -> Result<Codomain> {
-    let bounds = match activation(node, options, field)? {
+    let bounds = match fused(node, options, field)? {
         Some(Unary::Clip(low, high)) => [low, high],
         Some(_) => [0.0, f32::INFINITY],
         None => [f32::NEG_INFINITY, f32::INFINITY],
