@@ -37,9 +37,8 @@ impl IntegerEnds {
         }
         graph.outputs = own.graph.outputs.iter().map(|output| moved[output.0]).collect();
         if !encodings[1].is_empty() {
-            let (reals, quantize) = (graph.result(), |to: Encoding| {
-                Quantized::Quantize(to.quantization, Ties::AwayFromZero)
-            });
+            let reals = graph.result();
+            let quantize = |to: Encoding| Quantized::Quantize(to.quantization, Ties::AwayFromZero);
             let codes = convert(&mut graph, reals, outputs, &encodings[1], quantize);
             graph.outputs[0] =
                 graph.push(Op::Quantized(Quantized::Pack, vec![codes]), own.outputs());

@@ -122,10 +122,9 @@ impl TensorBuilder {
 }
 
 pub fn within_state_limit(values: usize) -> Result<()> {
-    match (values, limits::STATE) {
-        (values, limit) if values <= limit => Ok(()),
-        (values, limit) => {
-            Err(too_large(format!("it remembers {values} values, past the limit of {limit}")))
-        }
+    let limit = limits::STATE;
+    if values > limit {
+        return Err(too_large(format!("it remembers {values} values, past the limit of {limit}")));
     }
+    Ok(())
 }

@@ -100,14 +100,7 @@ impl TensorBuilder {
                 self.parameter(Parameter::Embedded(arranged.into()))
             };
             let (inputs, outputs) = (weights.len() / rows, layout.sums());
-            Layer {
-                inputs,
-                outputs,
-                weights: embed(weights),
-                bias: bias.map(embed),
-                tuning: Tuning::General,
-                storage: crate::graph::Storage::F32,
-            }
+            Layer::new(inputs, outputs, embed(weights), bias.map(embed))
         };
         let together = if kind == CellKind::GruResetBefore { gates - 1 } else { gates };
         Ok(Cell {

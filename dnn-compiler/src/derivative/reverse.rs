@@ -27,21 +27,15 @@ impl Tape<'_> {
                     continue;
                 }
                 (Op::Yielded(part, source), Some(gradient)) => {
-                    self.accumulate(
-                        of_loops.entry(*source).or_default().entry(part.start).or_default(),
-                        gradient,
-                    );
+                    let sum = of_loops.entry(*source).or_default().entry(part.start).or_default();
+                    self.accumulate(sum, gradient);
                     continue;
                 }
                 (Op::Scan(scan, operands), _) if of_loops.contains_key(&value) => {
                     let of_part =
                         |part: std::ops::Range<usize>| *of_loops[&value].get(&part.start)?;
-                    self.scan_gradients(
-                        value,
-                        scan,
-                        operands,
-                        &Vec::from_iter(scan.parts().into_iter().map(of_part)),
-                    )
+                    let parts = Vec::from_iter(scan.parts().into_iter().map(of_part));
+                    self.scan_gradients(value, scan, operands, &parts)
                 }
                 (_, Some(gradient)) => {
                     let term = |(position, x)| {
@@ -92,10 +86,8 @@ impl Tape<'_> {
             Op::Concat { rows, parts } => {
                 let start: usize =
                     parts[..position].iter().map(|&part| self.len(part) / rows).sum();
-                self.view(
-                    View::strided(start, &[rows, self.len(x) / rows], &[len / rows, 1]),
-                    gradient,
-                )
+                let part = View::strided(start, &[rows, self.len(x) / rows], &[len / rows, 1]);
+                self.view(part, gradient)
             }
             Op::Lookup { width, table, indices } if position == 0 => {
                 self.table_gradient(self.len(table) / width, indices, gradient)

@@ -52,8 +52,8 @@ impl Tape<'_> {
 
                 let (share, product) = (self.share(row, self.len(y)), self.mul(change, y));
                 let (centered, shares) = (center(self, change), self.mul(y, share));
-                let (rest, scale) =
-                    (self.less_shares(row, centered, product, shares), self.broadcast(row, scale));
+                let rest = self.less_shares(row, centered, product, shares);
+                let scale = self.broadcast(row, scale);
                 self.mul(rest, scale)
             }
         }

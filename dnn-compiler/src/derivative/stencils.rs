@@ -39,21 +39,16 @@ impl Tape<'_> {
             Filter::Depthwise(_) | Filter::Pool(_) => return self.mirrored(stencil, gradient),
         };
         let [lines, positions] = padded_sizes(&stencil);
-        let padded = self.scatter(
-            &patch_view(&stencil),
-            by_patches,
-            stencil.images * lines * positions * stencil.channels,
-        );
+        let len = stencil.images * lines * positions * stencil.channels;
+        let padded = self.scatter(&patch_view(&stencil), by_patches, len);
         let pads = stencil.slides.map(|slide| slide.pads[0]);
         self.view(grid(&stencil, [lines, positions], pads, stencil.sizes, [1, 1]), padded)
     }
 
     fn linear_stencil(&mut self, stencil: Stencil, x: Value) -> Value {
         let op = Op::Stencil(stencil, x);
-        self.push(
-            op.layer().map_or(op.clone(), |layer| op.with_layer(unbiased(layer))),
-            stencil.result_len(),
-        )
+        let op = op.layer().map_or(op.clone(), |layer| op.with_layer(unbiased(layer)));
+        self.push(op, stencil.result_len())
     }
 
     /// The transpose of a filter that keeps its channels apart has the same taps in reverse. So it

@@ -9,7 +9,7 @@ use super::memory::Taps;
 use super::parameter::ParameterId;
 use super::quantized::Quantized;
 use super::scan::Scan;
-use super::stencil::{Filter, Stencil};
+use super::stencil::Stencil;
 use super::view::View;
 
 /// The result of a node, which is also its position in the graph.
@@ -199,14 +199,13 @@ impl Op {
 
     /// This operation with another layer in place of its own.
     pub fn with_layer(&self, layer: Layer) -> Self {
-        let mut op = self.clone();
-        if let Op::Dense(own, _)
-        | Op::Stencil(Stencil { filter: Filter::Full(own) | Filter::Depthwise(own), .. }, _) =
-            &mut op
-        {
-            *own = layer;
+        match *self {
+            Op::Dense(_, x) => Op::Dense(layer, x),
+            Op::Stencil(stencil, x) => {
+                Op::Stencil(Stencil { filter: stencil.filter.with_layer(layer), ..stencil }, x)
+            }
+            _ => self.clone(),
         }
-        op
     }
 
     /// Whether it reads earlier time steps.

@@ -197,11 +197,8 @@ impl Quantized {
                 let sums = stencil
                     .evaluate(parameters, &numbers::map(x, |x| x - f64::from(*zero_point)))?;
                 let code = |(sum, channel): (f64, &Channel)| {
-                    requantize(
-                        (sum as i64 as i32).wrapping_add(channel.bias),
-                        channel.multiplier,
-                        *codomain,
-                    )
+                    let sum = (sum as i64 as i32).wrapping_add(channel.bias);
+                    requantize(sum, channel.multiplier, *codomain)
                 };
                 sums.into_iter().zip(channels.iter().cycle()).map(code).map(f64::from).collect()
             }

@@ -96,6 +96,15 @@ impl Filter {
             Self::Pool(_) => None,
         }
     }
+
+    /// This filter with another layer in place of any that it has.
+    pub fn with_layer(self, layer: Layer) -> Self {
+        match self {
+            Self::Full(_) => Self::Full(layer),
+            Self::Depthwise(_) => Self::Depthwise(layer),
+            Self::Pool(_) => self,
+        }
+    }
 }
 
 impl Stencil {

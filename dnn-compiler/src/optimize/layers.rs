@@ -8,10 +8,9 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::rounding::is_trained;
-use crate::graph::Storage;
 use crate::graph::{
-    Binary, Filter, Layer, Network, Node, Op, Parameter, ParameterId, Parameters, Stencil, Value,
-    View,
+    Binary, Filter, Layer, Network, Node, Op, Parameter, ParameterId, Parameters, Stencil, Storage,
+    Value, View,
 };
 
 /// A larger bias may be there to cancel a large sum, so it is not rounded again.

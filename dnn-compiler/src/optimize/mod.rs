@@ -18,7 +18,7 @@ mod rounding;
 #[cfg(test)]
 pub mod tests;
 
-use rewriter::{Rewriter, Rule, rebuild};
+use rewriter::{Rewriter, Rule, rebuild, rewrite};
 
 use crate::graph::{
     Binary, Filter, Graph, Layer, Network, Node, Op, Storage, Tuning, Unary, Value,
@@ -39,17 +39,13 @@ pub fn optimize(network: Network, storage: Storage) -> Network {
 
 /// Moves fewer numbers and drops what is not needed, but changes no arithmetic.
 pub fn tidy(network: Network) -> Network {
-    prune(rebuild(
-        network,
-        &[movement::simplify, quantized::cancel],
-        |rewriter, _, Node { op, len }| rewriter.add(op, len),
-    ))
+    prune(rewrite(network, &[movement::simplify, quantized::cancel]))
 }
 
 /// `after` sees what each pass has made.
 fn run_passes(network: Network, storage: Storage, after: fn(Network, &str) -> Network) -> Network {
     let network = after(with_optimized_bodies(network, storage), "optimizing loops");
-    let network = rebuild(network, RULES, |rewriter, _, Node { op, len }| rewriter.add(op, len));
+    let network = rewrite(network, RULES);
     // The passes below ask who reads a value, so the readers that were replaced must go first.
     let network = prune(after(network, "simplifying"));
     let network = prune(after(cropping::crop(network), "cropping"));
@@ -63,8 +59,7 @@ fn run_passes(network: Network, storage: Storage, after: fn(Network, &str) -> Ne
             quantized::fuse,
             quantized::simplify_tables,
         ];
-        network =
-            rebuild(prune(network), rules, |rewriter, _, Node { op, len }| rewriter.add(op, len));
+        network = rewrite(prune(network), rules);
         network = prune(after(network, "fusing integers"));
         fragile = rounding::fragile_values(&network);
     }
@@ -134,5 +129,5 @@ fn usual_tuning(graph: &Graph) -> Tuning {
 }
 
 fn prune(network: Network) -> Network {
-    rebuild(network, &[], |rewriter, _, Node { op, len }| rewriter.add(op, len))
+    rewrite(network, &[])
 }

@@ -57,7 +57,7 @@ impl Fusion<'_> {
         let (depth, len, to) = (depth.checked_sub(1)?, self.rewriter.len(x), self.to);
         let (codomain, within) =
             (to.codomain(bounds, Ties::ToEven), |x: f32| x.clamp(bounds[0], bounds[1]));
-        let (op, operands) = match self.rewriter.op(x).clone() {
+        let op = match self.rewriter.op(x).clone() {
             Op::View(view, source) => {
                 let codes = self.codes(source, bounds, depth)?;
                 return Some(self.rewriter.view(view, codes));
@@ -87,9 +87,8 @@ impl Fusion<'_> {
                 let (codes, from) = dequantized(self.rewriter, x, depth)?;
                 let pooled =
                     self.rewriter.add(Op::Quantized(Quantized::Pool(stencil), vec![codes]), len);
-                let reals = self
-                    .rewriter
-                    .add(Op::Quantized(Quantized::Dequantize(from), vec![pooled]), len);
+                let reals = Op::Quantized(Quantized::Dequantize(from), vec![pooled]);
+                let reals = self.rewriter.add(reals, len);
                 return self.table(reals, within);
             }
             Op::Stencil(stencil, x) => self.layer(stencil, x, codomain)?,
@@ -98,7 +97,7 @@ impl Fusion<'_> {
                 .or_else(|| self.pairwise(function, [a, b], codomain))?,
             _ => return None,
         };
-        Some(self.rewriter.add(Op::Quantized(op, operands), len))
+        Some(self.rewriter.add(op, len))
     }
 
     fn table(&mut self, x: Value, function: impl Fn(f32) -> f32) -> Option<Value> {
@@ -109,12 +108,7 @@ impl Fusion<'_> {
         Some(self.rewriter.add(op, self.rewriter.len(x)))
     }
 
-    fn layer(
-        &mut self,
-        stencil: Stencil,
-        x: Value,
-        codomain: Codomain,
-    ) -> Option<(Quantized, Vec<Value>)> {
+    fn layer(&mut self, stencil: Stencil, x: Value, codomain: Codomain) -> Option<Op> {
         let (layer, (codes, from)) =
             (stencil.filter.layer()?, dequantized(self.rewriter, x, DEEPEST)?);
         let parameters = self.rewriter.parameters();
@@ -136,16 +130,9 @@ impl Fusion<'_> {
         let rows = steps.into_iter().zip(weights.chunks(layer.inputs));
         let channels = rows.enumerate().map(channel).collect::<Option<_>>()?;
         let layer = Layer::new(layer.inputs, layer.outputs, self.rewriter.embed(weights), None);
-        let filter = if matches!(stencil.filter, Filter::Full(_)) {
-            Filter::Full(layer)
-        } else {
-            Filter::Depthwise(layer)
-        };
-        let stencil = Stencil { filter, ..stencil };
-        Some((
-            Quantized::Filter { stencil, zero_point: from.zero_point, channels, codomain },
-            vec![codes],
-        ))
+        let stencil = Stencil { filter: stencil.filter.with_layer(layer), ..stencil };
+        let op = Quantized::Filter { stencil, zero_point: from.zero_point, channels, codomain };
+        Some(Op::Quantized(op, vec![codes]))
     }
 
     /// A sum that is multiplied or divided by a number.
@@ -155,7 +142,7 @@ impl Fusion<'_> {
         sums: Value,
         number: Value,
         codomain: Codomain,
-    ) -> Option<(Quantized, Vec<Value>)> {
+    ) -> Option<Op> {
         let number = self.rewriter.uniform(number).filter(|&number| number > 0.0)?;
         let factor = matches!(function, Binary::Mul | Binary::Div)
             .then(|| function.apply(1.0, number.into()))?;
@@ -163,23 +150,18 @@ impl Fusion<'_> {
             Op::Stencil(stencil @ Stencil { filter: Filter::Pool(Reduction::Sum), .. }, x) => {
                 (stencil, x)
             }
-            Op::Reduce { reduction: Reduction::Sum, length, inner, x } => (
-                Stencil::of_columns(
-                    Reduction::Sum,
-                    [self.rewriter.len(sums) / inner, length, inner],
-                ),
-                x,
-            ),
+            Op::Reduce { reduction: Reduction::Sum, length, inner, x } => {
+                let sizes = [self.rewriter.len(sums) / inner, length, inner];
+                (Stencil::of_columns(Reduction::Sum, sizes), x)
+            }
             _ => return None,
         };
         let (codes, from) = dequantized(self.rewriter, x, DEEPEST)?;
         let multiplier =
             self.multiplier(factor * f64::from(from.scale), 255.0 * stencil.terms() as f64)?;
         let channels = [Channel { bias: 0, multiplier }].into();
-        Some((
-            Quantized::Filter { stencil, zero_point: from.zero_point, channels, codomain },
-            vec![codes],
-        ))
+        let op = Quantized::Filter { stencil, zero_point: from.zero_point, channels, codomain };
+        Some(Op::Quantized(op, vec![codes]))
     }
 
     fn pairwise(
@@ -187,7 +169,7 @@ impl Fusion<'_> {
         function: Binary,
         operands: [Value; 2],
         codomain: Codomain,
-    ) -> Option<(Quantized, Vec<Value>)> {
+    ) -> Option<Op> {
         let [a, b] =
             operands.map(|x| dequantized(self.rewriter, x, DEEPEST).or_else(|| self.constant(x)));
         let ((a, first), (b, second)) = (a?, b?);
@@ -205,10 +187,8 @@ impl Fusion<'_> {
         };
         let (zero_points, multiplier) =
             ([first.zero_point, second.zero_point], self.multiplier(unit, largest)?);
-        Some((
-            Quantized::Pairwise(Pairwise { join, zero_points, multiplier, codomain }),
-            vec![a, b],
-        ))
+        let op = Quantized::Pairwise(Pairwise { join, zero_points, multiplier, codomain });
+        Some(Op::Quantized(op, vec![a, b]))
     }
 
     /// The codes of a constant that has some.

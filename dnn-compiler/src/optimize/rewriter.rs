@@ -12,6 +12,11 @@ const DEEPEST: usize = 8;
 /// Rules look at the numbers of no longer value one by one.
 pub const SHORT: usize = 1 << 14;
 
+/// Offers each node that an output needs to the `rules`.
+pub fn rewrite(network: Network, rules: &'static [Rule]) -> Network {
+    rebuild(network, rules, |rewriter, _, Node { op, len }| rewriter.add(op, len))
+}
+
 /// Makes a network of what `replace` returns for each node that an output needs.
 ///
 /// `replace` gets the node's old value, and the node with its operands in the new graph.

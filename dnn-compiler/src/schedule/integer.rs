@@ -68,11 +68,11 @@ impl Scope<'_> {
             }
             Op::View(..) if is_own => self.copy_codes(value, 1, (y, 0), 0),
             _ if self.constant_codes(value).is_some() => self.copy_codes(value, 1, (y, 0), 0),
-            _ => self.apply(
-                &Quantized::Quantize(Quantization::of_integers(false), Ties::ToEven),
-                &[value],
-                y,
-            ),
+            _ => {
+                let as_they_are =
+                    Quantized::Quantize(Quantization::of_integers(false), Ties::ToEven);
+                self.apply(&as_they_are, &[value], y);
+            }
         }
         y
     }
@@ -147,11 +147,8 @@ impl Scope<'_> {
         let reads = Vec::from_iter(constant.is_none().then(|| self.codes(source)));
         let (outer, inner) = view.split(rows).unwrap_or_default();
         let (from, pattern) = (view.start(), Pattern::of(outer, inner, row_stride));
-        self.list.push(
-            Kernel::Integer(IntegerKernel::Copy { constant, from, to, pattern }),
-            &reads,
-            y,
-        );
+        let copy = IntegerKernel::Copy { constant, from, to, pattern };
+        self.list.push(Kernel::Integer(copy), &reads, y);
     }
 
     /// Moves a stencil's padding into memory, whose numbers have `size` bytes that are all `filler`.
@@ -182,11 +179,8 @@ impl Scope<'_> {
         let pattern =
             each(images, lines * run, len / images, each(lines, run, line, Pattern::Run(run)));
         let to = across.pads[0] * line + along.pads[0] * pixel;
-        self.list.push(
-            Kernel::Integer(IntegerKernel::Copy { constant: None, from: 0, to, pattern }),
-            &[x],
-            y,
-        );
+        let copy = IntegerKernel::Copy { constant: None, from: 0, to, pattern };
+        self.list.push(Kernel::Integer(copy), &[x], y);
         y
     }
 
@@ -202,10 +196,8 @@ impl Scope<'_> {
             (self.place(x), stencil.input_len(), int16::chunks(&stencil));
         let rounded = self.list.slot(rounded_cells(len));
         self.list.push(Kernel::Integer(IntegerKernel::Round { len, chunk, chunks }), &[x], rounded);
-        let reads = [
-            self.padded(&mut stencil, rounded, size_of::<i16>(), 0),
-            rounded.part(rounded.len - 1, 1),
-        ];
+        let step = rounded.part(rounded.len - 1, 1);
+        let reads = [self.padded(&mut stencil, rounded, size_of::<i16>(), 0), step];
         let later = activation.filter(|function| !function.is_cheap());
         let y = if later.is_some() {
             self.list.slot(stencil.result_len())
@@ -214,7 +206,9 @@ impl Scope<'_> {
         };
         let activation = activation.filter(|_| later.is_none());
         self.list.push(Kernel::Integer(IntegerKernel::Int16 { stencil, activation }), &reads, y);
-        later.into_iter().for_each(|function| self.list.push(Kernel::Activate(function), &[], y));
+        if let Some(function) = later {
+            self.list.push(Kernel::Activate(function), &[], y);
+        }
         y
     }
 }

@@ -29,10 +29,9 @@ pub fn schedule(network: &Network, outputs: &[Value], unit: Unit) -> Routine {
     let mut list = StatementList::default();
     let input = Place::whole(Buffer::Input, port_cells(&graph, Graph::INPUT));
     let buffer = |(position, &output)| {
-        Some(Place::whole(
-            Buffer::Output(position),
-            if is_packed(&graph, output) { port_cells(&graph, output) } else { graph[output].len },
-        ))
+        let len =
+            if is_packed(&graph, output) { port_cells(&graph, output) } else { graph[output].len };
+        Some(Place::whole(Buffer::Output(position), len))
     };
     let buffers: Vec<_> = outputs.iter().enumerate().map(buffer).collect();
     Scope::graph(&graph, &network.parameters, &items, (&[input], &buffers), &mut list);
@@ -72,8 +71,6 @@ impl<'a> Scope<'a> {
             item.operands(graph).iter().for_each(|operand| readers[operand.0].push(reader));
         }
         graph.outputs.iter().for_each(|output| readers[output.0].push(None));
-        let (places, outputs, waiting) =
-            (vec![None; count], vec![Vec::new(); count], vec![0; count]);
         Self {
             graph,
             parameters,
@@ -81,9 +78,9 @@ impl<'a> Scope<'a> {
             readers,
             are_codes: are_codes(graph),
             code_places: vec![None; count],
-            places,
-            outputs,
-            waiting,
+            places: vec![None; count],
+            outputs: vec![Vec::new(); count],
+            waiting: vec![0; count],
             histories: HashMap::new(),
         }
     }
@@ -118,12 +115,11 @@ impl<'a> Scope<'a> {
                     if let Op::Scan(scan, operands) = &self.graph[*value].op {
                         self.scan(scan, operands, *value);
                     } else if self.are_codes[value.0] {
-                        // As below, a view waits for its reader, but not for another view.
-                        self.codes(if let Op::View(_, source) = self.graph[*value].op {
-                            source
-                        } else {
-                            *value
-                        });
+                        // A view waits for its reader, but not for another view.
+                        match self.graph[*value].op {
+                            Op::View(_, source) => self.codes(source),
+                            _ => self.codes(*value),
+                        };
                     } else if !self.can_wait(*value) {
                         self.place(*value);
                     }
@@ -384,11 +380,8 @@ impl<'a> Scope<'a> {
         };
         let (outer, inner) = view.split(rows).unwrap_or_default();
         let from = self.place(source);
-        self.list.push(
-            Kernel::Copy(view.start(), Pattern::of(outer, inner, row_stride)),
-            &[from],
-            to,
-        );
+        let pattern = Pattern::of(outer, inner, row_stride);
+        self.list.push(Kernel::Copy(view.start(), pattern), &[from], to);
     }
 }
 

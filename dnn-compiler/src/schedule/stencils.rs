@@ -69,10 +69,10 @@ impl Scope<'_> {
         }
         let addend = addend.map(|addend| self.place(addend));
 
-        // If the next stencil needs margins around the result's lines, it goes right between them.
         let longest = with_longest_lines(own);
-        // The stencil before this one may have done the same, for the margins of the longest lines.
+        // The stencil before this one may have written between the margins of the longest lines.
         let must_join = self.is_between_margins(x);
+        // If the next stencil needs margins around the result's lines, it goes right between them.
         let between = self
             .only_reader(result)
             .filter(|&reader| !self.is_in_int16(reader))

@@ -100,9 +100,9 @@ impl Store {
     }
 
     fn layer(&mut self, layer: &Layer, channels: usize) -> Result<&Scales, Refusal> {
+        let storage = self.storage_of(layer);
         // A network that is loaded takes no flash.
-        let (storage, widens) =
-            (self.storage_of(layer), self.is_small && self.parameters.are_replaceable);
+        let widens = self.is_small && self.parameters.are_replaceable;
         let (parameters, number) = (&mut self.parameters, self.matrices.len() + 1);
         flush(layer.bias.and_then(|bias| parameters.embedded_mut(bias)).unwrap_or_default());
         let entry = match self.matrices.entry(layer.weights) {

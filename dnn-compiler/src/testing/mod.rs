@@ -6,8 +6,7 @@ pub use term::{Term, Weights, network};
 
 #[cfg(feature = "import")]
 pub use crate::describe::{table, verify as verify_chain};
-use crate::graph::Network;
-use crate::graph::Storage;
+use crate::graph::{Network, Storage};
 
 pub fn optimize(network: Network) -> Network {
     crate::optimize::optimize(network, Storage::F32)
