@@ -107,8 +107,8 @@ impl TensorBuilder {
         weights: &Rc<[f32]>,
         axes: &Axes,
     ) -> Result<Tensor> {
-        let (inputs, outputs) =
-            (x.shape.select(&axes.summed).len(), w.shape.select(&axes.columns).len());
+        let inputs = x.shape.select(&axes.summed).len();
+        let outputs = w.shape.select(&axes.columns).len();
         let starts = |factor: &Factor| {
             positions(&pick(&x.shape.dims, &axes.stacks), &pick(&factor.strides, &axes.stacks), 0)
         };
@@ -172,8 +172,8 @@ impl TensorBuilder {
         if left.is_constant() && right.is_constant() {
             self.reserve(&Shape::of([stacks, rows, depth, columns]))?;
         }
-        let (product, shape) =
-            (Product { stacks, rows, depth, columns }, Shape::of([stacks, rows, columns]));
+        let product = Product { stacks, rows, depth, columns };
+        let shape = Shape::of([stacks, rows, columns]);
         self.apply(Type::Float, shape, &[&left, &right], |x| Op::MatMul(product, x[0], x[1]))
     }
 

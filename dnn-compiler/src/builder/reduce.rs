@@ -89,8 +89,8 @@ impl TensorBuilder {
         body.outputs = vec![body.push(Op::Binary(Binary::Add, before, entry), width); 2];
         let scan = Scan { steps, is_backward: false, states: 1, sequences: 1, body: Rc::new(body) };
 
-        let (zeros, entries) =
-            (self.fill(&x.like(0), Shape::of([width]))?, self.transpose(x, &order)?);
+        let zeros = self.fill(&x.like(0), Shape::of([width]))?;
+        let entries = self.transpose(x, &order)?;
         let (all, rows) = (Shape::of([scan.result_len()]), width..scan.result_len());
         let all = self.apply(x.kind, all, &[&zeros, &entries], |x| Op::Scan(scan, x.to_vec()))?;
         let sums =

@@ -87,10 +87,8 @@ impl TensorBuilder {
     fn as_dense(&self, x: &Tensor, weights: &Tensor) -> Result<Tensor> {
         let rank = x.shape.rank();
         let axes = |own: usize| [own].into_iter().chain(rank..2 * rank - 1).collect();
-        let (x, weights) = (
-            Operand { tensor: x, axes: axes(0) },
-            Operand { tensor: weights, axes: axes(rank - 1) },
-        );
+        let x = Operand { tensor: x, axes: axes(0) };
+        let weights = Operand { tensor: weights, axes: axes(rank - 1) };
         self.contract(x, weights, 2 * rank - 1, rank)
     }
 

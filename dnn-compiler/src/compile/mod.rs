@@ -48,8 +48,8 @@ fn from_file(chain: Option<&Chain>, file: &File) -> Result<Model, Error> {
         both(imported, options_apply(file, content))?;
     let sources = files.sources().to_vec();
 
-    let (rounding, site) =
-        (rounding_of(file), options.storage.as_ref().map_or(path.site, |s| s.site));
+    let rounding = rounding_of(file);
+    let site = options.storage.as_ref().map_or(path.site, |s| s.site);
     if lowered.network.graph.is_quantized() && rounding != Rounding::default() {
         let (option, site) = match &options.precision {
             Some(Located { value: Precision::Int16, site }) => ("precision", *site),

@@ -18,8 +18,8 @@ impl Tape<'_> {
         let mut of_loops: HashMap<Value, HashMap<usize, Option<Value>>> = HashMap::new();
         let mut inputs = Vec::new();
         for value in self.values().rev() {
-            let (op, gradient) =
-                (self.op(value).clone(), gradients[value.0].filter(|_| self.varies(value)));
+            let op = self.op(value).clone();
+            let gradient = gradients[value.0].filter(|_| self.varies(value));
             let terms = match (&op, gradient) {
                 (&Op::Input(position), _) => {
                     inputs.resize(inputs.len().max(position + 1), None);
@@ -124,8 +124,8 @@ impl Tape<'_> {
 
     /// Adds each row of the `gradient` to the entry of a table that its index chose.
     fn table_gradient(&mut self, entries: usize, indices: Value, gradient: Value) -> Value {
-        let (count, numbers) =
-            (self.len(indices), self.constant((0..entries).map(|entry| entry as f32).collect()));
+        let count = self.len(indices);
+        let numbers = self.constant((0..entries).map(|entry| entry as f32).collect());
         let chosen = self.push(Op::Lookup { width: 1, table: numbers, indices }, count);
         let [numbers, chosen] = [(numbers, [1, 0]), (chosen, [0, 1])]
             .map(|(x, strides)| self.view(View::strided(0, &[entries, count], &strides), x));

@@ -110,8 +110,8 @@ impl Tape<'_> {
             }
             // The product of the others, which is zero if one of those is.
             Reduction::Product => {
-                let (is_zero, factors) =
-                    (self.binary(Binary::Equal, x, 0.0), self.select(x, x, 1.0));
+                let is_zero = self.binary(Binary::Equal, x, 0.0);
+                let factors = self.select(x, x, 1.0);
                 let product = self.across(Reduction::Product, along, factors);
                 let zeros = self.across(Reduction::Sum, along, is_zero);
                 let has_no_other = self.binary(Binary::Equal, zeros, is_zero);

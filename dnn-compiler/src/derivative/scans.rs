@@ -89,8 +89,8 @@ impl Tape<'_> {
         let firsts: Vec<Value> =
             carried.iter().map(|at| self.or_zeros(last(at), self.len(operands[*at]))).collect();
 
-        let (mut linear, body) =
-            (Linear::default(), &mut Tape::new(&scan.body, self.parameters, &varies));
+        let mut linear = Linear::default();
+        let body = &mut Tape::new(&scan.body, self.parameters, &varies);
         linear.states =
             firsts.iter().map(|&first| (first, body.seed(self.graph[first].len))).collect();
         let next = scan.body.outputs[..scan.states].iter().zip(&linear.states);

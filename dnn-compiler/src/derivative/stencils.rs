@@ -13,8 +13,8 @@ impl Tape<'_> {
         if stencil.filter != Filter::Pool(Reduction::Max) {
             return self.linear_stencil(stencil, change);
         }
-        let (is_taken, patches) =
-            (self.first_largest(&stencil, [x, y]), self.patches(&stencil, change, 0.0));
+        let is_taken = self.first_largest(&stencil, [x, y]);
+        let patches = self.patches(&stencil, change, 0.0);
         let terms = self.select(is_taken, patches, 0.0);
         self.reduce(Reduction::Sum, taps(&stencil), terms)
     }
@@ -30,10 +30,8 @@ impl Tape<'_> {
                 self.push(Op::Transposed(unbiased(layer), gradient), patch_view(&stencil).len())
             }
             Filter::Pool(Reduction::Max) => {
-                let (is_taken, repeated) = (
-                    self.first_largest(&stencil, [x, y]),
-                    self.broadcast(taps(&stencil), gradient),
-                );
+                let is_taken = self.first_largest(&stencil, [x, y]);
+                let repeated = self.broadcast(taps(&stencil), gradient);
                 self.select(is_taken, repeated, 0.0)
             }
             Filter::Depthwise(_) | Filter::Pool(_) => return self.mirrored(stencil, gradient),
@@ -108,8 +106,8 @@ fn taps(stencil: &Stencil) -> Along {
 
 /// The patches in the padded images.
 fn patch_view(stencil: &Stencil) -> View {
-    let (Stencil { images, channels, slides: [across, along], .. }, places) =
-        (*stencil, stencil.places());
+    let Stencil { images, channels, slides: [across, along], .. } = *stencil;
+    let places = stencil.places();
     let [lines, positions] = padded_sizes(stencil);
     let line = positions * channels;
     View::strided(

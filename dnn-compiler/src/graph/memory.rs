@@ -55,10 +55,8 @@ impl<'a> Sequence<'a> {
                 return self.updates.get(index).cloned().or_else(first);
             }
             let Op::History { taps, rest, x } = graph[value].op else { return None };
-            let (past, rest) = (
-                self.histories.entry(value).or_default(),
-                at_rest(parameters, rest, graph[x].len)?,
-            );
+            let past = self.histories.entry(value).or_default();
+            let rest = at_rest(parameters, rest, graph[x].len)?;
             past.truncate(taps.reach());
             past.push_front(values[x.0].clone());
             Some(

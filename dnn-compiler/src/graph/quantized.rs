@@ -217,8 +217,8 @@ impl Quantized {
                 .map(|(&a, &b)| pairwise.apply([a as u8, b as u8]).into())
                 .collect(),
             Self::Softmax { width, exponentials } => {
-                let (scores, mut probabilities) =
-                    (numbers::map(x, |code| code as u8), vec![0; x.len()]);
+                let scores = numbers::map(x, |code| code as u8);
+                let mut probabilities = vec![0; x.len()];
                 for (scores, probabilities) in
                     scores.chunks(*width).zip(probabilities.chunks_mut(*width))
                 {

@@ -179,8 +179,8 @@ impl Expansion<'_> {
 
     fn number(&self, constant: Value) -> Option<f32> {
         self.rewriter.uniform(constant).or_else(|| {
-            let (Column { index, width, len }, row) =
-                (self.column?, self.rewriter.repeated(constant)?);
+            let Column { index, width, len } = self.column?;
+            let row = self.rewriter.repeated(constant)?;
             let is_by_column =
                 self.rewriter.len(constant) == len && width.is_multiple_of(row.len());
             is_by_column.then(|| row[index % row.len()])

@@ -55,8 +55,8 @@ impl Fusion<'_> {
     /// The codes of `x`, once it is clipped to `bounds`.
     fn codes(&mut self, x: Value, bounds: [f32; 2], depth: usize) -> Option<Value> {
         let (depth, len, to) = (depth.checked_sub(1)?, self.rewriter.len(x), self.to);
-        let (codomain, within) =
-            (to.codomain(bounds, Ties::ToEven), |x: f32| x.clamp(bounds[0], bounds[1]));
+        let codomain = to.codomain(bounds, Ties::ToEven);
+        let within = |x: f32| x.clamp(bounds[0], bounds[1]);
         let op = match self.rewriter.op(x).clone() {
             Op::View(view, source) => {
                 let codes = self.codes(source, bounds, depth)?;
@@ -109,8 +109,8 @@ impl Fusion<'_> {
     }
 
     fn layer(&mut self, stencil: Stencil, x: Value, codomain: Codomain) -> Option<Op> {
-        let (layer, (codes, from)) =
-            (stencil.filter.layer()?, dequantized(self.rewriter, x, DEEPEST)?);
+        let layer = stencil.filter.layer()?;
+        let (codes, from) = dequantized(self.rewriter, x, DEEPEST)?;
         let parameters = self.rewriter.parameters();
         let (steps, weights) =
             grid::signed_bytes(parameters.embedded(layer.weights)?, layer.inputs)?;
@@ -175,18 +175,16 @@ impl Fusion<'_> {
         let ((a, first), (b, second)) = (a?, b?);
         let scales = [first.scale, second.scale].map(f64::from);
         let common = 2.0 * scales[0].max(scales[1]);
-        let (terms, term_unit) = (
-            scales.map(|scale| Pairwise::term(scale / common)),
-            f64::from(1 << Pairwise::TERM_BITS),
-        );
+        let terms = scales.map(|scale| Pairwise::term(scale / common));
+        let term_unit = f64::from(1 << Pairwise::TERM_BITS);
         let (join, unit, largest) = match function {
             Binary::Add => (Join::Sum(terms), common / term_unit, 255.0 * term_unit),
             Binary::Sub => (Join::Difference(terms), common / term_unit, 255.0 * term_unit),
             Binary::Mul => (Join::Product, scales[0] * scales[1], 255.0 * 255.0),
             _ => return None,
         };
-        let (zero_points, multiplier) =
-            ([first.zero_point, second.zero_point], self.multiplier(unit, largest)?);
+        let zero_points = [first.zero_point, second.zero_point];
+        let multiplier = self.multiplier(unit, largest)?;
         let op = Quantized::Pairwise(Pairwise { join, zero_points, multiplier, codomain });
         Some(Op::Quantized(op, vec![a, b]))
     }

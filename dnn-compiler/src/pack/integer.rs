@@ -78,8 +78,8 @@ fn words(matrix: WordMatrix, weights: &[u8]) -> Vec<u8> {
 
 /// The runs of a convolution in 16 bits are whole words, so it is packed as a dense layer is.
 pub(super) fn int16_layer(layer: &Layer, weights: &[f32], bias: &[f32]) -> PackedLayer {
-    let (matrix, (steps, multiples)) =
-        (matrix(&Stencil::of_rows(*layer, 1)), int16::round_weights(weights, layer.inputs));
+    let matrix = matrix(&Stencil::of_rows(*layer, 1));
+    let (steps, multiples) = int16::round_weights(weights, layer.inputs);
     let floats = [&steps, bias].map(|floats| padded(floats, matrix.columns));
     PackedLayer { bias: floats.concat(), weights: words(matrix, &bytes(&multiples)) }
 }

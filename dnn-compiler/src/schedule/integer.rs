@@ -160,8 +160,9 @@ impl Scope<'_> {
         stencil.sizes = [across.padded(lines), along.padded(positions)];
         stencil.slides.iter_mut().for_each(|slide| slide.pads = [0, 0]);
         let (pixel, len) = (stencil.channels * size, stencil.input_len() * size);
-        let (y, run, line) =
-            (self.list.slot(byte_cells(len)), positions * pixel, stencil.sizes[1] * pixel);
+        let y = self.list.slot(byte_cells(len));
+        let run = positions * pixel;
+        let line = stencil.sizes[1] * pixel;
         let fill = IntegerKernel::Copy {
             constant: Some([filler].into()),
             from: 0,
@@ -192,8 +193,9 @@ impl Scope<'_> {
         activation: Option<Unary>,
         result: Value,
     ) -> Place {
-        let (x, len, (chunk, chunks)) =
-            (self.place(x), stencil.input_len(), int16::chunks(&stencil));
+        let x = self.place(x);
+        let len = stencil.input_len();
+        let (chunk, chunks) = int16::chunks(&stencil);
         let rounded = self.list.slot(rounded_cells(len));
         self.list.push(Kernel::Integer(IntegerKernel::Round { len, chunk, chunks }), &[x], rounded);
         let step = rounded.part(rounded.len - 1, 1);

@@ -253,8 +253,8 @@ impl<'a> Scope<'a> {
             }
             Op::Transposed(layer, x) => {
                 let x = self.place(x);
-                let (spread, place) =
-                    (self.list.slot(layer.layout().columns), self.padded_destination(value));
+                let spread = self.list.slot(layer.layout().columns);
+                let place = self.padded_destination(value);
                 self.list.push(Kernel::Spread(layer), &[x], spread);
                 self.list.push(Kernel::Transposed(layer), &[spread], place);
                 place

@@ -141,8 +141,8 @@ struct Margins {
 
 impl Margins {
     fn of(stencil: &Stencil) -> Option<Self> {
-        let (Stencil { images, sizes, channels, .. }, [before, after]) =
-            (*stencil, stencil.slides[1].pads);
+        let Stencil { images, sizes, channels, .. } = *stencil;
+        let [before, after] = stencil.slides[1].pads;
         let lens = [before, sizes[1], after].map(|count| count * channels);
         (before + after > 0).then_some(Self { lines: images * sizes[0], lens })
     }

@@ -24,8 +24,8 @@ pub fn note(
     // The converter gives zeros to a convolution without a bias.
     let weights =
         inputs.iter().filter(|x| is_learnt && (role != Role::Layer || x.uniform() != Some(0.0)));
-    let (weights, activation) =
-        (&Vec::from_iter(weights.cloned()), activation.map(|it| it.to_string()));
+    let weights = &Vec::from_iter(weights.cloned());
+    let activation = activation.map(|it| it.to_string());
     let (name, activation) = (name(node), activation.as_deref());
     b.end_operator(start, role, Named { kind, activation, name, inputs, weights, results });
 }

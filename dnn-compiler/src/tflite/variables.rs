@@ -64,10 +64,8 @@ impl<'m> Walker<'m> {
                     }
                 }
                 (Code::Builtin("READ_VARIABLE"), &[handle], &[tensor]) => {
-                    let (name, info) = (
-                        name(main, handle).map_err(|reason| self.fault(reason))?,
-                        &main.tensors[tensor],
-                    );
+                    let name = name(main, handle).map_err(|reason| self.fault(reason))?;
+                    let info = &main.tensors[tensor];
                     self.spend(variables.len()).map_err(|reason| self.fault(reason))?;
                     let mut read = || {
                         if let Some((value, assigned)) = unread.get(&name) {

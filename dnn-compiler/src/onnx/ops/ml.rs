@@ -63,8 +63,8 @@ pub fn binarizer(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 
 pub fn imputer(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
     let x = node.input(0)?;
-    let (float, int) =
-        (node.optional_float("replaced_value_float")?, node.int("replaced_value_int64", 0)?);
+    let float = node.optional_float("replaced_value_float")?;
+    let int = node.int("replaced_value_int64", 0)?;
     let (missing, imputed) = if x.kind.is_whole() {
         let imputed = node.required_ints("imputed_value_int64s")?;
         (Tensor::integer(int), Tensor::integers(imputed.iter().copied()).with_kind(x.kind))

@@ -20,8 +20,9 @@ pub fn quantize(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
         (None, 0) => BYTE,
         (None, code) => decode_type(code)?.0,
     };
-    let (x, is_signed, scales) =
-        (b.cast(node.input(0)?, Type::Float)?, is_signed(kind)?, Scales::of(node)?);
+    let x = b.cast(node.input(0)?, Type::Float)?;
+    let is_signed = is_signed(kind)?;
+    let scales = Scales::of(node)?;
     if let Some(encoding) = scales.of_codes(&x, is_signed)? {
         return ends::integers(b, &x, encoding);
     }
@@ -68,8 +69,8 @@ impl<'a> Scales<'a> {
                 "quantize the model by tensor or by channel",
             ));
         }
-        let (scales, zero_points) =
-            (node.weight(1)?, node.optional(2)?.cloned().unwrap_or(Tensor::integer(0)));
+        let scales = node.weight(1)?;
+        let zero_points = node.optional(2)?.cloned().unwrap_or(Tensor::integer(0));
         scales.kind.computable()?;
         Ok(Self { scales, zero_points, axis: node.int("axis", 1)? })
     }

@@ -80,8 +80,8 @@ impl<'m, 'a, 'f> Walker<'m, 'a, 'f> {
         store: &'a mut Store<'f>,
     ) -> Self {
         let key = |f: &'m proto::Function| ([f.domain.as_str(), &f.name, &f.overload], f);
-        let (path, functions) =
-            (printable(store.path.shown()), model.functions.iter().map(key).collect());
+        let path = printable(store.path.shown());
+        let functions = model.functions.iter().map(key).collect();
         let first_calls: usize = model.functions.iter().map(Message::encoded_len).sum();
         Self {
             builder,

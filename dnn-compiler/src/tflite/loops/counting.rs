@@ -71,8 +71,8 @@ impl<'m> Counting<'m> {
             match (operator.code, &operator.inputs[..]) {
                 (Code::Builtin("LOGICAL_AND"), &[left, right]) => pending.extend([left?, right?]),
                 (Code::Builtin("LESS"), &[counter, bound]) => {
-                    let (counter, bound) =
-                        (self.sizes(walker, counter)?, self.sizes(walker, bound)?);
+                    let counter = self.sizes(walker, counter)?;
+                    let bound = self.sizes(walker, bound)?;
                     let ([counter], [bound]) = (&counter[..], &bound[..]) else { return None };
                     let (1, before) = counter.line() else { return None };
                     steps = steps.min(bound.fixed()?.checked_sub(before)?.checked_sub(1)?);

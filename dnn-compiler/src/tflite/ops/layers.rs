@@ -137,8 +137,8 @@ pub fn transpose_conv(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     if result.rank() != 4 || result.len() == 0 {
         return Err(invalid("its result is not an image"));
     }
-    let (mut slides, mut extra) =
-        (slides(&options, &result.dims, [height, width], STRIDES, None)?, [0; 2]);
+    let mut slides = slides(&options, &result.dims, [height, width], STRIDES, None)?;
+    let mut extra = [0; 2];
     for (axis, (slide, size)) in slides.iter_mut().zip([rows, columns]).enumerate() {
         let whole = (size - 1) * slide.stride + slide.taps;
         let wanted = slide.pads[0] + result.dims[axis + 1];

@@ -17,8 +17,9 @@ const END: i64 = i32::MAX as i64;
 
 /// A size of -1 reaches the end.
 pub fn slice(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
-    let (mut x, starts, sizes) =
-        (node.input(0)?.clone(), node.input(1)?.sizes()?, node.input(2)?.sizes()?);
+    let mut x = node.input(0)?.clone();
+    let starts = node.input(1)?.sizes()?;
+    let sizes = node.input(2)?.sizes()?;
     if [starts.len(), sizes.len()] != [x.shape.rank(); 2] {
         return Err(invalid("it has not a start and a size for each axis"));
     }
@@ -39,8 +40,9 @@ pub fn slice(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
 /// Python's subscripts. Each mask has a bit for each entry of the subscript.
 pub fn strided_slice(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
     let (mut x, options) = (node.input(0)?.clone(), node.options(STRIDED_SLICE)?);
-    let (starts, ends, steps) =
-        (node.input(1)?.sizes()?, node.input(2)?.sizes()?, node.input(3)?.ints()?);
+    let starts = node.input(1)?.sizes()?;
+    let ends = node.input(2)?.sizes()?;
+    let steps = node.input(3)?.ints()?;
     let count = starts.len();
     if count > i32::BITS as usize || [ends.len(), steps.len()] != [count; 2] || steps.contains(&0) {
         return Err(invalid("its starts, ends and strides do not match"));
