@@ -1,6 +1,6 @@
 //! Element-wise arithmetic.
 
-use super::fault::{Result, invalid};
+use super::fault::{Result, needs_floats};
 use super::nodes::TensorBuilder;
 use super::tensor::{Data, Tensor, Type};
 use crate::graph::{Binary, Op, Unary, Value};
@@ -15,7 +15,7 @@ impl TensorBuilder {
             Unary::Abs if self.bounds(x).0 >= 0.0 => Ok(x.clone()),
             Unary::Abs => self.binary(Binary::Max, x, &self.unary(Unary::Neg, x)?),
             Unary::Relu => self.binary(Binary::Max, x, &x.like(0)),
-            _ => Err(invalid("it is given integers where it needs floats")),
+            _ => Err(needs_floats()),
         }
     }
 

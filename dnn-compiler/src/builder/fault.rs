@@ -57,6 +57,14 @@ pub fn too_large(cause: impl Display) -> Refusal {
     Refusal::new(cause.to_string(), "use a smaller model, or run this one in an interpreter")
 }
 
+pub fn needs_floats() -> Refusal {
+    invalid("it is given integers where it needs floats")
+}
+
+pub fn needs_integers() -> Refusal {
+    invalid("it is given floats where it needs integers")
+}
+
 pub fn mixes_rows() -> Refusal {
     Refusal::new(
         "it mixes the rows of a batch, or treats them differently",

@@ -1,6 +1,6 @@
 //! Changes the resolution of an axis.
 
-use super::fault::{Result, invalid};
+use super::fault::{Result, invalid, needs_floats};
 use super::nodes::TensorBuilder;
 use super::shape::Shape;
 use super::tensor::Tensor;
@@ -33,7 +33,7 @@ impl TensorBuilder {
             return entries(f32::floor);
         }
         if x.kind.is_whole() {
-            return Err(invalid("it is given integers where it needs floats"));
+            return Err(needs_floats());
         }
         let share = |round, weight: fn(f32) -> f32| {
             let weights: Vec<f32> = places.iter().map(|place| weight(place.fract())).collect();

@@ -24,7 +24,7 @@ impl Shape {
         Self { dims: dims.into(), batch: None, span: Span::default() }
     }
 
-    /// The same of sizes from a file, which may be negative.
+    /// The same, for sizes from a file. It refuses a negative one.
     pub fn of_sizes(sizes: impl IntoIterator<Item = i64>) -> Result<Self> {
         sizes.into_iter().map(size).collect::<Result<Vec<_>>>().map(Self::of)
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::fault::{Result, invalid, mixes_rows, unsupported};
+use super::fault::{Result, invalid, mixes_rows, needs_integers, unsupported};
 use super::integer::Integer;
 use super::shape::Shape;
 use crate::error::Refusal;
@@ -138,7 +138,7 @@ impl Tensor {
     pub fn sizes(&self) -> Result<&[Integer]> {
         match &self.data {
             Data::Integers(numbers) => Ok(numbers),
-            Data::Floats(_) => Err(invalid("it is given floats where it needs integers")),
+            Data::Floats(_) => Err(needs_integers()),
             Data::Computed(_) => Err(unsupported("its shape or its axes depend on the input")),
         }
     }

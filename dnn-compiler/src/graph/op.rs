@@ -199,13 +199,11 @@ impl Op {
 
     /// This operation with another layer in place of its own.
     pub fn with_layer(&self, layer: Layer) -> Self {
-        match *self {
-            Op::Dense(_, x) => Op::Dense(layer, x),
-            Op::Stencil(stencil, x) => {
-                Op::Stencil(Stencil { filter: stencil.filter.with_layer(layer), ..stencil }, x)
-            }
-            _ => self.clone(),
+        if let Op::Stencil(stencil, x) = *self {
+            let filter = stencil.filter.with_layer(layer);
+            return Op::Stencil(Stencil { filter, ..stencil }, x);
         }
+        if let Op::Dense(_, x) = *self { Op::Dense(layer, x) } else { self.clone() }
     }
 
     /// Whether it reads earlier time steps.

@@ -5,7 +5,7 @@ use planus::TableRead;
 use super::flat::Table;
 use super::schema::{Operator, Subgraph, TensorInfo};
 use super::store::decode_type;
-use crate::builder::fault::{Result, invalid, unsupported};
+use crate::builder::fault::{Result, invalid, needs_floats, unsupported};
 use crate::builder::tensor::{Tensor, Type};
 
 pub struct Node<'n> {
@@ -42,9 +42,7 @@ impl Node<'_> {
 
     pub fn floats(&self, position: usize) -> Result<&Tensor> {
         match self.input(position)? {
-            x if x.kind.computable()?.is_whole() => {
-                Err(invalid("it is given integers where it needs floats"))
-            }
+            x if x.kind.computable()?.is_whole() => Err(needs_floats()),
             x => Ok(x),
         }
     }

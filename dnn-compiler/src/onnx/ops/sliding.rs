@@ -1,6 +1,6 @@
 //! Convolutions and pooling.
 
-use crate::builder::fault::{Result, invalid, mixes_rows, too_large, unsupported};
+use crate::builder::fault::{Result, invalid, mixes_rows, needs_floats, too_large, unsupported};
 use crate::builder::shape::size;
 use crate::builder::tensor::Tensor;
 use crate::builder::{Filters, Padding, Pooling, Slide, TensorBuilder};
@@ -47,7 +47,7 @@ pub fn conv_transpose(b: &TensorBuilder, node: &OnnxNode) -> Result<Tensor> {
 fn filters<'a>(node: &'a OnnxNode) -> Result<(Filters<'a>, Vec<Slide>)> {
     let (x, weights) = (node.input(0)?, node.weight(1)?);
     if x.kind.is_whole() || weights.kind.computable()?.is_whole() {
-        return Err(invalid("it is given integers where it needs floats"));
+        return Err(needs_floats());
     }
     // It repeats the kernel's own shape.
     node.ignore(&["kernel_shape"]);

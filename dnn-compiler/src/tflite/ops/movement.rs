@@ -1,7 +1,7 @@
 //! Operators that make, reshape, join or look up numbers.
 
 use crate::builder::TensorBuilder;
-use crate::builder::fault::{Result, invalid, unsupported};
+use crate::builder::fault::{Result, invalid, needs_integers, unsupported};
 use crate::builder::integer::Integer;
 use crate::builder::reshape::infer_size;
 use crate::builder::shape::{Shape, size};
@@ -102,7 +102,7 @@ pub fn gather(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
 
 pub fn index(b: &TensorBuilder, x: &Tensor, axis: i64, indices: &Tensor) -> Result<Tensor> {
     if !indices.kind.is_whole() {
-        return Err(invalid("it is given floats where it needs integers"));
+        return Err(needs_integers());
     }
     b.index(x, axis, indices)
 }

@@ -128,12 +128,8 @@ pub fn conv_2d(b: &TensorBuilder, node: &Node) -> Result<Tensor> {
         let count = outputs / groups;
         let of_group = |group: usize| {
             let x = b.slice(&images.x, 3, group * inputs..(group + 1) * inputs)?;
-            Images::of(x, images.slides)?.filter(
-                b,
-                &weights,
-                group * count..(group + 1) * count,
-                Filter::Full,
-            )
+            let outputs = group * count..(group + 1) * count;
+            Images::of(x, images.slides)?.filter(b, &weights, outputs, Filter::Full)
         };
         b.concat(&(0..groups).map(of_group).collect::<Result<Vec<_>>>()?, 3)
     })
