@@ -88,8 +88,8 @@ impl<'a> Cell<'a> {
     pub fn widths(&self, layout: Option<MatrixLayout>) -> Option<(usize, usize)> {
         let Class::Recurrent(kind) = self.class()? else { return None };
         let of_part = |Gates { input, hidden, input_bias, hidden_bias }| {
-            let ((inputs, rows), (cells, hidden_rows)) =
-                (columns_and_rows(input, layout)?, columns_and_rows(hidden, layout)?);
+            let (inputs, rows) = columns_and_rows(input, layout)?;
+            let (cells, hidden_rows) = columns_and_rows(hidden, layout)?;
             let is_bias = |bias: &StoredTensor| vector_length(bias) == Some(rows);
             let is_candidates = |bias: &StoredTensor| {
                 kind == CellKind::Gru && bias.name.ends_with("bias_n") && bias.shape == [cells]

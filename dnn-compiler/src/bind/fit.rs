@@ -8,8 +8,8 @@ use super::module::{Module, count_layers, layers_line};
 use super::order::KnownOrder;
 use super::request::{Fit, Request};
 use super::search::GaveUp;
-use super::tensor_index::{self, common_prefix, difference, prefixes};
-use super::wording::{LAYOUTS, described, listing};
+use super::tensor_index::{common_prefix, difference, ignore_line, patterns, prefixes};
+use super::wording::{LAYOUTS, all_described, listing};
 use crate::error::{Error, Refusal};
 use crate::tensors::StoredTensor;
 use crate::tensors::names::{self, SEPARATORS};
@@ -27,7 +27,9 @@ pub fn only<'a>(
 ) -> Result<Vec<Module<'a>>, Error> {
     refuse_reparametrized(request, available)?;
     let unusable = groupings[0].iter().find_map(|module| mismatch::unusable(&request.path, module));
-    unusable.map_or(Ok(()), |refusal| Err(refusal.at(request.site)))?;
+    if let Some(refusal) = unusable {
+        return Err(refusal.at(request.site));
+    }
     let readings: Vec<_> = groupings.iter().flat_map(|modules| request.readings(modules)).collect();
     let (mut fits, mut gave_up) = (Vec::new(), false);
     for modules in &readings {
@@ -105,8 +107,7 @@ fn confirm_bare_norms(
         format!("no module in {} has the parameters of this `{}`", request.path, step.text);
     let unused = difference(available, modules.iter().flat_map(Module::tensors));
     if !unused.is_empty() {
-        let unused = listing(unused.iter().map(|tensor| described(tensor)));
-        cause = format!("{cause}, and no step uses {unused}");
+        cause = format!("{cause}, and no step uses {}", all_described(&unused));
     }
     let line = layers_line(modules.iter().map(|module| module.anchor().map(|_| module)));
     let help = format!(
@@ -142,11 +143,7 @@ fn several_models(
             prefixes(&tensor.name).any(|prefix| prefix != kept && copies.contains_key(prefix))
         };
         let (rivals, rest): (Vec<_>, Vec<_>) = available.iter().copied().partition(is_rival);
-        let line = tensor_index::ignore_line(
-            &tensor_index::patterns(&rivals, &rest),
-            false,
-            request.options,
-        );
+        let line = ignore_line(&patterns(&rivals, &rest), false, request.options);
         format!("{line} for {}", name(kept))
     };
     let names = listing(copies.keys().map(|prefix| name(prefix)));
@@ -160,7 +157,7 @@ fn several_models(
         false => format!(
             "if they are parts of one network, add the other parts' steps to the chain; if each is \
              a network of its own, name the others in {}, as a name followed by `*`",
-            tensor_index::ignore_line(&[], true, request.options)
+            ignore_line(&[], true, request.options)
         ),
     };
     Some(request.refuse(cause, help))

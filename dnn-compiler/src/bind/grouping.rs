@@ -54,28 +54,23 @@ fn layer<'a>(roles: &mut BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module
 
 /// The norm that the tensors in `roles` make, if their names and shapes suggest one.
 fn norm<'a>(roles: &BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>> {
-    let either = |a, b| roles.get(&a).or(roles.get(&b)).copied();
-    let (weight, bias) =
-        (either(NamedRole::Scale, NamedRole::Weight), either(NamedRole::Shift, NamedRole::Bias));
+    let get = |role| roles.get(&role).copied();
+    let weight = get(NamedRole::Scale).or(get(NamedRole::Weight));
+    let bias = get(NamedRole::Shift).or(get(NamedRole::Bias));
     let module = Module { weight, bias, ..Module::default() };
-    let module =
-        match (roles.get(&NamedRole::Mean).copied(), roles.get(&NamedRole::Variance).copied()) {
-            (None, None) => {
-                let anchor = module.anchor()?;
-                let name = Name::parse(&anchor.name)?;
-                let class = Class::named(&name.owner());
-                // Alone, `class_weights`, `input_scale` or a discount `gamma` is no norm.
-                let is_in_module = name.module().is_some() && !anchor.shape.is_empty();
-                let is_evident = weight.is_some() && (is_in_module || bias.is_some());
-                (is_evident || class != Class::Vectors).then_some(Module { class, ..module })?
-            }
-            (mean, variance) => Module {
-                class: Class::BatchNorm,
-                mean: Some(mean?),
-                variance: Some(variance?),
-                ..module
-            },
-        };
+    let module = match (get(NamedRole::Mean), get(NamedRole::Variance)) {
+        (None, None) => {
+            let anchor = module.anchor()?;
+            let name = Name::parse(&anchor.name)?;
+            let class = Class::named(&name.owner());
+            // Alone, `class_weights`, `input_scale` or a discount `gamma` is no norm.
+            let is_in_module = name.module().is_some() && !anchor.shape.is_empty();
+            let is_evident = weight.is_some() && (is_in_module || bias.is_some());
+            (is_evident || class != Class::Vectors).then_some(Module { class, ..module })?
+        }
+        (None, _) | (_, None) => return None,
+        (mean, variance) => Module { class: Class::BatchNorm, mean, variance, ..module },
+    };
     vector_length(module.anchor()?).map(|_| module)
 }
 

@@ -3,7 +3,7 @@
 use super::module::{Module, count_layers, vector_length};
 use super::request::Request;
 use super::tensor_index::{difference, ignore_line, patterns};
-use super::wording::{LIST_TENSORS, counted, described, listing};
+use super::wording::{LIST_TENSORS, all_described, counted};
 use super::{grouping, mismatch, widths};
 use crate::error::Error;
 use crate::tensors::StoredTensor;
@@ -21,7 +21,7 @@ pub fn refuse(
     if left.is_empty() {
         return Ok(());
     }
-    let names = listing(left.iter().map(|tensor| described(tensor)));
+    let names = all_described(&left);
     let cause =
         format!("no step uses {} of {}: {names}", counted(left.len(), "tensor"), request.path);
 
@@ -45,15 +45,15 @@ pub fn refuse(
 fn remedy(request: &Request, bound: &[Module], all: &[Module], left: &[&StoredTensor]) -> String {
     let is_bias_of = |module: &Module, tensor: &StoredTensor| {
         let lacks_bias = module.class.matrices() == 1 && module.bias.is_none();
-        lacks_bias && module.widths().map(|(_, outputs)| outputs) == vector_length(tensor)
+        lacks_bias && module.outputs() == vector_length(tensor)
     };
     let may_be_bias =
         |tensor: &&StoredTensor| bound.iter().any(|module| is_bias_of(module, tensor));
     // PyTorch's states are `[layers, batch, cells]`.
     let may_be_state = |tensor: &&StoredTensor| {
         let mut cells =
-            bound.iter().filter(|module| module.cell.is_some()).filter_map(Module::widths);
-        cells.any(|(_, cells)| matches!(tensor.shape[..], [_, 1, last] if last == cells))
+            bound.iter().filter(|module| module.cell.is_some()).filter_map(Module::outputs);
+        cells.any(|cells| matches!(tensor.shape[..], [_, 1, last] if last == cells))
     };
     let unused = grouping::by_name(left);
     if count_layers(all) > request.count_layers() {
@@ -68,7 +68,7 @@ fn remedy(request: &Request, bound: &[Module], all: &[Module], left: &[&StoredTe
          to ONNX and use `time`"
             .to_owned()
     } else if unused.is_empty() && left.iter().any(may_be_bias) {
-        format!("if these are biases, {}", LIST_TENSORS)
+        format!("if these are biases, {LIST_TENSORS}")
     } else {
         mismatch::add_steps(&unused)
     }

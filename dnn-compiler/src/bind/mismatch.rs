@@ -5,7 +5,7 @@ use super::module::{self, Module, count_layers};
 use super::order::KnownOrder;
 use super::request::{LayerSlot, Request};
 use super::tensor_index::difference;
-use super::wording::{LAYOUTS, LIST_TENSORS, counted, described, listing};
+use super::wording::{LAYOUTS, LIST_TENSORS, all_described, counted, described, listing};
 use super::{temporal, widths};
 use crate::declaration::MatrixLayout;
 use crate::error::{Error, Refusal};
@@ -118,11 +118,8 @@ fn contradiction(request: &Request, modules: &[Module]) -> Option<Error> {
         module.anchor().is_some() && module.widths().or(flipped(module).widths()).is_none()
     })?;
     let shapes = listing(module.tensors().map(described));
-    let cause = format!(
-        "these tensors of {} do not make {}: {shapes}",
-        request.path,
-        module.class.indefinite()
-    );
+    let class = module.class.indefinite();
+    let cause = format!("these tensors of {} do not make {class}: {shapes}", request.path);
     let needs = match module.class {
         Class::Dense => "a matrix, and a bias with one number for each output",
         Class::Convolution => {
@@ -131,7 +128,7 @@ fn contradiction(request: &Request, modules: &[Module]) -> Option<Error> {
         Class::Recurrent(_) => return Some(request.refuse(cause, temporal::cell_shapes())),
         _ => "vectors of one length",
     };
-    Some(request.refuse(cause, format!("it takes {needs}; {}", LIST_TENSORS)))
+    Some(request.refuse(cause, format!("it takes {needs}; {LIST_TENSORS}")))
 }
 
 /// The error if one norm of the chain has no module, while one of the file has no step.
@@ -182,7 +179,7 @@ fn wrong_count(
     let surplus = slots.get(found.len());
     let help = match surplus {
         Some(_) if !unknown.is_empty() => {
-            let unknown = listing(unknown.iter().map(|tensor| described(tensor)));
+            let unknown = all_described(&unknown);
             cause = format!("{cause}; the names of these tensors describe no layer: {unknown}");
             LIST_TENSORS.to_owned()
         }
@@ -215,8 +212,8 @@ fn wrong_layout(request: &Request, readings: &[Vec<Module>]) -> Option<Error> {
     let help = match module::layers(modules).iter().any(|layer| layer.widths().is_none()) {
         true => format!("write `layout = {name}`, which the lengths of the biases bear out"),
         false => format!(
-            "compare the widths with the trainer's; if they are right, write `layout = _`, with {}",
-            LAYOUTS
+            "compare the widths with the trainer's; if they are right, write `layout = _`, with \
+             {LAYOUTS}"
         ),
     };
     Some(Refusal::new(cause, help).at(site))

@@ -151,6 +151,10 @@ impl<'a> Module<'a> {
         agree.then_some((inputs, outputs))
     }
 
+    pub fn outputs(&self) -> Option<usize> {
+        self.widths().map(|(_, outputs)| outputs)
+    }
+
     /// A convolution's outputs, inputs and taps.
     pub fn kernel(&self) -> Option<[usize; 3]> {
         let weight = self.weight.filter(|_| self.class == Class::Convolution)?;
@@ -169,9 +173,9 @@ impl<'a> Module<'a> {
             Some(taps) => format!("causal_conv({taps}, dilation = _)"),
             None => self.class.blank_step().to_owned(),
         };
-        match self.widths() {
+        match self.outputs() {
             _ if !self.class.is_layer() => step,
-            Some((_, outputs)) => format!("{step} {outputs}"),
+            Some(outputs) => format!("{step} {outputs}"),
             None => format!("{step} _"),
         }
     }
@@ -201,6 +205,11 @@ impl<'a> Module<'a> {
     pub fn described(&self) -> String {
         self.anchor().map_or_else(|| "a norm without parameters".to_owned(), described)
     }
+}
+
+/// What the first module that has widths takes.
+pub fn input_width(modules: &[Module]) -> Option<usize> {
+    modules.iter().find_map(Module::widths).map(|(inputs, _)| inputs)
 }
 
 pub fn count_layers(modules: &[Module]) -> usize {

@@ -95,11 +95,8 @@ impl KnownOrder {
 
     /// Whether `next` may directly follow the modules in `earlier`: `1.norm` cannot follow `3`.
     pub fn allows(&self, earlier: &[usize], next: usize) -> bool {
-        if self
-            .prerequisites
-            .get(&next)
-            .is_some_and(|first| !earlier.iter().rev().any(|m| m == first))
-        {
+        let is_missing = |first: &usize| !earlier.iter().rev().any(|module| module == first);
+        if self.prerequisites.get(&next).is_some_and(is_missing) {
             return false;
         }
         let last = earlier.last().and_then(|&last| self.places.get(last));
@@ -119,10 +116,8 @@ fn places(
     for numbers in numbers {
         let held = numbers.iter().filter(|number| is_place(number)).map(|number| {
             let unused = lists.len();
-            ListPosition {
-                list: *lists.entry(number.before).or_insert(unused),
-                index: number.value,
-            }
+            let list = *lists.entry(number.before).or_insert(unused);
+            ListPosition { list, index: number.value }
         });
         places.push(held.collect());
     }
@@ -133,10 +128,8 @@ fn places(
 fn rank(label: &str, numbers: &[LabelNumber], origins: &[Origin]) -> Vec<NamePiece> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for number in numbers.iter().filter(|number| origins.contains(&number.origin)) {
-        parts.extend([
-            NamePiece::Text(number.before[start..].to_owned()),
-            NamePiece::Number(number.value),
-        ]);
+        parts.push(NamePiece::Text(number.before[start..].to_owned()));
+        parts.push(NamePiece::Number(number.value));
         start = label.len() - number.after.len();
     }
     parts.push(NamePiece::Text(label[start..].to_owned()));

@@ -43,16 +43,12 @@ struct Difference {
 pub fn with_waivers<'a>(stored: &'a TensorFile, file: &File) -> Cow<'a, [StoredTensor]> {
     let mut tensors = Cow::from(&stored.tensors[..]);
     for setting in [ACTIVATION, OBSERVATIONS, ACTIONS] {
-        if stored.policy.is_some() && is_waived(setting, file) {
+        if stored.policy.is_some() && file.options.waives(setting) {
             let data = StoredData::Other("setting");
             tensors.to_mut().push(StoredTensor { name: setting.into(), shape: Vec::new(), data });
         }
     }
     tensors
-}
-
-fn is_waived(setting: &str, file: &File) -> bool {
-    file.options.ignore.iter().flat_map(|names| &names.value).any(|name| name.value == setting)
 }
 
 pub fn confirm(
@@ -71,18 +67,15 @@ pub fn confirm(
     let is_among = |name: &str, starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
 
     let mut hidden = hidden.iter().filter(|(name, _)| is_among(name, &HIDDEN));
+    let of_head = policy.actions.as_ref().filter(|_| is_among(head, &HEADS));
     let differences = [
         observations(policy, &steps[..steps.len() - layers[0].1.len()], chain.input.site),
         hidden.find_map(|(name, steps)| activation(policy.activation?, name, steps)),
-        policy
-            .actions
-            .as_ref()
-            .filter(|_| is_among(head, &HEADS))
-            .and_then(|own| actions(own, tail)),
+        of_head.and_then(|own| actions(own, tail)),
     ];
     let (mut errors, path) = (Errors::default(), printable(file.path.value.shown()));
     for Difference { setting, claim, remedy, site } in differences.into_iter().flatten() {
-        if !is_waived(setting, file) {
+        if !file.options.waives(setting) {
             let help = format!("{remedy} add \"{setting}\" to `ignore`");
             errors.push(Refusal::new(format!("{path} says that {claim}"), help).at(site));
         }
@@ -154,11 +147,8 @@ fn actions(actions: &Actions, tail: &[&Step]) -> Option<Difference> {
                 Some([low, high]) if low == -high => format!("`{tanh} => scale({high:?})`"),
                 _ => format!("`{tanh} => standardize(_, _)`, as dnn's docs/python.md shows"),
             };
-            (
-                "squashes its actions with tanh, and stretches them to their bounds".into(),
-                is_met,
-                Some(ending),
-            )
+            let claim = "squashes its actions with tanh, and stretches them to their bounds";
+            (claim.into(), is_met, Some(ending))
         }
     };
     let remedy = ending.map_or("clamp them in Rust, and".into(), |ending| {

@@ -7,7 +7,7 @@ use super::grouping;
 use super::module::{Module, vector_length};
 use super::request::{LayerSlot, Request};
 use super::temporal::CELL_PARTS;
-use super::wording::{described, listing};
+use super::wording::all_described;
 use crate::declaration::{CellKind, MatrixLayout};
 use crate::error::Error;
 use crate::tensors::{StoredData, StoredTensor};
@@ -98,9 +98,7 @@ pub fn refuse_sorted(
     // positive.
     let mut surplus: HashMap<usize, isize> = HashMap::new();
     for module in modules {
-        let Some((_, width)) = module.widths().filter(|_| module.class.is_layer()) else {
-            continue;
-        };
+        let Some(width) = module.outputs().filter(|_| module.class.is_layer()) else { continue };
         let gates = if let Class::Recurrent(kind) = module.class { kind.gates() } else { 1 };
         let mut tensors = module.tensors();
         let matrices = tensors.by_ref().take(module.class.matrices());
@@ -236,7 +234,7 @@ fn unclear(request: &Request, tensors: &[&StoredTensor]) -> Error {
     let cause = format!(
         "the tensors in {} are only numbered, and their shapes do not settle their steps: {}",
         request.path,
-        listing(tensors.iter().map(|tensor| described(tensor))),
+        all_described(tensors),
     );
     let blanks = |slot: &LayerSlot| match slot.class {
         Class::Recurrent(_) => "(_, _, ..)".to_owned(),

@@ -31,9 +31,7 @@ impl Reader<'_> {
                 Some(gain) => self.weight_norm(matrix, stored, gain)?.into(),
                 None => Rc::clone(stored),
             };
-            if let (Some(MatrixLayout::InOut), Some((_, outputs))) =
-                (module.layout, module.widths())
-            {
+            if let (Some(MatrixLayout::InOut), Some(outputs)) = (module.layout, module.outputs()) {
                 weights = transposed(&weights, outputs).into();
             } else if let Some([_, inputs, taps]) = module.kernel() {
                 let rows = weights.chunks(inputs * taps).map(|row| transposed(row, taps));
@@ -43,10 +41,8 @@ impl Reader<'_> {
         } else if let (StepKind::BatchNorm { epsilon }, Some(variance)) =
             (&slot.step.kind, module.variance)
         {
-            numbers.push((
-                Role::Scale,
-                Some(self.batch_scale(weight.as_deref(), variance, *epsilon)?),
-            ));
+            let scale = self.batch_scale(weight.as_deref(), variance, *epsilon)?;
+            numbers.push((Role::Scale, Some(scale)));
         } else {
             numbers.push((Role::Scale, weight));
         }

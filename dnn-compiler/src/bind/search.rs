@@ -32,7 +32,7 @@ pub struct OrderSearch<'a> {
     wanted_shapes: &'a WantedShapes,
     known: &'a KnownOrder,
     modules: &'a [Module<'a>],
-    shapes: Vec<ModuleWidths>,
+    widths: Vec<ModuleWidths>,
     tries: usize,
 }
 
@@ -53,18 +53,13 @@ impl<'a> OrderSearch<'a> {
         modules: &'a [Module],
         known: &'a KnownOrder,
     ) -> Self {
-        let shape = |module: &Module| match module.widths() {
+        let of_module = |module: &Module| match module.widths() {
             Some((inputs, outputs)) => ModuleWidths::Sized { inputs, outputs },
             None if module.anchor().is_none() => ModuleWidths::Bare,
             None => ModuleWidths::Contradictory,
         };
-        Self {
-            wanted_shapes,
-            known,
-            modules,
-            shapes: modules.iter().map(shape).collect(),
-            tries: 0,
-        }
+        let widths = modules.iter().map(of_module).collect();
+        Self { wanted_shapes, known, modules, widths, tries: 0 }
     }
 
     /// The module of each slot in one order that fits. Modules may be left over.
@@ -80,7 +75,7 @@ impl<'a> OrderSearch<'a> {
         }
         let mut width = self.wanted_shapes.inputs;
         for (slot, &module) in order.iter().enumerate() {
-            let rivals = (0..self.shapes.len()).filter(|&other| other != module);
+            let rivals = (0..self.modules.len()).filter(|&other| other != module);
             let mut rivals = rivals.filter(|&other| self.after(other, slot, width).is_some());
             if certain[slot].is_some() && rivals.next().is_some() {
                 match self.avoiding(&|place, other| (place, other) == (slot, module)) {
@@ -158,7 +153,7 @@ impl<'a> OrderSearch<'a> {
         {
             return None;
         }
-        match self.shapes[module] {
+        match self.widths[module] {
             ModuleWidths::Sized { inputs, outputs } => {
                 let fits = width.unwrap_or(inputs) == inputs
                     && wanted.outputs.unwrap_or(outputs) == outputs;

@@ -69,17 +69,12 @@ pub fn chain_needed(file: &File, tensors: &[StoredTensor], writer: Writer) -> Er
         chain.as_deref().unwrap_or("_ => _ _ => _ _")
     );
     if chain.is_none() && modules.iter().any(|module| module.class.is_temporal()) {
-        let steps = modules.iter().filter(|module| module.class.is_temporal()).map(|module| {
-            format!(
-                "`{}` for {}",
-                temporal::step(module, &file.options, writer),
-                module.described()
-            )
-        });
-        help = format!(
-            "{help}. Among the steps, where the trainer has them, write {}",
-            listing(steps)
-        );
+        let advice = |module: &Module| {
+            let step = temporal::step(module, &file.options, writer);
+            format!("`{step}` for {}", module.described())
+        };
+        let steps = listing(modules.iter().filter(|module| module.class.is_temporal()).map(advice));
+        help = format!("{help}. Among the steps, where the trainer has them, write {steps}");
     }
     if has(Class::Recurrent(CellKind::Rnn)) {
         help.push_str(". The function of `rnn` is `tanh` or `relu`");
@@ -92,6 +87,6 @@ pub fn chain_needed(file: &File, tensors: &[StoredTensor], writer: Writer) -> Er
 
 /// The modules as a chain, with `_` for each activation.
 fn spelt(order: &[Module]) -> String {
-    let inputs = order.iter().find_map(Module::widths).map(|(inputs, _)| inputs.to_string());
+    let inputs = module::input_width(order).map(|inputs| inputs.to_string());
     inputs.into_iter().chain(order.iter().map(Module::blank_step)).collect::<Vec<_>>().join(" => ")
 }

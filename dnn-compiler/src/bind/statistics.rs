@@ -18,7 +18,7 @@ pub struct Statistic<'a> {
     pub tensor: Located<&'a StoredTensor>,
     step: &'a Step,
     purpose: Purpose,
-    /// How many dense layers come before the step.
+    /// How many layers come before the step. Norms do not count.
     depth: usize,
 }
 
@@ -49,12 +49,8 @@ pub fn find<'a>(
             {
                 errors.push(refusal.at(site));
             }
-            statistics.push(Statistic {
-                tensor: Located { value: tensor, site },
-                step,
-                purpose,
-                depth,
-            });
+            let tensor = Located { value: tensor, site };
+            statistics.push(Statistic { tensor, step, purpose, depth });
         }
     }
     errors.finish().map(|()| statistics)
@@ -72,7 +68,7 @@ fn misuse(tensor: &StoredTensor, purpose: Purpose, path: &str) -> Option<Refusal
         Purpose::Divisor(_) => (StatisticKind::Deviation, "a standard deviation"),
         Purpose::Factor => return None,
     };
-    let (found, help) = match (content(&tensor.name).filter(|&found| found != wanted)?, wanted) {
+    let (found, help) = match (named_kind(&tensor.name).filter(|&found| found != wanted)?, wanted) {
         (StatisticKind::Mean, _) | (_, StatisticKind::Mean) => {
             ("another statistic", "name the mean first, and then what divides".to_owned())
         }
@@ -90,15 +86,13 @@ fn misuse(tensor: &StoredTensor, purpose: Purpose, path: &str) -> Option<Refusal
         }
     };
     let tensor = quoted(&tensor.name);
-    Some(Refusal::new(
-        format!("{tensor} in {path} is named as {found}, but is used as {noun}"),
-        help,
-    ))
+    let cause = format!("{tensor} in {path} is named as {found}, but is used as {noun}");
+    Some(Refusal::new(cause, help))
 }
 
 /// The statistic that the last level of a name says it is, if it says exactly one: `mean_std.var`
 /// is a variance, but `sqrt_var` and `var_scale` may be anything.
-fn content(name: &str) -> Option<StatisticKind> {
+fn named_kind(name: &str) -> Option<StatisticKind> {
     const WORDS: [(StatisticKind, &str); 3] = [
         (StatisticKind::Mean, "mean means mu"),
         (StatisticKind::Deviation, "std stds stdev stddev deviation deviations sd scale sqrt"),
@@ -109,7 +103,7 @@ fn content(name: &str) -> Option<StatisticKind> {
     let words =
         levels.find(|words| !matches!(words.concat().as_str(), "" | "value" | "average"))?;
     let has = |list: &str| words.iter().any(|word| names::is_among(word, list));
-    let mut said = WORDS.iter().filter(|(_, list)| has(list)).map(|(content, _)| *content);
+    let mut said = WORDS.iter().filter(|(_, list)| has(list)).map(|(kind, _)| *kind);
     match (said.next(), said.next()) {
         _ if has("logvar logstd invstd rstd") => Some(StatisticKind::Transformed),
         (Some(StatisticKind::Deviation | StatisticKind::Variance), None) if has("inv inverse") => {
@@ -129,8 +123,8 @@ impl Statistic<'_> {
         inputs: usize,
         layers: &[&Module],
     ) -> Result<Rc<[f32]>, Refusal> {
-        let before = layers[..self.depth].last().and_then(|layer| layer.widths());
-        let (tensor, width) = (self.tensor.value, before.map_or(inputs, |(_, outputs)| outputs));
+        let tensor = self.tensor.value;
+        let width = layers[..self.depth].last().and_then(|layer| layer.outputs()).unwrap_or(inputs);
         if !vector_length(tensor).is_some_and(|length| length == width || length == 1) {
             let cause = format!(
                 "`{}` is applied to {width} values, but takes {} from {}",

@@ -66,8 +66,7 @@ pub fn wrong_kind(request: &Request, modules: &[Module]) -> Option<Error> {
         steps.retain(|slot| {
             let width = slot.width.and_then(|width| width.value.known());
             let position = spare.iter().position(|module| {
-                let outputs = module.widths().map(|(_, outputs)| outputs);
-                module.class == slot.class && (any_width || outputs == width)
+                module.class == slot.class && (any_width || module.outputs() == width)
             });
             position.map(|position| spare.remove(position)).is_none()
         });

@@ -114,7 +114,7 @@ impl<'a> TensorIndex<'a> {
         };
         let mut errors = Errors::default();
         let mut ignored = Vec::new();
-        for Located { value: pattern, site } in options.ignore.iter().flat_map(|list| &list.value) {
+        for Located { value: pattern, site } in options.ignore_patterns() {
             let found = matching(pattern);
             // A file that is loaded may have been stripped of what the network does not need.
             if found.is_empty() && options.mode != Mode::Load {
@@ -170,7 +170,7 @@ pub fn patterns(unwanted: &[&StoredTensor], kept: &[&StoredTensor]) -> Vec<Strin
 
 /// The `ignore` option with more patterns, and perhaps a blank for yet others.
 pub fn ignore_line(added: &[String], has_blank: bool, options: &Options) -> String {
-    let written = options.ignore.iter().flat_map(|list| &list.value).map(|name| &name.value);
+    let written = options.ignore_patterns().iter().map(|pattern| &pattern.value);
     let mut seen = HashSet::new();
     let patterns = written.chain(added).filter(|&pattern| seen.insert(pattern));
     let items = patterns.map(|pattern| literal(pattern)).chain(has_blank.then(|| "_".to_owned()));
@@ -181,10 +181,8 @@ pub fn ignore_line(added: &[String], has_blank: bool, options: &Options) -> Stri
 fn glob(pattern: &str, name: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == name };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
-    inner
-        .and_then(|text| {
-            middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))
-        })
-        .is_some()
+    let Some(inner) = name.strip_prefix(first).and_then(|name| name.strip_suffix(last)) else {
+        return false;
+    };
+    middle.split('*').try_fold(inner, |text, part| Some(text.split_once(part)?.1)).is_some()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::module::Module;
+use super::module::{self, Module};
 use super::reader::Reader;
 use super::request::Request;
 use super::statistics::Statistic;
@@ -38,7 +38,7 @@ pub fn extract(
             errors.keep(numbers.map_err(|refusal| refusal.at(request.site)))
         };
         let params = if is_repeat { 0 } else { params(module) };
-        let outputs = slot.width.and(module.widths()).map(|(_, outputs)| outputs);
+        let outputs = slot.width.and(module.outputs());
         binding.layers.extend(numbers.map(|numbers| BoundLayer {
             tensors,
             params,
@@ -50,16 +50,14 @@ pub fn extract(
     let layers: Vec<_> = modules.iter().filter(|module| module.class.is_layer()).collect();
     for statistic in statistics {
         let vector = statistic.read(&reader, inputs, &layers);
-        binding
-            .vectors
-            .extend(errors.keep(vector.map_err(|refusal| refusal.at(statistic.tensor.site))));
+        let vector = vector.map_err(|refusal| refusal.at(statistic.tensor.site));
+        binding.vectors.extend(errors.keep(vector));
     }
     errors.finish().map(|()| binding)
 }
 
 fn input_width(request: &Request, modules: &[Module]) -> Result<usize, Error> {
-    let of_modules = modules.iter().find_map(Module::widths).map(|(inputs, _)| inputs);
-    of_modules.or(request.wanted_shapes().inputs).ok_or_else(|| {
+    module::input_width(modules).or(request.wanted_shapes().inputs).ok_or_else(|| {
         let cause = format!("no dense layer or norm in {} gives the input width", request.path);
         Refusal::new(cause, "write the width as a number").at(request.chain.input.site)
     })

@@ -37,8 +37,8 @@ pub fn compare(request: &Request, modules: &[Module], help: &str) -> Result<Vec<
         require("the network", &request.chain.input, "input", module, inputs);
     }
     let layers = request.slots.iter().zip(modules);
-    let layers = layers.filter_map(|(slot, module)| Some((slot.width?, module, module.widths()?)));
-    for (number, (width, module, (_, outputs))) in (1..).zip(layers) {
+    let layers = layers.filter_map(|(slot, module)| Some((slot.width?, module, module.outputs()?)));
+    for (number, (width, module, outputs)) in (1..).zip(layers) {
         require(&format!("layer {number}"), width, "output", module, outputs);
     }
     for (slot, module) in request.slots.iter().zip(modules) {
@@ -115,10 +115,10 @@ pub fn advice(request: &Request, readings: &[Vec<Module>]) -> String {
 
 /// A help line with the widths of these modules.
 pub fn shown(request: &Request, order: &[Module]) -> String {
-    let inputs = order.iter().find_map(Module::widths).map(|(inputs, _)| inputs);
+    let inputs = module::input_width(order);
     let spelt = |module: &Module| match module.class.is_temporal() {
         true => Some(module.blank_step()),
-        false => module.widths().map(|(_, outputs)| outputs.to_string()),
+        false => module.outputs().map(|outputs| outputs.to_string()),
     };
     let outputs = order.iter().filter(|module| module.class.is_layer()).filter_map(spelt);
     let widths: Vec<_> = inputs.iter().map(usize::to_string).chain(outputs).collect();

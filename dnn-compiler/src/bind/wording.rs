@@ -30,6 +30,10 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+pub fn all_described(tensors: &[&StoredTensor]) -> String {
+    listing(tensors.iter().copied().map(described))
+}
+
 /// A tensor's name and shape.
 pub fn described(tensor: &StoredTensor) -> String {
     format!("{} {}", quoted(&tensor.name), printable(&format!("{:?}", tensor.shape)))

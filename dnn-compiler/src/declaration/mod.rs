@@ -10,8 +10,7 @@ pub use crate::builder::recurrent::CellKind;
 use crate::constants::{Array, Count, Expression, Number};
 use crate::error::Site;
 use crate::files::FilePath;
-use crate::graph::Storage;
-use crate::graph::{RowFunction, Taps, Unary};
+use crate::graph::{RowFunction, Storage, Taps, Unary};
 use crate::storage::Precision;
 
 pub enum Definition {
@@ -182,7 +181,7 @@ pub enum MatrixLayout {
     InOut,
 }
 
-/// An output of an ONNX model.
+/// An output of a model that brings its own graph.
 #[derive(Clone, Debug, PartialEq)]
 pub enum OutputChoice {
     Name(String),
@@ -244,6 +243,17 @@ impl StepKind {
             | Self::Clip { .. }
             | Self::Residual(_) => Vec::new(),
         }
+    }
+}
+
+impl Options {
+    pub(crate) fn ignore_patterns(&self) -> &[Located<String>] {
+        self.ignore.as_ref().map_or(&[], |list| &list.value)
+    }
+
+    /// Whether `ignore` has this very name, and not just a pattern that matches it.
+    pub(crate) fn waives(&self, setting: &str) -> bool {
+        self.ignore_patterns().iter().any(|pattern| pattern.value == setting)
     }
 }
 

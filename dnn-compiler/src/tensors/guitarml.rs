@@ -15,10 +15,9 @@ pub fn confirm_skip(
     file: &File,
     tensors: &mut Vec<StoredTensor>,
 ) -> Result<(), Error> {
-    let mut ignored = file.options.ignore.iter().flat_map(|names| &names.value);
     let position = tensors.iter().position(|tensor| tensor.name == SKIP);
     let Some(position) = position.filter(|_| tensors.len() > 1) else { return Ok(()) };
-    if ignored.any(|name| name.value == SKIP) {
+    if file.options.waives(SKIP) {
         return Ok(());
     }
     let skip = tensors.remove(position).data;
@@ -37,11 +36,9 @@ pub fn confirm_skip(
         }
     };
     let path = printable(file.path.value.shown());
-    Err(Refusal::new(
-        format!("`{SKIP}` in {path} says that the model {verb} its input to its output"),
-        format!("{help} write `ignore = [\"{SKIP}\"]`"),
-    )
-    .at(chain.steps[0].site))
+    let cause = format!("`{SKIP}` in {path} says that the model {verb} its input to its output");
+    let help = format!("{help} write `ignore = [\"{SKIP}\"]`");
+    Err(Refusal::new(cause, help).at(chain.steps[0].site))
 }
 
 /// Whether one `residual` holds all the layers.
