@@ -31,14 +31,9 @@ impl Activation {
             Self::Unary(function) => b.unary(*function, x),
             Self::Prelu(slopes) => b.prelu(x, &Tensor::floats(slopes)),
             Self::Softmax => b.along(x, &[0], RowFunction::Softmax),
-            Self::Softsign => b.div(x, &b.add(&b.unary(Unary::Abs, x)?, &number(1.0))?),
-            Self::Softsigmoid => {
-                b.mul(&b.add(&Self::Softsign.apply(b, x)?, &number(1.0))?, &number(0.5))
-            }
-            Self::Hardswish => {
-                let ramp = b.add(&b.mul(x, &number(1.0 / 6.0))?, &number(0.5))?;
-                b.mul(x, &b.unary(Unary::Clip(0.0, 1.0), &ramp)?)
-            }
+            Self::Softsign => b.softsign(x),
+            Self::Softsigmoid => b.scale(&b.add(&b.softsign(x)?, &number(1.0))?, 0.5),
+            Self::Hardswish => b.hard_swish(x),
             &Self::LeakyHardtanh { bounds: [low, high], slopes: [below, above] } => {
                 let inside = b.unary(Unary::Clip(low, high), x)?;
                 let slope = b.select(&b.less(x, &number(low))?, &number(below), &number(above))?;

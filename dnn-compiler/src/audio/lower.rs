@@ -158,9 +158,8 @@ impl<'a> Lowering<'a> {
             }
         }
         let embed = |numbers: &[f32]| b.parameter(Parameter::Embedded(numbers.into()));
-        let (inputs, weights, bias) =
-            (joined.shape.len(), embed(&matrix), bias.as_deref().map(embed));
-        b.dense(&joined, graph::Layer::new(inputs, outputs, weights, bias))
+        let (weights, bias) = (embed(&matrix), bias.as_deref().map(embed));
+        b.dense(&joined, graph::Layer::new(joined.shape.len(), outputs, weights, bias))
     }
 }
 

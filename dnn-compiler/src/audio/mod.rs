@@ -93,10 +93,8 @@ fn not_computed(what: impl Display) -> Refusal {
 
 /// Refuses any member that was not read, since it may change what the model computes.
 fn no_other_keys(object: Object) -> Result<(), Refusal> {
-    object
-        .rest()
-        .next()
-        .map_or(Ok(()), |(_, member)| Err(not_computed(format!("the key {member}"))))
+    let Some((_, member)) = object.rest().next() else { return Ok(()) };
+    Err(not_computed(format!("the key {member}")))
 }
 
 /// A number of channels, cells or taps.
@@ -121,12 +119,12 @@ fn within_layer_limit(layers: usize) -> Result<(), Refusal> {
 }
 
 /// A number that describes a model and changes no output, so that a useless one is just absent.
-fn remark(value: Option<&Json>) -> Option<f32> {
+fn metadata_number(value: Option<&Json>) -> Option<f32> {
     let in_quotes = || value?.string().ok()?.parse().ok();
     value?.number().ok().or_else(in_quotes).filter(|number| number.is_finite())
 }
 
 /// NeuralAmpModelerCore writes -1 for a rate that it does not know.
 fn sample_rate(value: Option<&Json>) -> Option<f32> {
-    remark(value).filter(|&rate| rate > 0.0)
+    metadata_number(value).filter(|&rate| rate > 0.0)
 }

@@ -145,7 +145,7 @@ struct Reader<'r, 'a> {
 impl Reader<'_, '_> {
     fn dense(&mut self) -> Result<Operation, Refusal> {
         let (inputs, outputs) = (self.input.width, self.output.width);
-        let weights = reversed_axes(&self.array(&[inputs, outputs])?, [1, inputs, outputs]);
+        let weights = self.matrix(inputs, outputs)?;
         let (taps, bias) = (Taps::causal(1, 1), self.bias(outputs)?);
         Ok(Operation::Convolution(Convolution { outputs, taps, groups: 1, weights, bias }))
     }
@@ -208,8 +208,8 @@ impl Reader<'_, '_> {
         self.refuse_activation()?;
         let (inputs, cells) = (self.input.width, self.output.width);
         let rows = kind.gates() * cells;
-        let input = reversed_axes(&self.array(&[inputs, rows])?, [1, inputs, rows]);
-        let hidden = reversed_axes(&self.array(&[cells, rows])?, [1, cells, rows]);
+        let input = self.matrix(inputs, rows)?;
+        let hidden = self.matrix(cells, rows)?;
         let rest = Vec::new();
         Ok(Recurrent { kind, cells, input, hidden, input_bias: None, hidden_bias: None, rest })
     }
@@ -254,6 +254,11 @@ impl Reader<'_, '_> {
             true => Ok(inputs),
             false => Err(damaged(format!("{whole} has {outputs} channels, but is given {inputs}"))),
         }
+    }
+
+    /// The next array, transposed to have a row for each output.
+    fn matrix(&mut self, inputs: usize, outputs: usize) -> Result<Vec<f32>, Refusal> {
+        Ok(reversed_axes(&self.array(&[inputs, outputs])?, [1, inputs, outputs]))
     }
 
     fn bias(&mut self, outputs: usize) -> Result<Option<Vec<f32>>, Refusal> {

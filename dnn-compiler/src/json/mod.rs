@@ -33,7 +33,8 @@ impl<'a> Document<'a> {
             let limit = limits::json::BYTES >> 20;
             return Err(too_large(format!("is JSON past the limit of {limit} MiB")));
         }
-        let (mut text, check) = (decode(bytes), |text: &str| serde_json::from_str(text));
+        let check = |text: &str| serde_json::from_str(text);
+        let mut text = decode(bytes);
         let checked = check(&text).or_else(|_| {
             text = quote_not_finite(&text).into();
             check(&text)

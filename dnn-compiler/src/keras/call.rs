@@ -126,10 +126,6 @@ impl<'a> Call<'a> {
     pub fn floats(&self, x: &Tensor) -> Result<Tensor> {
         self.b.cast(x, Type::Float)
     }
-
-    pub fn weight(&self, role: &str, dims: &[usize]) -> Result<Tensor> {
-        self.layer.weight(role, dims)
-    }
 }
 
 impl Layer {
@@ -175,8 +171,8 @@ pub fn masked(cause: &str) -> Refusal {
 /// A number, an array, or nested lists of numbers.
 pub fn constant(value: &Value) -> Result<Tensor> {
     let is_array = matches!(value["class_name"].as_str(), Some("__numpy__" | "__tensor__"));
-    let (mut level, mut dims) =
-        (vec![if is_array { &value["config"]["value"] } else { value }], vec![]);
+    let mut level = vec![if is_array { &value["config"]["value"] } else { value }];
+    let mut dims = Vec::new();
     let refuse = || unsupported("it is given something other than a tensor or finite numbers");
     while let Some(Value::Array(first)) = level.first() {
         if !level.iter().all(|list| list.as_array().is_some_and(|it| it.len() == first.len())) {

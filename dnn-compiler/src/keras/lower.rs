@@ -100,10 +100,9 @@ impl<'a> Lowering<'a> {
                     results.iter().map(split).collect::<Result<_>>().map_err(blame)?;
                 let kind = &format!("{}_{}", layer.kind(), inner.kind());
                 let (activation, weights) = (inner.activation.as_deref(), &layer.tensors());
-                b.end_layer(
-                    start,
-                    Named { kind, activation, name, inputs: tensors, weights, results: &results },
-                );
+                let named =
+                    Named { kind, activation, name, inputs: tensors, weights, results: &results };
+                b.end_layer(start, named);
                 Ok(results)
             }
             Body::Computed(_) | Body::Inert => {

@@ -78,11 +78,11 @@ impl Saved {
 impl SavedModel {
     fn unzip(bytes: &[u8]) -> Result<Self, Refusal> {
         let archive = Archive::open(bytes)?;
-        let find = |name: &str| archive.members.iter().find(|member| member.name == name);
         let read = |name| {
-            archive.read(find(name).ok_or_else(|| damaged(format!("it lacks {}", quoted(name))))?)
+            let lacks = || damaged(format!("it lacks {}", quoted(name)));
+            archive.read(archive.member(name).ok_or_else(lacks)?)
         };
-        if find("model.weights.npz").is_some() {
+        if archive.member("model.weights.npz").is_some() {
             let help = "save it with `model.save(path)`, which keeps the weights as HDF5";
             return Err(Refusal::new("has its weights in `model.weights.npz`", help));
         }

@@ -270,11 +270,8 @@ fn described(layer: usize, mut node: Value) -> Result<Described> {
         }
         (vec![node], named)
     };
-    Ok(Described {
-        layer,
-        arguments: Arguments { positional, named: Settings::of(named)? },
-        tensors,
-    })
+    let arguments = Arguments { positional, named: Settings::of(named)? };
+    Ok(Described { layer, arguments, tensors })
 }
 
 /// Keras 2 writes only the first argument, and repeats the others beside each tensor in that.

@@ -1,4 +1,4 @@
-//! The zip archives that NumPy and PyTorch write.
+//! The zip archives that NumPy, PyTorch and Keras write.
 
 use std::borrow::Cow;
 
@@ -45,10 +45,8 @@ impl<'a> Archive<'a> {
         let (times, more) = limits::INFLATION;
         let limit = limits::FILE_BYTES.min(times * bytes.len() as u64 + more);
         if inflated > limit {
-            return Err(too_large(format!(
-                "inflates to more than its limit of {} MiB",
-                limit >> 20
-            )));
+            let limit = limit >> 20;
+            return Err(too_large(format!("inflates to more than its limit of {limit} MiB")));
         }
         // Members that overlap would have the same bytes inflated again and again.
         if compressed > bytes.len() as u64 {
@@ -59,6 +57,10 @@ impl<'a> Archive<'a> {
             return Err(damaged("its zip directory lacks members"));
         }
         Ok(Self { zip, members, inflated_bytes: inflated as usize })
+    }
+
+    pub fn member(&self, name: &str) -> Option<&Member> {
+        self.members.iter().find(|member| member.name == name)
     }
 
     /// The member's content, once its name, size and checksum are verified.

@@ -29,7 +29,7 @@ const POLICIES: [(&str, Unary, bool); 8] = [
 
 pub fn read(bytes: &[u8]) -> Result<TensorFile, Refusal> {
     let archive = Archive::open(bytes)?;
-    let member = |name| archive.members.iter().find(|member| member.name == name);
+    let member = |name| archive.member(name);
     let lacks_weights = || member("parameter_list").map_or_else(other_zip, |_| of_tensorflow());
     let weights = archive.read(member(WEIGHTS).ok_or_else(lacks_weights)?)?;
     let file = read_weights(&weights).map_err(|refusal| within(WEIGHTS, refusal))?;

@@ -35,7 +35,7 @@ impl Format {
     pub fn of(path: &str, bytes: &[u8]) -> Self {
         let extension = Path::new(path).extension().unwrap_or_default();
         let start = &bytes[..bytes.len().min(32)];
-        let starts_with = |magic: &[u8]| start.windows(magic.len()).any(|part| part == magic);
+        let is_near_start = |magic: &[u8]| start.windows(magic.len()).any(|part| part == magic);
         match bytes {
             // First, because the offset before it can look like any magic.
             [_, _, _, _, b'T', b'F', b'L', b'3', ..] => Self::Tflite,
@@ -47,7 +47,7 @@ impl Format {
             [b'P', b'K', 3, 4, ..] => Self::of_zip(bytes),
             // An archive without members, which `np.savez` writes when it is given no arrays.
             [b'P', b'K', 5, 6, ..] => Self::Npz,
-            _ if LEGACY_MAGIC.into_iter().any(starts_with) => Self::LegacyPytorch,
+            _ if LEGACY_MAGIC.into_iter().any(is_near_start) => Self::LegacyPytorch,
             [0x80, 2..=5, ..] => Self::Pickle,
             [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Self::Npy,
             [0x89, b'H', b'D', b'F', ..] => Self::Keras,
@@ -101,15 +101,9 @@ impl Format {
             ),
             Self::Json => feature_is_off("JSON", "json"),
             Self::Onnx if !cfg!(feature = "onnx") => feature_is_off("an ONNX model", "onnx"),
-            Self::Onnx => Refusal::new(
-                "is an ONNX model, not a file of tensors",
-                "name a safetensors, npz or PyTorch file here",
-            ),
+            Self::Onnx => whole_model("an ONNX model"),
             Self::Tflite if !cfg!(feature = "tflite") => feature_is_off("a TFLite model", "tflite"),
-            Self::Tflite => Refusal::new(
-                "is a TFLite model, not a file of tensors",
-                "name a safetensors, npz or PyTorch file here",
-            ),
+            Self::Tflite => whole_model("a TFLite model"),
             Self::Npy => Refusal::new(
                 "is a .npy file, which holds one array without a name",
                 "save the arrays together by name: `np.savez(path, W1=W1, b1=b1, ...)`",
@@ -122,10 +116,7 @@ impl Format {
                 ),
             ),
             Self::Keras if !cfg!(feature = "keras") => feature_is_off("a Keras file", "keras"),
-            Self::Keras => Refusal::new(
-                "is a Keras model, not a file of tensors",
-                "name a safetensors, npz or PyTorch file here",
-            ),
+            Self::Keras => whole_model("a Keras model"),
             Self::FlaxMsgpack => Refusal::new(
                 "is a MessagePack file, which cannot be read",
                 format!(
@@ -153,6 +144,11 @@ fn starts_as_json(bytes: &[u8]) -> bool {
     let mut characters = text.iter().step_by(stride);
     characters.clone().take(8).all(|&byte| byte != 0)
         && matches!(characters.find(|byte| !byte.is_ascii_whitespace()), Some(b'{' | b'['))
+}
+
+fn whole_model(kind: &str) -> Refusal {
+    let help = "name a safetensors, npz or PyTorch file here";
+    Refusal::new(format!("is {kind}, not a file of tensors"), help)
 }
 
 pub fn other_zip() -> Refusal {

@@ -82,12 +82,8 @@ impl<'a> Name<'a> {
     fn pytorch(name: &'a str) -> Option<Self> {
         PYTORCH.iter().find_map(|&(word, role)| {
             let before = name.strip_suffix(word)?;
-            (before.is_empty() || before.ends_with('.')).then_some(Self {
-                before,
-                word,
-                after: "",
-                role,
-            })
+            let is_whole_level = before.is_empty() || before.ends_with('.');
+            is_whole_level.then_some(Self { before, word, after: "", role })
         })
     }
 

@@ -26,10 +26,8 @@ pub fn read(bytes: &[u8]) -> Result<TensorFile, Refusal> {
         truncated(format!("its header claims {length} bytes, but only {} follow", rest.len()))
     })?;
     if header.len() > HEADER_BYTES {
-        return Err(too_large(format!(
-            "has a header over the limit of {} MiB",
-            HEADER_BYTES >> 20
-        )));
+        let limit = HEADER_BYTES >> 20;
+        return Err(too_large(format!("has a header over the limit of {limit} MiB")));
     }
 
     let mut entries = entries(header)?;
@@ -88,23 +86,15 @@ fn entries(header: &[u8]) -> Result<Vec<Entry>, Refusal> {
 impl Entry {
     fn new(name: &str, fields: &Members<Value>) -> Option<Self> {
         let counts = |key| -> Option<Vec<usize>> {
-            fields
-                .only(key)?
-                .as_array()?
-                .iter()
-                .map(|count| count.as_u64()?.try_into().ok())
-                .collect()
+            let list = fields.only(key)?.as_array()?;
+            list.iter().map(|count| count.as_u64()?.try_into().ok()).collect()
         };
         let (shape, [start, end]) = (counts("shape")?, counts("data_offsets")?.try_into().ok()?);
         let (element, bits) = number_type(fields.only("dtype")?.as_str()?)?;
         let all_bits =
             shape.iter().try_fold(bits, |product, &length| length.checked_mul(product))?;
-        (end.checked_sub(start)?.checked_mul(8)? == all_bits).then(|| Self {
-            name: name.to_owned(),
-            element,
-            shape,
-            bytes: start..end,
-        })
+        let fits = end.checked_sub(start)?.checked_mul(8)? == all_bits;
+        fits.then(|| Self { name: name.to_owned(), element, shape, bytes: start..end })
     }
 }
 

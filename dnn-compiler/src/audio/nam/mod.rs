@@ -7,7 +7,7 @@ mod weights;
 
 use self::weights::Weights;
 use super::layer::AudioModel;
-use super::{no_other_keys, not_computed, remark, sample_rate, width};
+use super::{metadata_number, no_other_keys, not_computed, sample_rate, width};
 use crate::error::Refusal;
 use crate::json::{Json, Object};
 use crate::model::Stream;
@@ -93,7 +93,7 @@ impl<'a> Capture<'a> {
         let metadata = object.take("metadata").and_then(|metadata| metadata.object().ok());
         let stream = Stream {
             sample_rate: sample_rate(object.get("sample_rate")),
-            loudness: metadata.and_then(|metadata| remark(metadata.get("loudness"))),
+            loudness: metadata.and_then(|metadata| metadata_number(metadata.get("loudness"))),
         };
         let architecture = object.require("architecture")?.string()?;
         Ok(Self { architecture, config: object.require("config")?.object()?, stream, rest: object })

@@ -140,8 +140,8 @@ fn gates(
     channels: usize,
 ) -> Result<Vec<Option<Activation>>, Refusal> {
     let sigmoid = Some(Activation::Unary(Unary::Sigmoid));
-    let (is_gated, secondary) =
-        (array.take_or("gated", false, Json::boolean)?, array.take("secondary_activation"));
+    let is_gated = array.take_or("gated", false, Json::boolean)?;
+    let secondary = array.take("secondary_activation");
     let Some(modes) = array.take("gating_mode") else {
         return match secondary.filter(|_| is_gated) {
             Some(secondary) => Err(not_computed(format!("{secondary} without `gating_mode`"))),

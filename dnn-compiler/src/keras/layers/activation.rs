@@ -155,8 +155,8 @@ pub fn layer(layer: &mut Definition) -> Flawed<Body> {
 pub fn relu(
     settings: &mut Settings,
 ) -> Result<impl Fn(&TensorBuilder, &Tensor) -> Result<Tensor> + use<>> {
-    let (slope, threshold) =
-        (settings.number("negative_slope", 0.0)?, settings.number("threshold", 0.0)?);
+    let slope = settings.number("negative_slope", 0.0)?;
+    let threshold = settings.number("threshold", 0.0)?;
     let ceiling = settings.optional_number("max_value")?;
     if ceiling.is_some_and(|ceiling| ceiling < 0.0) {
         return Err(invalid("its `max_value` is negative"));
@@ -206,7 +206,7 @@ pub fn prelu(layer: &mut Definition) -> Flawed<Body> {
     computing(move |call, x| {
         let size = |axis| if shared.contains(&(axis as i64)) { Ok(1) } else { features(x, axis) };
         let dims = (1..x.shape.rank()).map(size).collect::<Result<Vec<_>>>()?;
-        call.b.prelu(x, &call.weight("alpha", &dims)?)
+        call.b.prelu(x, &call.layer.weight("alpha", &dims)?)
     })
 }
 

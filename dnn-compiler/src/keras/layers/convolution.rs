@@ -93,7 +93,7 @@ impl Window {
         has_bias: bool,
     ) -> Result<Tensor> {
         let (taps, groups) = (self.taps(), features(x, 1)?);
-        let kernel = call.weight(role, &[&taps[..], &[groups, multiplier]].concat())?;
+        let kernel = call.layer.weight(role, &[&taps[..], &[groups, multiplier]].concat())?;
         let outputs = groups * multiplier;
         let kernel = kernel.with_shape(Shape::of([&taps[..], &[1, outputs]].concat()));
         let bias = if has_bias { call.layer.optional_weight("bias", &[outputs])? } else { None };
@@ -116,10 +116,10 @@ fn convolve(
     [outputs, groups]: [usize; 2],
 ) -> Result<Tensor> {
     let taps = slides.iter().map(|slide| slide.taps);
-    let kernel =
-        call.weight(role, &Vec::from_iter(taps.chain([features(x, 1)? / groups, outputs])))?;
-    let (weights, bias) =
-        (&taps_last(call, &kernel)?, call.layer.optional_weight("bias", &[outputs])?);
+    let dims = Vec::from_iter(taps.chain([features(x, 1)? / groups, outputs]));
+    let kernel = call.layer.weight(role, &dims)?;
+    let weights = &taps_last(call, &kernel)?;
+    let bias = call.layer.optional_weight("bias", &[outputs])?;
     call.b.slide_filters(x, slides, Filters { weights, bias: bias.as_ref(), groups })
 }
 
@@ -138,8 +138,8 @@ fn convolution(
     layer.variable_if("use_bias", "bias")?;
     let activation = Activation::of(layer, "activation")?;
     computing(move |call, x| {
-        activation
-            .apply(call, &window.layout.channels_first(call.b, x, |x| slide(call, &window, x))?)
+        let y = window.layout.channels_first(call.b, x, |x| slide(call, &window, x))?;
+        activation.apply(call, &y)
     })
 }
 
@@ -192,15 +192,11 @@ pub fn transposed(layer: &mut Definition) -> Flawed<Body> {
     };
     let (slides, extra): (Vec<_>, Vec<_>) = window.slides.iter().enumerate().map(margins).unzip();
     convolution(layer, window, "kernel", move |call, window, x| {
-        let kernel =
-            call.weight("kernel", &[window.taps(), vec![outputs, features(x, 1)?]].concat())?;
-        let (weights, bias) =
-            (&taps_last(call, &kernel)?, call.layer.optional_weight("bias", &[outputs])?);
-        call.b.slide_transposed(
-            x,
-            &slides,
-            &extra,
-            Filters { weights, bias: bias.as_ref(), groups: 1 },
-        )
+        let dims = [window.taps(), vec![outputs, features(x, 1)?]].concat();
+        let kernel = call.layer.weight("kernel", &dims)?;
+        let weights = &taps_last(call, &kernel)?;
+        let bias = call.layer.optional_weight("bias", &[outputs])?;
+        let filters = Filters { weights, bias: bias.as_ref(), groups: 1 };
+        call.b.slide_transposed(x, &slides, &extra, filters)
     })
 }

@@ -2,9 +2,9 @@
 
 use super::activation::Activation;
 use super::{computing, features, moving};
-use crate::builder::fault::{Result, invalid};
-use crate::builder::tensor::{Tensor, Type};
-use crate::keras::call::{Call, masked};
+use crate::builder::fault::invalid;
+use crate::builder::tensor::Type;
+use crate::keras::call::masked;
 use crate::keras::definition::Definition;
 use crate::keras::layer::{Body, Flawed};
 use crate::keras::settings::lacks;
@@ -15,7 +15,7 @@ pub fn dense(layer: &mut Definition) -> Flawed<Body> {
     layer.variable_if("use_bias", "bias")?;
     let activation = Activation::of(layer, "activation")?;
     computing(move |call, x| {
-        let kernel = call.weight("kernel", &[features(x, x.shape.rank() - 1)?, units])?;
+        let kernel = call.layer.weight("kernel", &[features(x, x.shape.rank() - 1)?, units])?;
         let bias = call.layer.optional_weight("bias", &[units])?;
         activation.apply(call, &call.b.affine(&call.b.matmul(x, &kernel)?, None, bias.as_ref())?)
     })
@@ -48,9 +48,9 @@ pub fn embedding(layer: &mut Definition) -> Flawed<Body> {
     }
     let dims = [layer.settings.count("input_dim")?, layer.settings.count("output_dim")?];
     layer.variables("embeddings");
-    moving(move |call, x| call.b.index(&call.weight("embeddings", &dims)?, 0, &indices(call, x)?))
-}
-
-fn indices(call: &Call, x: &Tensor) -> Result<Tensor> {
-    if x.kind.is_whole() { Ok(x.clone()) } else { call.b.cast(x, Type::INT64) }
+    moving(move |call, x| {
+        let table = call.layer.weight("embeddings", &dims)?;
+        let indices = if x.kind.is_whole() { x.clone() } else { call.b.cast(x, Type::INT64)? };
+        call.b.index(&table, 0, &indices)
+    })
 }

@@ -132,8 +132,8 @@ pub fn unit(layer: &mut Definition) -> Flawed<Body> {
 /// `Normalization`, whose statistics are either settings or what `adapt` found.
 pub fn standardize(layer: &mut Definition) -> Flawed<Body> {
     let settings = &mut layer.settings;
-    let (axes, inverts) =
-        (settings.ints("axis")?.unwrap_or_default(), settings.flag("invert", false)?);
+    let axes = settings.ints("axis")?.unwrap_or_default();
+    let inverts = settings.flag("invert", false)?;
     let mut statistic = |key| settings.take(key).as_ref().map(constant).transpose();
     let given = statistic("mean")?.zip(statistic("variance")?);
     if given.is_none() {

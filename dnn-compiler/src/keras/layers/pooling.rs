@@ -19,14 +19,16 @@ fn kind(layer: &Definition) -> (Pooling, Reduce) {
 }
 
 pub fn sliding(layer: &mut Definition) -> Flawed<Body> {
-    let (window, (pooling, _)) = (Window::of_pool(layer)?, kind(layer));
+    let window = Window::of_pool(layer)?;
+    let (pooling, _) = kind(layer);
     computing(move |call, x| {
         window.layout.channels_first(call.b, x, |x| call.b.pool(x, &window.slides(x), pooling))
     })
 }
 
 pub fn global(layer: &mut Definition) -> Flawed<Body> {
-    let (layout, (_, reduce)) = (Layout::of(layer)?, kind(layer));
+    let layout = Layout::of(layer)?;
+    let (_, reduce) = kind(layer);
     let keeps_axes = layer.settings.flag("keepdims", false)?;
     computing(move |call, x| {
         let axes = layout.axes(x)?;
@@ -37,7 +39,8 @@ pub fn global(layer: &mut Definition) -> Flawed<Body> {
 
 /// Cuts each axis into so many bins, which overlap where the size does not divide.
 pub fn adaptive(layer: &mut Definition) -> Flawed<Body> {
-    let (layout, (_, reduce)) = (Layout::of(layer)?, kind(layer));
+    let layout = Layout::of(layer)?;
+    let (_, reduce) = kind(layer);
     let counts = layer.settings.counts("output_size", layout.rank)?;
     let counts = counts.ok_or_else(|| lacks("output_size"))?;
     computing(move |call, x| {

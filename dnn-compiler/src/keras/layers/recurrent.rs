@@ -184,15 +184,16 @@ pub fn bidirectional(layer: &mut Definition) -> Flawed<Body> {
     }
 
     Ok(Body::Computed(Box::new(move |call| {
-        let (b, (x, first)) = (call.b, inputs(call)?);
+        let b = call.b;
+        let (x, first) = inputs(call)?;
         let run = |part, first: &[Tensor]| -> Result<_> {
             let mut results =
                 call.compute_part(part, &[std::slice::from_ref(&x), first].concat())?;
             Ok((results.remove(0), results))
         };
-        let halves = first.split_at(first.len() / 2);
-        let ((forward, forward_last), (mut backward, backward_last)) =
-            (run(0, halves.0)?, run(1, halves.1)?);
+        let (forward_first, backward_first) = first.split_at(first.len() / 2);
+        let (forward, forward_last) = run(0, forward_first)?;
+        let (mut backward, backward_last) = run(1, backward_first)?;
         if returns_sequences {
             backward = b.reversed(&backward, 1)?;
         }

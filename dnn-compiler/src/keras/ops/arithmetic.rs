@@ -36,17 +36,14 @@ pub fn binary(call: &mut Call, function: OfTwo) -> Result<Tensor> {
 }
 
 /// An operation whose result does not depend on the types of its operands.
-pub fn compare(call: &mut Call, function: OfTwo) -> Result<Tensor> {
+pub fn as_floats(call: &mut Call, function: OfTwo) -> Result<Tensor> {
     let [x, y] = operands(call)?;
     function(call.b, &call.floats(&x)?, &call.floats(&y)?)
 }
 
-pub fn divide(call: &mut Call) -> Result<Tensor> {
-    compare(call, TensorBuilder::div)
-}
-
 pub fn matmul(call: &mut Call) -> Result<Tensor> {
-    let ([x, y], arguments) = (operands(call)?, &mut call.arguments);
+    let [x, y] = operands(call)?;
+    let arguments = &mut call.arguments;
     let swaps = [arguments.flag("transpose_a", false)?, arguments.flag("transpose_b", false)?];
     if x.shape.rank() < 2 && swaps[0] || y.shape.rank() < 2 && swaps[1] {
         return Err(invalid("it transposes a vector"));

@@ -4,7 +4,7 @@
 mod arithmetic;
 mod movement;
 
-use self::arithmetic::{binary, compare, function, reduce, row, unary};
+use self::arithmetic::{as_floats, binary, function, reduce, row, unary};
 use super::call::Call;
 use super::definition::{Definition, OTHER_WAYS};
 use super::layer::{Body, Flawed};
@@ -40,18 +40,18 @@ fn operation(call: &mut Call, name: &str) -> Result<Tensor> {
         "Add" | "math.add" | "__operators__.add" => binary(call, B::add),
         "Subtract" | "math.subtract" => binary(call, B::sub),
         "Multiply" | "math.multiply" => binary(call, B::mul),
-        "Divide" | "TrueDivide" | "math.divide" | "math.truediv" => arithmetic::divide(call),
+        "Divide" | "TrueDivide" | "math.divide" | "math.truediv" => as_floats(call, B::div),
         "Power" | "math.pow" => binary(call, B::power),
         "Maximum" | "math.maximum" => binary(call, |b, x, y| b.binary(Binary::Max, x, y)),
         "Minimum" | "math.minimum" => binary(call, |b, x, y| b.binary(Binary::Min, x, y)),
         "Matmul" | "linalg.matmul" => arithmetic::matmul(call),
-        "Less" | "math.less" => compare(call, B::less),
-        "Greater" | "math.greater" => compare(call, |b, x, y| b.less(y, x)),
+        "Less" | "math.less" => as_floats(call, B::less),
+        "Greater" | "math.greater" => as_floats(call, |b, x, y| b.less(y, x)),
         "LessEqual" | "math.less_equal" => {
-            compare(call, |b, x, y| b.binary(Binary::LessOrEqual, x, y))
+            as_floats(call, |b, x, y| b.binary(Binary::LessOrEqual, x, y))
         }
         "GreaterEqual" | "math.greater_equal" => {
-            compare(call, |b, x, y| b.binary(Binary::LessOrEqual, y, x))
+            as_floats(call, |b, x, y| b.binary(Binary::LessOrEqual, y, x))
         }
         "Where" | "where" => arithmetic::select(call),
         "Clip" | "clip_by_value" => arithmetic::clip(call),

@@ -50,8 +50,8 @@ impl Hdf5 {
         let (tensors, seen) = (Collector::new(bytes.len()), HashSet::new());
         let mut walk =
             Walk { file: &file, tensors, tensor_count: 0, seen, bytes_left: bytes.len() };
-        let (mut groups, mut pending) =
-            (BTreeMap::new(), vec![(String::new(), file.root_group()?)]);
+        let mut groups = BTreeMap::new();
+        let mut pending = vec![(String::new(), file.root_group()?)];
         while let Some((path, group)) = pending.pop() {
             pending.extend(walk.members(&path, &group)?);
             groups.entry(path).or_insert_with(Attributes::new).extend(walk.attributes(&group)?);

@@ -114,9 +114,7 @@ impl Traversal<'_> {
     fn visit(&mut self, id: Id) -> Result<Found, Refusal> {
         self.budget.spend(1)?;
         let object = &self.pickle[id];
-        let is_container =
-            matches!(object, Object::Sequence(_) | Object::Dict(_) | Object::Call(_));
-        if !is_container || self.ancestors.contains(&id) {
+        if !object.is_container() || self.ancestors.contains(&id) {
             return Ok(Found::Nothing);
         }
         if self.ancestors.len() == NESTING {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::array::NumpyArray;
 use super::budget::Budget;
-use super::pickle::{Call, Id, Object, Pickle};
+use super::pickle::{Call, Id, Pickle};
 use super::tensor::{Rebuilt, rebuild};
 use crate::error::Refusal;
 use crate::limits::pickle::NAME_BYTES;
@@ -33,9 +33,7 @@ pub fn hides_weights(
     let (mut pending, mut seen) = (vec![(object, None)], HashSet::new());
     while let Some((id, role)) = pending.pop() {
         budget.spend(1)?;
-        let is_container =
-            matches!(pickle[id], Object::Sequence(_) | Object::Dict(_) | Object::Call(_));
-        if !is_container || !seen.insert(id) || named.contains(&Identity::Object(id)) {
+        if !pickle[id].is_container() || !seen.insert(id) || named.contains(&Identity::Object(id)) {
             continue;
         }
         pending.extend(pickle.sequence(id).unwrap_or_default().iter().map(|&id| (id, role)));

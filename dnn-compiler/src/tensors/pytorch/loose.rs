@@ -50,15 +50,12 @@ impl Loose {
     /// `None` for text, booleans, `None`, dicts and lists of anything but numbers.
     pub fn of(pickle: &Pickle, id: Id, budget: &mut Budget) -> Result<Option<Self>, Refusal> {
         if let Some(call) = pickle.call(id) {
-            return Ok(Some(match NumpyArray::of(pickle, call) {
-                Some(array) => {
-                    Self { shape: array.shape.clone(), content: LooseValue::Array(array) }
-                }
-                None if call.items.is_empty() => {
-                    Self { shape: Vec::new(), content: LooseValue::Unknown }
-                }
+            let (shape, content) = match NumpyArray::of(pickle, call) {
+                Some(array) => (array.shape.clone(), LooseValue::Array(array)),
+                None if call.items.is_empty() => (Vec::new(), LooseValue::Unknown),
                 None => return Ok(None),
-            }));
+            };
+            return Ok(Some(Self { shape, content }));
         }
         let (shape, mut plain) = (shape_of_lists(pickle, id), Plain::default());
         let is_plain = plain.extend(pickle, id, &shape, budget)? && !plain.numbers.is_empty();

@@ -123,6 +123,10 @@ impl<'a> Pickle<'a> {
 }
 
 impl Object<'_> {
+    pub fn is_container(&self) -> bool {
+        matches!(self, Self::Sequence(_) | Self::Dict(_) | Self::Call(_))
+    }
+
     /// The keys and values of any kind of dict. Other objects have none.
     pub fn items(&self) -> &[[Id; 2]] {
         match self {

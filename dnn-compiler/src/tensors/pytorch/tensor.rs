@@ -151,8 +151,8 @@ fn view<'a>(
 ) -> Option<Rebuilt<'a>> {
     let &[storage, offset, shape, strides] = arguments.first_chunk()?;
     let storage = StorageRef::of(pickle, &pickle[storage])?;
-    let (shape, strides, offset) =
-        (pickle.sizes(shape)?, pickle.sizes(strides)?, pickle.size(offset)?);
+    let (shape, strides) = (pickle.sizes(shape)?, pickle.sizes(strides)?);
+    let offset = pickle.size(offset)?;
     let element = match dtype {
         None => storage.element(),
         Some("uint16") => Ok(Element::U16),
