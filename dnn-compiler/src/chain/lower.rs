@@ -259,11 +259,9 @@ impl ChainLowering {
         let len = self.latest_width().known();
         let cycled =
             |(numbers, len): (&[f32], usize)| numbers.iter().copied().cycle().take(len).collect();
+        let position = self.constants.arrays.len();
         self.constants.arrays.push(array);
-        self.builder.parameter(Parameter::Expression(
-            self.constants.arrays.len() - 1,
-            written.zip(len).map(cycled),
-        ))
+        self.builder.parameter(Parameter::Expression(position, written.zip(len).map(cycled)))
     }
 
     /// Combines each element with the same element of a parameter.

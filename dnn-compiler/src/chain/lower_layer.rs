@@ -33,8 +33,9 @@ impl ChainLowering {
         let inputs = self.x.shape.len();
         let (outputs, weights) = if let Some(layer) = self.bound_layers.next() {
             let outputs = layer.outputs.unwrap_or(inputs);
-            (self.width, row.tensors, row.params) =
-                (outputs.into(), layer.tensors, layer.params.into());
+            self.width = outputs.into();
+            row.tensors = layer.tensors;
+            row.params = layer.params.into();
             if let (LayerKind::Recurrent { cell, .. }, Some(stored)) = (&mut kind, layer.cell) {
                 *cell = stored;
             }

@@ -71,11 +71,8 @@ pub fn within_limits(
             Condition::All(assertions.iter().map(|range| range.condition.clone()).collect());
         let mut at_most = |counts, limit, refusal| {
             let both = [in_range.clone(), Condition::SumAtMost(counts, limit)];
-            assertions.push(Assertion {
-                condition: Condition::Implies(Box::new(both)),
-                refusal,
-                site,
-            });
+            let condition = Condition::Implies(Box::new(both));
+            assertions.push(Assertion { condition, refusal, site });
         };
         at_most(params, limits::PARAMS, too_many_params());
         if !memory.is_empty() {

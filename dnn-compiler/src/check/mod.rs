@@ -69,10 +69,8 @@ impl<'a> Samples<'a> {
         let (Some(inputs), Some(outputs)) = (find("inputs"), find("outputs")) else {
             let mut names: Vec<_> = tensors.iter().take(6).map(|t| quoted(&t.name)).collect();
             names.extend((tensors.len() > names.len()).then(|| "…".to_owned()));
-            let cause = format!(
-                "`check` needs `inputs` and `outputs`, but {path} has {}",
-                names.join(", ")
-            );
+            let names = names.join(", ");
+            let cause = format!("`check` needs `inputs` and `outputs`, but {path} has {names}");
             return Err(Refusal::new(cause, HOW_TO_SAVE));
         };
         let steps = is_stream.then(|| sequences::steps(path, [inputs, outputs], network));

@@ -3,8 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::steps::{self, Kind};
-use crate::graph::Storage;
-use crate::graph::{Graph, Network, Op, Value};
+use crate::graph::{Graph, Network, Op, Storage, Value};
 use crate::optimize::optimize;
 
 /// No function is spelt with more nodes.

@@ -114,8 +114,8 @@ impl Display for Outline<'_> {
             }
             match part {
                 Part::Dense(width) => {
-                    let activation = match parts.next_if(|next| matches!(next, Part::Activation(_)))
-                    {
+                    let next = parts.next_if(|next| matches!(next, Part::Activation(_)));
+                    let activation = match next {
                         Some(Part::Activation(activation)) => activation,
                         _ => Activation::Linear,
                     };

@@ -88,10 +88,10 @@ impl<'a> Grouping<'a> {
                 self.row_function(function, width)
             }
             Op::Unary(Unary::Clip(low, high), _) => (Kind::Clip(low, high), 0),
-            Op::Unary(function, _) => (
-                as_activation(op).map_or_else(|| other(function.names().step), Kind::Activation),
-                0,
-            ),
+            Op::Unary(function, _) if function.is_activation() => {
+                (Kind::Activation(Activation::Unary(function)), 0)
+            }
+            Op::Unary(function, _) => (other(function.names().step), 0),
             Op::Binary(function, earlier, later) => match self.with_constant(op) {
                 Some(start) => self.affine(start, len),
                 None if function == Binary::Add
@@ -113,21 +113,7 @@ impl<'a> Grouping<'a> {
                 Some(layer) => (other("conv"), self.dense(layer).1),
                 None => (other("pool"), 0),
             },
-            Op::Quantized(ref op, _) => {
-                let layer = op.stencil().and_then(|stencil| stencil.filter.layer());
-                let biases = match op {
-                    Quantized::Filter { channels, .. }
-                        if channels.iter().any(|one| one.bias != 0) =>
-                    {
-                        channels.len()
-                    }
-                    _ => 0,
-                };
-                (
-                    other(&op.to_string()),
-                    layer.map_or(0, |layer| layer.inputs * layer.outputs) + biases,
-                )
-            }
+            Op::Quantized(ref op, _) => (other(&op.to_string()), quantized_params(op)),
             Op::Scan(..) => (other("loop"), 0),
             Op::Gate(..) => (other("gate"), 0),
             Op::History { .. } => (other("delay"), 0),
@@ -202,6 +188,17 @@ impl<'a> Grouping<'a> {
         let numbers = self.parameters.repeated(self.graph, constant)?;
         function.is_arithmetic().then_some((function, numbers))
     }
+}
+
+fn quantized_params(op: &Quantized) -> usize {
+    let layer = op.stencil().and_then(|stencil| stencil.filter.layer());
+    let biases = match op {
+        Quantized::Filter { channels, .. } if channels.iter().any(|one| one.bias != 0) => {
+            channels.len()
+        }
+        _ => 0,
+    };
+    layer.map_or(0, |layer| layer.inputs * layer.outputs) + biases
 }
 
 fn as_activation(op: &Op) -> Option<Activation> {

@@ -1,9 +1,11 @@
-//! Checks a chain against the ONNX model beside it. The model alone decides what runs.
+//! Checks a chain against the graph of the model beside it. The model alone decides what runs.
 
 use super::outline::{Outline, Part};
 use super::steps::{self, Affine, Kind};
 use crate::constants::{Array, Assertion, Condition, Number, same_width};
-use crate::declaration::{self, Activation, Chain, Divisor, Located, Purpose, Step, Vector, Width};
+use crate::declaration::{
+    Activation, Chain, Divisor, Located, Purpose, Step, StepKind, Vector, Width,
+};
 use crate::error::{Error, Errors, Refusal, Site};
 use crate::graph::Network;
 use crate::text::printable;
@@ -41,7 +43,7 @@ pub fn verify(chain: &Chain, network: &Network, path: &str) -> Result<Vec<Assert
     if let Err(parting) = aligned {
         // A step too many or too few makes the later ones differ too, and that is one mistake.
         let first = differences.into_iter().next().unwrap_or(parting);
-        let is_dense = |step: &&&Step| matches!(step.kind, declaration::StepKind::Dense { .. });
+        let is_dense = |step: &&&Step| matches!(step.kind, StepKind::Dense { .. });
         let written = chain.flattened().iter().filter(is_dense).count();
         let found = outline.parts.iter().filter(|part| matches!(part, Part::Dense(_))).count();
         if written == found {
@@ -72,7 +74,7 @@ impl<'a> Comparison<'a> {
     fn steps(&mut self, steps: &[Step]) -> Result<(), Error> {
         for (index, step) in steps.iter().enumerate() {
             self.step(step)?;
-            if let declaration::StepKind::Dense { activation, .. } = step.kind {
+            if let StepKind::Dense { activation, .. } = step.kind {
                 self.layer_activation(step, activation, &steps[index + 1..]);
             }
         }
@@ -80,37 +82,36 @@ impl<'a> Comparison<'a> {
     }
 
     fn step(&mut self, step: &Step) -> Result<(), Error> {
-        use declaration::StepKind as Written;
         match (&step.kind, self.next()) {
-            (Written::Dense { width, .. }, Some(Part::Dense(found))) => {
+            (StepKind::Dense { width, .. }, Some(Part::Dense(found))) => {
                 self.layers += 1;
                 self.width(width, found, &format!("layer {}", self.layers), "outputs");
             }
-            (Written::Activation(written), Some(Part::Activation(found))) => {
+            (StepKind::Activation(written), Some(Part::Activation(found))) => {
                 self.require(*written == found, step);
             }
-            (Written::LayerNorm { epsilon }, Some(Part::Step(Kind::LayerNorm(found))))
-            | (Written::RmsNorm { epsilon }, Some(Part::Step(Kind::RmsNorm(found)))) => {
+            (StepKind::LayerNorm { epsilon }, Some(Part::Step(Kind::LayerNorm(found))))
+            | (StepKind::RmsNorm { epsilon }, Some(Part::Step(Kind::RmsNorm(found)))) => {
                 self.require(epsilon == found, step);
             }
-            (Written::Clip { low, high }, Some(Part::Step(&Kind::Clip(min, max)))) => {
+            (StepKind::Clip { low, high }, Some(Part::Step(&Kind::Clip(min, max)))) => {
                 self.clip([(low, min), (high, max)], step);
             }
-            (Written::Standardize { mean, std, .. }, Some(Part::Step(Kind::Affine(affine)))) => {
+            (StepKind::Standardize { mean, std, .. }, Some(Part::Step(Kind::Affine(affine)))) => {
                 self.statistics(mean, std, affine);
             }
-            (Written::Scale(factor), Some(Part::Step(Kind::Affine(affine))))
+            (StepKind::Scale(factor), Some(Part::Step(Kind::Affine(affine))))
                 if affine.is_scale() =>
             {
                 let factors = affine.statistics().map(|(_, std)| (1.0 / std, 1.0 / std.abs()));
                 self.statistic(factor, Purpose::Factor, r#"scale("scale")"#, factors.collect());
             }
-            (Written::BatchNorm { .. }, Some(Part::Step(Kind::Affine(_)))) => {}
-            (Written::BatchNorm { .. }, _) if self.is_beside_layer() => return Ok(()),
-            (Written::Standardize { .. } | Written::Scale(_), _) if self.may_be_folded(step) => {
+            (StepKind::BatchNorm { .. }, Some(Part::Step(Kind::Affine(_)))) => {}
+            (StepKind::BatchNorm { .. }, _) if self.is_beside_layer() => return Ok(()),
+            (StepKind::Standardize { .. } | StepKind::Scale(_), _) if self.may_be_folded(step) => {
                 return Ok(());
             }
-            (Written::Residual(inner), Some(Part::Open)) => {
+            (StepKind::Residual(inner), Some(Part::Open)) => {
                 self.position += 1;
                 self.steps(inner)?;
                 if !matches!(self.next(), Some(Part::Close)) {
@@ -143,7 +144,7 @@ impl<'a> Comparison<'a> {
         let takes_it_in = match self.parts[..self.position].last() {
             Some(Part::Dense(_)) => true,
             Some(Part::Step(Kind::Affine(_))) => {
-                matches!(step.kind, declaration::StepKind::Scale(_))
+                matches!(step.kind, StepKind::Scale(_))
             }
             _ => false,
         };
@@ -156,8 +157,8 @@ impl<'a> Comparison<'a> {
         // In `linear 8 => batch_norm => relu`, the file's activation is for a later step.
         let comes_later = rest
             .iter()
-            .find(|step| !matches!(step.kind, declaration::StepKind::BatchNorm { .. }))
-            .is_some_and(|step| matches!(step.kind, declaration::StepKind::Activation(_)));
+            .find(|step| !matches!(step.kind, StepKind::BatchNorm { .. }))
+            .is_some_and(|step| matches!(step.kind, StepKind::Activation(_)));
         let found = match self.next() {
             _ if written == Activation::Linear && comes_later => return,
             Some(Part::Activation(found)) => {

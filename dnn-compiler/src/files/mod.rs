@@ -24,7 +24,7 @@ pub struct Files {
     /// Absent for bytes that are in no folder.
     root: Option<PathBuf>,
     /// Absent if nothing watches the files, and so needs their checksums.
-    read: Option<Vec<SourceFile>>,
+    sources: Option<Vec<SourceFile>>,
 }
 
 /// A file that was read.
@@ -42,25 +42,25 @@ impl Files {
     }
 
     pub fn under(root: PathBuf) -> Self {
-        Self { root: Some(root), read: Some(Vec::new()) }
+        Self { root: Some(root), sources: Some(Vec::new()) }
     }
 
     /// For a program that is running.
     pub fn unwatched(root: Option<PathBuf>) -> Self {
-        Self { root, read: None }
+        Self { root, sources: None }
     }
 
     /// Where `path` is on this machine. Messages show `path` itself, never this.
     pub fn locate(&self, path: &FilePath) -> Result<PathBuf, Refusal> {
-        let root = self.root.as_ref().ok_or_else(|| {
+        let Some(root) = &self.root else {
             let cause = format!("it needs its side file {}", printable(path.shown()));
-            Refusal::new(cause, "load it with `from_file`")
-        });
-        Ok(path.under(root?))
+            return Err(Refusal::new(cause, "load it with `from_file`"));
+        };
+        Ok(root.join(path.expanded()))
     }
 
     pub fn sources(&self) -> &[SourceFile] {
-        self.read.as_deref().unwrap_or_default()
+        self.sources.as_deref().unwrap_or_default()
     }
 
     pub fn read(&mut self, path: &FilePath) -> Result<Vec<u8>, Refusal> {
@@ -68,10 +68,11 @@ impl Files {
             return Err(Refusal::new("the path is empty", "name a file that your trainer saved"));
         }
         let bytes = read_at(&self.locate(path)?, path)?;
-        if let Some(read) = &mut self.read
-            && !read.iter().any(|earlier| earlier.path == *path)
+        if let Some(sources) = &mut self.sources
+            && !sources.iter().any(|earlier| earlier.path == *path)
         {
-            read.push(SourceFile { path: path.clone(), cksum: cksum(&bytes), length: bytes.len() });
+            let (cksum, length) = (cksum(&bytes), bytes.len());
+            sources.push(SourceFile { path: path.clone(), cksum, length });
         }
         Ok(bytes)
     }

@@ -1,7 +1,5 @@
 //! A path from a declaration, which may hold the values of environment variables.
 
-use std::path::{Path, PathBuf};
-
 /// A path in two forms. A variable's value is a path on this machine, so the form that is shown has
 /// the variable's name instead.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,13 +48,10 @@ impl FilePath {
     /// The path of `name` in this file's folder.
     #[cfg(feature = "onnx")]
     pub fn beside(&self, name: &str) -> Self {
-        let beside = |path| Path::new(path).with_file_name(name).to_string_lossy().into_owned();
+        let beside =
+            |path| std::path::Path::new(path).with_file_name(name).to_string_lossy().into_owned();
         let variables = self.variables.clone();
         Self { shown: beside(&self.shown), expanded: beside(&self.expanded), variables }
-    }
-
-    pub(super) fn under(&self, root: &Path) -> PathBuf {
-        root.join(&self.expanded)
     }
 }
 

@@ -65,20 +65,20 @@ impl Architecture {
         let Some((_, operations)) = first_unequal(&self.operations, &example.operations) else {
             return self.moved_port(example);
         };
-        Some(match first_unequal(&self.steps, &example.steps) {
-            Some((index, [own, expected])) => {
-                let [own, expected] = [own, expected].map(|step| step.unwrap_or("missing"));
-                format!("its step {} is {own}, but the example's is {expected}", index + 1)
+        if let Some((index, steps)) = first_unequal(&self.steps, &example.steps) {
+            let [own, expected] = steps.map(|step| step.unwrap_or("missing"));
+            return Some(format!(
+                "its step {} is {own}, but the example's is {expected}",
+                index + 1
+            ));
+        }
+        let descriptions = operations.map(|line| Some(line?.split_once(' ')?.1));
+        let [own, expected] = descriptions.map(|text| text.unwrap_or("nothing"));
+        Some(match own == expected {
+            true => {
+                format!("it has {own} as the example does, but with other operands or settings")
             }
-            None => match operations
-                .map(|line| Some(line?.split_once(' ')?.1))
-                .map(|text| text.unwrap_or("nothing"))
-            {
-                [own, expected] if own == expected => {
-                    format!("it has {own} as the example does, but with other operands or settings")
-                }
-                [own, expected] => format!("it has {own} where the example has {expected}"),
-            },
+            false => format!("it has {own} where the example has {expected}"),
         })
     }
 

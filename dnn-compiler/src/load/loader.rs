@@ -78,10 +78,8 @@ impl Example {
         let path = &mut self.file.path.value;
         match source {
             Source::File(location) => {
-                *path = FilePath::called(
-                    SUBJECT,
-                    &location.file_name().unwrap_or_default().to_string_lossy(),
-                );
+                let name = location.file_name().unwrap_or_default().to_string_lossy();
+                *path = FilePath::called(SUBJECT, &name);
                 let bytes = files::read_at(location, path).map_err(|refusal| refusal.cause)?;
                 Ok((bytes.into(), Files::unwatched(Some(location.with_file_name(".")))))
             }
