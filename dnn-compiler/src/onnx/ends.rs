@@ -13,6 +13,8 @@ use crate::import::state_hint::MOST_PORTS;
 use crate::import::{Declared, Signature};
 use crate::table::Encoding;
 
+const QUANTIZE: &str = "QuantizeLinear";
+const DEQUANTIZE: &str = "DequantizeLinear";
 /// These may stand between an end and its conversion, as exporters of TensorFlow's models put them.
 const MOVEMENTS: [&str; 6] =
     ["Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"];
@@ -23,7 +25,8 @@ pub fn find(graph: &proto::Graph, store: &mut Store, signature: &mut Signature) 
     let has_bytes = |end: &&mut Declared| matches!(end.kind, Ok(Type::Integer { bits: 8, .. }));
     let [inputs, outputs] = [&mut signature.inputs, &mut signature.outputs]
         .map(|ends| Vec::from_iter(ends.iter_mut().filter(has_bytes)));
-    let is_quantized = graph.nodes.iter().any(|node| node.operator.ends_with("uantizeLinear"));
+    let is_quantized =
+        graph.nodes.iter().any(|node| node.operator == DEQUANTIZE || node.operator == QUANTIZE);
     if !is_quantized || inputs.len() + outputs.len() == 0 {
         return Ok(());
     } else if inputs.len() + outputs.len() > MOST_PORTS {
@@ -44,10 +47,10 @@ pub fn find(graph: &proto::Graph, store: &mut Store, signature: &mut Signature) 
         }
     };
     for input in inputs {
-        encode(input, wiring.readers_beyond(input.name, &MOVEMENTS), "DequantizeLinear");
+        encode(input, wiring.readers_beyond(input.name, &MOVEMENTS), DEQUANTIZE);
     }
     for output in outputs {
-        encode(output, wiring.producers_beyond(output.name, &MOVEMENTS), "QuantizeLinear");
+        encode(output, wiring.producers_beyond(output.name, &MOVEMENTS), QUANTIZE);
     }
     Ok(())
 }

@@ -92,10 +92,12 @@ fn rounded(numbers: &[f32], norm: f64) -> (Vec<i64>, f64) {
 #[test]
 fn the_largest_sums_are_those_of_plain_integers() {
     network! { struct Net<4096 => linear 30> = concat!(env!("OUT_DIR"), "/extreme.json"), precision = int16; }
-    let scaled =
-        |factor: f32| patterns().map(|x| array::from_fn::<_, INPUTS, _>(|at| x[at] * factor));
-    let inputs = [1.0, -1e-20, 1e19].map(scaled).concat();
-    let (outcome, weights) = (entry_points("extreme", &Net, &inputs, &[15]), rows());
+    let mut inputs = Vec::new();
+    for factor in [1.0, -1e-20, 1e19] {
+        inputs.extend(patterns().concat().iter().map(|x| x * factor));
+    }
+    let inputs = inputs.as_chunks::<INPUTS>().0;
+    let (outcome, weights) = (entry_points("extreme", &Net, inputs, &[15]), rows());
     let mut largest = 0;
     for (row, x) in inputs.iter().enumerate() {
         let (x, step) = rounded(x, 32_000.0);

@@ -70,7 +70,7 @@ fn norms_clips_and_residuals() {
 #[test]
 fn zeros_among_wide_inputs_are_skipped() {
     assert_digest(
-        0,
+        0xa7d9_13de,
         [compare!(133 => linear 150), compare!(331 => tanh 40), compare!(1031 => linear 13)],
     );
 }
