@@ -135,7 +135,10 @@ mod native {
     }
 
     #[cfg_attr(optimized, inline(always))]
-    #[cfg_attr(not(any(x86_simd, target_arch = "aarch64")), expect(unused_variables))]
+    #[cfg_attr(
+        not(any(x86_simd, all(target_arch = "aarch64", target_feature = "neon"))),
+        expect(unused_variables)
+    )]
     pub fn high_product<S: Simd, const LANES: usize>(
         simd: S,
         a: [i32; LANES],
@@ -147,7 +150,7 @@ mod native {
         } else if const { LANES == 8 } {
             return Some(cast(x86::high_product_256(simd.level().as_avx2()?, cast(a), cast(b))));
         }
-        #[cfg(target_arch = "aarch64")]
+        #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
         if const { LANES == 4 } {
             return Some(cast(high_product_neon(simd.level().as_neon()?, cast(a), cast(b))));
         }
@@ -167,10 +170,10 @@ mod native {
         None
     }
 
-    #[cfg(any(x86_simd, target_arch = "aarch64"))]
+    #[cfg(any(x86_simd, all(target_arch = "aarch64", target_feature = "neon")))]
     use bytemuck::cast;
 
-    #[cfg(target_arch = "aarch64")]
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
     fearless_simd::kernel!(
         #[inline(always)]
         fn high_product_neon(_neon: Neon, a: [i32; 4], b: [i32; 4]) -> [i32; 4] {
