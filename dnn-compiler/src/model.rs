@@ -2,8 +2,7 @@
 
 use crate::chain::Field;
 use crate::constants::UserConstants;
-use crate::derivative::Derivatives;
-use crate::error::Refusal;
+use crate::derivative::{Derivatives, Obstacle};
 use crate::files::{FilePath, SourceFile};
 use crate::graph::Network;
 use crate::integer_ends::IntegerEnds;
@@ -19,7 +18,7 @@ pub struct Model {
     /// Absent for a stream, and if it would be too large to return.
     pub trace: Option<Trace>,
     /// Absent for a stream. The error is for those who call them.
-    pub derivatives: Option<Result<Derivatives, Refusal>>,
+    pub derivatives: Option<Result<Derivatives, Obstacle>>,
     /// Present if the file takes or gives integers.
     pub integer_ends: Option<IntegerEnds>,
     pub weights: Weights,

@@ -21,6 +21,28 @@ pub trait HasNoMemory {
     fn never(self) -> !;
 }
 
+macro_rules! without_derivatives {
+    ($($name:ident $(<$parameter:ident>)?: $message:tt,)*) => {$(
+        #[diagnostic::on_unimplemented(message = $message, label = "has no derivatives")]
+        pub trait $name $(<$parameter>)? {
+            fn never(self) -> !;
+        }
+    )*};
+}
+
+without_derivatives! {
+    HasFewOperations: "derivatives are limited to networks of 2048 operations\nhelp: split the model into several",
+    HasSmallDerivatives: "the derivatives of this network need more than 1 MiB of memory, which is too much for the stack\n\
+        help: use a smaller network",
+    IsNotQuantized: "this network is quantized, and rounding has no derivative\n\
+        help: use the model as it was before it was quantized",
+    IsNotInt16: "`precision = int16` rounds this network's values, which has no derivative\n\
+        help: declare a second network of the same file, without `precision`",
+    DependsOnInputs: "this network's outputs do not depend on its inputs\nhelp: choose other `outputs`",
+    PassesThrough<Operation>: "this network's inputs reach its outputs only through `{Operation}`, which has no derivative\n\
+        help: choose `outputs` that come before it, such as scores or probabilities",
+}
+
 /// What the name of a type whose weights are values means as a value.
 pub struct TypeWithoutWeights;
 

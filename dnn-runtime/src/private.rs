@@ -23,7 +23,7 @@ pub use crate::layer::{CausalConv, Dense, LayerNorm, Recurrent, RmsNorm, Unbiase
 #[cfg(feature = "load")]
 pub use crate::load::{Loadable, load};
 pub use crate::math::*;
-pub use crate::misuse::{HasNoMemory, HasWeights, TypeWithoutWeights};
+pub use crate::misuse::*;
 pub use crate::params::{all_finite, assert_finite, check_params};
 pub use crate::run::*;
 #[cfg(feature = "serde")]

@@ -19,7 +19,6 @@ mod tests;
 use dnn_layout::STACK_FLOATS;
 
 use self::tape::Tape;
-use crate::error::Refusal;
 use crate::graph::{Graph, Network, Op, Parameter, ParameterId, Parameters, Storage, Value};
 use crate::limits;
 use crate::optimize::tidy;
@@ -37,27 +36,29 @@ pub struct Derivatives<T = Routine> {
     pub pushforward: Option<T>,
 }
 
+/// Why a network has none.
+#[derive(Debug)]
+pub enum Obstacle {
+    TooManyOperations,
+    TooMuchMemory,
+    Quantized,
+    Int16,
+    /// The outputs do not depend on the inputs.
+    Constant,
+    /// They do only through this one, as a graph prints it.
+    Operation(String),
+}
+
 impl Derivatives {
     /// Adds their constants to the network's table.
-    pub(crate) fn of(network: &mut Network, unit: Unit) -> Result<Self, Refusal> {
-        let (nodes, limit) = (network.graph.nodes.len(), limits::DIFFERENTIATED_NODES);
-        if nodes > limit {
-            let cause = format!(
-                "this network has {nodes} operations, and derivatives are limited to {limit}"
-            );
-            return Err(Refusal::new(cause, "split the model into several"));
-        }
-        if network.graph.is_quantized() {
-            let cause = "this network is quantized, and rounding has no derivative";
-            return Err(Refusal::new(cause, "use the model as it was before it was quantized"));
-        }
+    pub(crate) fn of(network: &mut Network, unit: Unit) -> Result<Self, Obstacle> {
         let mut layers = network.graph.all_ops().into_iter().filter_map(Op::layer);
-        if layers.any(|layer| layer.storage == Storage::I16) {
-            let cause = "`precision = int16` rounds this network's values, which has no derivative";
-            return Err(Refusal::new(
-                cause,
-                "declare a second network of the same file, without `precision`",
-            ));
+        if network.graph.nodes.len() > limits::DIFFERENTIATED_NODES {
+            return Err(Obstacle::TooManyOperations);
+        } else if network.graph.is_quantized() {
+            return Err(Obstacle::Quantized);
+        } else if layers.any(|layer| layer.storage == Storage::I16) {
+            return Err(Obstacle::Int16);
         }
         let is_widening = unit == Unit::Widest || network.inputs() <= network.outputs();
         let Derivatives { primal, saved, pullback, pushforward } =
@@ -69,15 +70,14 @@ impl Derivatives {
         let (primal, pullback) = (routine(primal), routine(pullback));
         let memory = saved.iter().map(|&(_, len)| len).sum::<usize>() + pullback.most_memory();
         if unit != Unit::Widest && memory > STACK_FLOATS {
-            let cause = "the derivatives of this network need more than 1 MiB of memory, which is too much for the stack";
-            return Err(Refusal::new(cause, "use a smaller network"));
+            return Err(Obstacle::TooMuchMemory);
         }
         Ok(Self { primal, saved, pullback, pushforward: pushforward.map(routine) })
     }
 }
 
 impl Derivatives<Graph> {
-    fn graphs(network: &mut Network, with_pushforward: bool) -> Result<Self, Refusal> {
+    fn graphs(network: &mut Network, with_pushforward: bool) -> Result<Self, Obstacle> {
         let (result, ends) = (network.graph.result(), [network.inputs(), network.outputs()]);
         let mut tape = Tape::new(&network.graph, &mut network.parameters, &[true]);
         if !tape.varies(result) {
@@ -107,18 +107,12 @@ impl Derivatives<Graph> {
 }
 
 /// Names the last operation that hides the input from the result.
-fn without_derivative(tape: &Tape) -> Refusal {
+fn without_derivative(tape: &Tape) -> Obstacle {
     let hides = |&value: &Value| {
         !tape.varies(value) && tape.op(value).operands().iter().any(|&x| tape.varies(x))
     };
-    let reason = tape.values().rfind(hides).map(|value| tape.op(value).to_string());
-    let reason = reason.as_deref().and_then(|text| text.split('(').next());
-    Refusal::new(
-        reason.map_or("this network's outputs do not depend on its inputs".into(), |name| {
-            format!("this network's inputs reach its outputs only through `{name}`, which has no derivative")
-        }),
-        "choose `outputs` that come before it, such as scores or probabilities",
-    )
+    let hiding = tape.values().rfind(hides);
+    hiding.map_or(Obstacle::Constant, |value| Obstacle::Operation(tape.op(value).to_string()))
 }
 
 /// A graph without the nodes and the copies that it does not need.

@@ -1,7 +1,6 @@
 //! `vjp` and `jacobian`. All that they run is generic, so it is compiled only where they are called.
 
-use dnn_compiler::derivative::Derivatives;
-use dnn_compiler::error::Refusal;
+use dnn_compiler::derivative::{Derivatives, Obstacle};
 use dnn_compiler::schedule::Routine;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -14,7 +13,7 @@ use super::program::{Blocks, widest_slot};
 pub fn methods<'a>(cx: &'a Context, blocks: Blocks<'a, '_>) -> Option<TokenStream> {
     let items = match cx.model.derivatives.as_ref()? {
         Ok(derivatives) => available(cx, derivatives, blocks),
-        Err(refusal) => refused(cx, refusal),
+        Err(obstacle) => refused(cx, obstacle),
     };
     Some(quote!(const _: () = { #items };))
 }
@@ -142,17 +141,25 @@ fn inherent(
     }
 }
 
-fn refused(cx: &Context, refusal: &Refusal) -> TokenStream {
-    let (message, bound) = (refusal.to_string(), quote!(&'__a Self: __HasDerivatives));
-    let never = quote!(__HasDerivatives::never(&self));
-    let inherent = inherent(cx, [bound.clone(), bound], [never.clone(), never]);
-    quote! {
-        #[doc(hidden)]
-        #[diagnostic::on_unimplemented(message = #message, label = "has no derivatives")]
-        pub trait __HasDerivatives {
-            fn never(&self) -> !;
+/// The messages are the runtime's, since a module without the prelude cannot name `diagnostic`.
+fn refused(cx: &Context, obstacle: &Obstacle) -> TokenStream {
+    let (rt, mut items) = (&cx.rt, TokenStream::new());
+    let unmet = match obstacle {
+        Obstacle::TooManyOperations => quote!(HasFewOperations),
+        Obstacle::TooMuchMemory => quote!(HasSmallDerivatives),
+        Obstacle::Quantized => quote!(IsNotQuantized),
+        Obstacle::Int16 => quote!(IsNotInt16),
+        Obstacle::Constant => quote!(DependsOnInputs),
+        Obstacle::Operation(printed) => {
+            // A message can show only the name of a type.
+            let word = printed.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next();
+            let name = format_ident!("r#{}", word.unwrap_or(printed));
+            items = quote!(#[doc(hidden)] #[derive(::core::fmt::Debug)] pub enum #name {});
+            quote!(PassesThrough<#name>)
         }
-
-        #inherent
-    }
+    };
+    let (bound, never) =
+        (quote!(&'__a Self: #rt::#unmet), quote!(<&Self as #rt::#unmet>::never(self)));
+    items.extend(inherent(cx, [bound.clone(), bound], [never.clone(), never]));
+    items
 }

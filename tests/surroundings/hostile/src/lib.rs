@@ -101,6 +101,8 @@ pub mod shadowed {
         pub struct Ports = "../../fixtures/onnx/agent.onnx", outputs = [3, "action"];
         /// Quantized.
         pub struct WakeWord = "../../fixtures/quantized/wake_word.tflite";
+        /// It has no derivatives.
+        pub struct Label = "../../fixtures/loading/label.onnx";
         /// Rounded.
         pub struct Int16 = "../../fixtures/onnx/wide_filters.onnx", precision = int16;
         /// Loaded.
