@@ -3,6 +3,8 @@
 use core::hint::black_box;
 use core::marker::PhantomData;
 
+use dnn_layout::DenseLayout;
+
 use super::batch_layout::BatchLayout;
 use super::frame::{Frame, Groups, GroupsMut, Place};
 use super::kernel_select::{self, Parts};
@@ -104,14 +106,9 @@ pub(super) fn multiply<B: BatchLayout, L: Layer, F: Unary, E: Fused<B::Cell>>(
     }
     // Weights that the compiler can see become constants, which it loads less well in a batch.
     let layer = if B::GROUPS > 1 { black_box(layer) } else { layer };
-    if const { L::LAYOUT.may_skip_zeros && B::EXAMPLES == 1 && !E::IS_BACKWARD } {
-        // A batch has more to lose, since its tiles would share their weights.
+    if const { sparse_below::<B>(L::LAYOUT) > 0 && !E::IS_BACKWARD } {
         let (first, partials) = (x.get(0)?.get(..L::LAYOUT.inputs)?, L::LAYOUT.partial_sums);
-        let eighths = match (groups, partials) {
-            (1, _) => 6,
-            (_, 1) => 3,
-            _ => 2,
-        };
+        let eighths = const { sparse_below::<B>(L::LAYOUT) };
         if is_sparse(B::X16::new(batch.isa()), first, partials, eighths) {
             Tiles::<B, L, F, E, SPARSE>::run(batch, layer, activation, groups, x, &mut y, fused);
             return Some(());
@@ -125,6 +122,19 @@ pub(super) fn multiply<B: BatchLayout, L: Layer, F: Unary, E: Fused<B::Cell>>(
         Tiles::<B, L, F, E, SHORT>::run(batch, layer, activation, groups - tall, x, &mut y, fused);
     }
     Some(())
+}
+
+/// Skipping zeros pays if fewer than so many eighths of the steps are left.
+const fn sparse_below<B: BatchLayout>(layout: DenseLayout) -> usize {
+    // A batch has more to lose, since its tiles would share their weights. So has a narrow layer,
+    // whose steps take little longer than it does to find them.
+    match (B::GROUPS, layout.partial_sums) {
+        _ if !layout.may_skip_zeros || B::EXAMPLES > 1 => 0,
+        (1, ..=2) => 6,
+        (1, _) | (_, 1) => 3,
+        (_, 2) => 2,
+        _ => 0,
+    }
 }
 
 // The kinds of tile: the tallest that the layout allows, the shortest, and those that skip zeros.
