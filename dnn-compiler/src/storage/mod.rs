@@ -132,10 +132,13 @@ mod tests {
         let layer = Layer::new(2, 2, weights, Some(bias));
         let hidden = network.graph.push(Op::Dense(layer, Graph::INPUT), 2);
         network.graph.outputs = vec![network.graph.push(Op::Dense(layer, hidden), 2)];
-        let before = network.graph.clone();
+        let mut expected = network.graph.clone();
+        for node in &mut expected.nodes {
+            node.op = node.op.with_layer(Layer { storage, ..layer });
+        }
         let (Network { graph, parameters }, _) =
             prepare(network, Rounding { storage, ..Rounding::default() })?;
-        assert_eq!(graph.nodes.len(), before.nodes.len());
+        assert_eq!(graph, expected);
         Ok([weights, bias].map(|id| parameters.embedded(id).unwrap().to_vec()))
     }
 
