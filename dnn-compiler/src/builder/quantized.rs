@@ -28,9 +28,7 @@ impl TensorBuilder {
                 "it is quantized, and only float models can be loaded when the program runs";
             return Err(Refusal::new(cause, "embed the file, with `=` in place of `like`"));
         }
-        // A stencil may take any time, however short its result. A constant has no bytes.
-        let may_fold = op.stencil().is_none() && op != Quantized::Pack;
-        let first = if may_fold { operands[0].clone() } else { self.computed(operands[0])? };
+        let first = if op.may_fold() { operands[0].clone() } else { self.computed(operands[0])? };
         let operands = [&[&first], &operands[1..]].concat();
         self.apply(Type::Float, shape, &operands, |x| Op::Quantized(op, x.to_vec()))
     }

@@ -182,6 +182,12 @@ impl Quantized {
         }
     }
 
+    /// Whether it may be computed at compile time. A stencil may take any time, however short its
+    /// result, and a constant has no bytes.
+    pub fn may_fold(&self) -> bool {
+        self.stencil().is_none() && *self != Self::Pack
+    }
+
     pub(super) fn evaluate(
         &self,
         parameters: &Parameters,

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::rewriter::{Rewriter, SHORT};
-use crate::graph::{Binary, Op, Quantized, Reduction, Unary, Value};
+use crate::graph::{Binary, Op, Reduction, Unary, Value};
 use crate::numbers;
 
 const INFINITY: f32 = f32::INFINITY;
@@ -17,8 +17,7 @@ pub fn fold_constants(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
     // take any time, however short its result.
     let is_broadcast = matches!(op, Op::View(view, x) if rewriter.len(*x) < len
         || matches!(rewriter.op(*x), Op::View(inner, _) if view.after(inner).is_some()));
-    let stays =
-        matches!(op, Op::Quantized(op, _) if op.stencil().is_some() || *op == Quantized::Pack);
+    let stays = matches!(op, Op::Quantized(op, _) if !op.may_fold());
     if len > SHORT || is_broadcast || stays || matches!(op, Op::Scan(..) | Op::Stencil(..)) {
         return None;
     }
