@@ -28,18 +28,14 @@ pub fn network(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 
 fn expand(target: &Target, declarations: TokenStream) -> TokenStream {
     let origins = Rc::new(Origins::default());
-    let one = |declaration: Result<Declaration, _>| match declaration {
-        Ok(Declaration { form, definition }) => {
-            match definition
-                .and_then(|definition| Ok((dnn_compiler::compile(&definition)?, definition)))
-            {
-                Ok((model, definition)) => {
-                    emit::network(target, &origins, &form, &definition, &model)
-                }
-                Err(error) => emit::refusal(&form, origins.compile_errors(&error)),
-            }
-        }
+    let expand_one = |declaration| match declaration {
+        Ok(Declaration { form, definition }) => definition
+            .and_then(|definition| {
+                let model = dnn_compiler::compile(&definition)?;
+                Ok(emit::network(target, &origins, &form, &definition, &model))
+            })
+            .unwrap_or_else(|error| emit::refusal(&form, origins.compile_errors(&error))),
         Err(error) => origins.compile_errors(&error).into_iter().collect(),
     };
-    syntax::parse(declarations, &origins).into_iter().map(one).collect()
+    syntax::parse(declarations, &origins).into_iter().map(expand_one).collect()
 }

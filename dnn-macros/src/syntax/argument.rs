@@ -101,7 +101,7 @@ pub fn divisor(tokens: &Tokens) -> Result<(Located<Vector>, Divisor), Error> {
 }
 
 fn tensor(tokens: &mut Tokens) -> Result<Located<Vector>, Error> {
-    let name = tokens.string().ok_or_else(|| tokens.expected("a name in quotes", DIVISOR_HELP))?;
+    let name = tokens.expect_string("a name in quotes", DIVISOR_HELP)?;
     Ok(Located { value: Vector::Tensor(name.value), site: name.site })
 }
 
@@ -127,12 +127,10 @@ fn has_name(tokens: &Tokens) -> bool {
     true
 }
 
-/// Refuses a `_` that was copied from a help line and not filled in.
 pub fn refuse_blank(tokens: &Tokens) -> Result<(), Error> {
-    tokens.lookahead().keyword("_").map_or(Ok(()), |blank| {
-        let help = "replace `_` with what the trainer's code has there";
-        Err(Refusal::new("this argument is a blank", help).at(tokens.site_of(&blank)))
-    })
+    let Some(site) = tokens.lookahead().blank() else { return Ok(()) };
+    let help = "replace `_` with what the trainer's code has there";
+    Err(Refusal::new("this argument is a blank", help).at(site))
 }
 
 /// The numbers of `[0.1, 0.2]`, or the one number of `[0.5; N]`.

@@ -151,7 +151,7 @@ fn no_width(text: &str, reason: &str, site: Site) -> Error {
 /// Parses a width, which must be the last thing in its step.
 fn width(mut tokens: Tokens) -> Result<Width, Error> {
     let site = tokens.site();
-    if tokens.lookahead().keyword("_").is_some() {
+    if tokens.lookahead().blank().is_some() {
         return Err(Refusal::new("this width is a blank", WIDTH_HELP).at(site));
     }
     let whole = tokens.fragment().or_else(|| Some(tokens.group(Delimiter::Brace)?.value));

@@ -4,14 +4,13 @@ use dnn_compiler::declaration::{ForInput, Located};
 use dnn_compiler::error::{Error, Refusal};
 use proc_macro2::Delimiter;
 
-use super::options::array;
 use super::tokens::Tokens;
 
 pub fn state(tokens: &mut Tokens) -> Result<Vec<ForInput<String>>, Error> {
     let help = r#"write it as `state = [("h_in", "h_out")]`"#;
     pairs(tokens, "state", help, |item| {
         refuse_blank(item, "state", "the output that the input is at the next step, in quotes")?;
-        Ok(item.string().ok_or_else(|| item.expected("an output's name in quotes", help))?.value)
+        Ok(item.expect_string("an output's name in quotes", help)?.value)
     })
 }
 
@@ -24,7 +23,7 @@ pub fn time(tokens: &mut Tokens) -> Result<usize, Error> {
 pub fn shapes(tokens: &mut Tokens) -> Result<Vec<ForInput<Vec<usize>>>, Error> {
     let help = r#"write it as `shapes = [("input", [1, 576])]`"#;
     pairs(tokens, "shapes", help, |item| {
-        array(item, help)?.list(|size| {
+        item.expect_array(help)?.list(|size| {
             refuse_blank(size, "shapes", "the size of that axis")?;
             match size.integer() {
                 Some(Located { value: 0, site }) => {
@@ -60,10 +59,10 @@ fn pairs<T>(
     second: impl Fn(&mut Tokens) -> Result<T, Error>,
 ) -> Result<Vec<ForInput<T>>, Error> {
     let site = tokens.site();
-    let pairs = array(tokens, help)?.list(|item| {
+    let pairs = tokens.expect_array(help)?.list(|item| {
         let pair = item.group(Delimiter::Parenthesis);
         let mut pair = pair.ok_or_else(|| item.expected("a pair in parentheses", help))?.value;
-        let name = pair.string().ok_or_else(|| pair.expected("an input's name in quotes", help))?;
+        let name = pair.expect_string("an input's name in quotes", help)?;
         if !pair.eat(",") {
             return Err(pair.expected("`,`", help));
         }
@@ -78,9 +77,8 @@ fn pairs<T>(
     Ok(pairs)
 }
 
-/// Help lines leave blanks for what a file does not tell.
 fn refuse_blank(tokens: &mut Tokens, option: &str, wanted: &str) -> Result<(), Error> {
-    let Some(blank) = tokens.keyword("_") else { return Ok(()) };
+    let Some(site) = tokens.blank() else { return Ok(()) };
     let help = format!("replace `_` with {wanted}");
-    Err(Refusal::new(format!("`{option}` has a blank"), help).at(tokens.site_of(&blank)))
+    Err(Refusal::new(format!("`{option}` has a blank"), help).at(site))
 }

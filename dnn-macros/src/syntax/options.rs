@@ -50,9 +50,7 @@ fn option(tokens: &mut Tokens, options: &mut Options) -> Result<(), Error> {
     }
     match word.as_str() {
         "layers" => set(&mut options.layers, &name, layers(tokens)?),
-        "ignore" => {
-            set(&mut options.ignore, &name, names(array(tokens, IGNORE_HELP)?, IGNORE_HELP)?)
-        }
+        "ignore" => set(&mut options.ignore, &name, ignore(tokens)?),
         "layout" => {
             let choices = [("out_in", MatrixLayout::OutIn), ("in_out", MatrixLayout::InOut)];
             let help = "write `out_in` if a matrix has a row for each output, and else `in_out`";
@@ -101,25 +99,19 @@ fn choice<T>(tokens: &mut Tokens, choices: [(&str, T); 2], help: &str) -> Result
     chosen.map(|(_, value)| value).ok_or_else(|| tokens.expected(&expected, help))
 }
 
-pub fn array(tokens: &mut Tokens, help: &str) -> Result<Tokens, Error> {
-    let list = tokens.group(Delimiter::Bracket);
-    Ok(list.ok_or_else(|| tokens.expected("a list in square brackets", help))?.value)
-}
-
-fn names(list: Tokens, help: &str) -> Result<Vec<Located<String>>, Error> {
-    list.list(|item| item.string().ok_or_else(|| item.expected("a name in quotes", help)))
+fn ignore(tokens: &mut Tokens) -> Result<Vec<Located<String>>, Error> {
+    tokens
+        .expect_array(IGNORE_HELP)?
+        .list(|item| item.expect_string("a name in quotes", IGNORE_HELP))
 }
 
 fn layers(tokens: &mut Tokens) -> Result<Vec<Listed>, Error> {
-    let mut blank = None;
-    let mut name = |item: &mut Tokens| match item.keyword("_") {
-        Some(underscore) => Ok(Located {
-            value: String::new(),
-            site: *blank.get_or_insert(item.site_of(&underscore)),
-        }),
-        None => item.string().ok_or_else(|| item.expected("a name in quotes", LAYERS_HELP)),
+    let mut first_blank = None;
+    let mut name = |item: &mut Tokens| match item.blank() {
+        Some(site) => Ok(Located { value: String::new(), site: *first_blank.get_or_insert(site) }),
+        None => item.expect_string("a name in quotes", LAYERS_HELP),
     };
-    let entries = array(tokens, LAYERS_HELP)?.list(|item| {
+    let entries = tokens.expect_array(LAYERS_HELP)?.list(|item| {
         let Some(Located { value: parts, site }) = item.group(Delimiter::Parenthesis) else {
             return name(item).map(Listed::Module);
         };
@@ -129,7 +121,7 @@ fn layers(tokens: &mut Tokens) -> Result<Vec<Listed>, Error> {
         };
         Ok(Listed::Tensors(Located { value: parts.list(part)?, site }))
     })?;
-    if let Some(site) = blank {
+    if let Some(site) = first_blank {
         let help =
             "replace each `_` with the name of the module or tensor that belongs there, in quotes";
         return Err(Refusal::new("`layers` has a blank", help).at(site));
@@ -139,7 +131,7 @@ fn layers(tokens: &mut Tokens) -> Result<Vec<Listed>, Error> {
 
 fn outputs(tokens: &mut Tokens) -> Result<Vec<Located<OutputChoice>>, Error> {
     let site = tokens.site();
-    let outputs = array(tokens, OUTPUTS_HELP)?.list(|item| {
+    let outputs = tokens.expect_array(OUTPUTS_HELP)?.list(|item| {
         let site = item.site();
         let name = item.string().map(|name| OutputChoice::Name(name.value));
         let output = name.or_else(|| Some(OutputChoice::Position(item.integer()?.value)));

@@ -64,8 +64,7 @@ fn invocation(tokens: &mut Tokens) -> Option<(Macro, Tokens)> {
 /// As for `env!` itself, a second argument is what to tell a user who has not set the variable.
 fn append_variable(arguments: Tokens, path: &mut FilePath) -> Result<(), Error> {
     let (site, usage) = (arguments.site(), "write it as `env!(\"OUT_DIR\")`");
-    let texts =
-        arguments.list(|text| text.string().ok_or_else(|| text.expected("a string", usage)))?;
+    let texts = arguments.list(|text| text.expect_string("a string", usage))?;
     let (name, advice) = match texts.as_slice() {
         [name] => (name, None),
         [name, advice] => (name, Some(advice.value.as_str())),

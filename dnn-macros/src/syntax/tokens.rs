@@ -125,7 +125,12 @@ impl Tokens {
         if found { self.ident() } else { None }
     }
 
-    pub fn literal<T>(&mut self, recognize: impl FnOnce(Lit) -> Option<T>) -> Option<Located<T>> {
+    /// Takes a `_`, which help lines leave for the user to fill in.
+    pub fn blank(&mut self) -> Option<Site> {
+        self.keyword("_").map(|blank| self.site_of(&blank))
+    }
+
+    fn literal<T>(&mut self, recognize: impl FnOnce(Lit) -> Option<T>) -> Option<Located<T>> {
         self.take(|token| match token {
             TokenTree::Literal(literal) => recognize(Lit::new(literal.clone())),
             _ => None,
@@ -137,6 +142,10 @@ impl Tokens {
             Lit::Str(text) => Some(text.value()),
             _ => None,
         })
+    }
+
+    pub fn expect_string(&mut self, what: &str, help: &str) -> Result<Located<String>, Error> {
+        self.string().ok_or_else(|| self.expected(what, help))
     }
 
     /// A whole number. One that overflows becomes the largest, which is past every limit.
@@ -169,6 +178,12 @@ impl Tokens {
             _ => None,
         })?;
         Some(Located { value: self.over(group.stream(), group.span()), site })
+    }
+
+    /// What stands between square brackets.
+    pub fn expect_array(&mut self, help: &str) -> Result<Self, Error> {
+        let array = self.group(Delimiter::Bracket);
+        Ok(array.ok_or_else(|| self.expected("a list in square brackets", help))?.value)
     }
 
     /// The operator that comes next. An arrow is one operator: its `>` closes nothing.
