@@ -32,7 +32,18 @@ impl Context<'_> {
     }
 
     pub fn count(&self, count: &Count) -> TokenStream {
-        constants::argument(&self.rt, self.origins, count)
+        constants::argument(self, count)
+    }
+
+    /// Whether some widths are Rust constants, whose values only rustc knows.
+    pub fn has_constant_widths(&self) -> bool {
+        !self.model.constants.stand_ins.is_empty()
+    }
+
+    /// The path to an item in the runtime's `__private`.
+    pub fn private(&self, name: &str) -> TokenStream {
+        let (rt, name) = (&self.rt, format_ident!("{name}"));
+        quote!(#rt::#name)
     }
 
     /// The widths of the input and of the output.

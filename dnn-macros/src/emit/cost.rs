@@ -4,9 +4,9 @@ use dnn_compiler::schedule::{Kernel, Routine, Statement};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::constants::integer;
 use super::context::Context;
 use super::kernels::slot_cells;
+use super::literals::integer;
 use super::parameters::layout;
 
 /// `ends` is the number of inputs and outputs.

@@ -49,8 +49,10 @@ fn available<'a>(
     let by_rows = quote!(#rt::jacobian_by_rows(__on, #reverse, &mut __result.1));
     let by_columns = quote!(#rt::jacobian_by_columns(__on, #forward, &mut __result.1));
     let jacobian = match pushforward {
-        Some(_) if cx.model.constants.stand_ins.is_empty() => by_columns,
-        Some(_) => quote!(if const { (#inputs) <= (#outputs) } { #by_columns } else { #by_rows }),
+        Some(_) if cx.has_constant_widths() => {
+            quote!(if const { (#inputs) <= (#outputs) } { #by_columns } else { #by_rows })
+        }
+        Some(_) => by_columns,
         None => by_rows,
     };
     let save = quote! {

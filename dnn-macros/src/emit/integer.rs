@@ -8,12 +8,12 @@ use dnn_compiler::pack;
 use dnn_compiler::pack::integer::PackedFilter;
 use dnn_compiler::schedule::{IntegerKernel, Place};
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
+use quote::quote;
 
-use super::constants::float;
 use super::context::Context;
 use super::kernels::{self, place};
-use super::parameters::{Homes, Item, cast};
+use super::literals::{array, cast, float};
+use super::parameters::{Homes, Item};
 
 /// One statement on its way to tokens.
 pub struct Emitter<'a, 'h> {
@@ -237,11 +237,6 @@ pub fn bytes(cx: &Context, homes: &mut Homes, bytes: &[u8]) -> TokenStream {
         |name| quote!(static #name: [#rt::u8; #len] = #numbers;),
     );
     quote!(&#name)
-}
-
-pub fn array(items: impl IntoIterator<Item: ToTokens>) -> TokenStream {
-    let items = items.into_iter();
-    quote!([#(#items),*])
 }
 
 /// What the cost model is told of a kernel.

@@ -5,9 +5,8 @@ use dnn_compiler::table::Encoding;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::constants::{float, integer};
 use super::context::Context;
-use super::integer::array;
+use super::literals::{array, float, integer};
 use super::methods::stack_bound;
 use super::parameters::Homes;
 use super::program::Blocks;

@@ -4,16 +4,16 @@ use dnn_compiler::graph::{Reduction, RowFunction, Unary};
 use dnn_compiler::pack;
 use dnn_compiler::schedule::{Buffer, Formula, Pattern, Place};
 use proc_macro2::{Literal, TokenStream};
-use quote::{format_ident, quote};
+use quote::quote;
 
-use super::constants::{float, integer};
 use super::context::Context;
-use super::parameters::{Homes, cast};
+use super::literals::{array, cast, float, integer};
+use super::parameters::Homes;
 
 /// So many cells of working memory. Beside constant widths, the schedule counts in whole slots.
 pub fn slot_cells(cx: &Context, count: usize) -> TokenStream {
     let count = integer(count);
-    if cx.model.constants.stand_ins.is_empty() { count } else { quote!(#count * __SLOT) }
+    if cx.has_constant_widths() { quote!(#count * __SLOT) } else { count }
 }
 
 pub fn place(cx: &Context, place: &Place) -> TokenStream {
@@ -36,7 +36,8 @@ pub fn place(cx: &Context, place: &Place) -> TokenStream {
     }
 }
 
-/// A place, whose type says as much of it as statements that share their code agree in.
+/// A place with its length in its type, where it can be. The offset stays a value, so that
+/// statements that differ only in it share their code.
 pub fn location(cx: &Context, whole: &Place) -> TokenStream {
     let rt = &cx.rt;
     match (whole.buffer, whole.start + whole.advance) {
@@ -56,38 +57,32 @@ pub fn location(cx: &Context, whole: &Place) -> TokenStream {
 pub fn locations(cx: &Context, all: &[Place]) -> TokenStream {
     let is_alike = |one: &Place| one.is_padded && one.buffer_len == all[0].buffer_len;
     let each = if all.iter().all(is_alike) { location } else { place };
-    let places = all.iter().map(|one| each(cx, one));
-    if all.is_empty() { quote!([(); 0]) } else { quote!([#(#places),*]) }
+    if all.is_empty() { quote!([(); 0]) } else { array(all.iter().map(|one| each(cx, one))) }
 }
 
 /// The cells that a kernel may touch from the start of a place on, as a const generic argument.
 pub fn extent(cx: &Context, place: &Place) -> TokenStream {
     let (rt, len) = (&cx.rt, cx.len(place.len));
     match place.is_padded {
-        true if cx.model.constants.stand_ins.is_empty() => integer(place.buffer_len),
-        true => quote!({ #rt::slot_len(#len) }),
+        true if cx.has_constant_widths() => quote!({ #rt::slot_len(#len) }),
+        true => integer(place.buffer_len),
         false => len,
     }
 }
 
-fn named(cx: &Context, name: &str) -> TokenStream {
-    let (rt, name) = (&cx.rt, format_ident!("{name}"));
-    quote!(#rt::#name)
+pub fn unary(cx: &Context, function: Unary) -> TokenStream {
+    let (kernel, arguments) = (cx.private(function.names().kernel), unary_arguments(function));
+    quote!(#kernel #arguments)
 }
 
-pub fn unary(cx: &Context, function: Unary) -> TokenStream {
-    let kernel = named(cx, function.names().kernel);
-    let arguments: Vec<_> = function.arguments().into_iter().map(float).collect();
-    if arguments.is_empty() { kernel } else { quote!(#kernel(#(#arguments),*)) }
+/// Its numbers in parentheses, if it has any.
+pub fn unary_arguments(function: Unary) -> Option<TokenStream> {
+    let numbers = function.arguments().into_iter().map(float);
+    (numbers.len() > 0).then(|| quote!((#(#numbers),*)))
 }
 
 pub fn activation(cx: &Context, function: Option<Unary>) -> TokenStream {
-    function.map_or(named(cx, "Linear"), |function| unary(cx, function))
-}
-
-pub fn option(value: Option<TokenStream>) -> TokenStream {
-    let option = quote!(::core::option::Option);
-    value.map_or(quote!(#option::None), |value| quote!(#option::Some(#value)))
+    function.map_or(cx.private("Linear"), |function| unary(cx, function))
 }
 
 pub fn row_function(cx: &Context, function: RowFunction) -> TokenStream {
@@ -104,7 +99,7 @@ pub fn row_function(cx: &Context, function: RowFunction) -> TokenStream {
 
 /// The function that joins two numbers, or else the one for a whole row.
 pub fn reduction(cx: &Context, reduction: Reduction) -> TokenStream {
-    named(cx, reduction.names().kernel)
+    cx.private(reduction.names().kernel)
 }
 
 pub fn formula(cx: &Context, homes: &mut Homes, reads: &[Place], whole: &Formula) -> TokenStream {
@@ -142,7 +137,7 @@ pub fn formula(cx: &Context, homes: &mut Homes, reads: &[Place], whole: &Formula
         }
         Formula::Binary(function, operands) => {
             let (function, operands) =
-                (named(cx, function.names().kernel), operands.iter().map(inner));
+                (cx.private(function.names().kernel), operands.iter().map(inner));
             quote!(#rt::Zip(#function, #(#operands),*))
         }
         Formula::Select(operands) => {

@@ -15,7 +15,7 @@ const SMALL: usize = 1 << 17;
 /// clause where it is written.
 pub fn stack_bound(cx: &Context, routine: &Routine, cost: &TokenStream) -> Option<TokenStream> {
     let rt = &cx.rt;
-    let surely_fits = cx.model.constants.stand_ins.is_empty() && routine.most_memory() <= SMALL;
+    let surely_fits = !cx.has_constant_widths() && routine.most_memory() <= SMALL;
     (!surely_fits).then(|| {
         quote!(where for<'__a> #rt::OnStack<{ #rt::OnStack::fits(#cost.slots + #cost.row_slots) }>: #rt::FitsTheStack)
     })

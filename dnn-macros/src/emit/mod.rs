@@ -14,6 +14,7 @@ mod describe;
 mod integer;
 mod integer_ends;
 mod kernels;
+mod literals;
 mod loaded;
 mod methods;
 mod named;
@@ -93,7 +94,7 @@ pub fn network(
 
 /// The public types, and then all else in an anonymous constant.
 fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
-    let Context { rt, origins, model, name, visibility, attributes, .. } = cx;
+    let Context { model, name, visibility, attributes, .. } = cx;
     let (body, weights) = match &model.weights {
         Weights::Values => (parameters::fields(cx), values::constructors(cx)),
         Weights::Embedded(_) => (quote!(;), quote!()),
@@ -105,11 +106,8 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
     let (shared, derives, documentation) =
         (attributes.shared(), derives(cx), describe::documentation(cx));
     let (trace_type, port_types) = (trace::definition(cx), named::definitions(cx));
-    let assertions = model
-        .constants
-        .assertions
-        .iter()
-        .map(|assertion| constants::assertion(rt, origins, assertion));
+    let assertions =
+        model.constants.assertions.iter().map(|assertion| constants::assertion(cx, assertion));
 
     let (mut homes, slot) = (Homes::new(cx), program::widest_slot(cx, None));
     let mut blocks = Blocks::new(cx, &mut homes, quote!(#name));

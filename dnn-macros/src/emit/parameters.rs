@@ -2,26 +2,21 @@
 
 use std::collections::HashMap;
 
-use dnn_compiler::chain::{Field, LayerKind, Role};
+use dnn_compiler::chain::{LayerKind, Role};
 use dnn_compiler::graph::{Layer, Op, Parameter, ParameterId, Quantized, Stencil, Storage, Tuning};
 use dnn_compiler::load::Home;
 use dnn_compiler::model::Weights;
 use dnn_compiler::pack::{self, PackedLayer};
 use dnn_compiler::storage;
-use proc_macro2::{Ident, Literal, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::context::Context;
+use super::literals::{cast, integer};
 use super::{constants, loaded};
 
 pub fn field_name(position: usize) -> Ident {
     format_ident!("layer{}", position + 1)
-}
-
-/// The runtime's type for a field, without its arguments.
-pub fn field_type(cx: &Context, field: &Field) -> TokenStream {
-    let (rt, name) = (&cx.rt, format_ident!("{}", field.type_name));
-    quote!(#rt::#name)
 }
 
 /// The body of the struct of a network whose weights are values.
@@ -31,13 +26,13 @@ pub fn fields(cx: &Context) -> TokenStream {
         .filter_map(|node| if let Op::Dense(layer, _) = &node.op { Some(layer) } else { None });
     let layers: HashMap<_, _> = dense.map(|layer| (layer.weights, layer)).collect();
     let fields = cx.model.fields.iter().enumerate().map(|(position, field)| {
-        let (name, kind) = (field_name(position), field_type(cx, field));
+        let (name, kind) = (field_name(position), cx.private(field.type_name));
         let matrices = field.tensors.iter().filter_map(|(_, id)| layers.get(id));
         let dense = matrices.map(|layer| layer_type(cx, layer));
         let size = match field.kind {
             LayerKind::Dense => return quote!(#name: #(#dense)*),
-            LayerKind::Recurrent { cell, .. } => constants::integer(cell.gates()),
-            LayerKind::CausalConv(taps) => constants::integer(taps.count),
+            LayerKind::Recurrent { cell, .. } => integer(cell.gates()),
+            LayerKind::CausalConv(taps) => integer(taps.count),
             LayerKind::LayerNorm { .. } | LayerKind::RmsNorm { .. } | LayerKind::BatchNorm => {
                 cx.len(field.outputs)
             }
@@ -158,12 +153,12 @@ impl<'a> Homes<'a> {
 
     /// A reference to an array of floats.
     pub fn vector(&mut self, id: ParameterId) -> TokenStream {
-        let Context { rt, model, origins, .. } = self.cx;
+        let Context { rt, model, .. } = self.cx;
         let new_static = || {
             let (len, numbers) = match &model.network.parameters[id] {
                 Parameter::Embedded(numbers) => (numbers.len(), cast(rt, &pack::bytes(numbers))),
                 Parameter::Expression(array, _) => {
-                    (self.lens[&id], constants::array(rt, origins, &model.constants.arrays[*array]))
+                    (self.lens[&id], constants::array(self.cx, &model.constants.arrays[*array]))
                 }
                 Parameter::Loaded(_) | Parameter::Given => unreachable!("it is in a field"),
             };
@@ -232,10 +227,4 @@ pub enum Item {
     Shape(String),
     Bytes(Vec<u8>),
     Operation(Quantized),
-}
-
-/// An array expression. One byte string compiles many times faster than a literal for each number.
-pub fn cast(rt: &TokenStream, bytes: &[u8]) -> TokenStream {
-    let bytes = Literal::byte_string(bytes);
-    quote!(#rt::must_cast(*#bytes))
 }

@@ -9,15 +9,14 @@ use dnn_compiler::declaration::{
 };
 use dnn_compiler::error::Site;
 use dnn_compiler::files::FilePath;
-use dnn_compiler::graph::Storage;
-use dnn_compiler::graph::{Taps, Unary};
+use dnn_compiler::graph::{Storage, Taps, Unary};
 use dnn_compiler::load::Architecture;
 use dnn_compiler::storage::Precision;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::constants::float;
-use super::kernels::option;
+use super::kernels::unary_arguments;
+use super::literals::{self, float, option};
 
 pub trait Spell {
     /// `rt` is the path to the runtime's `__private`.
@@ -61,8 +60,7 @@ spell_as! { rt;
     };
     // Each activation has the name of its kernel.
     for Unary, function => {
-        let (name, arguments) = (format_ident!("{}", function.names().kernel), function.arguments().into_iter().map(float));
-        let arguments = (arguments.len() > 0).then(|| quote!((#(#arguments),*)));
+        let (name, arguments) = (format_ident!("{}", function.names().kernel), unary_arguments(*function));
         quote!(#rt::compiler::graph::Unary::#name #arguments)
     };
     // Loading finds the submodel by its architecture.
@@ -80,8 +78,7 @@ fn converted(value: TokenStream) -> TokenStream {
 }
 
 fn array(items: &[impl Spell], rt: &TokenStream) -> TokenStream {
-    let items = items.iter().map(|item| item.spell(rt));
-    quote!([#(#items),*])
+    literals::array(items.iter().map(|item| item.spell(rt)))
 }
 
 /// `name: value,` for each of these variables.

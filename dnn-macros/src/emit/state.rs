@@ -4,10 +4,10 @@ use dnn_compiler::schedule::{Feedback, History, HistoryTaps, Routine};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::constants::integer;
 use super::context::Context;
 use super::integer::bytes;
 use super::kernels::place;
+use super::literals::integer;
 use super::parameters::Homes;
 
 /// A reference to a region. Those of the histories come first.

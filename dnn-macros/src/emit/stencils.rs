@@ -5,9 +5,9 @@ use dnn_compiler::schedule::{Epilogue, Place};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::constants::integer;
 use super::context::Context;
 use super::kernels::{activation, place, reduction};
+use super::literals::integer;
 use super::parameters::Homes;
 
 pub fn kernel(

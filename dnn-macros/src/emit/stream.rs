@@ -4,9 +4,8 @@ use dnn_compiler::model::{Stream, Weights};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::constants::float;
 use super::context::Context;
-use super::kernels::option;
+use super::literals::{float, option};
 use super::methods::constants;
 
 pub fn methods(cx: &Context, stream: &Stream) -> TokenStream {

@@ -6,7 +6,7 @@ use quote::{format_ident, quote};
 use dnn_compiler::chain::Field;
 
 use super::context::Context;
-use super::parameters::{field_name, field_type};
+use super::parameters::field_name;
 
 fn names(fields: &[Field]) -> Vec<Ident> {
     (0..fields.len()).map(field_name).collect()
@@ -41,7 +41,7 @@ fn allow_arguments(count: usize) -> Option<TokenStream> {
 pub fn constructors(cx: &Context) -> TokenStream {
     let (Context { rt, runtime, name, .. }, fields) = (cx, &cx.model.fields);
     let (names, arguments, layers) = (names(fields), arguments(fields), layers(cx, fields));
-    let kinds: Vec<_> = fields.iter().map(|field| field_type(cx, field)).collect();
+    let kinds: Vec<_> = fields.iter().map(|field| cx.private(field.type_name)).collect();
     let many = allow_arguments(fields.len());
     let (error, serde) = (quote!(#runtime::ParamsError), serde(cx));
     let inherent = params_methods(cx, &quote!(pub), &quote!(#[must_use]));
