@@ -6,8 +6,8 @@ use quote::quote;
 
 use super::context::Context;
 use super::kernels::slot_cells;
+use super::layers::layout;
 use super::literals::integer;
-use super::parameters::layout;
 
 /// `ends` is the number of inputs and outputs.
 pub fn model(cx: &Context, routine: &Routine, ends: &TokenStream) -> TokenStream {

@@ -35,7 +35,7 @@ impl Emitter<'_, '_> {
                 quote!(#rt::#kernel { #fields, x: #x, y: #y })
             }
             IntegerKernel::Copy { constant, from, to, pattern } => {
-                let x = constant.as_ref().map(|constant| bytes(cx, self.homes, constant)).or(x);
+                let x = constant.as_ref().map(|constant| self.homes.bytes(constant)).or(x);
                 let pattern = kernels::pattern(cx, pattern);
                 quote!(#rt::CopyBytes { pattern: #pattern, from: #from, to: #to, x: #x, y: #y })
             }
@@ -96,7 +96,7 @@ impl Emitter<'_, '_> {
                 _ => self.sliding(stencil, &quote!(AverageOfTaps)),
             },
             Quantized::Table(table) => {
-                let table = bytes(self.cx, self.homes, &table[..]);
+                let table = self.homes.bytes(&table[..]);
                 (quote!(CodeTable::<#len>), quote!(table: #table))
             }
             Quantized::Pairwise(pairwise) => {
@@ -227,16 +227,6 @@ impl Emitter<'_, '_> {
         let rt = &self.cx.rt;
         quote!(#rt::Codomain { zero_point: #zero_point, low: #low, high: #high })
     }
-}
-
-/// A reference to an array of bytes.
-pub fn bytes(cx: &Context, homes: &mut Homes, bytes: &[u8]) -> TokenStream {
-    let (rt, len, numbers) = (&cx.rt, bytes.len(), cast(&cx.rt, bytes));
-    let name = homes.item(
-        Item::Bytes(bytes.to_vec()),
-        |name| quote!(static #name: [#rt::u8; #len] = #numbers;),
-    );
-    quote!(&#name)
 }
 
 /// What the cost model is told of a kernel.

@@ -6,12 +6,12 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::context::Context;
-use super::parameters::layer_type;
+use super::layers::layer_type;
 use super::spell::Spell;
 use super::values::boxed_clone;
 
 /// The field of each home.
-pub fn names(homes: &[Home]) -> impl Iterator<Item = Ident> {
+pub fn field_names(homes: &[Home]) -> impl Iterator<Item = Ident> {
     homes.iter().zip(1_usize..).map(|(home, number)| match home {
         Home::Layer(_) => format_ident!("layer{number}"),
         Home::Vector(..) => format_ident!("numbers{number}"),
@@ -19,24 +19,24 @@ pub fn names(homes: &[Home]) -> impl Iterator<Item = Ident> {
 }
 
 /// The fields for what a file says about a stream.
-fn remarks(cx: &Context) -> Vec<Ident> {
+fn metadata(cx: &Context) -> Vec<Ident> {
     let names = cx.model.stream.iter().flat_map(|_| ["sample_rate", "loudness"]);
     names.map(|name| format_ident!("{name}")).collect()
 }
 
 /// The body of its struct.
 pub fn fields(cx: &Context, homes: &[Home]) -> TokenStream {
-    let (rt, names, remarks) = (&cx.rt, names(homes), remarks(cx));
+    let (rt, names, metadata) = (&cx.rt, field_names(homes), metadata(cx));
     let types = homes.iter().map(|home| match home {
         Home::Layer(layer) => layer_type(cx, layer),
         Home::Vector(_, len) => quote!([#rt::f32; #len]),
     });
-    quote!({ #(#names: #types,)* #(#remarks: ::core::option::Option<#rt::f32>,)* })
+    quote!({ #(#names: #types,)* #(#metadata: ::core::option::Option<#rt::f32>,)* })
 }
 
 pub fn constructors(cx: &Context, architecture: &Architecture, homes: &[Home]) -> TokenStream {
-    let (Context { rt, runtime, name, .. }, remarks) = (cx, remarks(cx));
-    let (names, example) = (Vec::from_iter(names(homes)), example(cx, architecture));
+    let (Context { rt, runtime, name, .. }, metadata) = (cx, metadata(cx));
+    let (names, example) = (Vec::from_iter(field_names(homes)), example(cx, architecture));
     let boxed_clone = boxed_clone(cx, &quote!(pub), &quote!(#[must_use]));
     let result = quote!(::core::result::Result<#rt::Box<#name>, #runtime::LoadError>);
     let errors =
@@ -44,14 +44,14 @@ pub fn constructors(cx: &Context, architecture: &Architecture, homes: &[Home]) -
     quote! {
         #rt::needs_load! {
             impl #rt::Blank for #name {
-                #rt::blank_fields!(#(#names)* #(#remarks)*);
+                #rt::blank_fields!(#(#names)* #(#metadata)*);
             }
 
             fn __load(__source: #rt::compiler::load::Source<'_>) -> #result {
                 let mut __network = #rt::boxed::<#name>();
                 let __fields = &mut [#(#rt::Loadable::bytes(&mut __network.#names)),*];
                 let __stream = #rt::load(#example, __source, __fields)?;
-                #(__network.#remarks = __stream.#remarks;)*
+                #(__network.#metadata = __stream.#metadata;)*
                 ::core::result::Result::Ok(__network)
             }
 

@@ -14,6 +14,7 @@ mod describe;
 mod integer;
 mod integer_ends;
 mod kernels;
+mod layers;
 mod literals;
 mod loaded;
 mod methods;
@@ -96,7 +97,7 @@ pub fn network(
 fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
     let Context { model, name, visibility, attributes, .. } = cx;
     let (body, weights) = match &model.weights {
-        Weights::Values => (parameters::fields(cx), values::constructors(cx)),
+        Weights::Values => (values::fields(cx), values::constructors(cx)),
         Weights::Embedded(_) => (quote!(;), quote!()),
         Weights::Loaded { architecture, homes, .. } => {
             (loaded::fields(cx, homes), loaded::constructors(cx, architecture, homes))

@@ -3,79 +3,17 @@
 use std::collections::HashMap;
 
 use dnn_compiler::chain::{LayerKind, Role};
-use dnn_compiler::graph::{Layer, Op, Parameter, ParameterId, Quantized, Stencil, Storage, Tuning};
+use dnn_compiler::graph::{Layer, Op, Parameter, ParameterId, Quantized, Storage};
 use dnn_compiler::load::Home;
 use dnn_compiler::model::Weights;
-use dnn_compiler::pack::{self, PackedLayer};
-use dnn_compiler::storage;
+use dnn_compiler::{pack, storage};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::context::Context;
-use super::literals::{cast, integer};
-use super::{constants, loaded};
-
-pub fn field_name(position: usize) -> Ident {
-    format_ident!("layer{}", position + 1)
-}
-
-/// The body of the struct of a network whose weights are values.
-pub fn fields(cx: &Context) -> TokenStream {
-    let nodes = cx.model.network.graph.nodes.iter();
-    let dense = nodes
-        .filter_map(|node| if let Op::Dense(layer, _) = &node.op { Some(layer) } else { None });
-    let layers: HashMap<_, _> = dense.map(|layer| (layer.weights, layer)).collect();
-    let fields = cx.model.fields.iter().enumerate().map(|(position, field)| {
-        let (name, kind) = (field_name(position), cx.private(field.type_name));
-        let matrices = field.tensors.iter().filter_map(|(_, id)| layers.get(id));
-        let dense = matrices.map(|layer| layer_type(cx, layer));
-        let size = match field.kind {
-            LayerKind::Dense => return quote!(#name: #(#dense)*),
-            LayerKind::Recurrent { cell, .. } => integer(cell.gates()),
-            LayerKind::CausalConv(taps) => integer(taps.count),
-            LayerKind::LayerNorm { .. } | LayerKind::RmsNorm { .. } | LayerKind::BatchNorm => {
-                cx.len(field.outputs)
-            }
-        };
-        quote!(#name: #kind<#size #(, #dense)*>)
-    });
-    quote!({ #(#fields),* })
-}
-
-fn tuning(cx: &Context, layer: &Layer) -> TokenStream {
-    let rt = &cx.rt;
-    match layer.tuning {
-        Tuning::General => quote!(#rt::Tuning::General),
-        Tuning::Rectified => quote!(#rt::Tuning::Rectified),
-        Tuning::Inputs => quote!(#rt::Tuning::Inputs),
-        Tuning::Blocks => quote!(#rt::Tuning::Blocks),
-        Tuning::Latency => quote!(#rt::Tuning::Latency),
-        Tuning::Positions => quote!(#rt::Tuning::Positions),
-    }
-}
-
-pub fn layout(cx: &Context, layer: &Layer) -> TokenStream {
-    let (rt, inputs, outputs) = (&cx.rt, cx.len(layer.inputs), cx.len(layer.outputs));
-    let tuning = tuning(cx, layer);
-    quote!(#rt::DenseLayout::new(#inputs, #outputs, #tuning))
-}
-
-/// The type of a layer's packed weights.
-pub fn layer_type(cx: &Context, layer: &Layer) -> TokenStream {
-    let (rt, inputs, outputs) = (&cx.rt, cx.len(layer.inputs), cx.len(layer.outputs));
-    let (layout, tuning) = (layout(cx, layer), tuning(cx, layer));
-    let weight = match layer.storage {
-        Storage::F32 => quote!(#rt::f32),
-        Storage::F16 => quote!(#rt::Half),
-        Storage::I8 => quote!(#rt::i8),
-        Storage::I16 => {
-            let matrix = pack::integer::matrix(&Stencil::of_rows(*layer, 1));
-            let (columns, weights) = (matrix.columns, matrix.weights());
-            return quote!(#rt::Int16Weights<#columns, #weights>);
-        }
-    };
-    quote!(#rt::Dense<#weight, #inputs, #outputs, { #tuning as #rt::usize }, { #layout.biases }, { #layout.weights }>)
-}
+use super::layers::layer_static;
+use super::literals::cast;
+use super::{constants, loaded, values};
 
 /// Gives references to parameters, and makes each static when it is first asked for.
 pub struct Homes<'a> {
@@ -88,6 +26,8 @@ pub struct Homes<'a> {
     lens: HashMap<ParameterId, usize>,
     items: HashMap<Item, Ident>,
     pub statics: TokenStream,
+    /// Whether the network is small enough to widen its narrow weights where there are vectors.
+    is_small: bool,
     /// Whether the layers that are asked for are a network's own, without their biases.
     is_derivative: bool,
 }
@@ -96,7 +36,7 @@ impl<'a> Homes<'a> {
     pub fn new(cx: &'a Context) -> Self {
         let (mut vectors, mut given_layers) = (HashMap::new(), HashMap::new());
         for (position, field) in cx.model.fields.iter().enumerate() {
-            let name = field_name(position);
+            let name = values::field_name(position);
             let input = match field.kind {
                 LayerKind::Recurrent { .. } | LayerKind::CausalConv(_) => quote!(self.#name.input),
                 LayerKind::Dense
@@ -117,7 +57,7 @@ impl<'a> Homes<'a> {
         }
         let mut packed_layers = HashMap::new();
         if let Weights::Loaded { homes, .. } = &cx.model.weights {
-            for (home, name) in homes.iter().zip(loaded::names(homes)) {
+            for (home, name) in homes.iter().zip(loaded::field_names(homes)) {
                 match *home {
                     Home::Layer(layer) => packed_layers.insert(layer, quote!(&self.#name)),
                     Home::Vector(id, _) => vectors.insert(id, quote!(&self.#name)),
@@ -136,6 +76,7 @@ impl<'a> Homes<'a> {
             lens: lens.collect(),
             items: HashMap::new(),
             statics: quote!(),
+            is_small: storage::is_small(&cx.model.network.graph),
             is_derivative: false,
         }
     }
@@ -171,37 +112,31 @@ impl<'a> Homes<'a> {
 
     /// A reference to a layer's packed weights.
     pub fn layer(&mut self, layer: &Layer) -> TokenStream {
-        if let Some(known) = self.given_layers.get(&layer.weights).or(self.packed_layers.get(layer))
+        let (cx, rt) = (self.cx, &self.cx.rt);
+        if let Some(home) = self.given_layers.get(&layer.weights).or(self.packed_layers.get(layer))
         {
-            let rt = &self.cx.rt;
-            return if self.is_derivative { quote!(&#rt::Unbiased(#known)) } else { known.clone() };
+            return if self.is_derivative { quote!(&#rt::Unbiased(#home)) } else { home.clone() };
         }
-        let (rt, name) = (&self.cx.rt, format_ident!("__LAYER_{}", self.packed_layers.len()));
-        let own = self.packed(&name, layer);
-        if matches!(layer.storage, Storage::F16 | Storage::I8)
-            && storage::is_small(&self.cx.model.network.graph)
-        {
+        let name = format_ident!("__LAYER_{}", self.packed_layers.len());
+        let stored = layer_static(cx, &name, layer);
+        if self.is_small && matches!(layer.storage, Storage::F16 | Storage::I8) {
             // Only the compiler of the program knows whether flash or time is the scarcer.
-            let wide = self.packed(&name, &Layer { storage: Storage::F32, ..*layer });
-            self.statics.extend(quote!(#rt::if_simd! { #wide } #rt::unless_simd! { #own }));
+            let widened = layer_static(cx, &name, &Layer { storage: Storage::F32, ..*layer });
+            self.statics.extend(quote!(#rt::if_simd! { #widened } #rt::unless_simd! { #stored }));
         } else {
-            self.statics.extend(own);
+            self.statics.extend(stored);
         }
         self.packed_layers.entry(*layer).or_insert(quote!(&#name)).clone()
     }
 
-    fn packed(&self, name: &Ident, layer: &Layer) -> TokenStream {
-        let Context { rt, model, .. } = self.cx;
-        let PackedLayer { bias, weights } =
-            pack::layer(layer, &model.network.parameters).expect("a layer is given or embedded");
-        let (kind, bias, weights) =
-            (layer_type(self.cx, layer), cast(rt, &bias), cast(rt, &weights));
-        match layer.storage {
-            Storage::I16 => {
-                quote!(static #name: #kind = #rt::Int16Weights { floats: #bias, weights: #weights };)
-            }
-            _ => quote!(static #name: #kind = #rt::Dense { bias: #bias, weights: #weights };),
-        }
+    /// A reference to an array of bytes.
+    pub fn bytes(&mut self, bytes: &[u8]) -> TokenStream {
+        let (rt, len) = (&self.cx.rt, bytes.len());
+        let name = self.item(Item::Bytes(bytes.to_vec()), |name| {
+            let bytes = cast(rt, bytes);
+            quote!(static #name: [#rt::u8; #len] = #bytes;)
+        });
+        quote!(&#name)
     }
 
     /// The name of the item that `define` makes, which all who ask with this `key` share.

@@ -5,7 +5,6 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::context::Context;
-use super::integer::bytes;
 use super::kernels::place;
 use super::literals::integer;
 use super::parameters::Homes;
@@ -90,7 +89,7 @@ pub fn drivers(
     let rests = rests.enumerate().filter_map(|(number, (rest, is_packed))| {
         let (method, numbers) = if is_packed {
             let codes = cx.model.network.parameters.embedded(rest?)?.iter().map(|&code| code as u8);
-            (quote!(rest_bytes), bytes(cx, homes, &Vec::from_iter(codes)))
+            (quote!(rest_bytes), homes.bytes(&Vec::from_iter(codes)))
         } else {
             (quote!(rest), homes.vector(rest?))
         };

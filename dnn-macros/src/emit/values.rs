@@ -1,12 +1,19 @@
-//! The constructors of a network whose weights are values.
+//! The fields and the constructors of a network whose weights are values.
 
+use std::collections::HashMap;
+
+use dnn_compiler::chain::{Field, LayerKind};
+use dnn_compiler::graph::Op;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 
-use dnn_compiler::chain::Field;
-
 use super::context::Context;
-use super::parameters::field_name;
+use super::layers::layer_type;
+use super::literals::integer;
+
+pub fn field_name(position: usize) -> Ident {
+    format_ident!("layer{}", position + 1)
+}
 
 fn names(fields: &[Field]) -> Vec<Ident> {
     (0..fields.len()).map(field_name).collect()
@@ -36,6 +43,29 @@ fn layers(cx: &Context, fields: &[Field]) -> TokenStream {
 /// Past seven, clippy objects to a signature that the user cannot change.
 fn allow_arguments(count: usize) -> Option<TokenStream> {
     (count > 7).then(|| quote!(#[allow(clippy::too_many_arguments)]))
+}
+
+/// The body of its struct.
+pub fn fields(cx: &Context) -> TokenStream {
+    let nodes = cx.model.network.graph.nodes.iter();
+    let dense = nodes
+        .filter_map(|node| if let Op::Dense(layer, _) = &node.op { Some(layer) } else { None });
+    let layers: HashMap<_, _> = dense.map(|layer| (layer.weights, layer)).collect();
+    let fields = cx.model.fields.iter().enumerate().map(|(position, field)| {
+        let (name, kind) = (field_name(position), cx.private(field.type_name));
+        let matrices = field.tensors.iter().filter_map(|(_, id)| layers.get(id));
+        let dense = matrices.map(|layer| layer_type(cx, layer));
+        let size = match field.kind {
+            LayerKind::Dense => return quote!(#name: #(#dense)*),
+            LayerKind::Recurrent { cell, .. } => integer(cell.gates()),
+            LayerKind::CausalConv(taps) => integer(taps.count),
+            LayerKind::LayerNorm { .. } | LayerKind::RmsNorm { .. } | LayerKind::BatchNorm => {
+                cx.len(field.outputs)
+            }
+        };
+        quote!(#name: #kind<#size #(, #dense)*>)
+    });
+    quote!({ #(#fields),* })
 }
 
 pub fn constructors(cx: &Context) -> TokenStream {
