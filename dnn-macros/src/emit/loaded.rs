@@ -7,8 +7,8 @@ use quote::{format_ident, quote};
 
 use super::context::Context;
 use super::layers::layer_type;
+use super::methods::{Impl, boxed_clone};
 use super::spell::Spell;
-use super::values::boxed_clone;
 
 /// The field of each home.
 pub fn field_names(homes: &[Home]) -> impl Iterator<Item = Ident> {
@@ -37,7 +37,7 @@ pub fn fields(cx: &Context, homes: &[Home]) -> TokenStream {
 pub fn constructors(cx: &Context, architecture: &Architecture, homes: &[Home]) -> TokenStream {
     let (Context { rt, runtime, name, .. }, metadata) = (cx, metadata(cx));
     let (names, example) = (Vec::from_iter(field_names(homes)), example(cx, architecture));
-    let boxed_clone = boxed_clone(cx, &quote!(pub), &quote!(#[must_use]));
+    let boxed_clone = boxed_clone(cx, Impl::Inherent);
     let result = quote!(::core::result::Result<#rt::Box<#name>, #runtime::LoadError>);
     let errors =
         " # Errors\n\n If the file cannot be read, is damaged, or has another architecture.";

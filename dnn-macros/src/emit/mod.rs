@@ -11,6 +11,7 @@ mod context;
 mod cost;
 mod derivatives;
 mod describe;
+mod forward;
 mod integer;
 mod integer_ends;
 mod kernels;
@@ -120,7 +121,7 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
         Some(stream) => {
             (state::definition(cx), state::program(cx, &mut homes), stream::methods(cx, stream))
         }
-        None => (quote!(), quote!(), methods::methods(cx)),
+        None => (quote!(), quote!(), forward::methods(cx)),
     };
     let quantized = integer_ends::methods(cx, &mut homes);
     let statics = homes.statics;

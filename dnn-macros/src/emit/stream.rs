@@ -6,13 +6,13 @@ use quote::quote;
 
 use super::context::Context;
 use super::literals::{float, option};
-use super::methods::constants;
+use super::methods::{Impl, constants};
 
 pub fn methods(cx: &Context, stream: &Stream) -> TokenStream {
     let Context { rt, runtime, name, .. } = cx;
     let (state, constants, [inputs, outputs]) = (cx.companion("State"), constants(cx), cx.ends());
-    let inherent = stream_methods(cx, stream, &quote!(pub), &quote!(#[must_use]));
-    let generic = stream_methods(cx, stream, &quote!(), &quote!());
+    let inherent = stream_methods(cx, stream, Impl::Inherent);
+    let generic = stream_methods(cx, stream, Impl::Trait);
     quote! {
         const _: () = ::core::assert!(
             #rt::OnStack::fits(__COST.slots + __COST.row_slots),
@@ -43,13 +43,8 @@ pub fn methods(cx: &Context, stream: &Stream) -> TokenStream {
     }
 }
 
-/// These are inherent, so that callers need no import, and in the trait too.
-fn stream_methods(
-    cx: &Context,
-    stream: &Stream,
-    visibility: &TokenStream,
-    must_use: &TokenStream,
-) -> TokenStream {
+fn stream_methods(cx: &Context, stream: &Stream, within: Impl) -> TokenStream {
+    let (visibility, must_use) = (within.visibility(), within.must_use());
     let (rt, state, [inputs, outputs]) = (&cx.rt, cx.companion("State"), cx.ends());
     let rows = quote!(__inputs: &[[#rt::f32; #inputs]], __outputs: &mut [[#rt::f32; #outputs]]);
     let unequal = " # Panics\n\n Before changing anything, if the slices differ in length.";

@@ -10,6 +10,7 @@ use quote::{format_ident, quote};
 use super::context::Context;
 use super::layers::layer_type;
 use super::literals::integer;
+use super::methods::{Impl, boxed_clone};
 
 pub fn field_name(position: usize) -> Ident {
     format_ident!("layer{}", position + 1)
@@ -74,8 +75,8 @@ pub fn constructors(cx: &Context) -> TokenStream {
     let kinds: Vec<_> = fields.iter().map(|field| cx.private(field.type_name)).collect();
     let many = allow_arguments(fields.len());
     let (error, serde) = (quote!(#runtime::ParamsError), serde(cx));
-    let inherent = params_methods(cx, &quote!(pub), &quote!(#[must_use]));
-    let generic = params_methods(cx, &quote!(), &quote!());
+    let inherent = params_methods(cx, Impl::Inherent);
+    let generic = params_methods(cx, Impl::Trait);
     quote! {
         impl #rt::Blank for #name {
             #rt::blank_fields!(#(#names)*);
@@ -151,10 +152,10 @@ pub fn constructors(cx: &Context) -> TokenStream {
     }
 }
 
-/// These are inherent, so that callers need no import, and in the trait too.
-fn params_methods(cx: &Context, visibility: &TokenStream, must_use: &TokenStream) -> TokenStream {
+fn params_methods(cx: &Context, within: Impl) -> TokenStream {
+    let (visibility, must_use) = (within.visibility(), within.must_use());
     let (Context { rt, runtime, .. }, names) = (cx, names(&cx.model.fields));
-    let (layout, boxed_clone) = (quote!(#runtime::Layout), boxed_clone(cx, visibility, must_use));
+    let (layout, boxed_clone) = (quote!(#runtime::Layout), boxed_clone(cx, within));
     let not_finite = " # Panics\n\n If a parameter is NaN or infinite.";
     quote! {
         /// Replaces all the parameters.
@@ -210,20 +211,6 @@ fn params_methods(cx: &Context, visibility: &TokenStream, must_use: &TokenStream
         }
 
         #boxed_clone
-    }
-}
-
-pub fn boxed_clone(cx: &Context, visibility: &TokenStream, must_use: &TokenStream) -> TokenStream {
-    let rt = &cx.rt;
-    quote! {
-        #rt::if_alloc! {
-            /// A copy on the heap, without passing through the stack.
-            #[inline]
-            #must_use
-            #visibility fn boxed_clone(&self) -> #rt::Box<Self> {
-                #rt::boxed_clone(self)
-            }
-        }
     }
 }
 
