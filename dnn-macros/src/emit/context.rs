@@ -3,11 +3,12 @@
 use dnn_compiler::constants::Count;
 use dnn_compiler::declaration::Definition;
 use dnn_compiler::model::Model;
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::Visibility;
 
 use super::attributes::Attributes;
+use super::companions::Companion;
 use super::constants;
 use crate::origins::Origins;
 
@@ -51,37 +52,7 @@ impl Context<'_> {
         [self.model.network.inputs(), self.model.network.outputs()].map(|len| self.len(len))
     }
 
-    /// A type named after the network, such as `PolicyInputs`.
-    pub fn companion(&self, suffix: &str) -> Ident {
-        companion(&self.name, suffix)
+    pub fn companion(&self, companion: Companion) -> Ident {
+        companion.of(&self.name)
     }
-
-    /// A public struct of `[f32; N]` fields, each given by its documentation, name and length.
-    pub fn record(
-        &self,
-        suffix: &str,
-        documentation: &str,
-        fields: impl Iterator<Item = (String, Ident, usize)>,
-    ) -> TokenStream {
-        let Self { rt, visibility, attributes, .. } = self;
-        let (shared, name) = (attributes.shared(), self.companion(suffix));
-        let fields = fields.map(|(doc, name, len)| {
-            let len = self.len(len);
-            quote!(#[doc = #doc] pub #name: [#rt::f32; #len])
-        });
-        quote! {
-            #shared
-            #[doc = #documentation]
-            #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug, ::core::cmp::PartialEq)]
-            #visibility struct #name { #(#fields),* }
-
-            // The user did not ask for the struct, and is not to be told that it is unused.
-            #shared
-            const _: ::core::option::Option<&#name> = ::core::option::Option::None;
-        }
-    }
-}
-
-pub fn companion(network: &Ident, suffix: &str) -> Ident {
-    format_ident!("{network}{suffix}", span = Span::call_site())
 }

@@ -1,13 +1,12 @@
 //! The table of what the macro understood, for rustdoc and for `Display`.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
 use dnn_compiler::constants::Count;
 use dnn_compiler::files::SourceFile;
 use dnn_compiler::model::{Model, Origin, Weights};
 use dnn_compiler::table::{LayerRow, Port, TableRow};
 use dnn_compiler::text::printable;
+use proc_macro2::TokenStream;
+use quote::quote;
 
 use super::context::Context;
 

@@ -5,6 +5,7 @@ use dnn_compiler::table::Encoding;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
+use super::companions::Companion;
 use super::context::Context;
 use super::literals::{array, float, integer};
 use super::methods::stack_bound;
@@ -30,7 +31,7 @@ pub fn methods<'a>(cx: &'a Context, homes: &mut Homes<'a>) -> Option<TokenStream
     } else {
         quote!(&#rt::codes_to_cells(__input))
     };
-    let (state, bound) = (cx.companion("State"), stack_bound(cx, routine, &cost));
+    let (state, bound) = (cx.companion(Companion::State), stack_bound(cx, routine, &cost));
     let (stream, head, call) = match model.stream {
         Some(_) => (
             Some(state::drivers(cx, homes, routine, (&owner, &cells))),

@@ -6,6 +6,7 @@
 //! would collide with a user's `forbid`, so one is emitted only where its lint is certain to fire.
 
 mod attributes;
+mod companions;
 mod constants;
 mod context;
 mod cost;

@@ -1,26 +1,29 @@
 //! `forward_named`, and its structs with a field for each input and output of a model.
 
+use std::collections::HashSet;
+
+use dnn_compiler::table::{Port, Summary};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
+use super::companions::{ArrayField, Companion, record};
 use super::context::Context;
 use super::describe::markdown;
 use super::methods::stack_bound;
-use dnn_compiler::table::{Port, Summary};
 
 pub fn definitions(cx: &Context) -> Option<TokenStream> {
     let Summary { inputs, outputs, .. } = with_several_ports(cx)?;
-    let definition = |suffix, side, ports: &[Port]| {
-        let fields = ports.iter().zip(field_names(side, ports)).map(|(port, field)| {
-            (format!(" The model's {side} “{}”.", markdown(&port.name)), field, port.width)
+    let definition = |companion, side, ports: &[Port]| {
+        let fields = ports.iter().zip(field_names(side, ports)).map(|(port, name)| ArrayField {
+            documentation: format!(" The model's {side} “{}”.", markdown(&port.name)),
+            name,
+            len: port.width,
         });
-        cx.record(suffix, &format!(" The {side}s of `{}`, by name.", cx.name), fields)
+        record(cx, companion, &format!(" The {side}s of `{}`, by name.", cx.name), fields)
     };
-    Some(
-        [definition("Inputs", "input", inputs), definition("Outputs", "output", outputs)]
-            .into_iter()
-            .collect(),
-    )
+    let inputs = definition(Companion::Inputs, "input", inputs);
+    let outputs = definition(Companion::Outputs, "output", outputs);
+    Some(quote!(#inputs #outputs))
 }
 
 /// `forward_named` or, for a stream, `step_named`.
@@ -28,11 +31,12 @@ pub fn method(cx: &Context) -> Option<TokenStream> {
     let Context { rt, name, model, .. } = cx;
     let ([width, _], bound) = (cx.ends(), stack_bound(cx, &model.forward, &quote!(__COST)));
     let Summary { inputs, outputs, .. } = with_several_ports(cx)?;
-    let (input_type, output_type) = (cx.companion("Inputs"), cx.companion("Outputs"));
-    let (input_fields, output_fields) =
-        (field_names("input", inputs), field_names("output", outputs));
+    let input_type = cx.companion(Companion::Inputs);
+    let output_type = cx.companion(Companion::Outputs);
+    let input_fields = field_names("input", inputs);
+    let output_fields = field_names("output", outputs);
     let (input_starts, output_starts) = (starts(inputs), starts(outputs));
-    let state = cx.companion("State");
+    let state = cx.companion(Companion::State);
     let (signature, call) = match model.stream {
         None => (
             quote! {
@@ -74,7 +78,7 @@ fn starts(ports: &[Port]) -> impl Iterator<Item = usize> {
 
 /// Distinct identifiers, as near to the ports' names as Rust allows.
 fn field_names(side: &str, ports: &[Port]) -> Vec<Ident> {
-    let mut taken = std::collections::HashSet::new();
+    let mut taken = HashSet::new();
     let name = |port: &Port| {
         let mut name = snake_case(&port.name);
         if name.is_empty() {

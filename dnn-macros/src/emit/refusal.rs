@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::attributes::Attributes;
-use super::context::companion;
+use super::companions::Companion;
 use crate::syntax::Form;
 
 /// The errors, standing where the network would, so that no use of it adds another.
@@ -17,9 +17,9 @@ pub fn refusal(form: &Form, errors: Vec<TokenStream>) -> TokenStream {
         let first = errors.next();
         return quote!({ let __network = #first; #(#errors)* __network });
     };
-    let (shared, module) =
-        (Attributes::new(attributes).shared(), format_ident!("__refused_{name}"));
-    let companions = ["Trace", "Inputs", "Outputs", "State"].map(|suffix| companion(name, suffix));
+    let shared = Attributes::new(attributes).shared();
+    let module = format_ident!("__refused_{name}");
+    let companions = Companion::ALL.map(|companion| companion.of(name));
     quote! {
         #shared
         mod #module { #(#errors)* }

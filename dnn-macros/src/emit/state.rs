@@ -4,6 +4,7 @@ use dnn_compiler::schedule::{Feedback, History, HistoryTaps, Routine};
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use super::companions::Companion;
 use super::context::Context;
 use super::kernels::place;
 use super::literals::integer;
@@ -24,7 +25,7 @@ pub fn taps(cx: &Context, HistoryTaps { history, channels, taps }: HistoryTaps) 
 pub fn definition(cx: &Context) -> TokenStream {
     let Context { rt, name, model, visibility, attributes, .. } = cx;
     let (state, shared, [inputs, outputs]) =
-        (cx.companion("State"), attributes.shared(), cx.ends());
+        (cx.companion(Companion::State), attributes.shared(), cx.ends());
     let documentation = format!(" What one stream of `{name}` remembers.");
     let alignment = (!model.forward.histories.is_empty()).then(|| quote!(#[repr(align(64))]));
     quote! {
@@ -41,7 +42,8 @@ pub fn definition(cx: &Context) -> TokenStream {
 /// The regions of the state, and its traits.
 pub fn program(cx: &Context, homes: &mut Homes) -> TokenStream {
     let Context { rt, name, model, .. } = cx;
-    let (state, Routine { histories, feedback, .. }) = (cx.companion("State"), &model.forward);
+    let (state, Routine { histories, feedback, .. }) =
+        (cx.companion(Companion::State), &model.forward);
     let histories = histories.iter().map(|&History { channels, steps, .. }| {
         let (channels, steps) = (cx.len(channels), integer(steps));
         quote!(#rt::Region::history(#channels, #steps))
@@ -77,7 +79,7 @@ pub fn drivers(
     Routine { histories, feedback, .. }: &Routine,
     (owner, [inputs, outputs]): (&TokenStream, &[TokenStream; 2]),
 ) -> TokenStream {
-    let (rt, state) = (&cx.rt, cx.companion("State"));
+    let (rt, state) = (&cx.rt, cx.companion(Companion::State));
     let transfer = if cx.is_optimized { quote!(transfer) } else { quote!(transfer_unoptimized) };
     let transfers =
         feedback.iter().zip(histories.len()..).map(|(Feedback { slot, .. }, number)| {

@@ -4,13 +4,15 @@ use dnn_compiler::model::{Stream, Weights};
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use super::companions::Companion;
 use super::context::Context;
 use super::literals::{float, option};
 use super::methods::{Impl, constants};
 
 pub fn methods(cx: &Context, stream: &Stream) -> TokenStream {
     let Context { rt, runtime, name, .. } = cx;
-    let (state, constants, [inputs, outputs]) = (cx.companion("State"), constants(cx), cx.ends());
+    let (state, constants, [inputs, outputs]) =
+        (cx.companion(Companion::State), constants(cx), cx.ends());
     let inherent = stream_methods(cx, stream, Impl::Inherent);
     let generic = stream_methods(cx, stream, Impl::Trait);
     quote! {
@@ -45,7 +47,7 @@ pub fn methods(cx: &Context, stream: &Stream) -> TokenStream {
 
 fn stream_methods(cx: &Context, stream: &Stream, within: Impl) -> TokenStream {
     let (visibility, must_use) = (within.visibility(), within.must_use());
-    let (rt, state, [inputs, outputs]) = (&cx.rt, cx.companion("State"), cx.ends());
+    let (rt, state, [inputs, outputs]) = (&cx.rt, cx.companion(Companion::State), cx.ends());
     let rows = quote!(__inputs: &[[#rt::f32; #inputs]], __outputs: &mut [[#rt::f32; #outputs]]);
     let unequal = " # Panics\n\n Before changing anything, if the slices differ in length.";
     let [sample_rate, loudness] = match cx.model.weights {

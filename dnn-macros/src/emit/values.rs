@@ -239,10 +239,10 @@ fn serde(Context { rt, name, .. }: &Context) -> TokenStream {
 /// variable of that name into a pattern.
 pub fn placeholder(cx: &Context) -> Option<TokenStream> {
     let Context { rt, name, visibility, attributes, .. } = cx;
-    let (shared, module) =
-        (attributes.shared(), format_ident!("__without_weights_{name}", span = Span::call_site()));
-    let (constant, is_capital) =
-        (cx.companion(""), name.to_string().starts_with(char::is_uppercase));
+    let shared = attributes.shared();
+    let module = format_ident!("__without_weights_{name}", span = Span::call_site());
+    let constant = format_ident!("{name}", span = Span::call_site());
+    let is_capital = name.to_string().starts_with(char::is_uppercase);
     is_capital.then(|| {
         quote! {
             #shared
