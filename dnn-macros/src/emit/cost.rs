@@ -1,6 +1,8 @@
 //! What the runtime's cost model is told of a routine.
 
-use dnn_compiler::schedule::{Kernel, Routine, Statement};
+use dnn_compiler::graph::Filter;
+use dnn_compiler::pack;
+use dnn_compiler::schedule::{IntegerKernel, Kernel, Place, Routine, Statement};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -27,8 +29,7 @@ pub fn of_row(cx: &Context, body: &Routine) -> TokenStream {
 
 fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
     let rt = &cx.rt;
-    // The counts must fit a 32-bit target, and no decision depends on larger ones.
-    let count = |count: usize| integer(count.min(u32::MAX as usize));
+    let count = |count| integer(capped(count));
     let pass = |runs: usize, len: usize| {
         let (runs, len) = (count(runs), cx.len(len));
         quote!(#rt::Work::Pass { runs: #runs, len: #len })
@@ -60,7 +61,7 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
                 let layout = layout(cx, layer);
                 quote!(#rt::Work::Transposed(#layout))
             }
-            Kernel::Integer(kernel) => super::integer::work(cx, kernel, &statement.writes[0]),
+            Kernel::Integer(kernel) => integer_work(cx, kernel, &statement.writes[0]),
             Kernel::Spread(layer) => pass(1, layer.outputs),
             Kernel::Update => pass(1, statement.writes[0].len),
             Kernel::Remember(_) => {
@@ -79,7 +80,8 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
                 pass(statement.reads[0].len / columns, *columns)
             }
             Kernel::Copy(_, pattern) | Kernel::Scatter(_, pattern) => {
-                pass(pattern.runs().0, pattern.runs().1)
+                let (runs, len) = pattern.runs();
+                pass(runs, len)
             }
             Kernel::MatMul(product, _) => {
                 let runs = count((product.stacks * product.rows).saturating_mul(product.depth));
@@ -108,4 +110,32 @@ fn work(cx: &Context, statements: &[Statement]) -> Vec<TokenStream> {
         });
     }
     all
+}
+
+fn integer_work(cx: &Context, kernel: &IntegerKernel, result: &Place) -> TokenStream {
+    /// The time to requantize one result, counted in multiply-adds.
+    const REQUANTIZING: usize = 8;
+
+    let stencil = match kernel {
+        IntegerKernel::Apply { op, .. } => op.stencil(),
+        IntegerKernel::Int16 { stencil, .. } => Some(stencil),
+        IntegerKernel::Copy { .. } | IntegerKernel::Round { .. } => None,
+    };
+    let (results, terms, shared_weights) = match stencil {
+        Some(stencil) if matches!(stencil.filter, Filter::Full(_)) => {
+            let matrix = pack::integer::matrix(stencil);
+            // Only the examples of a dense layer share its weights.
+            let is_dense = stencil.result_len() == stencil.outputs();
+            (stencil.result_len(), matrix.rows(), if is_dense { matrix.weights() } else { 0 })
+        }
+        Some(stencil) => (stencil.result_len(), stencil.terms(), 0),
+        None => (result.len, 0, 0),
+    };
+    let (rt, time) = (&cx.rt, capped(results.saturating_mul(terms + REQUANTIZING)));
+    quote!(#rt::Work::Integer { time: #time, weights: #shared_weights })
+}
+
+/// A count must fit a 32-bit target, and no decision depends on larger ones.
+fn capped(count: usize) -> usize {
+    count.min(u32::MAX as usize)
 }

@@ -43,12 +43,10 @@ impl Emitter<'_, '_> {
                 quote!(#rt::RoundToInt16::<#len, #chunk, #chunks> { x: #x, y: #y })
             }
             IntegerKernel::Int16 { stencil, activation } => {
-                let (shape, layer) = (
-                    self.patches(stencil),
-                    stencil.filter.layer().map(|layer| self.homes.layer(&layer)),
-                );
-                let (activation, step) =
-                    (kernels::activation(cx, *activation), place(cx, &self.reads[1]));
+                let shape = self.patches(stencil);
+                let layer = stencil.filter.layer().map(|layer| self.homes.layer(&layer));
+                let activation = kernels::activation(cx, *activation);
+                let step = place(cx, &self.reads[1]);
                 quote!(#rt::Int16Layer { shape: #shape, layer: #layer, activation: #activation, x: #x, step: #step, y: #y })
             }
         }
@@ -73,24 +71,26 @@ impl Emitter<'_, '_> {
                 (quote!(Quantize::<#len, #ties_to_even>), conversion(*to))
             }
             Quantized::Dequantize(from) => (quote!(Dequantize::<#len>), conversion(*from)),
-            Quantized::Filter { stencil, zero_point, channels, codomain } => {
-                match (stencil.filter, self.weights(op, stencil, *zero_point, channels, *codomain))
-                {
-                    (Filter::Full(_), weights) => {
-                        let shape = self.patches(stencil);
-                        (quote!(Int8Layer), quote!(shape: #shape, #weights))
-                    }
-                    (Filter::Depthwise(_), weights) => self.sliding(
-                        stencil,
-                        &quote!(WeightedTaps { #weights, zero_point: #zero_point }),
-                    ),
-                    (Filter::Pool(_), _) => {
-                        let multiplier = self.multiplier(channels[0].multiplier);
-                        let codomain = self.codomain(*codomain);
-                        self.sliding(stencil, &quote!(SumOfTaps { zero_point: #zero_point, multiplier: #multiplier, codomain: #codomain }))
-                    }
+            Quantized::Filter { stencil, zero_point, channels, codomain } => match stencil.filter {
+                Filter::Full(_) => {
+                    let weights = self.weights(op, stencil, *zero_point, channels, *codomain);
+                    let shape = self.patches(stencil);
+                    (quote!(Int8Layer), quote!(shape: #shape, #weights))
                 }
-            }
+                Filter::Depthwise(_) => {
+                    let weights = self.weights(op, stencil, *zero_point, channels, *codomain);
+                    let filter = quote!(WeightedTaps { #weights, zero_point: #zero_point });
+                    self.sliding(stencil, &filter)
+                }
+                Filter::Pool(_) => {
+                    let multiplier = self.multiplier(channels[0].multiplier);
+                    let codomain = self.codomain(*codomain);
+                    let filter = quote! {
+                        SumOfTaps { zero_point: #zero_point, multiplier: #multiplier, codomain: #codomain }
+                    };
+                    self.sliding(stencil, &filter)
+                }
+            },
             Quantized::Pool(stencil) => match stencil.filter {
                 Filter::Pool(Reduction::Max) => self.sliding(stencil, &quote!(MaxOfTaps)),
                 _ => self.sliding(stencil, &quote!(AverageOfTaps)),
@@ -104,8 +104,8 @@ impl Emitter<'_, '_> {
                 (quote!(Pairwise::<_, #rows, #width>), quote!(function: #function))
             }
             Quantized::Softmax { width, exponentials } => {
-                let (rows, count, numbers) =
-                    (len / width, exponentials.len(), cast(rt, &pack::bytes(exponentials)));
+                let (rows, count) = (len / width, exponentials.len());
+                let numbers = cast(rt, &pack::bytes(exponentials));
                 let table = self.homes.item(
                     Item::Operation(op.clone()),
                     |name| quote!(static #name: [#rt::i32; #count] = #numbers;),
@@ -116,7 +116,7 @@ impl Emitter<'_, '_> {
     }
 
     fn join(&self, pairwise: &Pairwise, len: usize) -> TokenStream {
-        /// For fewer codes, the search would take more of a build than it saves.
+        /// For fewer codes, the search for an affine form would take more of a build than it saves.
         const WORTH_A_SEARCH: usize = 256;
         let (rt, &Pairwise { join, zero_points, multiplier, codomain }) = (&self.cx.rt, pairwise);
         if len >= WORTH_A_SEARCH
@@ -139,7 +139,7 @@ impl Emitter<'_, '_> {
         quote!(#rt::Requantized { function: #rt::#function, zero_points: #zero_points, multiplier: #multiplier, codomain: #codomain })
     }
 
-    /// The fields `weights` and `requantizer`, for a filter that has them.
+    /// The fields `weights` and `requantizer`.
     fn weights(
         &mut self,
         op: &Quantized,
@@ -147,9 +147,8 @@ impl Emitter<'_, '_> {
         zero_point: u8,
         channels: &[Channel],
         codomain: Codomain,
-    ) -> Option<TokenStream> {
+    ) -> TokenStream {
         let (rt, parameters) = (&self.cx.rt, &self.cx.model.network.parameters);
-        stencil.filter.layer()?;
         let name = self.homes.item(Item::Operation(op.clone()), |name| {
             let packed = pack::integer::int8_filter(stencil, zero_point, channels, parameters);
             let PackedFilter { weights, channels } = packed.expect("a quantized file is embedded");
@@ -168,11 +167,9 @@ impl Emitter<'_, '_> {
         });
         let multipliers = Vec::from_iter(channels.iter().map(|channel| channel.multiplier));
         let Steps { enlarges, is_signed, clips } = Steps::of(&multipliers, codomain);
-        let (kind, codomain) =
-            (quote!(#rt::Requantizer::<_, #enlarges, #is_signed, #clips>), self.codomain(codomain));
-        Some(
-            quote!(weights: &#name.0.0, requantizer: #kind { channels: &#name.1, codomain: #codomain }),
-        )
+        let requantizer = quote!(#rt::Requantizer::<_, #enlarges, #is_signed, #clips>);
+        let codomain = self.codomain(codomain);
+        quote!(weights: &#name.0.0, requantizer: #requantizer { channels: &#name.1, codomain: #codomain })
     }
 
     fn patches(&mut self, stencil: &Stencil) -> Ident {
@@ -183,8 +180,8 @@ impl Emitter<'_, '_> {
             run_strides,
             result_stride,
         } = pack::integer::patches(stencil, [self.reads[0].buffer_len, self.result.buffer_len]);
-        let ([runs, run_strides], [counts, strides]) =
-            ([runs, run_strides].map(array), [counts, strides].map(array));
+        let [runs, run_strides] = [runs, run_strides].map(array);
+        let [counts, strides] = [counts, strides].map(array);
         let rt = &self.cx.rt;
         let matrix = quote!(#rt::WordMatrix { runs: #runs, words: #words, outputs: #outputs, columns: #columns });
         let fields = quote!(matrix: #matrix, counts: #counts, strides: #strides, run_strides: #run_strides, result_stride: #result_stride);
@@ -227,28 +224,4 @@ impl Emitter<'_, '_> {
         let rt = &self.cx.rt;
         quote!(#rt::Codomain { zero_point: #zero_point, low: #low, high: #high })
     }
-}
-
-/// What the cost model is told of a kernel.
-pub fn work(cx: &Context, kernel: &IntegerKernel, result: &Place) -> TokenStream {
-    /// As many lanes of multiply-adds take the time of requantizing one.
-    const FINISHING: usize = 8;
-    let stencil = match kernel {
-        IntegerKernel::Apply { op, .. } => op.stencil(),
-        IntegerKernel::Int16 { stencil, .. } => Some(stencil),
-        IntegerKernel::Copy { .. } | IntegerKernel::Round { .. } => None,
-    };
-    let (time, weights) = stencil.map_or((FINISHING * result.len, 0), |stencil| {
-        let matrix =
-            matches!(stencil.filter, Filter::Full(_)).then(|| pack::integer::matrix(stencil));
-        let terms = matrix.map_or(stencil.terms(), |matrix| matrix.rows());
-        // Only the examples of a dense layer share its weights.
-        let shared = matrix.filter(|_| stencil.result_len() == stencil.outputs());
-        (
-            stencil.result_len().saturating_mul(terms + FINISHING),
-            shared.map_or(0, |matrix| matrix.weights()),
-        )
-    });
-    let (rt, time) = (&cx.rt, time.min(u32::MAX as usize));
-    quote!(#rt::Work::Integer { time: #time, weights: #weights })
 }

@@ -2,8 +2,8 @@
 
 use dnn_compiler::integer_ends::IntegerEnds;
 use dnn_compiler::table::Encoding;
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use proc_macro2::{Literal, TokenStream};
+use quote::{ToTokens, format_ident, quote};
 
 use super::companions::Companion;
 use super::context::Context;
@@ -21,20 +21,13 @@ pub fn methods<'a>(cx: &'a Context, homes: &mut Homes<'a>) -> Option<TokenStream
     blocks.program(routine, &cells, &cost);
     let program = blocks.items;
 
-    let [x, y] = encodings.each_ref().map(|side| match side.first() {
-        Some(Encoding { is_signed: true, .. }) => quote!(#rt::i8),
-        Some(Encoding { is_signed: false, .. }) => quote!(#rt::u8),
-        None => quote!(#rt::f32),
-    });
-    let input = if encodings[0].is_empty() {
-        quote!(__input)
-    } else {
-        quote!(&#rt::codes_to_cells(__input))
-    };
+    let [x, y] = encodings.each_ref().map(|side| element_type(cx, side));
+    let [takes_floats, gives_floats] = encodings.each_ref().map(Vec::is_empty);
+    let input = if takes_floats { quote!(__input) } else { quote!(&#rt::codes_to_cells(__input)) };
     let (state, bound) = (cx.companion(Companion::State), stack_bound(cx, routine, &cost));
-    let (stream, head, call) = match model.stream {
+    let (drivers, signature, call) = match model.stream {
         Some(_) => (
-            Some(state::drivers(cx, homes, routine, (&owner, &cells))),
+            Some(state::drivers(cx, homes, routine, &owner, &cells)),
             quote! {
                 /// As `step`, with the file's own integers.
                 pub fn step_quantized(&self, __state: &mut #state, __input: &[#x; #inputs]) -> [#y; #outputs]
@@ -51,33 +44,37 @@ pub fn methods<'a>(cx: &'a Context, homes: &mut Homes<'a>) -> Option<TokenStream
             quote!(#rt::forward(#rt::Best, &#owner, #input)),
         ),
     };
-    let result = if encodings[1].is_empty() { call } else { quote!(#rt::codes_from_cells(&#call)) };
-    let constants = [("input", &encodings[0], &x), ("output", &encodings[1], &y)]
-        .map(|side| constants(cx, side));
+    let result = if gives_floats { call } else { quote!(#rt::codes_from_cells(&#call)) };
+    let constants = [constants(cx, "input", &encodings[0]), constants(cx, "output", &encodings[1])];
     Some(quote! {
         struct #owner;
 
         #program
-        #stream
+        #drivers
 
         impl #name {
             #(#constants)*
 
             #[inline]
-            #head { #result }
+            #signature { #result }
         }
     })
 }
 
-/// A side with several ports has an array of each.
-fn constants(
-    cx: &Context,
-    (side, encodings, kind): (&str, &Vec<Encoding>, &TokenStream),
-) -> TokenStream {
+fn element_type(Context { rt, .. }: &Context, encodings: &[Encoding]) -> TokenStream {
+    match encodings.first() {
+        Some(Encoding { is_signed: true, .. }) => quote!(#rt::i8),
+        Some(Encoding { is_signed: false, .. }) => quote!(#rt::u8),
+        None => quote!(#rt::f32),
+    }
+}
+
+/// The scale and the zero point of one side. With several ports, it has an array of each.
+fn constants(cx: &Context, side: &str, encodings: &[Encoding]) -> TokenStream {
     let (rt, count) = (&cx.rt, encodings.len());
     let constant = |meaning: &str, kind: TokenStream, value: fn(Encoding) -> TokenStream| {
         let name = format!("{side}_{meaning}").to_uppercase().replace(' ', "_");
-        let (name, kind, value) = match encodings[..] {
+        let (name, kind, value) = match *encodings {
             [] => return quote!(),
             [only] => (format_ident!("{name}"), kind, value(only)),
             _ => (
@@ -92,9 +89,8 @@ fn constants(
         quote!(#[doc = #doc] pub const #name: #kind = #value;)
     };
     let scale = constant("scale", quote!(#rt::f32), |one| float(one.quantization.scale));
-    let zero_point = constant("zero point", kind.clone(), |one| {
-        let number = proc_macro2::Literal::i32_unsuffixed(one.zero_point());
-        quote!(#number)
+    let zero_point = constant("zero point", element_type(cx, encodings), |one| {
+        Literal::i32_unsuffixed(one.zero_point()).into_token_stream()
     });
     quote!(#scale #zero_point)
 }

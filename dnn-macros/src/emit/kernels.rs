@@ -115,8 +115,8 @@ pub fn formula(cx: &Context, homes: &mut Homes, reads: &[Place], whole: &Formula
             quote!(#rt::Splat::<#position>)
         }
         Formula::Gate { operand, gate, layout } => {
-            let ([operand, gate, gates], cells) =
-                ([*operand, *gate, layout.gates].map(integer), cx.len(layout.cells));
+            let [operand, gate, gates] = [*operand, *gate, layout.gates].map(integer);
+            let cells = cx.len(layout.cells);
             quote!(#rt::Gate::<#operand, #gate, #gates, #cells>)
         }
         Formula::Uniform(bits) => {
@@ -163,8 +163,8 @@ pub fn pattern(cx: &Context, whole: &Pattern) -> TokenStream {
             quote!(#rt::Transpose::<#(#geometry),*>)
         }
         Pattern::Each { count, x_stride, y_stride, inner } => {
-            let ([count, y_stride], x_stride) =
-                ([*count, *y_stride].map(integer), Literal::isize_unsuffixed(*x_stride));
+            let [count, y_stride] = [*count, *y_stride].map(integer);
+            let x_stride = Literal::isize_unsuffixed(*x_stride);
             let inner = pattern(cx, inner);
             quote!(#rt::Each { count: #count, x_stride: #x_stride, y_stride: #y_stride, inner: #inner })
         }

@@ -54,7 +54,7 @@ pub fn program(cx: &Context, homes: &mut Homes) -> TokenStream {
     });
     let regions = Vec::from_iter(histories.chain(feedback));
     let (count, text) = (integer(regions.len()), state.to_string());
-    let drivers = drivers(cx, homes, &model.forward, (&quote!(#name), &cx.ends()));
+    let drivers = drivers(cx, homes, &model.forward, &quote!(#name), &cx.ends());
     quote! {
         const __REGIONS: ([#rt::Region; #count], #rt::usize) = #rt::Region::lay_out([#(#regions),*]);
 
@@ -77,7 +77,8 @@ pub fn drivers(
     cx: &Context,
     homes: &mut Homes,
     Routine { histories, feedback, .. }: &Routine,
-    (owner, [inputs, outputs]): (&TokenStream, &[TokenStream; 2]),
+    owner: &TokenStream,
+    [inputs, outputs]: &[TokenStream; 2],
 ) -> TokenStream {
     let (rt, state) = (&cx.rt, cx.companion(Companion::State));
     let transfer = if cx.is_optimized { quote!(transfer) } else { quote!(transfer_unoptimized) };

@@ -30,8 +30,8 @@ pub fn kernel(
     };
     let step = stencil.slides[1].stride * stencil.channels;
     let geometry = [stencil.places()[1], step, stencil.outputs()].map(integer);
-    let ([before, after], sweep) =
-        ([before, after].map(|f| activation(cx, f)), sweep(cx, stencil, result_stride));
+    let [before, after] = [before, after].map(|function| activation(cx, function));
+    let sweep = sweep(cx, stencil, result_stride);
     let [x, y] = [&reads[0], result].map(|whole| place(cx, whole));
     let addend = reads.get(1).map_or(quote!(()), |addend| place(cx, addend));
     quote!(#rt::Stencil::<_, _, _, _, #(#geometry),*> {
