@@ -1,7 +1,8 @@
 //! What the user's attributes mean for the items that the expansion adds.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Ident, Meta, Path, Token};
 
@@ -61,19 +62,15 @@ impl Attributes {
     }
 }
 
-fn list_of<T: syn::parse::Parse>(
-    input: syn::parse::ParseStream,
-) -> syn::Result<Punctuated<T, Token![,]>> {
+fn list_of<T: Parse>(input: ParseStream) -> syn::Result<Punctuated<T, Token![,]>> {
     Punctuated::parse_terminated(input)
 }
 
 /// The arguments of `cfg_attr`.
-fn conditional(
-    input: syn::parse::ParseStream,
-) -> syn::Result<(TokenStream, Punctuated<Meta, Token![,]>)> {
+fn conditional(input: ParseStream) -> syn::Result<(TokenStream, Punctuated<Meta, Token![,]>)> {
     let mut condition = TokenStream::new();
     while input.parse::<Option<Token![,]>>()?.is_none() {
-        input.parse::<proc_macro2::TokenTree>()?.to_tokens(&mut condition);
+        input.parse::<TokenTree>()?.to_tokens(&mut condition);
     }
     Ok((condition, list_of(input)?))
 }

@@ -25,8 +25,8 @@ fn available<'a>(
 ) -> TokenStream {
     let (Context { rt, name, .. }, [inputs, outputs]) = (cx, cx.ends());
     let Derivatives { primal, saved, pullback, pushforward } = derivatives;
-    let (id, cost) =
-        (blocks.routine(primal, &quote!(__PRIMAL)), cost::model(cx, primal, &quote!(0)));
+    let id = blocks.routine(primal, &quote!(__PRIMAL));
+    let cost = cost::model(cx, primal, &quote!(0));
     let Blocks { homes, items, .. } = blocks;
 
     let fields = Vec::from_iter((0..saved.len()).map(|position| format_ident!("saved{position}")));
@@ -39,10 +39,11 @@ fn available<'a>(
         blocks.program(routine, ends, &cost);
         blocks.items
     };
-    let (widening, narrowing) = (cx.ends(), [outputs.clone(), inputs.clone()]);
-    let pullback = linear(false, pullback, &narrowing, quote!(__PULLBACK));
-    let pushforward =
-        pushforward.as_ref().map(|routine| linear(true, routine, &widening, quote!(__PUSHFORWARD)));
+    let (forward_ends, reverse_ends) = (cx.ends(), [outputs.clone(), inputs.clone()]);
+    let pullback = linear(false, pullback, &reverse_ends, quote!(__PULLBACK));
+    let pushforward = pushforward
+        .as_ref()
+        .map(|routine| linear(true, routine, &forward_ends, quote!(__PUSHFORWARD)));
 
     let [forward, reverse] = [true, false]
         .map(|is_forward| quote!(&__Linear::<#is_forward> { __network: self, __saved }));
@@ -67,11 +68,14 @@ fn available<'a>(
     let differentiable = quote!(<Self as #rt::Differentiable<#inputs, #outputs>>);
     let inherent = inherent(
         cx,
-        [fits(quote!(0)), fits(quote!(#rt::usize::saturating_mul(#inputs, #outputs)))],
-        [
-            quote!(#differentiable::vjp(self, #rt::Best, __input, __weights)),
-            quote!(#differentiable::jacobian(self, #rt::Best, __input)),
-        ],
+        &Method {
+            bound: fits(quote!(0)),
+            body: quote!(#differentiable::vjp(self, #rt::Best, __input, __weights)),
+        },
+        &Method {
+            bound: fits(quote!(#rt::usize::saturating_mul(#inputs, #outputs))),
+            body: quote!(#differentiable::jacobian(self, #rt::Best, __input)),
+        },
     );
     // A row that is spread over split sums may be longer than any value.
     let slot = widest_slot(cx, Some(quote!(#rt::SPLIT_COLUMNS)));
@@ -116,12 +120,15 @@ fn available<'a>(
     }
 }
 
-/// The two methods, each with a bound that is an error to its callers alone.
-fn inherent(
-    cx: &Context,
-    [vjp_bound, bound]: [TokenStream; 2],
-    [vjp, jacobian]: [TokenStream; 2],
-) -> TokenStream {
+struct Method {
+    /// If it does not hold, the error goes to the method's callers alone.
+    bound: TokenStream,
+    body: TokenStream,
+}
+
+fn inherent(cx: &Context, vjp: &Method, jacobian: &Method) -> TokenStream {
+    let Method { bound: vjp_bound, body: vjp } = vjp;
+    let Method { bound: jacobian_bound, body: jacobian } = jacobian;
     let (Context { rt, name, .. }, [inputs, outputs]) = (cx, cx.ends());
     let [x, y] = [&inputs, &outputs].map(|len| quote!([#rt::f32; #len]));
     quote! {
@@ -136,7 +143,7 @@ fn inherent(
             /// The outputs, and for each a row of its derivatives by the input.
             #[inline]
             #[must_use]
-            pub fn jacobian(&self, __input: &#x) -> (#y, [#x; #outputs]) where for<'__a> #bound {
+            pub fn jacobian(&self, __input: &#x) -> (#y, [#x; #outputs]) where for<'__a> #jacobian_bound {
                 #jacobian
             }
         }
@@ -160,8 +167,10 @@ fn refused(cx: &Context, obstacle: &Obstacle) -> TokenStream {
             quote!(PassesThrough<#name>)
         }
     };
-    let (bound, never) =
-        (quote!(&'__a Self: #rt::#unmet), quote!(<&Self as #rt::#unmet>::never(self)));
-    items.extend(inherent(cx, [bound.clone(), bound], [never.clone(), never]));
+    let method = Method {
+        bound: quote!(&'__a Self: #rt::#unmet),
+        body: quote!(<&Self as #rt::#unmet>::never(self)),
+    };
+    items.extend(inherent(cx, &method, &method));
     items
 }

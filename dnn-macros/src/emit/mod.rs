@@ -67,9 +67,8 @@ pub fn network(
             (&attributes[..], visibility.clone(), name.clone())
         }
     };
-    let rt = quote!(#runtime::__private);
     let cx = Context {
-        rt,
+        rt: quote!(#runtime::__private),
         runtime,
         is_optimized: *is_optimized,
         origins,
@@ -106,13 +105,14 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
         }
     };
     let watch = model.origin().map(watch::files);
-    let (shared, derives, documentation) =
-        (attributes.shared(), derives(cx), describe::documentation(cx));
+    let (shared, derives) = (attributes.shared(), derives(cx));
+    let documentation = describe::documentation(cx);
     let (trace_type, port_types) = (trace::definition(cx), named::definitions(cx));
     let assertions =
         model.constants.assertions.iter().map(|assertion| constants::assertion(cx, assertion));
 
-    let (mut homes, slot) = (Homes::new(cx), program::widest_slot(cx, None));
+    let slot = program::widest_slot(cx, None);
+    let mut homes = Homes::new(cx);
     let mut blocks = Blocks::new(cx, &mut homes, quote!(#name));
     blocks.program(&model.forward, &cx.ends(), &quote!(__COST));
     let trace = trace::method(cx, &mut blocks);
@@ -158,10 +158,9 @@ fn items(cx: &Context, written: &[Attribute]) -> TokenStream {
 
 /// The usual traits, less those that the user derives.
 fn derives(cx: &Context) -> TokenStream {
-    let always = [("clone", "Clone"), ("fmt", "Debug"), ("cmp", "PartialEq")];
-    let if_unit = [("marker", "Copy"), ("default", "Default"), ("cmp", "Eq")];
-    let traits = always
-        .into_iter()
-        .chain(if_unit.into_iter().filter(|_| matches!(cx.model.weights, Weights::Embedded(_))));
-    traits.map(|(module, name)| cx.attributes.derive(module, name)).collect()
+    let mut traits = vec![("clone", "Clone"), ("fmt", "Debug"), ("cmp", "PartialEq")];
+    if let Weights::Embedded(_) = cx.model.weights {
+        traits.extend([("marker", "Copy"), ("default", "Default"), ("cmp", "Eq")]);
+    }
+    traits.into_iter().map(|(module, name)| cx.attributes.derive(module, name)).collect()
 }
