@@ -25,7 +25,7 @@ pub struct Multiplier {
     pub mantissa: i32,
     /// The shift before the multiplication, of at most 31 bits.
     pub left: u8,
-    /// The same after it.
+    /// The shift after it.
     pub right: u8,
 }
 
@@ -59,7 +59,7 @@ pub const LONGEST_AVERAGE: usize = 1 << 18;
 
 /// The byte that stands for zero in a result, and the least and the greatest that it may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "the type's own say it all")]
+#[expect(missing_docs, reason = "the type's documentation covers its fields")]
 pub struct Codomain {
     pub zero_point: u8,
     pub low: u8,
@@ -69,7 +69,7 @@ pub struct Codomain {
 /// Two codes times their factors, plus the offset, shifted right and clipped. The sum may wrap
 /// around on its way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the type's own say it all")]
+#[expect(missing_docs, reason = "the type's documentation covers its fields")]
 pub struct Affine {
     pub factors: [i32; 2],
     pub offset: i32,
@@ -78,7 +78,7 @@ pub struct Affine {
     pub high: u8,
 }
 
-/// Which steps of requantizing some sums can change their codes. Most layers need few.
+/// The optional steps of requantizing that a layer needs. Kernels leave out the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Steps {
     /// A multiplier shifts left, or right by fewer than two bits.

@@ -12,7 +12,7 @@ pub type Word = [u8; 4];
 /// The columns in each panel. The last may have fewer.
 pub const WORD_PANEL: usize = 4 * LINE;
 
-/// The items of an array from any of whose first `len` a whole vector may be read.
+/// The length of an array in which a whole vector can be read from each of the first `len` items.
 #[must_use]
 pub const fn with_slack(len: usize) -> usize {
     len + LINE - 1
@@ -44,7 +44,7 @@ pub struct WordMatrix {
 }
 
 impl WordMatrix {
-    /// One for each word of inputs.
+    /// The rows of the packed matrix: one for each word of inputs.
     #[must_use]
     pub const fn rows(&self) -> usize {
         self.runs[0] * self.runs[1] * self.words
@@ -61,11 +61,9 @@ impl WordMatrix {
     #[must_use]
     pub const fn column(&self, output: usize) -> (usize, usize) {
         let before = output - output % WORD_PANEL;
-        let left = self.columns - before;
-        (
-            before * self.rows() + output % WORD_PANEL,
-            if left < WORD_PANEL { left } else { WORD_PANEL },
-        )
+        let remaining = self.columns - before;
+        let stride = if remaining < WORD_PANEL { remaining } else { WORD_PANEL };
+        (before * self.rows() + output % WORD_PANEL, stride)
     }
 }
 
