@@ -31,6 +31,7 @@ mod stream;
 mod trace;
 mod values;
 mod watch;
+mod without_weights;
 
 use dnn_compiler::declaration::Definition;
 use dnn_compiler::model::{Model, Weights};
@@ -83,12 +84,12 @@ pub fn network(
     match (form, matches!(model.weights, Weights::Embedded(_))) {
         (Form::Struct { .. }, true) => items,
         (Form::Struct { .. }, false) => {
-            let placeholder = values::placeholder(&cx);
+            let placeholder = without_weights::placeholder(&cx);
             quote!(#items #placeholder)
         }
         (Form::Expression, true) => quote!({ #items AnonymousNetwork }),
         (Form::Expression, false) => {
-            let blueprint = values::blueprint(&cx);
+            let blueprint = without_weights::blueprint(&cx);
             quote!({ #items #blueprint })
         }
     }

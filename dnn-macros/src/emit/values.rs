@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use dnn_compiler::chain::{Field, LayerKind};
 use dnn_compiler::graph::Op;
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::context::Context;
@@ -20,12 +20,12 @@ fn names(fields: &[Field]) -> Vec<Ident> {
     (0..fields.len()).map(field_name).collect()
 }
 
-fn arguments(fields: &[Field]) -> Vec<Ident> {
+pub fn arguments(fields: &[Field]) -> Vec<Ident> {
     names(fields).iter().map(|name| format_ident!("__{name}")).collect()
 }
 
 /// The parameters of `from_layers`.
-fn layers(cx: &Context, fields: &[Field]) -> TokenStream {
+pub fn layer_parameters(cx: &Context, fields: &[Field]) -> TokenStream {
     let (rt, names) = (&cx.rt, arguments(fields));
     let types = fields.iter().map(|field| {
         let [inputs, outputs] =
@@ -42,7 +42,7 @@ fn layers(cx: &Context, fields: &[Field]) -> TokenStream {
 }
 
 /// Past seven, clippy objects to a signature that the user cannot change.
-fn allow_arguments(count: usize) -> Option<TokenStream> {
+pub fn allow_arguments(count: usize) -> Option<TokenStream> {
     (count > 7).then(|| quote!(#[allow(clippy::too_many_arguments)]))
 }
 
@@ -71,7 +71,8 @@ pub fn fields(cx: &Context) -> TokenStream {
 
 pub fn constructors(cx: &Context) -> TokenStream {
     let (Context { rt, runtime, name, .. }, fields) = (cx, &cx.model.fields);
-    let (names, arguments, layers) = (names(fields), arguments(fields), layers(cx, fields));
+    let (names, arguments) = (names(fields), arguments(fields));
+    let layers = layer_parameters(cx, fields);
     let kinds: Vec<_> = fields.iter().map(|field| cx.private(field.type_name)).collect();
     let many = allow_arguments(fields.len());
     let (error, serde) = (quote!(#runtime::ParamsError), serde(cx));
@@ -230,62 +231,5 @@ fn serde(Context { rt, name, .. }: &Context) -> TokenStream {
                 }
             }
         }
-    }
-}
-
-/// A value with the type's name, so that `Name.forward(..)` is told what is missing.
-///
-/// It comes through a glob, which any value of the user's hides. In lower case it would turn a
-/// variable of that name into a pattern.
-pub fn placeholder(cx: &Context) -> Option<TokenStream> {
-    let Context { rt, name, visibility, attributes, .. } = cx;
-    let shared = attributes.shared();
-    let module = format_ident!("__without_weights_{name}", span = Span::call_site());
-    let constant = format_ident!("{name}", span = Span::call_site());
-    let is_capital = name.to_string().starts_with(char::is_uppercase);
-    is_capital.then(|| {
-        quote! {
-            #shared
-            mod #module {
-                #[doc(hidden)]
-                pub const #constant: #rt::TypeWithoutWeights = #rt::TypeWithoutWeights;
-            }
-            #shared
-            #visibility use #module::*;
-        }
-    })
-}
-
-/// The value of the expression form: a shape that waits for its weights.
-pub fn blueprint(cx: &Context) -> TokenStream {
-    let (Context { rt, runtime, name, .. }, fields, [_, outputs]) =
-        (cx, &cx.model.fields, cx.ends());
-    let (arguments, layers) = (arguments(fields), layers(cx, fields));
-    let many = allow_arguments(fields.len() + 1);
-    quote! {
-        #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
-        struct NetworkWithoutWeights;
-
-        const _: () = {
-            impl NetworkWithoutWeights {
-                #[inline]
-                #[track_caller]
-                const fn with_params(self, __layout: #runtime::Layout, __params: &[#rt::f32; #name::PARAMS]) -> #name {
-                    #name::from_params(__layout, __params)
-                }
-
-                #[inline]
-                #[track_caller]
-                #many
-                const fn with_layers(self, #layers) -> #name {
-                    #name::from_layers(#(#arguments),*)
-                }
-
-                fn forward(&self, __input: impl #rt::HasWeights) -> [#rt::f32; #outputs] {
-                    #rt::HasWeights::never(__input)
-                }
-            }
-        };
-        NetworkWithoutWeights
     }
 }
