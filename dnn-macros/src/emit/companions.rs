@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
+use syn::ext::IdentExt;
 
 use super::context::Context;
 
@@ -23,7 +24,7 @@ impl Companion {
             Self::Outputs => "Outputs",
             Self::State => "State",
         };
-        format_ident!("{network}{suffix}", span = Span::call_site())
+        format_ident!("{}{suffix}", network.unraw(), span = Span::call_site())
     }
 }
 

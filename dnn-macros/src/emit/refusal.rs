@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
+use syn::ext::IdentExt;
 
 use super::attributes::Attributes;
 use super::companions::Companion;
@@ -18,7 +19,7 @@ pub fn refusal(form: &Form, errors: Vec<TokenStream>) -> TokenStream {
         return quote!({ let __network = #first; #(#errors)* __network });
     };
     let shared = Attributes::new(attributes).shared();
-    let module = format_ident!("__refused_{name}");
+    let module = format_ident!("__refused_{}", name.unraw());
     let companions = Companion::ALL.map(|companion| companion.of(name));
     quote! {
         #shared

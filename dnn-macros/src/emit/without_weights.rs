@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
+use syn::ext::IdentExt;
 
 use super::context::Context;
 use super::values::{allow_arguments, arguments, layer_parameters};
@@ -12,7 +13,7 @@ use super::values::{allow_arguments, arguments, layer_parameters};
 /// variable of that name into a pattern.
 pub fn placeholder(cx: &Context) -> Option<TokenStream> {
     let Context { rt, name, visibility, attributes, .. } = cx;
-    let shared = attributes.shared();
+    let (shared, name) = (attributes.shared(), name.unraw());
     let module = format_ident!("__without_weights_{name}", span = Span::call_site());
     let constant = format_ident!("{name}", span = Span::call_site());
     let is_capital = name.to_string().starts_with(char::is_uppercase);

@@ -73,6 +73,20 @@ fn the_statements_in_the_architecture_page_are_the_real_ones() {
     }
 }
 
+#[test]
+fn a_raw_name_is_as_good_as_a_plain_one() {
+    let target = crate::Target { runtime: quote!(dnn_runtime), is_optimized: true };
+    for chain in ["2 => linear 1", "2 => gru 1", "2 => mistake 1"] {
+        let [plain, raw, keyword] = ["Net", "r#Net", "r#type"].map(|name| {
+            crate::expand(&target, format!("struct {name}<{chain}>;").parse().unwrap())
+        });
+        let raw = raw.to_string();
+        assert_eq!(raw.replace("r#Net", "Net"), plain.to_string(), "{chain}");
+        assert!(!raw.contains("r#NetState"), "`Debug` would print the prefix");
+        syn::parse2::<syn::File>(keyword).unwrap();
+    }
+}
+
 fn count(tokens: TokenStream) -> usize {
     let inside =
         |token| if let TokenTree::Group(group) = token { count(group.stream()) } else { 0 };
