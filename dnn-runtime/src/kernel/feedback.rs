@@ -12,8 +12,8 @@ use super::lane_layout::LaneLayout;
 use super::precompiled;
 use super::region::Region;
 use crate::bounds::{in_bounds, part_mut};
-use crate::simd::Isa;
 use crate::simd::transpose::{self, Strided};
+use crate::simd::{Isa, Vector};
 
 pub trait Feedback {
     fn transfer<const WIDTH: usize>(&mut self, region: &Region, slot: Place);
@@ -67,7 +67,10 @@ fn load<B: BatchLayout, const WIDTH: usize>(
     let (operands, mut y) = frame.split::<B::Cell>(slot)?;
     for (group, states) in operands.past.states.chunks(B::EXAMPLES).enumerate() {
         let slot = y.get(group)?;
-        if const { B::EXAMPLES == 1 } {
+        if const { <B::Isa as Isa>::X16::LANES == 1 } {
+            // The state may be bytes, some of which the x87 unit would change as it loads them.
+            copy_run::<_, WIDTH>(region.floats(states.first()?)?, must_cast_slice_mut(slot))?;
+        } else if const { B::EXAMPLES == 1 } {
             let cells = try_cast_slice(region.floats(states.first()?)?.get(..WIDTH)?).ok()?;
             narrowest!(batch: B, WIDTH, lanes => in_whole_vectors::<_, WIDTH>(lanes, cells.first_chunk()?, slot))?;
         } else {

@@ -11,7 +11,7 @@ use dnn_layout::LINE;
 
 use super::tiling::{STEPS_TILE, min};
 use crate::bounds::part_mut;
-use crate::simd::{BATCHES, MOST_LANES, Vector};
+use crate::simd::{BATCHES, MOST_LANES, flush_subnormal};
 
 /// The most steps that run at once on this target.
 const BLOCK: usize = if BATCHES { STEPS_TILE * MOST_LANES } else { 1 };
@@ -66,7 +66,7 @@ impl Region {
     pub fn rest(&self, state: &mut [f32], numbers: &[f32]) {
         let mut rows = self.floats_mut(state).unwrap_or_default();
         for &number in numbers {
-            self.take_row_mut(&mut rows).unwrap_or_default().fill(number.flush_subnormal());
+            self.take_row_mut(&mut rows).unwrap_or_default().fill(flush_subnormal(number));
         }
     }
 

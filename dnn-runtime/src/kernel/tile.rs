@@ -151,7 +151,7 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
             Self::add_neighbours::<4>(lanes, sums);
             Self::add_neighbours::<8>(lanes, sums);
             short_loop!(vector < VECTORS.div_ceil(PARTIALS) => {
-                sums[vector] = (sums[vector] + lanes.weights(bias, vector)).rounded();
+                sums[vector] = sums[vector] + lanes.weights(bias, vector);
             });
         }
     }

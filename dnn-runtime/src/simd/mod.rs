@@ -17,6 +17,7 @@ pub use fearless_simd::Level;
 
 pub use dispatch::{BATCHES, Best, Dispatch, MOST_LANES, Task, instruction_set, on_every_isa};
 pub use half::Half;
+pub use scalar::flush_subnormal;
 pub use words::Words;
 
 use crate::unroll::short_loop;
@@ -80,12 +81,6 @@ pub trait Vector:
     fn to_lanes(self) -> Self::PerLane<f32>;
     fn lanes(&self) -> &[f32];
     fn lanes_mut(&mut self) -> &mut [f32];
-
-    /// Without any digits beyond those of `f32`, which a processor may keep in its registers.
-    #[inline(always)]
-    fn rounded(self) -> Self {
-        self
-    }
 
     /// `self * factor + term`, rounded once where the processor can.
     fn mul_add(self, factor: Self, term: Self) -> Self;

@@ -1,5 +1,7 @@
 //! A vector of one lane, for processors without SIMD. It computes no padding.
 
+use core::ops::{Add, Div, Mul, Neg, Sub};
+
 use bytemuck::Pod;
 
 use super::{Half, Isa, Level, Vector, half};
@@ -13,9 +15,9 @@ impl Isa for Scalar {
     const REGISTERS: usize = 32;
     const BATCHES: bool = false;
     const FUSES: bool = false;
-    type X4 = f32;
-    type X8 = f32;
-    type X16 = f32;
+    type X4 = OneLane;
+    type X8 = OneLane;
+    type X16 = OneLane;
     type Words = i32;
 
     #[inline(always)]
@@ -29,7 +31,65 @@ impl Isa for Scalar {
     }
 }
 
-impl Vector for f32 {
+/// A float whose arithmetic rounds to `f32` on every processor.
+#[derive(Clone, Copy)]
+pub struct OneLane(f32);
+
+impl OneLane {
+    /// The x87 unit keeps more digits than `f32` has, until a number passes through memory. Results
+    /// would then depend on which numbers the optimizer leaves in registers.
+    #[inline(always)]
+    fn rounded(value: f32) -> Self {
+        let is_x87 = cfg!(all(target_arch = "x86", not(target_feature = "sse")));
+        Self(if is_x87 { core::hint::black_box(value) } else { value })
+    }
+}
+
+macro_rules! operators {
+    ($($trait:ident, $method:ident, $operator:tt;)*) => {$(
+        impl $trait for OneLane {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                self $operator other.0
+            }
+        }
+
+        impl $trait<f32> for OneLane {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: f32) -> Self {
+                Self::rounded(self.0 $operator other)
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add, add, +;
+    Sub, sub, -;
+    Mul, mul, *;
+    Div, div, /;
+}
+
+impl Neg for OneLane {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+/// Zero in place of a subnormal number.
+#[inline]
+pub fn flush_subnormal(value: f32) -> f32 {
+    if value.is_subnormal() { 0.0 } else { value }
+}
+
+impl Vector for OneLane {
     const LANES: usize = 1;
     type Isa = Scalar;
     type Mask = bool;
@@ -41,146 +101,137 @@ impl Vector for f32 {
     }
 
     #[inline]
-    fn splat(_: Scalar, value: f32) -> f32 {
-        value
+    fn splat(_: Scalar, value: f32) -> Self {
+        Self(value)
     }
 
     #[inline]
-    fn from_fn(_: Scalar, mut lane: impl FnMut(usize) -> f32) -> f32 {
-        lane(0)
+    fn from_fn(_: Scalar, mut lane: impl FnMut(usize) -> f32) -> Self {
+        Self(lane(0))
     }
 
     #[inline(always)]
-    fn load(_: Scalar, values: &[f32]) -> f32 {
-        values[0]
+    fn load(_: Scalar, values: &[f32]) -> Self {
+        Self(values[0])
     }
 
     #[inline(always)]
-    fn load_halves(_: Scalar, values: &[Half]) -> f32 {
+    fn load_halves(_: Scalar, values: &[Half]) -> Self {
         half::widen(Scalar, values)
     }
 
     #[inline(always)]
-    fn repeat(_: Scalar, values: &[f32]) -> f32 {
-        values[0]
+    fn repeat(_: Scalar, values: &[f32]) -> Self {
+        Self(values[0])
     }
 
     #[inline(always)]
     fn store(self, values: &mut [f32]) {
-        values[0] = self.rounded();
+        values[0] = self.0;
     }
 
     #[inline(always)]
-    fn from_lanes(_: Scalar, lanes: &f32) -> f32 {
-        *lanes
+    fn from_lanes(_: Scalar, lanes: &f32) -> Self {
+        Self(*lanes)
     }
 
     #[inline(always)]
     fn to_lanes(self) -> f32 {
-        self
+        self.0
     }
 
     #[inline]
     fn lanes(&self) -> &[f32] {
-        core::slice::from_ref(self)
+        core::slice::from_ref(&self.0)
     }
 
     #[inline]
     fn lanes_mut(&mut self) -> &mut [f32] {
-        core::slice::from_mut(self)
-    }
-
-    /// The x87 unit keeps more digits than `f32` has, until a number passes through memory. The
-    /// activations find whole numbers by pushing those digits out, and `softmax` subtracts its
-    /// largest value from itself.
-    #[inline(always)]
-    fn rounded(self) -> f32 {
-        let is_x87 = cfg!(all(target_arch = "x86", not(target_feature = "sse")));
-        if is_x87 { core::hint::black_box(self) } else { self }
+        core::slice::from_mut(&mut self.0)
     }
 
     #[inline]
-    fn mul_add(self, factor: f32, term: f32) -> f32 {
-        (self * factor + term).rounded()
+    fn mul_add(self, factor: Self, term: Self) -> Self {
+        Self::rounded(self.0 * factor.0 + term.0)
     }
 
     #[inline]
-    fn abs(self) -> f32 {
-        f32::abs(self)
+    fn abs(self) -> Self {
+        Self(self.0.abs())
     }
 
     #[inline]
-    fn copysign(self, sign: f32) -> f32 {
-        f32::copysign(self, sign)
+    fn copysign(self, sign: Self) -> Self {
+        Self(self.0.copysign(sign.0))
     }
 
     #[inline]
-    fn negate_where_odd(self, bits: f32) -> f32 {
-        f32::from_bits(self.to_bits() ^ bits.to_bits() << 31)
+    fn negate_where_odd(self, bits: Self) -> Self {
+        Self(f32::from_bits(self.0.to_bits() ^ bits.0.to_bits() << 31))
     }
 
     #[inline]
     fn flush_subnormal(self) -> Self {
-        if self.is_subnormal() { 0.0 } else { self }
+        Self(flush_subnormal(self.0))
     }
 
     #[inline]
-    fn sqrt(self) -> f32 {
-        libm::sqrtf(self)
+    fn sqrt(self) -> Self {
+        Self::rounded(libm::sqrtf(self.0))
     }
 
     #[inline]
-    fn floor(self) -> f32 {
-        libm::floorf(self)
+    fn floor(self) -> Self {
+        Self(libm::floorf(self.0))
     }
 
     #[inline]
-    fn round_ties_even(self) -> f32 {
-        libm::roundevenf(self)
+    fn round_ties_even(self) -> Self {
+        Self(libm::roundevenf(self.0))
     }
 
     #[inline]
-    fn trunc(self) -> f32 {
-        libm::truncf(self)
+    fn trunc(self) -> Self {
+        Self(libm::truncf(self.0))
     }
 
     #[inline]
-    fn at_least(self, low: f32) -> f32 {
-        if self < low { low } else { self }
+    fn at_least(self, low: Self) -> Self {
+        if self.0 < low.0 { low } else { self }
     }
 
     #[inline]
-    fn at_most(self, high: f32) -> f32 {
-        if self > high { high } else { self }
+    fn at_most(self, high: Self) -> Self {
+        if self.0 > high.0 { high } else { self }
     }
 
     #[inline]
-    fn low_bits_as_exponent(self) -> f32 {
-        f32::from_bits(self.to_bits() << 23)
+    fn low_bits_as_exponent(self) -> Self {
+        Self(f32::from_bits(self.0.to_bits() << 23))
     }
 
     #[inline]
-    fn biased_exponent(self) -> f32 {
-        (self.to_bits().cast_signed() >> 23) as f32
+    fn biased_exponent(self) -> Self {
+        Self((self.0.to_bits().cast_signed() >> 23) as f32)
     }
 
     #[inline]
-    fn less(self, other: f32) -> bool {
-        self < other
+    fn less(self, other: Self) -> bool {
+        self.0 < other.0
     }
 
     #[inline]
-    fn less_or_equal(self, other: f32) -> bool {
-        self <= other
+    fn less_or_equal(self, other: Self) -> bool {
+        self.0 <= other.0
     }
 
     #[inline]
-    fn equal(self, other: f32) -> bool {
-        self == other
+    fn equal(self, other: Self) -> bool {
+        self.0 == other.0
     }
 
     #[inline]
-    fn select(mask: bool, if_set: f32, otherwise: f32) -> f32 {
+    fn select(mask: bool, if_set: Self, otherwise: Self) -> Self {
         if mask { if_set } else { otherwise }
     }
 
@@ -191,21 +242,21 @@ impl Vector for f32 {
 
     #[inline]
     fn nonzero_lanes(self) -> u64 {
-        (self != 0.0).into()
+        (self.0 != 0.0).into()
     }
 
     #[inline]
-    fn first_lanes(self, count: usize, rest: f32) -> f32 {
+    fn first_lanes(self, count: usize, rest: Self) -> Self {
         Self::select(count > 0, self, rest)
     }
 
     #[inline]
-    fn interleave(self, other: f32) -> (f32, f32) {
+    fn interleave(self, other: Self) -> (Self, Self) {
         (self, other)
     }
 
     #[inline]
-    fn deinterleave(self, other: f32) -> (f32, f32) {
+    fn deinterleave(self, other: Self) -> (Self, Self) {
         (self, other)
     }
 }

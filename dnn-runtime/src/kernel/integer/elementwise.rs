@@ -48,7 +48,7 @@ impl<const LEN: usize, const TIES_TO_EVEN: bool> Quantize<LEN, TIES_TO_EVEN> {
     #[cfg_attr(optimized, inline(always))]
     fn codes<V: Vector>(&self, x: V) -> V {
         let zero_point = f32::from(self.zero_point);
-        let steps = (x / x.constant(self.scale)).rounded();
+        let steps = x / x.constant(self.scale);
         let lowest = x.constant(-zero_point);
         let steps =
             V::select(lowest.less(steps), steps, lowest).at_most(x.constant(255.0 - zero_point));

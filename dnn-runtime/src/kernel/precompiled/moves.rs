@@ -5,7 +5,7 @@ use crate::kernel::copy::{Each, Fill, Pick, Run, Transpose};
 use crate::kernel::frame::{Frame, Place};
 use crate::kernel::region::Region;
 use crate::kernel::stencil::Margins;
-use crate::simd::Vector;
+use crate::simd::flush_subnormal;
 
 pub trait Walked {
     fn walk(&self) -> Walk<'_>;
@@ -91,7 +91,7 @@ pub fn remember(frame: &mut Frame, region: &Region, x: Option<Place>) {
         for (group, state) in states.enumerate() {
             let x = x.get(group)?;
             region.append::<f32, ANY>(state, (1, 1), |channel, cells| {
-                *cells.first_mut()? = x.get(channel)?.flush_subnormal();
+                *cells.first_mut()? = flush_subnormal(*x.get(channel)?);
                 Some(())
             })?;
         }
