@@ -21,8 +21,7 @@ pub const SCRATCH: usize = 1 << 28;
 pub const STATE: usize = 1 << 23;
 /// Values in all the fields of a trace. A larger network has no `trace`.
 pub const TRACE: usize = 1 << 22;
-/// Operations in a network that has derivatives, whose code every build must check. The runtime's
-/// message repeats it.
+/// Operations in a network that has derivatives, whose code every build must check.
 pub const DIFFERENTIATED_NODES: usize = 2_048;
 /// Parameters in one network.
 pub const PARAMS: usize = 1 << 25;

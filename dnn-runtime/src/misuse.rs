@@ -22,16 +22,17 @@ pub trait HasNoMemory {
 }
 
 macro_rules! without_derivatives {
-    ($($name:ident $(<$parameter:ident>)?: $message:tt,)*) => {$(
+    ($($name:ident $([$($generics:tt)*])?: $message:tt,)*) => {$(
         #[diagnostic::on_unimplemented(message = $message, label = "has no derivatives")]
-        pub trait $name $(<$parameter>)? {
+        pub trait $name $(<$($generics)*>)? {
             fn never(self) -> !;
         }
     )*};
 }
 
 without_derivatives! {
-    HasFewOperations: "derivatives are limited to networks of 2048 operations\nhelp: split the model into several",
+    HasFewOperations[const LIMIT: usize]: "derivatives are limited to networks of {LIMIT} operations\n\
+        help: split the model into several",
     HasSmallDerivatives: "the derivatives of this network need more than 1 MiB of memory, which is too much for the stack\n\
         help: use a smaller network",
     IsNotQuantized: "this network is quantized, and rounding has no derivative\n\
@@ -39,7 +40,7 @@ without_derivatives! {
     IsNotInt16: "`precision = int16` rounds this network's values, which has no derivative\n\
         help: declare a second network of the same file, without `precision`",
     DependsOnInputs: "this network's outputs do not depend on its inputs\nhelp: choose other `outputs`",
-    PassesThrough<Operation>: "this network's inputs reach its outputs only through `{Operation}`, which has no derivative\n\
+    PassesThrough[Operation]: "this network's inputs reach its outputs only through `{Operation}`, which has no derivative\n\
         help: choose `outputs` that come before it, such as scores or probabilities",
 }
 

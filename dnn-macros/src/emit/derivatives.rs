@@ -1,12 +1,14 @@
 //! `vjp` and `jacobian`. All that they run is generic, so it is compiled only where they are called.
 
 use dnn_compiler::derivative::{Derivatives, Obstacle};
+use dnn_compiler::limits;
 use dnn_compiler::schedule::Routine;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::context::Context;
 use super::cost;
+use super::literals::integer;
 use super::program::{Blocks, widest_slot};
 
 /// `blocks` are the network's, all of whose other items have been taken.
@@ -154,7 +156,10 @@ fn inherent(cx: &Context, vjp: &Method, jacobian: &Method) -> TokenStream {
 fn refused(cx: &Context, obstacle: &Obstacle) -> TokenStream {
     let (rt, mut items) = (&cx.rt, TokenStream::new());
     let unmet = match obstacle {
-        Obstacle::TooManyOperations => quote!(HasFewOperations),
+        Obstacle::TooManyOperations => {
+            let limit = integer(limits::DIFFERENTIATED_NODES);
+            quote!(HasFewOperations<#limit>)
+        }
         Obstacle::TooMuchMemory => quote!(HasSmallDerivatives),
         Obstacle::Quantized => quote!(IsNotQuantized),
         Obstacle::Int16 => quote!(IsNotInt16),
