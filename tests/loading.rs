@@ -148,7 +148,8 @@ fn outputs_keep_their_places_and_shared_layers_their_numbers() {
         struct Heads like "tests/fixtures/loading/heads.onnx";
         struct Tied like "tests/fixtures/loading/heads_tied.onnx";
     }
-    refused(Heads::from_file(fixture!("loading/heads_swapped.onnx")), &["`value` is its output 1"]);
+    let swapped = Heads::from_file(fixture!("loading/heads_swapped.onnx"));
+    refused(swapped, &["its output 1 is `value`, which is output 2 in the example"]);
     refused(Tied::from_file(fixture!("loading/heads.onnx")), &["two layers that share"]);
     assert!(Tied::from_file(fixture!("loading/heads_tied.onnx")).is_ok());
 }

@@ -75,9 +75,10 @@ impl Architecture {
         let descriptions = operations.map(|line| Some(line?.split_once(' ')?.1));
         let [own, expected] = descriptions.map(|text| text.unwrap_or("nothing"));
         Some(match own == expected {
-            true => {
-                format!("it has {own} as the example does, but with other operands or settings")
-            }
+            true => format!(
+                "it has {own} in the same place as the example, \
+                 but computed from other values or with other settings"
+            ),
             false => format!("it has {own} where the example has {expected}"),
         })
     }
@@ -89,7 +90,9 @@ impl Architecture {
             let places: HashMap<&str, usize> = expected.lines().zip(1..).collect();
             own.lines().zip(1..).find_map(|(name, place)| {
                 let expected = places.get(name).filter(|&&expected| expected != place)?;
-                Some(format!("{name} is its {side} {place}, but the example's {side} {expected}"))
+                Some(format!(
+                    "its {side} {place} is {name}, which is {side} {expected} in the example"
+                ))
             })
         })
     }
