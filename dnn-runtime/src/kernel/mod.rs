@@ -55,5 +55,5 @@ pub use rowwise::{ArgMax, LogSoftmax, Normalize, Reduce, Rowwise, Softmax};
 pub use scatter::Scatter;
 pub use statement::{Block, Call, Kernel, inlined, outlined, unoptimized};
 pub use stencil::{Margins, Stencil, Sweep};
-pub(crate) use tiling::{SHORT_TILE, STEPS_TILE, TALL_TILE};
+pub(crate) use tiling::{SHORT_TILE, STEPS_TILE, TALL_TILE, max, min};
 pub use transposed::{Spread, TransposedLayer};

@@ -5,7 +5,7 @@
 
 use dnn_layout::{DenseLayout, L1_WEIGHTS, LINE, Tuning};
 
-use crate::kernel::{SHORT_TILE, TALL_TILE};
+use crate::kernel::{SHORT_TILE, TALL_TILE, max, min};
 use crate::simd::BATCHES;
 
 /// The rows that share one pass over each panel of weights.
@@ -33,7 +33,7 @@ const LOOKUP_IN_LANES: usize = 2 * LINE;
 
 // The time whatever the width.
 /// For a multiply-add into the same sum as the last.
-const WAITING: usize = 8 * LINE;
+const LATENCY: usize = 8 * LINE;
 const CALL: usize = 20 * LINE;
 const ROW: usize = 5 * LINE;
 const KERNEL: usize = 3 * LINE;
@@ -143,7 +143,7 @@ impl Time {
         const fn add(sum: u64, times: usize, term: u64) -> u64 {
             /// Long enough for any decision, and far from overflowing in one.
             const LONGEST: u64 = 1 << 48;
-            least(sum.saturating_add(term.saturating_mul(times as u64)), LONGEST)
+            min_time(sum.saturating_add(term.saturating_mul(times as u64)), LONGEST)
         }
         Self {
             in_lanes: add(self.in_lanes, times, other.in_lanes),
@@ -191,6 +191,7 @@ impl CostModel {
         model
     }
 
+    /// For the body of a loop that leaves its rows in their matrix.
     pub const fn in_place(self) -> Self {
         Self { is_in_place: true, ..self }
     }
@@ -256,26 +257,25 @@ impl CostModel {
         let adding_up = if rounds > 0 { columns * 3 / 2 + SHUFFLE_AND_ADD * rounds } else { 0 };
         let mut time = Time::new(in_lanes, products + adding_up + ACTIVATION * padded(outputs));
         if matches!(layout.tuning, Tuning::Blocks) {
-            time.alone = most(time.alone as usize, steps * WAITING) as u64;
+            time.alone = max(time.alone as usize, steps * LATENCY) as u64;
         }
         time
     }
 
-    /// The time of one row.
+    /// Makes room for a loop over `rows` rows, and gives the time of one.
     const fn row_loop(&mut self, rows: usize, body: &Self) -> Time {
         let strategy = body.loop_strategy(rows);
         let (alone, in_rows, time) = match strategy {
             BatchStrategy::InLanes { .. } => (LANE_ROWS, LANE_ROWS, body.time_in_lanes()),
             BatchStrategy::InRows { max_rows, .. } => {
-                let even = rows.next_multiple_of(SHORT_TILE);
-                (if even < max_rows { even } else { max_rows }, max_rows, body.time.in_rows)
+                (min(rows.next_multiple_of(SHORT_TILE), max_rows), max_rows, body.time.in_rows)
             }
             BatchStrategy::Singly => (1, 1, body.time.in_rows),
         };
         let allows_lanes = body.fits_lanes_of_loop();
         let in_batch = if BATCHES && allows_lanes { LANE_ROWS } else { in_rows };
-        self.row_slots = most(self.row_slots, alone * body.slots);
-        self.batch_row_slots = most(self.batch_row_slots, in_batch * body.slots);
+        self.row_slots = max(self.row_slots, alone * body.slots);
+        self.batch_row_slots = max(self.batch_row_slots, in_batch * body.slots);
         self.allows_lanes &= allows_lanes;
         self.weights = self.weights.saturating_add(body.weights);
         Time { in_lanes: body.time.in_lanes + body.ends as u64, in_rows: time, alone: time }
@@ -286,7 +286,7 @@ impl CostModel {
         self.time.in_lanes + (ROWS_TO_LANES * self.ends) as u64
     }
 
-    /// Rows win a tie, since they also serve short batches.
+    /// Rows win unless lanes save a twentieth of the time, since rows also serve short batches.
     const fn lanes_beat_rows(&self, lanes_used: usize, rows: usize) -> bool {
         let (in_lanes, in_rows) = (self.time_in_lanes(), self.time.in_rows);
         self.weights <= 2 * L1_WEIGHTS
@@ -327,17 +327,17 @@ impl CostModel {
         self.allows_lanes && self.slots <= ROW_SLOTS_FOR_MANY / LANE_ROWS
     }
 
-    /// With fewer rows, single calls are faster than such a tile.
+    /// With fewer rows than this, single calls are faster than a `tile` of examples in lanes.
     pub(super) const fn min_rows(&self, tile: usize) -> usize {
         let time =
             tile as u64 * (self.time.in_lanes + (CLEARING * (self.slots + self.ends)) as u64);
         // A tile waits for as long as a single step does.
-        most((time / self.time.alone) as usize + 1, 1 + self.waits_alone as usize)
+        max((time / self.time.alone) as usize + 1, 1 + self.waits_alone as usize)
     }
 
-    /// How a batch runs without lanes, if each row takes so many floats beside its slots.
-    pub(super) const fn strategy_in_rows(&self, beside: usize) -> BatchStrategy {
-        let row = self.slots + beside;
+    /// How a batch runs without lanes, if each row takes `extra` floats beside its slots.
+    pub(super) const fn strategy_in_rows(&self, extra: usize) -> BatchStrategy {
+        let row = self.slots + extra;
         let max_rows = if row <= BATCH_STACK / MANY_ROWS { MANY_ROWS } else { TALL_TILE };
         if row > BATCH_STACK / TALL_TILE {
             BatchStrategy::Singly
@@ -381,7 +381,7 @@ impl CostModel {
     /// The time of one example in a long batch. It is not zero.
     #[cfg(feature = "rayon")]
     pub(super) const fn time(&self) -> usize {
-        least(least(self.time_in_lanes(), self.time.in_rows), u32::MAX as u64) as usize
+        min_time(min_time(self.time_in_lanes(), self.time.in_rows), u32::MAX as u64) as usize
     }
 }
 
@@ -394,10 +394,6 @@ const fn padded(len: usize) -> usize {
     len.next_multiple_of(LINE)
 }
 
-const fn least(a: u64, b: u64) -> u64 {
+const fn min_time(a: u64, b: u64) -> u64 {
     if a < b { a } else { b }
-}
-
-const fn most(a: usize, b: usize) -> usize {
-    if a > b { a } else { b }
 }
