@@ -2,11 +2,11 @@
 
 use core::f32::consts::{LN_2, LOG2_E};
 
-use super::Unary;
+use super::{ROUNDER, Unary};
 use crate::simd::Vector;
 
 /// Adding this rounds to a whole number, and leaves that number's biased exponent in the low bits.
-const ROUNDER: f32 = 1.5 * (1 << 23) as f32 + 127.0;
+const BIASED_ROUNDER: f32 = ROUNDER + 127.0;
 
 /// Here `n` is -127, whose power of two has the bits of zero.
 pub(super) const UNDERFLOW: f32 = -88.0;
@@ -22,8 +22,8 @@ pub(super) const LN_2_LOW: f32 = (core::f64::consts::LN_2 - LN_2_HIGH as f64) as
 /// The whole number `n` nearest to `x * scale`, and `2^n`, for `n` from -127 to 128.
 #[cfg_attr(optimized, inline(always))]
 pub(super) fn nearest_power<V: Vector>(x: V, scale: f32) -> (V, V) {
-    let shifted = x.mul_add(x.constant(scale), x.constant(ROUNDER));
-    (shifted - ROUNDER, shifted.low_bits_as_exponent())
+    let shifted = x.mul_add(x.constant(scale), x.constant(BIASED_ROUNDER));
+    (shifted - BIASED_ROUNDER, shifted.low_bits_as_exponent())
 }
 
 /// `x - n · ln(2)`, in two steps of which the first is exact.

@@ -36,6 +36,9 @@ use crate::kernel::MapInPlace;
 use crate::simd::Vector;
 use crate::unroll::short_loop;
 
+/// Adding this rounds to a whole number, and leaves that number in the lowest bits.
+const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+
 pub trait Unary: Copy + MapInPlace {
     fn apply<V: Vector>(self, x: V) -> V;
 

@@ -5,11 +5,8 @@
 
 use core::f32::consts::FRAC_1_PI;
 
-use super::Unary;
+use super::{ROUNDER, Unary};
 use crate::simd::{Isa, Vector};
-
-/// Adding this rounds to a whole number, and leaves its parity in the lowest bit.
-const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
 
 #[derive(Clone, Copy)]
 pub struct Sin;

@@ -20,8 +20,8 @@ impl Unary for Tanh {
     fn apply_to_all<V: Vector, const N: usize>(self, mut all: [V; N]) -> [V; N] {
         let (mut powers, mut remainders) = (all, all);
         short_loop!(at < N => {
-            // From here on the result rounds to ±1.
             let (x, n);
+            // From here on the result rounds to ±1.
             x = all[at].clamp(-10.0, 10.0);
             (n, powers[at]) = nearest_power(x, 2.0 * LOG2_E);
             remainders[at] = n.mul_add(x.constant(-LN_2 / 2.0), x);
