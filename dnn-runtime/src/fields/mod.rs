@@ -25,20 +25,18 @@ impl<const I: usize, const O: usize, const T: usize, const B: usize, const W: us
     pub const fn load<'a>(&mut self, layout: Layout, params: &'a [f32]) -> &'a [f32] {
         let (weights, rest) = params.split_at(I * O);
         let (bias, rest) = rest.split_at(O);
-        self.pack(layout, weights, bias);
+        self.pack(layout, (weights, bias));
         rest
     }
 
     /// Takes its argument of `from_layers`.
     #[track_caller]
     pub const fn set(&mut self, (weights, bias): (&[[f32; I]; O], &[f32; O])) {
-        assert_finite(weights.as_flattened());
-        assert_finite(bias);
-        self.pack(Layout::OutIn, weights.as_flattened(), bias);
+        self.pack(Layout::OutIn, finite(weights, bias));
     }
 
     #[track_caller]
-    const fn pack(&mut self, layout: Layout, weights: &[f32], bias: &[f32]) {
+    const fn pack(&mut self, layout: Layout, (weights, bias): (&[f32], &[f32])) {
         let order = match layout {
             Layout::InOut => Order::InOut,
             Layout::OutIn => Order::OutIn,
@@ -160,4 +158,15 @@ impl<const WIDTH: usize> Parameters for RmsNorm<WIDTH> {
     fn array_mut(&mut self, _: usize) -> &mut [f32] {
         &mut self.weight
     }
+}
+
+/// The weights and the bias as flat lists, once they are known to be finite.
+#[track_caller]
+const fn finite<'a, const N: usize>(
+    weights: &'a [[f32; N]],
+    bias: &'a [f32],
+) -> (&'a [f32], &'a [f32]) {
+    assert_finite(weights.as_flattened());
+    assert_finite(bias);
+    (weights.as_flattened(), bias)
 }

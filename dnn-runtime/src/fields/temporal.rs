@@ -3,10 +3,10 @@
 
 use dnn_layout::{GateLayout, WeightPositions};
 
+use super::finite;
 use super::flat::{Parameters, Placement, Run};
 use crate::Layout;
 use crate::layer::{CausalConv, Dense, Layer, Recurrent};
-use crate::params::assert_finite;
 
 impl Placement {
     #[track_caller]
@@ -190,15 +190,4 @@ impl<const TAPS: usize, Input: Layer + Parameters> Parameters for CausalConv<TAP
     fn array_mut(&mut self, array: usize) -> &mut [f32] {
         self.input.array_mut(array)
     }
-}
-
-/// The weights and the bias as flat lists, once they are known to be finite.
-#[track_caller]
-const fn finite<'a, const N: usize>(
-    weights: &'a [[f32; N]],
-    bias: &'a [f32],
-) -> (&'a [f32], &'a [f32]) {
-    assert_finite(weights.as_flattened());
-    assert_finite(bias);
-    (weights.as_flattened(), bias)
 }
