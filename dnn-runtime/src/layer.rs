@@ -1,5 +1,7 @@
 //! The weights of a layer, as kernels read them.
 
+use core::fmt;
+
 use dnn_layout::{DenseLayout, Tuning};
 
 use crate::simd::{Half, Vector};
@@ -106,6 +108,15 @@ impl<
     #[inline(always)]
     fn bias(&self) -> &[f32] {
         &self.bias
+    }
+}
+
+/// Packed weights would only mislead. `params` gives them in a known order.
+impl<W, const I: usize, const O: usize, const T: usize, const B: usize, const N: usize> fmt::Debug
+    for Dense<W, I, O, T, B, N>
+{
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Dense").field("inputs", &I).field("outputs", &O).finish_non_exhaustive()
     }
 }
 

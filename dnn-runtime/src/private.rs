@@ -89,28 +89,3 @@ macro_rules! __needs_load {
         ::core::compile_error!("`like` needs the `load` feature, which is off\nhelp: run `cargo add dnn-runtime --features load`");
     };
 }
-
-/// Runs one statement of a short network.
-///
-/// An unoptimized crate may call the network of an optimized one, whose kernels insist on being
-/// inlined. Each statement then gets a stack frame of its own, or their sum would be megabytes.
-#[cfg(optimized)]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __statement {
-    ($($arguments:tt)*) => {
-        #[cfg(debug_assertions)]
-        $crate::__private::outlined($($arguments)*);
-        #[cfg(not(debug_assertions))]
-        $crate::__private::inlined($($arguments)*);
-    };
-}
-
-#[cfg(not(optimized))]
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __statement {
-    ($($arguments:tt)*) => {
-        $crate::__private::inlined($($arguments)*);
-    };
-}

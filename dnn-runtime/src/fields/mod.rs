@@ -6,8 +6,6 @@ mod blank;
 mod flat;
 mod temporal;
 
-use core::fmt;
-
 use dnn_layout::Order;
 
 pub use self::blank::Blank;
@@ -67,23 +65,6 @@ impl<const I: usize, const O: usize, const T: usize, const B: usize, const W: us
     #[inline]
     fn array_mut(&mut self, array: usize) -> &mut [f32] {
         if array == 0 { &mut self.weights } else { &mut self.bias }
-    }
-}
-
-/// Packed weights would only mislead. `params` gives them in a known order.
-impl<W, const I: usize, const O: usize, const T: usize, const B: usize, const N: usize> fmt::Debug
-    for Dense<W, I, O, T, B, N>
-{
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Dense").field("inputs", &I).field("outputs", &O).finish_non_exhaustive()
-    }
-}
-
-impl<const COLUMNS: usize, const WEIGHTS: usize> fmt::Debug
-    for crate::kernel::Int16Weights<COLUMNS, WEIGHTS>
-{
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Int16Weights").finish_non_exhaustive()
     }
 }
 

@@ -35,6 +35,31 @@ pub fn outlined<B: BatchLayout>(batch: B, frame: &mut Frame, kernel: impl Kernel
     outline(batch, frame, &kernel);
 }
 
+/// Runs one statement of a short network.
+///
+/// An unoptimized crate may call the network of an optimized one, whose kernels insist on being
+/// inlined. Each statement then gets a stack frame of its own, or their sum would be megabytes.
+#[cfg(optimized)]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __statement {
+    ($($arguments:tt)*) => {
+        #[cfg(debug_assertions)]
+        $crate::__private::outlined($($arguments)*);
+        #[cfg(not(debug_assertions))]
+        $crate::__private::inlined($($arguments)*);
+    };
+}
+
+#[cfg(not(optimized))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __statement {
+    ($($arguments:tt)*) => {
+        $crate::__private::inlined($($arguments)*);
+    };
+}
+
 /// Runs a kernel in a crate that is not optimized.
 #[inline(always)]
 pub fn unoptimized<B: BatchLayout>(batch: B, frame: &mut Frame, kernel: &impl Kernel) {

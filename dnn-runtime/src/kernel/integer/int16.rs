@@ -1,5 +1,7 @@
 //! `precision = int16`: a float layer that rounds its inputs, and multiplies integers.
 
+use core::fmt;
+
 use bytemuck::{bytes_of, must_cast_slice_mut};
 use dnn_layout::LINE;
 use dnn_layout::integer::{INT16_NORMS, Patches, Word, rounded_cells};
@@ -110,6 +112,12 @@ pub struct Int16Weights<const COLUMNS: usize, const WEIGHTS: usize> {
     /// The steps, and the biases.
     pub floats: [[f32; COLUMNS]; 2],
     pub weights: [Word; WEIGHTS],
+}
+
+impl<const COLUMNS: usize, const WEIGHTS: usize> fmt::Debug for Int16Weights<COLUMNS, WEIGHTS> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Int16Weights").finish_non_exhaustive()
+    }
 }
 
 /// `y = activation(weights · x + bias)`, where `x` is rounded and any padding of it is in memory.

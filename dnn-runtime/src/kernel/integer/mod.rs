@@ -12,7 +12,7 @@ mod product;
 mod requantize;
 mod windows;
 
-pub use bytes::{Code, CopyBytes, codes_from_cells, codes_to_cells};
+pub use bytes::{CopyBytes, codes_from_cells, codes_to_cells};
 pub use elementwise::{CodeSoftmax, CodeTable, Dequantize, Quantize};
 pub use int16::{Int16Layer, Int16Weights, RoundToInt16};
 pub use layer::Int8Layer;
