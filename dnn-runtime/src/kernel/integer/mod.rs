@@ -5,6 +5,7 @@
 
 mod bytes;
 mod elementwise;
+mod filter;
 mod int16;
 mod layer;
 mod pairwise;
@@ -14,11 +15,12 @@ mod windows;
 
 pub use bytes::{CopyBytes, codes_from_cells, codes_to_cells};
 pub use elementwise::{CodeSoftmax, CodeTable, Dequantize, Quantize};
+pub use filter::{AverageOfTaps, MaxOfTaps, SumOfTaps, WeightedTaps};
 pub use int16::{Int16Layer, Int16Weights, RoundToInt16};
 pub use layer::Int8Layer;
 pub use pairwise::{CodeProduct, CodeSum, Pairwise, Requantized};
 pub use requantize::{Channels, Requantizer};
-pub use windows::{AverageOfTaps, MaxOfTaps, Sliding, SumOfTaps, WeightedTaps};
+pub use windows::Sliding;
 
 /// A type that stands for the geometry of some statements, which then share their code.
 pub trait Shape<Geometry> {
