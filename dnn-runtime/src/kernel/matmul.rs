@@ -11,19 +11,20 @@ use crate::bounds::{part, part_mut};
 use crate::simd::{Isa, Vector};
 
 /// The largest tile of sums, in rows and in vectors.
-const HEIGHT: usize = 8;
-const WIDTH: usize = 4;
+const MAX_HEIGHT: usize = 8;
+const MAX_WIDTH: usize = 4;
 
 /// The cells between neighbours in a stack of matrices.
 pub struct Strides<const STACK: usize, const ROW: usize, const COLUMN: usize>;
 
-pub trait Factor {
+/// Any [`Strides`].
+pub trait MatrixLayout {
     const STACK: usize;
     const ROW: usize;
     const COLUMN: usize;
 }
 
-impl<const STACK: usize, const ROW: usize, const COLUMN: usize> Factor
+impl<const STACK: usize, const ROW: usize, const COLUMN: usize> MatrixLayout
     for Strides<STACK, ROW, COLUMN>
 {
     const STACK: usize = STACK;
@@ -39,8 +40,8 @@ pub struct MatMul<A, B, const ROWS: usize, const DEPTH: usize, const COLUMNS: us
     pub y: Place,
 }
 
-impl<A: Factor, B: Factor, const ROWS: usize, const DEPTH: usize, const COLUMNS: usize> Kernel
-    for MatMul<A, B, ROWS, DEPTH, COLUMNS>
+impl<A: MatrixLayout, B: MatrixLayout, const ROWS: usize, const DEPTH: usize, const COLUMNS: usize>
+    Kernel for MatMul<A, B, ROWS, DEPTH, COLUMNS>
 {
     #[cfg_attr(optimized, inline(always))]
     fn run<L: BatchLayout>(&self, batch: L, frame: &mut Frame) -> Option<()> {
@@ -73,14 +74,14 @@ impl<P, A, B, const ROWS: usize, const DEPTH: usize, const COLUMNS: usize>
     Product<P, A, B, ROWS, DEPTH, COLUMNS>
 where
     P: LaneLayout,
-    A: Factor,
-    B: Factor,
+    A: MatrixLayout,
+    B: MatrixLayout,
 {
     const VECTORS: usize = COLUMNS.div_ceil(P::CELLS);
-    const TILE_WIDTH: usize = even_share(Self::VECTORS, min(WIDTH, P::Isa::REGISTERS / 8));
+    const TILE_WIDTH: usize = even_share(Self::VECTORS, min(MAX_WIDTH, P::Isa::REGISTERS / 8));
     /// A quarter of the registers is left for the factors.
     const TILE_HEIGHT: usize =
-        even_share(ROWS, min(HEIGHT, P::Isa::REGISTERS * 3 / 4 / Self::TILE_WIDTH));
+        even_share(ROWS, min(MAX_HEIGHT, P::Isa::REGISTERS * 3 / 4 / Self::TILE_WIDTH));
 
     #[cfg_attr(optimized, inline(always))]
     fn run(self, a: &[P::Cell], b: &[P::Cell], y: &mut [P::Cell]) -> Option<()> {
@@ -106,10 +107,10 @@ where
         let (lanes, zero) = (self.0, self.0.splat(0.0));
         let a_len = (Self::TILE_HEIGHT - 1) * A::ROW + (DEPTH - 1) * A::COLUMN + 1;
         let a = part(a, top * A::ROW, a_len)?;
-        let mut sums = [[zero; WIDTH]; HEIGHT];
+        let mut sums = [[zero; MAX_WIDTH]; MAX_HEIGHT];
         for step in 0..DEPTH {
             let b = b.get(step * B::ROW..)?.first_chunk()?;
-            let mut factors = [zero; WIDTH];
+            let mut factors = [zero; MAX_WIDTH];
             for (vector, factor) in factors[..Self::TILE_WIDTH].iter_mut().enumerate() {
                 *factor = self.read(b, left + vector);
             }

@@ -25,13 +25,21 @@ use crate::simd::{Isa, Level};
 ///
 /// Each line of the result has `POSITIONS` positions of `OUTPUTS` cells. From one position to the
 /// next, the filter moves by `STEP` cells.
-pub struct Stencil<'a, F, B, A, X, const POSITIONS: usize, const STEP: usize, const OUTPUTS: usize>
-{
+pub struct Stencil<
+    'a,
+    F,
+    Before,
+    After,
+    X,
+    const POSITIONS: usize,
+    const STEP: usize,
+    const OUTPUTS: usize,
+> {
     pub filter: F,
     pub sweep: &'a Sweep,
     /// As in a dense layer, each should be an instruction or two.
-    pub before: B,
-    pub after: A,
+    pub before: Before,
+    pub after: After,
     pub x: Place,
     pub addend: X,
     pub y: Place,

@@ -111,7 +111,7 @@ impl<L: Layer> TransposedLayer<'_, L> {
 }
 
 /// The most rows in a tile.
-const ROWS: usize = 8;
+const MAX_ROWS: usize = 8;
 
 /// Tiles of some rows of weights by `GROUPS` groups.
 struct Tiles<V, L, const GROUPS: usize>(PhantomData<(V, L)>);
@@ -120,14 +120,14 @@ impl<V: Vector, L: Layer, const GROUPS: usize> Tiles<V, L, GROUPS> {
     /// The partial results of a row.
     const SPAN: usize = min(L::LAYOUT.columns, LINE);
     /// The rows whose results fill a vector.
-    const TO_A_VECTOR: usize = max(V::LANES / L::LAYOUT.partial_sums, 1);
+    const VECTOR_ROWS: usize = max(V::LANES / L::LAYOUT.partial_sums, 1);
     /// A quarter of the registers is left for the factors.
     const ROWS: usize = min(
-        min(1 << (V::Isa::REGISTERS * 3 / 4 / GROUPS).ilog2(), ROWS),
+        min(1 << (V::Isa::REGISTERS * 3 / 4 / GROUPS).ilog2(), MAX_ROWS),
         L::LAYOUT.steps.next_power_of_two(),
     );
     /// The rows that are added up together.
-    const BAND: usize = max(Self::TO_A_VECTOR, Self::ROWS);
+    const BAND: usize = max(Self::VECTOR_ROWS, Self::ROWS);
 
     #[cfg_attr(optimized, inline(always))]
     fn run(
@@ -154,14 +154,14 @@ impl<V: Vector, L: Layer, const GROUPS: usize> Tiles<V, L, GROUPS> {
                 }
                 for (partials, group) in partials.iter().zip(group..) {
                     for (rows, index) in
-                        partials[..Self::BAND].chunks_exact(Self::TO_A_VECTOR).zip(0..)
+                        partials[..Self::BAND].chunks_exact(Self::VECTOR_ROWS).zip(0..)
                     {
-                        let step = first + index * Self::TO_A_VECTOR;
+                        let step = first + index * Self::VECTOR_ROWS;
                         if step < steps {
                             let y = part_mut(
                                 y.get(group)?,
                                 step * partial_sums,
-                                Self::TO_A_VECTOR * partial_sums,
+                                Self::VECTOR_ROWS * partial_sums,
                             )?;
                             Self::add_up(isa, rows, y);
                         }
@@ -180,9 +180,9 @@ impl<V: Vector, L: Layer, const GROUPS: usize> Tiles<V, L, GROUPS> {
         first: usize,
         phase: usize,
         x: Groups<f32>,
-    ) -> Option<[[V; ROWS]; GROUPS]> {
+    ) -> Option<[[V; MAX_ROWS]; GROUPS]> {
         let DenseLayout { columns, panel, .. } = L::LAYOUT;
-        let mut sums = [[V::splat(isa, 0.0); ROWS]; GROUPS];
+        let mut sums = [[V::splat(isa, 0.0); MAX_ROWS]; GROUPS];
         for index in 0..columns / panel {
             Self::accumulate(&mut sums, weights, [index * panel, panel], first, phase, x)?;
         }
@@ -202,7 +202,7 @@ impl<V: Vector, L: Layer, const GROUPS: usize> Tiles<V, L, GROUPS> {
     /// Takes in the panel that has so many columns from its `start` on.
     #[cfg_attr(optimized, inline(always))]
     fn accumulate(
-        sums: &mut [[V; ROWS]; GROUPS],
+        sums: &mut [[V; MAX_ROWS]; GROUPS],
         weights: &[L::Weight],
         [start, width]: [usize; 2],
         first: usize,
@@ -210,7 +210,7 @@ impl<V: Vector, L: Layer, const GROUPS: usize> Tiles<V, L, GROUPS> {
         x: Groups<f32>,
     ) -> Option<()> {
         let (isa, steps) = (sums[0][0].isa(), L::LAYOUT.steps);
-        let (mut rows, mut factors) = ([weights; ROWS], [x.cells; GROUPS]);
+        let (mut rows, mut factors) = ([weights; MAX_ROWS], [x.cells; GROUPS]);
         for (row, step) in rows[..Self::ROWS].iter_mut().zip(first..) {
             let step = if const { L::LAYOUT.steps.is_multiple_of(Self::BAND) } {
                 step
@@ -249,7 +249,7 @@ impl<V: Vector, L: Layer, const GROUPS: usize> Tiles<V, L, GROUPS> {
                 #[inline(always)]
                 |a, b| a + b,
             );
-            if const { Self::TO_A_VECTOR == 1 } {
+            if const { Self::VECTOR_ROWS == 1 } {
                 return vectors.iter().zip(y.chunks_exact_mut(V::LANES)).for_each(
                     #[inline(always)]
                     |(vector, y)| vector.store(y),
@@ -260,7 +260,7 @@ impl<V: Vector, L: Layer, const GROUPS: usize> Tiles<V, L, GROUPS> {
         // Each round halves the lanes of two rows, and has their results take turns.
         halve(
             &mut folded,
-            Self::TO_A_VECTOR,
+            Self::VECTOR_ROWS,
             1,
             #[inline(always)]
             |a, b| {
@@ -271,7 +271,7 @@ impl<V: Vector, L: Layer, const GROUPS: usize> Tiles<V, L, GROUPS> {
         V::from_fn(
             isa,
             #[inline(always)]
-            |lane| folded[0].lanes()[lane % partial_sums * Self::TO_A_VECTOR + lane / partial_sums],
+            |lane| folded[0].lanes()[lane % partial_sums * Self::VECTOR_ROWS + lane / partial_sums],
         )
         .store(y);
     }

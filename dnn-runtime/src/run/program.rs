@@ -16,6 +16,7 @@ pub trait Routine<const ID: usize>: Block<ID> {
     type RowSlots: Pod;
 }
 
+// With `FORWARD` in place of the 0, rustc finds `P::Slots` ambiguous.
 pub trait Program<const INPUTS: usize, const OUTPUTS: usize>: Routine<0> + Sync {
     /// As `RowSlots`, for loops that take the rows of several examples together.
     type BatchRowSlots: Pod;

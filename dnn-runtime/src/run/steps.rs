@@ -96,17 +96,17 @@ pub fn run<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS
     x: &[[f32; INPUTS]],
     y: &mut [[f32; OUTPUTS]],
 ) {
-    in_bounds(on.dispatch(Run { program, state, data: ByRow::new(x, y) }));
+    in_bounds(on.dispatch(ManySteps { program, state, data: ByRow::new(x, y) }));
 }
 
-struct Run<'a, P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize> {
+struct ManySteps<'a, P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize> {
     program: &'a P,
     state: &'a mut P::State,
     data: ByRow<'a, INPUTS, OUTPUTS>,
 }
 
 impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize> Task
-    for Run<'_, P, INPUTS, OUTPUTS>
+    for ManySteps<'_, P, INPUTS, OUTPUTS>
 {
     type Output = Option<()>;
 
@@ -132,7 +132,7 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
 }
 
 impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize>
-    Run<'_, P, INPUTS, OUTPUTS>
+    ManySteps<'_, P, INPUTS, OUTPUTS>
 {
     /// Whether steps can run in the lanes of so many groups. Shorter tiles are not worth compiling.
     const fn allows<I: Isa>(groups: usize) -> bool {

@@ -18,8 +18,10 @@ use crate::simd::{Isa, Words};
 use crate::unroll::unrolled;
 
 /// The tallest tile, and the widest in vectors.
-const POSITIONS: usize = 16;
-const VECTORS: usize = 4;
+const MAX_HEIGHT: usize = 16;
+const MAX_VECTORS: usize = 4;
+/// The most running sums that one result is split into.
+const MAX_CHAINS: usize = 4;
 /// The multiply-adds that can be under way at once.
 const IN_FLIGHT: usize = 8;
 
@@ -108,13 +110,18 @@ impl<S: Shape<Patches>, A: Arithmetic, const N: usize, const ROWS: usize>
         isa.call(
             #[inline(always)]
             move || {
-                Tiles::<I, S, A, ROWS, 2>::run(isa, &mut self)?;
-                Tiles::<I, S, A, ROWS, 0>::run(isa, &mut self)?;
-                Tiles::<I, S, A, ROWS, 1>::run(isa, &mut self)
+                Tiles::<I, S, A, ROWS, LAST_TILE>::run(isa, &mut self)?;
+                Tiles::<I, S, A, ROWS, WHOLE_PANELS>::run(isa, &mut self)?;
+                Tiles::<I, S, A, ROWS, LAST_PANEL>::run(isa, &mut self)
             },
         )
     }
 }
+
+// The parts of a matrix: the whole panels, the whole tiles of the last panel, and the rest of that.
+const WHOLE_PANELS: usize = 0;
+const LAST_PANEL: usize = 1;
+const LAST_TILE: usize = 2;
 
 /// Columns of tiles of one size.
 #[derive(Clone, Copy)]
@@ -131,11 +138,10 @@ struct Tiling {
 }
 
 impl Tiling {
-    /// The parts are the whole panels, the whole tiles of the last panel, and the rest of that.
     const fn of<V: Words>(patches: &Patches, factor_registers: usize, part: usize) -> Self {
         let (outputs, positions) = (patches.matrix.outputs, patches.counts[2]);
         let (mut usual, mut vectors) = (1, 2);
-        while vectors <= min(VECTORS, outputs.div_ceil(V::LANES).next_power_of_two()) {
+        while vectors <= min(MAX_VECTORS, outputs.div_ceil(V::LANES).next_power_of_two()) {
             let (time, least) = (
                 Self::quickest::<V>(positions, vectors, factor_registers).1,
                 Self::quickest::<V>(positions, usual, factor_registers).1,
@@ -147,14 +153,14 @@ impl Tiling {
         }
         let (width, last_panel) = (usual * V::LANES, outputs - outputs % WORD_PANEL);
         let (count, first, outputs) = match part {
-            0 => (last_panel / width, 0, width),
-            1 => ((outputs - last_panel) / width, last_panel, width),
+            WHOLE_PANELS => (last_panel / width, 0, width),
+            LAST_PANEL => ((outputs - last_panel) / width, last_panel, width),
             _ => (min(outputs % width, 1), outputs - outputs % width, max(outputs % width, 1)),
         };
         let vectors = outputs.div_ceil(V::LANES);
         let height = Self::quickest::<V>(positions, vectors, factor_registers).0;
         let wanted = if V::LANES > 1 { IN_FLIGHT / (height * vectors) } else { 1 };
-        let chains = max(min(min(wanted, VECTORS), patches.matrix.words), 1);
+        let chains = max(min(min(wanted, MAX_CHAINS), patches.matrix.words), 1);
         Self { count, first, outputs, height, vectors, chains }
     }
 
@@ -165,7 +171,7 @@ impl Tiling {
         factor_registers: usize,
     ) -> (usize, usize) {
         let (mut best, mut height) = ((1, usize::MAX), 1);
-        while height <= min(positions, POSITIONS) {
+        while height <= min(positions, MAX_HEIGHT) {
             // Beside the sums there are all the weights and one input, or the reverse, and a product.
             let (sums, loads) = (height * vectors, height + vectors);
             if sums + factor_registers * (min(height, vectors) + 1) < V::REGISTERS {
@@ -186,7 +192,7 @@ impl Tiling {
 struct Tiles<I, S, A, const ROWS: usize, const PART: usize>(PhantomData<(I, S, A)>);
 
 /// The sums of each position, and then those of further chains.
-type Sums<I> = [[<I as Isa>::Words; VECTORS]; POSITIONS];
+type Sums<I> = [[<I as Isa>::Words; MAX_VECTORS]; MAX_HEIGHT];
 
 impl<I: Isa, S: Shape<Patches>, A: Arithmetic, const ROWS: usize, const PART: usize>
     Tiles<I, S, A, ROWS, PART>
@@ -239,7 +245,7 @@ impl<I: Isa, S: Shape<Patches>, A: Arithmetic, const ROWS: usize, const PART: us
     fn sums(isa: I, arithmetic: A, output: usize, x: &[u8], weights: &[Word]) -> Option<Sums<I>> {
         let Patches { matrix, strides, run_strides, .. } = Self::PATCHES;
         let (Tiling { height, chains, .. }, [lines, runs]) = (Self::TILING, matrix.runs);
-        let mut sums = [[I::Words::splat(isa, 0); VECTORS]; POSITIONS];
+        let mut sums = [[I::Words::splat(isa, 0); MAX_VECTORS]; MAX_HEIGHT];
         unrolled!(vector < Self::TILING.vectors, at most 4 => {
             let start = arithmetic.start(isa, output + vector * I::Words::LANES)?;
             unrolled!(position < Self::TILING.height, at most 16 => sums[position][vector] = start);
@@ -285,7 +291,7 @@ impl<I: Isa, S: Shape<Patches>, A: Arithmetic, const ROWS: usize, const PART: us
     ) -> Option<()> {
         let (lanes, Tiling { height, vectors, .. }) = (I::Words::LANES, Self::TILING);
         let weights = part(weights, word * Self::STRIDE, vectors * lanes)?;
-        let mut factors = [[I::Words::splat(isa, 0); 2]; VECTORS];
+        let mut factors = [[I::Words::splat(isa, 0); 2]; MAX_VECTORS];
         unrolled!(vector < Self::TILING.vectors, at most 4 => {
             let words = I::Words::load_words(isa, weights.get(vector * lanes..)?)?;
             factors[vector] = if const { A::HAS_BYTES } { words.signed_bytes() } else { [words; 2] };
@@ -300,9 +306,9 @@ impl<I: Isa, S: Shape<Patches>, A: Arithmetic, const ROWS: usize, const PART: us
 
     #[cfg_attr(optimized, inline(always))]
     fn multiply_add(
-        sums: &mut [I::Words; VECTORS],
+        sums: &mut [I::Words; MAX_VECTORS],
         x: I::Words,
-        factors: &[[I::Words; 2]; VECTORS],
+        factors: &[[I::Words; 2]; MAX_VECTORS],
     ) {
         if const { A::HAS_BYTES } {
             let x = x.unsigned_bytes();

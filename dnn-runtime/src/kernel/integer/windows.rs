@@ -19,7 +19,7 @@ use crate::simd::{Isa, Words};
 use crate::unroll::unrolled;
 
 /// The most neighbouring places that are computed together.
-const PLACES: usize = 8;
+const MAX_PLACES: usize = 8;
 
 pub struct Sliding<S, F> {
     pub shape: S,
@@ -46,11 +46,11 @@ impl<S: Shape<Windows>, F: TapFilter> Kernel for Sliding<S, F> {
 struct Slide<I, S>(PhantomData<(I, S)>);
 
 /// For each place of a tile, one vector of channels, and the taps that were not in the padding.
-type Sums<I> = [(<I as Isa>::Words, usize); PLACES];
+type Sums<I> = [(<I as Isa>::Words, usize); MAX_PLACES];
 
 impl<I: Isa, S: Shape<Windows>> Slide<I, S> {
     /// The tiles of a line, whose places share their inputs and weights. The last may overlap another.
-    const TILES: usize = S::GEOMETRY.places[1].div_ceil(min(PLACES, I::Words::REGISTERS / 2));
+    const TILES: usize = S::GEOMETRY.places[1].div_ceil(min(MAX_PLACES, I::Words::REGISTERS / 2));
     const TILE: usize = S::GEOMETRY.places[1].div_ceil(Self::TILES);
 
     /// Each shape has one function for each kind of filter.
@@ -116,7 +116,7 @@ impl<I: Isa, S: Shape<Windows>> Slide<I, S> {
         x: &[u8],
     ) -> Option<Sums<I>> {
         let Windows { channels, sizes, taps, dilations, strides, padding, .. } = S::GEOMETRY;
-        let mut sums = [(filter.start(isa, first, taps[0] * taps[1])?, 0); PLACES];
+        let mut sums = [(filter.start(isa, first, taps[0] * taps[1])?, 0); MAX_PLACES];
         for across in 0..taps[0] {
             let line = (line * strides[0] + across * dilations[0]).wrapping_sub(padding[0]);
             let weight = across * taps[1] * channels + first;
