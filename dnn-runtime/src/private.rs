@@ -71,7 +71,7 @@ if_feature! {
     "serde": if_serde,
 }
 
-// Nor the target's.
+// Nor can it test whether the target has vectors.
 #[cfg(any(x86_simd, target_feature = "neon", target_feature = "simd128"))]
 pub use crate::{__discard as unless_simd, __keep as if_simd};
 #[cfg(not(any(x86_simd, target_feature = "neon", target_feature = "simd128")))]

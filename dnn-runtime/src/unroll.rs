@@ -38,7 +38,7 @@ macro_rules! short_loop {
 }
 pub(crate) use short_loop;
 
-/// As `[x; 16]`, which is a loop.
+/// As `[x; 16]`, which would be compiled as a loop.
 #[inline(always)]
 pub fn sixteen<T: Copy>(x: T) -> [T; 16] {
     [x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x]

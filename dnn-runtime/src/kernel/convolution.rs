@@ -26,7 +26,7 @@ pub struct Convolution<'a, L, F, X, A, Y, const COUNT: usize, const CHANNELS: us
     pub activation: F,
     pub taps: Taps<COUNT, CHANNELS>,
     pub x: X,
-    /// It is padded.
+    /// Padded to whole vectors.
     pub addend: A,
     pub y: Y,
 }

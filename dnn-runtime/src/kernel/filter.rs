@@ -17,11 +17,11 @@ use crate::simd::{Isa, Vector};
 pub struct Run<'a, Cell, W> {
     /// Its number among the runs of one place.
     pub index: usize,
-    /// From the first position's on.
+    /// The input, from the run of the tile's first position on.
     pub x: &'a [Cell],
     /// The tile's first output.
     pub output: usize,
-    /// From the tile's first on, in rows that are `stride` apart.
+    /// From the tile's first weight on, in rows that are `stride` apart.
     pub weights: &'a [W],
     pub stride: usize,
 }

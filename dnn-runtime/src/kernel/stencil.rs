@@ -54,7 +54,7 @@ pub struct Sweep {
     pub line_len: usize,
     /// The lines of its result.
     pub lines: usize,
-    /// The distance between those.
+    /// The cells from one line of the result to the next.
     pub result_stride: usize,
     /// How the filter moves from line to line, and the lines of padding before the first.
     pub taps: usize,

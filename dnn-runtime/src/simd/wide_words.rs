@@ -1,4 +1,4 @@
-//! SIMD vectors of integers, from `fearless_simd` and, where it has no word for one, an intrinsic.
+//! SIMD vectors of integers, from `fearless_simd` and, where it lacks an operation, an intrinsic.
 
 use dnn_layout::fixed_point;
 use fearless_simd::prelude::*;

@@ -68,9 +68,9 @@ impl<P: Pattern, X: Source> Kernel for CopyBytes<P, X> {
     }
 }
 
-/// What callers have in place of a code.
+/// The integer that `forward_quantized` takes or gives for a code.
 pub trait Code: Pod {
-    /// The bits in which the two differ.
+    /// The bits in which it differs from its code.
     const FLIPPED: u8;
 }
 

@@ -31,7 +31,8 @@ impl<const LEN: usize, const CHUNK: usize, const CHUNKS: usize> Kernel
 {
     #[cfg_attr(optimized, inline(always))]
     fn run<B: BatchLayout>(&self, batch: B, frame: &mut Frame) -> Option<()> {
-        // Each step is a long chain of instructions. In a pass of their own, those overlap.
+        // Finding a step is a long chain of instructions. In a pass of their own, the examples'
+        // chains overlap.
         for_each_example::<B>(
             frame,
             self.y,
@@ -60,7 +61,7 @@ impl<const LEN: usize, const CHUNK: usize, const CHUNKS: usize> Kernel
 }
 
 impl<const LEN: usize, const CHUNK: usize, const CHUNKS: usize> RoundToInt16<LEN, CHUNK, CHUNKS> {
-    /// It is NaN unless all of `x` is finite, and takes that to every output.
+    /// The step is NaN unless all of `x` is finite, and then so is every output.
     #[cfg_attr(optimized, inline(always))]
     fn step<I: Isa>(isa: I, x: &[f32; LEN]) -> f32 {
         /// 2⁷⁶. Any float's square is in range after it is multiplied or divided by this, or as it is.
@@ -87,7 +88,7 @@ impl<const LEN: usize, const CHUNK: usize, const CHUNKS: usize> RoundToInt16<LEN
     }
 }
 
-/// In an order that is the same on every target, and that vectors of any width can follow.
+/// The sum of the squares of `x · factor`, in an order that vectors of any width can follow.
 #[cfg_attr(optimized, inline(always))]
 fn squares(x: &[f32], factor: f32) -> f32 {
     const SUMS: usize = 4 * LINE;
@@ -159,7 +160,7 @@ impl<S: Shape<Patches>, F: Unary, const COLUMNS: usize, const WEIGHTS: usize> Ke
 struct Int16<'a, F, const COLUMNS: usize> {
     floats: &'a [[f32; COLUMNS]; 2],
     activation: F,
-    /// Of each example's inputs.
+    /// The step of each example's inputs.
     steps: Groups<'a, f32>,
 }
 

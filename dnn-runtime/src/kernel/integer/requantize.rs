@@ -95,7 +95,7 @@ impl<V: Words> Multipliers<V> {
         let (x, last) = if steps.enlarges { (x.shl(left), right.min(one)) } else { (x, one) };
         let mut product = x.high_product(mantissa);
         if steps.is_signed {
-            // That sends the halves of negative numbers down.
+            // A negative number that is halfway between two results rounds down.
             product = product.sub(product.shr(V::splat(isa, 31)).and(last));
         }
         // The half is added before the last bit goes, where it cannot overflow.

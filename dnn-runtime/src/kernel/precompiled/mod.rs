@@ -28,7 +28,8 @@ use crate::simd::Isa;
 /// The cells of a buffer into which the inputs of a convolution are gathered.
 pub const PATCHES: usize = 1 << 12;
 
-/// Whether they run the frames of a layout. Older processors are too few to compile them for.
+/// Whether these kernels run the frames of a layout. Processors without fused multiply-add are too
+/// few to compile them for.
 pub const fn serves<B: BatchLayout>() -> bool {
     cfg!(precompiled) && B::EXAMPLES == 1 && B::Isa::FUSES
 }

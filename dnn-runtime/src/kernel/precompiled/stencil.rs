@@ -20,7 +20,7 @@ pub enum Filter<'a> {
     Pool(&'a dyn ZipInPlace, f32),
 }
 
-/// As the kernel of that name, whose constants are fields here.
+/// As the generic `Stencil`, whose constants are fields here.
 pub struct Stencil<'a> {
     pub filter: Filter<'a>,
     pub sweep: &'a Sweep,
