@@ -188,3 +188,15 @@ fn no_half_written_file_loads_and_no_damage_panics() {
         assert!((0..300).filter(|_| !damaged()).count() > 20, "{path}");
     }
 }
+
+#[test]
+fn an_amplifiers_gains_and_skip_come_from_the_file() {
+    network! {
+        struct Plain like "tests/fixtures/json/aida_plain.json";
+        struct Full like "tests/fixtures/json/aida.json";
+        struct EmbeddedPlain = "tests/fixtures/json/aida_plain.json";
+        struct EmbeddedFull = "tests/fixtures/json/aida.json";
+    }
+    streams(&*Plain::from_file(fixture!("json/aida.json")).unwrap(), &EmbeddedFull);
+    streams(&*Full::from_file(fixture!("json/aida_plain.json")).unwrap(), &EmbeddedPlain);
+}

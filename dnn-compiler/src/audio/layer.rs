@@ -33,8 +33,8 @@ pub enum Operation {
     InputGain(Vec<f32>),
     /// Times one number, with its name in the file.
     Scale(&'static str, Vec<f32>),
-    /// Adds the first input, after its gain.
-    AddInput,
+    /// Adds the first input, after its gain, times 0 or 1.
+    AddInput(f32),
     /// Starts an array of a WaveNet, from the channels that the array before it left.
     Rechannel(Convolution),
     /// Adds its activations to the array's sum.

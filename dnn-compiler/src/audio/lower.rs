@@ -94,7 +94,9 @@ impl<'a> Lowering<'a> {
             }
             Operation::Recurrent(layer) => layer.apply(b, x),
             Operation::BatchNorm(norm) => norm.apply(b, x),
-            Operation::AddInput => b.add(x, &b.slice(&self.audio, 0, 0..1)?),
+            Operation::AddInput(factor) => {
+                b.add(x, &b.mul(&b.slice(&self.audio, 0, 0..1)?, &Tensor::floats(&[*factor]))?)
+            }
             Operation::Residual(layer) => self.residual(layer, x),
             Operation::Head(convolution) => {
                 self.channels = Some(self.x.clone());
@@ -215,7 +217,7 @@ impl Display for Layer {
             Operation::InputGain(_) => "in_gain".into(),
             Operation::BatchNorm(norm) => format!("batch_norm({})", norm.epsilon),
             Operation::Scale(name, _) => (*name).into(),
-            Operation::AddInput => "in_skip".into(),
+            Operation::AddInput(_) => "in_skip".into(),
             Operation::Rechannel(_) => "rechannel".into(),
             Operation::Residual(layer) => {
                 let gate = layer.gate.as_ref().map(|gate| format!(" * {gate}")).unwrap_or_default();

@@ -71,7 +71,7 @@ pub fn import(
             }
             models.read()
         }
-        Format::Rtneural => rtneural::read(root),
+        Format::Rtneural => rtneural::read(root, file.options.mode),
     };
     model.and_then(|model| model.lower(file.options.mode)).map_err(in_file)
 }

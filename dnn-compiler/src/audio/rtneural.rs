@@ -5,6 +5,7 @@ use super::layer::{AudioModel, BatchNorm, Convolution, Layer, Operation, Recurre
 use super::{dilation, layer_list, no_other_keys, not_computed, sample_rate, width};
 use crate::builder::recurrent::{CellKind, put_reset_first};
 use crate::builder::shape::{pick, positions};
+use crate::declaration::Mode;
 use crate::error::Refusal;
 use crate::graph::{Taps, Unary};
 use crate::json::{Array, Json, Kind, Object};
@@ -20,11 +21,14 @@ struct Signal {
     width: usize,
 }
 
-pub fn read(mut root: Object) -> Result<AudioModel, Refusal> {
+pub fn read(mut root: Object, mode: Mode) -> Result<AudioModel, Refusal> {
+    // A type that loads files needs a place for the settings that its example leaves neutral.
+    let needed =
+        |factor: f32, neutral| (factor != neutral || mode != Mode::Embed).then_some(factor);
     let input = signal(&root.require("in_shape")?)?;
     let (mut layers, mut output) = (Vec::new(), input);
     // The inputs after the first are knobs, which the gain does not touch.
-    if let Some(gain) = gain(&mut root, "in_gain")? {
+    if let Some(gain) = needed(gain(&mut root, "in_gain")?, 1.0) {
         let factors = [vec![gain], vec![1.0; input.width - 1]].concat();
         layers.push(setting("in_gain", Operation::InputGain(factors)));
     }
@@ -33,16 +37,10 @@ pub fn read(mut root: Object) -> Result<AudioModel, Refusal> {
             layers.push(layer(entry, index, &mut output)?);
         }
     }
-    if let Some(skip) = root.take("in_skip") {
-        match (skip.number()?, output.width) {
-            (0.0, _) => {}
-            (1.0, 1) => layers.push(setting("in_skip", Operation::AddInput)),
-            (count, outputs) => {
-                return Err(not_computed(format!("{skip} of {count} with {outputs} outputs")));
-            }
-        }
+    if let Some(factor) = needed(skip(&mut root, output)?, 0.0).filter(|_| output.width == 1) {
+        layers.push(setting("in_skip", Operation::AddInput(factor)));
     }
-    if let Some(gain) = gain(&mut root, "out_gain")? {
+    if let Some(gain) = needed(gain(&mut root, "out_gain")?, 1.0) {
         layers.push(setting("out_gain", Operation::Scale("out_gain", vec![gain])));
     }
 
@@ -59,13 +57,21 @@ fn setting(key: &str, operation: Operation) -> Layer {
     Layer { operation, activation: None, source: key.into(), params: 0 }
 }
 
-/// The factor for a gain in decibels, unless it is 1.
-fn gain(root: &mut Object, key: &str) -> Result<Option<f32>, Refusal> {
-    let Some(decibels) = root.take(key) else { return Ok(None) };
+/// The factor for a gain in decibels.
+fn gain(root: &mut Object, key: &str) -> Result<f32, Refusal> {
+    let Some(decibels) = root.take(key) else { return Ok(1.0) };
     match libm::pow(10.0, f64::from(decibels.number()?) / 20.0) as f32 {
-        1.0 => Ok(None),
         f32::INFINITY => Err(decibels.is_not("a gain in decibels")),
-        factor => Ok(Some(factor)),
+        factor => Ok(factor),
+    }
+}
+
+/// 1 if the first input is added to the output, and otherwise 0.
+fn skip(root: &mut Object, output: Signal) -> Result<f32, Refusal> {
+    let Some(skip) = root.take("in_skip") else { return Ok(0.0) };
+    match (skip.number()?, output.width) {
+        (count @ 0.0, _) | (count @ 1.0, 1) => Ok(count),
+        (count, outputs) => Err(not_computed(format!("{skip} of {count} with {outputs} outputs"))),
     }
 }
 
