@@ -49,7 +49,7 @@ pub fn confirm_names(inputs: &[Declared]) -> Result<()> {
 impl<'m> Inputs<'m> {
     pub fn of(
         mut declared: Vec<Declared<'m>>,
-        outputs: &[&str],
+        outputs: &[Declared],
         options: &'m Options,
         path: &str,
     ) -> std::result::Result<Self, Error> {

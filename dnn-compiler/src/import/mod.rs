@@ -43,8 +43,7 @@ impl Source<'_> {
     }
 }
 
-/// A model's inputs and outputs, in the file's order. Only the hint about `state` reads more of an
-/// output than its name.
+/// A model's inputs and outputs, in the file's order.
 pub struct Signature<'m> {
     pub inputs: Vec<Declared<'m>>,
     pub outputs: Vec<Declared<'m>>,
@@ -81,7 +80,7 @@ pub fn import(
     }
     let state_hint = state_hint::hint(&signature.inputs, &signature.outputs);
     let state_hint = state_hint.filter(|_| options.state.is_none() && options.time.is_none());
-    let inputs = Inputs::of(signature.inputs, &names, options, path)?;
+    let inputs = Inputs::of(signature.inputs, &signature.outputs, options, path)?;
     let fed_back = inputs.fed_back();
     let choices = options.outputs.as_ref().map(|outputs| &outputs.value[..]);
     let chosen = outputs::choose(&names, choices, &fed_back, path, path_site)?;

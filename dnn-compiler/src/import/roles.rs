@@ -20,24 +20,30 @@ pub enum Role<'a> {
 /// The role of each input. The sizes that `shapes` gives are noted in `inputs`.
 pub fn assign<'a>(
     inputs: &mut [Declared],
-    outputs: &[&str],
+    outputs: &[Declared],
     options: &'a Options,
     path: &str,
 ) -> Result<Vec<Role<'a>>, Error> {
     let (path, mut errors) = (printable(path), Errors::default());
     let names: Vec<&str> = inputs.iter().map(|input| input.name).collect();
+    let output_names: Vec<&str> = outputs.iter().map(|output| output.name).collect();
     let mut roles = vec![Role::Given; inputs.len()];
 
     for (at, sizes) in resolve(&options.shapes, "shapes", &names, &path, &mut errors) {
         errors.keep(inputs[at].fix(&sizes.value).map_err(|refusal| refusal.at(sizes.site)));
     }
     for (at, output) in resolve(&options.state, "state", &names, &path, &mut errors) {
-        let Some(position) = errors.keep(find("output", output, outputs, &path)) else { continue };
+        let Some(position) = errors.keep(find("output", output, &output_names, &path)) else {
+            continue;
+        };
         if roles.iter().any(|role| matches!(role, Role::State(own, _) if *own == position)) {
             errors.push(twice("state", output));
         }
         if inputs[at].kind.as_ref().is_ok_and(|kind| Type::is_whole(*kind)) {
             errors.push(not_floats("input", names[at]).at(output.site));
+        }
+        if let Some(refusal) = crossed(&inputs[at], &outputs[position], outputs) {
+            errors.push(refusal.at(output.site));
         }
         roles[at] = Role::State(position, output.site);
     }
@@ -74,6 +80,21 @@ fn find(what: &str, name: &Located<String>, names: &[&str], path: &str) -> Resul
         let all = listed(names.iter().map(|name| quoted(name)));
         Refusal::new(cause, format!("its {what}s are {all}")).at(name.site)
     })
+}
+
+/// Refuses an output that is another recurrent state than its input, if the right one is there too.
+/// An LSTM's two states have one shape, so nothing else would notice.
+fn crossed(input: &Declared, paired: &Declared, outputs: &[Declared]) -> Option<Refusal> {
+    let (own, other) = (&input.states, &paired.states);
+    if own.is_empty() || other.is_empty() || !own.is_disjoint(other) {
+        return None;
+    }
+    let straight = outputs.iter().find(|output| output.states == *own)?;
+    let [input, paired, straight] = [input, paired, straight].map(|port| quoted(port.name));
+    Some(Refusal::new(
+        format!("the input {input} and the output {paired} are different recurrent states"),
+        format!("the state that enters as {input} leaves as {straight}: pair those"),
+    ))
 }
 
 fn twice(option: &str, name: &Located<String>) -> Error {

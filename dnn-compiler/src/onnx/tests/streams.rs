@@ -180,6 +180,14 @@ fn a_model_that_may_have_state_compiles_with_a_hint() {
 }
 
 #[test]
+fn an_lstms_two_states_may_not_be_crossed() {
+    let paired = |input, output| with_outputs(&model("masked"), with_state(input, output), &[]);
+    assert!(paired("h", "next_h").is_ok());
+    assert_refused(paired("h", "next_c"), "enters as `h` leaves as `next_h`");
+    assert_refused(paired("c", "next_h"), "enters as `c` leaves as `next_c`");
+}
+
+#[test]
 fn what_is_not_causal_is_refused_by_name() {
     const WINDOW: &str = "the whole window";
     const REFUSALS: &[(&str, &str, &str)] = &[
