@@ -21,6 +21,13 @@ pub trait HasNoMemory {
     fn never(self) -> !;
 }
 
+#[diagnostic::on_unimplemented(
+    message = "this network was declared without memory\n\
+               help: pair the inputs and outputs that are its state, with the option `state`",
+    label = "only a stream has a state"
+)]
+pub trait HasMemory {}
+
 macro_rules! without_derivatives {
     ($($name:ident $([$($generics:tt)*])?: $message:tt,)*) => {$(
         #[diagnostic::on_unimplemented(message = $message, label = "has no derivatives")]

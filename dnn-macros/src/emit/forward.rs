@@ -12,6 +12,7 @@ pub fn methods(cx: &Context) -> TokenStream {
     let constants = constants(cx);
     let inherent = forward_methods(cx, Impl::Inherent, bound.as_ref());
     let generic = forward_methods(cx, Impl::Trait, None);
+    let unpaired = model.state_hint.as_deref().map(|hint| unpaired_state(cx, hint));
 
     quote! {
         impl #name {
@@ -20,6 +21,7 @@ pub fn methods(cx: &Context) -> TokenStream {
             pub const SCRATCH: #rt::usize = #rt::scratch_len(__COST.slots + __COST.row_slots);
 
             #inherent
+            #unpaired
 
             /// As `forward_batch`, for rows that follow each other in one slice.
             ///
@@ -51,6 +53,20 @@ pub fn methods(cx: &Context) -> TokenStream {
             #generic
         }
     }
+}
+
+/// Explains a call of `state` on a model that looks like a stream, but was not declared as one.
+///
+/// An error's message cannot hold the model's own names, so a deprecation shows them beside it.
+fn unpaired_state(Context { rt, .. }: &Context, hint: &str) -> TokenStream {
+    let method = |name| {
+        quote! {
+            #[doc(hidden)]
+            #[deprecated = #hint]
+            pub fn #name(&self) where for<'__a> &'__a Self: #rt::HasMemory {}
+        }
+    };
+    [quote!(state), quote!(boxed_state)].map(method).into_iter().collect()
 }
 
 fn forward_methods(cx: &Context, within: Impl, bound: Option<&TokenStream>) -> TokenStream {
