@@ -32,6 +32,20 @@ fn unequal_slices_panic_before_anything_changes() {
 }
 
 #[test]
+fn a_signal_in_place_is_as_one_that_is_copied() {
+    let signal: Vec<f32> = (0..700u16).map(|step| f32::from(step).sin()).collect();
+    let mut expected = vec![[0.0]; signal.len()];
+    ECHO.run(&mut ECHO.state(), signal.as_chunks().0, &mut expected);
+
+    let (mut samples, state) = (signal, &mut ECHO.state());
+    let (short, long) = samples.split_at_mut(5);
+    for block in [short, &mut [], long] {
+        ECHO.run_in_place(state, block);
+    }
+    assert_eq!(samples, expected.as_flattened());
+}
+
+#[test]
 fn nan_leaves_a_convolution_and_reaches_no_other_stream() {
     let (mut x, mut y) = ([[1.0]; 40], [[0.0]; 40]);
     x[20] = [f32::NAN];

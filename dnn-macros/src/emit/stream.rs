@@ -15,6 +15,7 @@ pub fn methods(cx: &Context, stream: &Stream) -> TokenStream {
         (cx.companion(Companion::State), constants(cx), cx.ends());
     let inherent = stream_methods(cx, stream, Impl::Inherent);
     let generic = stream_methods(cx, stream, Impl::Trait);
+    let in_place = run_in_place(cx);
     quote! {
         const _: () = ::core::assert!(
             #rt::OnStack::fits(__COST.slots + __COST.row_slots),
@@ -25,6 +26,7 @@ pub fn methods(cx: &Context, stream: &Stream) -> TokenStream {
         impl #name {
             #constants
             #inherent
+            #in_place
 
             #[doc(hidden)]
             pub fn forward(&self, __input: impl #rt::HasNoMemory) -> [#rt::f32; #outputs] {
@@ -43,6 +45,21 @@ pub fn methods(cx: &Context, stream: &Stream) -> TokenStream {
             #generic
         }
     }
+}
+
+/// Audio hosts lend one buffer for both the input and the output.
+fn run_in_place(cx: &Context) -> Option<TokenStream> {
+    let (rt, state, network) = (&cx.rt, cx.companion(Companion::State), &cx.model.network);
+    let is_mono = [network.inputs(), network.outputs()] == [1, 1];
+    is_mono.then(|| {
+        quote! {
+            /// As `run`, replacing each sample by its output.
+            #[inline]
+            pub fn run_in_place(&self, __state: &mut #state, __samples: &mut [#rt::f32]) {
+                #rt::run_in_place(#rt::Best, self, __state, __samples);
+            }
+        }
+    })
 }
 
 fn stream_methods(cx: &Context, stream: &Stream, within: Impl) -> TokenStream {

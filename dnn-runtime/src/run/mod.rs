@@ -25,4 +25,4 @@ pub use program::{Program, Routine, StreamProgram};
 pub use row_loop::{ForEachRow, RowLoop};
 pub use single::{forward, forward_with_scratch, trace};
 pub use step_batch::step_batch;
-pub use steps::{reset, run, step};
+pub use steps::{reset, run, run_in_place, step};

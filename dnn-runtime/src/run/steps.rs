@@ -99,6 +99,24 @@ pub fn run<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS
     in_bounds(on.dispatch(ManySteps { program, state, data: ByRow::new(x, y) }));
 }
 
+/// Runs a signal through a copy of one block after another.
+#[inline]
+pub fn run_in_place<P: StreamProgram<1, 1>>(
+    on: impl Dispatch,
+    program: &P,
+    state: &mut P::State,
+    samples: &mut [f32],
+) {
+    const BLOCK: usize = 256;
+
+    let mut copy = [[0.0]; BLOCK];
+    for block in samples.as_chunks_mut().0.chunks_mut(BLOCK) {
+        let inputs = &mut copy[..block.len()];
+        inputs.copy_from_slice(block);
+        run(on, program, state, inputs, block);
+    }
+}
+
 struct ManySteps<'a, P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize> {
     program: &'a P,
     state: &'a mut P::State,
