@@ -1,4 +1,4 @@
-//! Runs every entry point. `.ci/surroundings` provides the model, edits it and reads the program.
+//! Runs every entry point. `.ci/surroundings` provides the models, edits one and reads the program.
 
 use std::hint::black_box;
 
@@ -7,6 +7,7 @@ use dnn_runtime::{argmax, network, Layout};
 network! {
     struct Digits<64 => relu 32 => relu 16 => softmax 10> = "models/digits.safetensors";
     struct Wide<64 => gelu 300 => layer_norm => relu 150 => softmax 10>;
+    struct Amp = "models/amp.nam";
 }
 
 macro_rules! run {
@@ -24,7 +25,17 @@ macro_rules! run {
     }};
 }
 
+fn play() {
+    let x = vec![[0.5]; black_box(100)];
+    let (mut y, mut samples) = (x.clone(), x.as_flattened().to_vec());
+    Amp.run(&mut Amp.state(), &x, &mut y);
+    Amp.run_in_place(&mut Amp.boxed_state(), &mut samples);
+    assert!(y.as_flattened() == samples && y[0] != y[99]);
+    assert_eq!(Amp.step(&mut Amp.state(), &x[0]), y[0]);
+}
+
 fn main() {
+    play();
     let wide = Wide::boxed_from_params(Layout::InOut, &vec![0.01; Wide::PARAMS]).unwrap();
     assert_eq!(wide.params(Layout::OutIn).count(), black_box(Wide::PARAMS));
     run!(wide);
