@@ -18,7 +18,9 @@ pages! {
     keras: "docs/keras.md",
     loading: "docs/loading.md",
     onnx: "docs/onnx.md",
+    python: "docs/python.md",
     streams: "docs/streams.md",
     syntax: "docs/syntax.md",
+    tflite: "docs/tflite.md",
     using: "docs/using.md",
 }
