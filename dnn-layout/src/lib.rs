@@ -30,7 +30,7 @@ pub const L1_WEIGHTS: usize = 8 << 10;
 pub const STACK_FLOATS: usize = (1 << 20) / size_of::<f32>();
 
 /// The usual panel: enough vectors to keep two multiply-add units busy.
-const PANEL: usize = 8 * LINE;
+pub const PANEL: usize = 8 * LINE;
 
 /// The most columns that splitting sums may make. They are one panel.
 pub const SPLIT_COLUMNS: usize = 10 * LINE;
@@ -108,6 +108,8 @@ pub struct DenseLayout {
     pub columns: usize,
     /// The columns in each panel. The last may have fewer.
     pub panel: usize,
+    /// Whether its panels come in pairs, each of which makes a usual one.
+    pub has_half_panels: bool,
     /// The length of the packed matrix.
     pub weights: usize,
     /// The biases with their padding.
@@ -165,7 +167,15 @@ impl DenseLayout {
             Tuning::Latency if columns <= PANEL * 3 / 4 && inputs >= 4 => 2,
             _ => 1,
         };
-        let panel = if columns <= PANEL || partial_sums > 1 {
+        // Narrower vectors would take two passes over a whole panel, which L2 delivers more slowly.
+        let has_half_panels =
+            matches!(tuning, Tuning::General | Tuning::Rectified | Tuning::Inputs)
+                && partial_sums == 1
+                && outputs.is_multiple_of(PANEL)
+                && steps * columns > L1_WEIGHTS;
+        let panel = if has_half_panels {
+            PANEL / 2
+        } else if columns <= PANEL || partial_sums > 1 {
             columns
         } else {
             // A single step keeps the units busy only if no panel is narrower than that.
@@ -191,6 +201,7 @@ impl DenseLayout {
             sums,
             columns,
             panel,
+            has_half_panels,
             weights: steps * columns,
             biases,
         }

@@ -4,7 +4,7 @@
 //! That way only the chosen instance is compiled, and layers that have tiles of the same size share
 //! it, across networks too. Behind `if const`, rustc would still visit every alternative.
 
-use dnn_layout::{DenseLayout, Tuning};
+use dnn_layout::{DenseLayout, LINE, PANEL, Tuning};
 
 use super::chained::Chained;
 use super::lane_layout::LaneLayout;
@@ -24,6 +24,17 @@ type TileKernelFor<P, W, F, E> =
     TileKernel<<P as LaneLayout>::Isa, <P as LaneLayout>::Cell, W, F, E>;
 
 pub type Parts<P, W, F, E> = [Part<<P as LaneLayout>::Isa, <P as LaneLayout>::Cell, W, F, E>; 4];
+
+/// What a kernel is compiled for.
+#[derive(Clone, Copy)]
+pub enum Known {
+    /// All of one layer's sizes: it is inlined.
+    Sizes,
+    /// That its tiles are whole panels. Their loop then needs no bounds check, and reads L2 faster.
+    Stride,
+    /// Only the size of its tiles.
+    Tile,
+}
 
 /// Some of a layer's tiles, and the code for them.
 pub struct Part<I, Cell, W, F, E> {
@@ -77,24 +88,39 @@ const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
 ) -> Part<P::Isa, P::Cell, W, F, E> {
     let Budget { layout, skips, .. } = budget;
     let tiling = budget.tiling(groups, last_panel, last_tile);
-    let inlined = layout.inputs * layout.outputs * groups <= INLINED
+    let is_inlined = layout.inputs * layout.outputs * groups <= INLINED
         || groups == 1 && matches!(layout.tuning, Tuning::Latency);
-    let kernel = if tiling.is_empty() {
-        nothing
-    } else if skips {
+    let known = match tiling.vectors * P::CELLS == tiling.stride as usize {
+        _ if is_inlined => Known::Sizes,
+        true => Known::Stride,
+        false => Known::Tile,
+    };
+    if tiling.is_empty() {
+        return Part { tiling, kernel: nothing };
+    }
+    // Half a panel of the widest vectors has too few sums for one example.
+    if layout.has_half_panels && tiling.groups == 1 && P::CELLS == LINE {
+        const VECTORS: usize = PANEL / LINE;
+        let kernel = match skips {
+            true => kernel::<SkipZeros<P, VECTORS, 1, 2>, W, F, E>(known),
+            false => kernel::<AllInputs<P, 1, VECTORS, 1, 2>, W, F, E>(known),
+        };
+        return Part { tiling: tiling.in_pairs(), kernel };
+    }
+    let kernel = if skips {
         with_constant!(PARTIALS = layout.partial_sums, one of [1 2 4 8 16] => {
-            skip_zeros::<P, W, F, E, PARTIALS>(tiling.vectors, inlined)
+            skip_zeros::<P, W, F, E, PARTIALS>(tiling.vectors, known)
         })
     } else if layout.chains > 1 {
         with_constant!(CHAINS = layout.chains, one of [2 4] => {
             with_constant!(GROUPS = tiling.groups, one of [1 SHORT_TILE STEPS_TILE TALL_TILE] => {
-                chained::<P, W, F, E, GROUPS, CHAINS>(tiling.vectors, inlined)
+                chained::<P, W, F, E, GROUPS, CHAINS>(tiling.vectors, known)
             })
         })
     } else {
         with_constant!(PARTIALS = layout.partial_sums, one of [1 2 4 8 16] => {
             with_constant!(GROUPS = tiling.groups, one of [1 SHORT_TILE STEPS_TILE TALL_TILE] => {
-                all_inputs::<P, W, F, E, GROUPS, PARTIALS>(tiling.vectors, inlined)
+                all_inputs::<P, W, F, E, GROUPS, PARTIALS>(tiling.vectors, known)
             })
         })
     };
@@ -110,9 +136,9 @@ const fn all_inputs<
     const PARTIALS: usize,
 >(
     vectors: usize,
-    inlined: bool,
+    known: Known,
 ) -> TileKernelFor<P, W, F, E> {
-    with_up_to_16!(VECTORS = vectors => kernel::<AllInputs<P, GROUPS, VECTORS, PARTIALS>, W, F, E>(inlined))
+    with_up_to_16!(VECTORS = vectors => kernel::<AllInputs<P, GROUPS, VECTORS, PARTIALS>, W, F, E>(known))
 }
 
 const fn skip_zeros<
@@ -123,9 +149,9 @@ const fn skip_zeros<
     const PARTIALS: usize,
 >(
     vectors: usize,
-    inlined: bool,
+    known: Known,
 ) -> TileKernelFor<P, W, F, E> {
-    with_up_to_16!(VECTORS = vectors => kernel::<SkipZeros<P, VECTORS, PARTIALS>, W, F, E>(inlined))
+    with_up_to_16!(VECTORS = vectors => kernel::<SkipZeros<P, VECTORS, PARTIALS>, W, F, E>(known))
 }
 
 const fn chained<
@@ -137,9 +163,9 @@ const fn chained<
     const CHAINS: usize,
 >(
     vectors: usize,
-    inlined: bool,
+    known: Known,
 ) -> TileKernelFor<P, W, F, E> {
-    with_up_to_16!(VECTORS = vectors => kernel::<Chained<P, GROUPS, VECTORS, CHAINS>, W, F, E>(inlined))
+    with_up_to_16!(VECTORS = vectors => kernel::<Chained<P, GROUPS, VECTORS, CHAINS>, W, F, E>(known))
 }
 
 pub(super) const fn kernel<
@@ -148,17 +174,35 @@ pub(super) const fn kernel<
     F: Unary,
     E: Fused<<S::LaneLayout as LaneLayout>::Cell>,
 >(
-    inlined: bool,
+    known: Known,
 ) -> TileKernelFor<S::LaneLayout, W, F, E> {
-    if inlined {
-        return tiles::<S, W, F, E>;
+    match known {
+        Known::Sizes => tiles::<S, W, F, E>,
+        Known::Stride => shared::<S, W, F, E, true>,
+        Known::Tile => shared::<S, W, F, E, false>,
     }
-    |isa, activation, tiling, operands, fused| {
-        isa.call(
-            #[inline(always)]
-            move || tiles::<S, W, F, E>(isa, activation, tiling, operands, fused),
-        );
-    }
+}
+
+fn shared<
+    S: Microkernel,
+    W: Weight,
+    F: Unary,
+    E: Fused<<S::LaneLayout as LaneLayout>::Cell>,
+    const KNOWS_STRIDE: bool,
+>(
+    isa: <S::LaneLayout as LaneLayout>::Isa,
+    activation: F,
+    tiling: &Tiling,
+    operands: DenseOperands<<S::LaneLayout as LaneLayout>::Cell, W>,
+    fused: E,
+) {
+    isa.call(
+        #[inline(always)]
+        move || {
+            let stride = if KNOWS_STRIDE { (S::COLUMNS / S::PANELS) as u16 } else { tiling.stride };
+            tiles::<S, W, F, E>(isa, activation, &Tiling { stride, ..*tiling }, operands, fused);
+        },
+    );
 }
 
 pub(super) fn nothing<I, Cell, W, F, E>(_: I, _: F, _: &Tiling, _: DenseOperands<Cell, W>, _: E) {}

@@ -90,6 +90,8 @@ pub trait Microkernel {
     type LaneLayout: LaneLayout;
     const COLUMNS: usize;
     const PARTIALS: usize;
+    /// The panels that a tile lies in.
+    const PANELS: usize = 1;
 
     /// The operands start at the first of those columns, and their rows are `stride` apart.
     fn run<W: Weight, E: Fused<Cell<Self>>>(
@@ -149,15 +151,27 @@ fn try_tiles<S: Microkernel, W: Weight, E: Fused<Cell<S>>>(
 /// The most steps that become straight-line code.
 pub const UNROLLED: usize = 6;
 
-/// Every input, for `GROUPS` groups at a time.
-pub struct AllInputs<P, const GROUPS: usize, const VECTORS: usize, const PARTIALS: usize>(P);
+/// Every input, for `GROUPS` groups at a time. A tile lies in one panel, or is two whole ones.
+pub struct AllInputs<
+    P,
+    const GROUPS: usize,
+    const VECTORS: usize,
+    const PARTIALS: usize,
+    const PANELS: usize = 1,
+>(P);
 
-impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: usize> Microkernel
-    for AllInputs<P, GROUPS, VECTORS, PARTIALS>
+impl<
+    P: LaneLayout,
+    const GROUPS: usize,
+    const VECTORS: usize,
+    const PARTIALS: usize,
+    const PANELS: usize,
+> Microkernel for AllInputs<P, GROUPS, VECTORS, PARTIALS, PANELS>
 {
     type LaneLayout = P;
     const COLUMNS: usize = VECTORS * P::CELLS;
     const PARTIALS: usize = PARTIALS;
+    const PANELS: usize = PANELS;
 
     #[cfg_attr(optimized, inline(always))]
     fn run<W: Weight, E: Fused<P::Cell>>(
@@ -176,6 +190,7 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         // processor waits for each. So it is not told the count.
         let unrolled = whole <= UNROLLED || GROUPS * VECTORS == 1 || P::Vector::LANES == 1;
         let rolled = if unrolled { whole } else { black_box(whole).min(whole) };
+        let panels = panels::<W, PANELS>(weights, inputs * stride)?;
         for block in 0..groups / GROUPS {
             let mut steps: [&[[P::Cell; PARTIALS]]; GROUPS] = [&[]; GROUPS];
             // If the inputs run out in the last step, zeros make it up.
@@ -193,7 +208,7 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
                 let step = if E::IS_BACKWARD { rolled - 1 - step } else { step };
                 let mut x = [&last[0]; GROUPS];
                 short_loop!(group < GROUPS => x[group] = steps[group].get(step)?);
-                tile.step(x, part(weights, step * stride, Self::COLUMNS)?);
+                tile.step_across(x, row_across(panels, step * stride, Self::COLUMNS)?);
             }
             if const { PARTIALS > 1 } && !inputs.is_multiple_of(PARTIALS) {
                 let mut x = [&last[0]; GROUPS];
@@ -205,6 +220,28 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         }
         Some(())
     }
+}
+
+/// The weights from the start of a tile in each of its panels, which are `len` apart.
+#[cfg_attr(optimized, inline(always))]
+pub fn panels<W, const PANELS: usize>(weights: &[W], len: usize) -> Option<[&[W]; PANELS]> {
+    let mut panels = [weights; PANELS];
+    if const { PANELS > 1 } {
+        // With equal lengths, one check serves all parts of a row.
+        short_loop!(panel < PANELS => panels[panel] = part(weights, panel * len, len)?);
+    }
+    Some(panels)
+}
+
+/// The parts of a row of so many `columns`, from `start` in each panel.
+#[cfg_attr(optimized, inline(always))]
+pub fn row_across<W, const PANELS: usize>(
+    mut panels: [&[W]; PANELS],
+    start: usize,
+    columns: usize,
+) -> Option<[&[W]; PANELS]> {
+    short_loop!(panel < PANELS => panels[panel] = part(panels[panel], start, columns / PANELS)?);
+    Some(panels)
 }
 
 /// Copies the inputs of a last step, of which there are fewer than `PARTIALS`.

@@ -3,28 +3,30 @@
 use bytemuck::Zeroable;
 
 use super::lane_layout::LaneLayout;
-use super::microkernel::{DenseOperands, Fused, Microkernel, copy_rest};
+use super::microkernel::{DenseOperands, Fused, Microkernel, copy_rest, panels, row_across};
 use super::tile::Tile;
 use crate::layer::Weight;
 use crate::math::{Linear, Unary};
 use crate::simd::Vector;
+use crate::unroll::short_loop;
 
 /// The steps that have an input that is not zero, for one example at a time. Adding a zero changes
 /// no sum, so the bits are those of all inputs. Nothing is [`Fused`] with such a layer.
 ///
 /// Each product loads its own weight, which is fast only from L1. So the examples of a batch take
 /// turns with one band of rows before the next is touched, unless their sums are split.
-pub struct SkipZeros<P, const VECTORS: usize, const PARTIALS: usize>(P);
+pub struct SkipZeros<P, const VECTORS: usize, const PARTIALS: usize, const PANELS: usize = 1>(P);
 
 /// The inputs in a band: one for each bit of a word.
 const BAND: usize = u64::BITS as usize;
 
-impl<P: LaneLayout, const VECTORS: usize, const PARTIALS: usize> Microkernel
-    for SkipZeros<P, VECTORS, PARTIALS>
+impl<P: LaneLayout, const VECTORS: usize, const PARTIALS: usize, const PANELS: usize> Microkernel
+    for SkipZeros<P, VECTORS, PARTIALS, PANELS>
 {
     type LaneLayout = P;
     const COLUMNS: usize = VECTORS * P::CELLS;
     const PARTIALS: usize = PARTIALS;
+    const PANELS: usize = PANELS;
 
     #[cfg_attr(optimized, inline(always))]
     fn run<W: Weight, E: Fused<P::Cell>>(
@@ -38,6 +40,7 @@ impl<P: LaneLayout, const VECTORS: usize, const PARTIALS: usize> Microkernel
         let (cells, whole) = (Tile::<P, 1, VECTORS, PARTIALS>::CELLS, inputs - inputs % PARTIALS);
         let (bias, bands) = (bias.get(..cells)?, whole.div_ceil(BAND));
         let (turns, bands_in_turn) = if PARTIALS == 1 { (bands, 1) } else { (1, bands) };
+        let panels = panels::<W, PANELS>(weights, inputs * stride)?;
         let mut upcoming = nonzero_steps::<P, PARTIALS>(lanes, x.cells, whole);
         for turn in 0..turns {
             for group in 0..groups {
@@ -59,14 +62,14 @@ impl<P: LaneLayout, const VECTORS: usize, const PARTIALS: usize> Microkernel
                         upcoming = nonzero_steps::<P, PARTIALS>(lanes, x, whole - next);
                     }
 
-                    let (x, weights) =
-                        (x.get(group)?.get(first..)?, weights.get(first / PARTIALS * stride..)?);
+                    let (x, mut band) = (x.get(group)?.get(first..)?, panels);
+                    short_loop!(panel < PANELS => band[panel] = band[panel].get(first / PARTIALS * stride..)?);
                     while bits != 0 {
                         let input = bits.trailing_zeros() as usize;
                         bits &= bits - 1;
                         let row = input / PARTIALS * stride;
                         let x = x.get(input..input + PARTIALS)?.first_chunk()?;
-                        tile.step([x], weights.get(row..row + Self::COLUMNS)?);
+                        tile.step_across([x], row_across(band, row, Self::COLUMNS)?);
                     }
                 }
                 if const { PARTIALS > 1 } && whole < inputs {

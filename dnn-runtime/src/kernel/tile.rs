@@ -66,6 +66,16 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
     /// Adds the products of one row of weights with each group's inputs for that row.
     #[cfg_attr(optimized, inline(always))]
     pub fn step<W: Weight>(&mut self, x: [&[P::Cell; PARTIALS]; GROUPS], weights: &[W]) {
+        self.step_across(x, [weights]);
+    }
+
+    /// As `step`, for a row that lies in equal parts in several panels.
+    #[cfg_attr(optimized, inline(always))]
+    pub fn step_across<W: Weight, const PANELS: usize>(
+        &mut self,
+        x: [&[P::Cell; PARTIALS]; GROUPS],
+        weights: [&[W]; PANELS],
+    ) {
         // The outer loop is over the operand that would not fit in the registers.
         if const { GROUPS * Self::PHASES >= VECTORS } {
             for_each_group!(group => self.step_group(group, x[group], weights));
@@ -75,31 +85,37 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn step_group<W: Weight>(&mut self, group: usize, x: &[P::Cell; PARTIALS], weights: &[W]) {
+    fn step_group<W: Weight, const PANELS: usize>(
+        &mut self,
+        group: usize,
+        x: &[P::Cell; PARTIALS],
+        weights: [&[W]; PANELS],
+    ) {
         short_loop!(vector < VECTORS => self.multiply_add(group, vector, x, weights));
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn step_vector<W: Weight>(
+    fn step_vector<W: Weight, const PANELS: usize>(
         &mut self,
         vector: usize,
         x: &[&[P::Cell; PARTIALS]; GROUPS],
-        weights: &[W],
+        weights: [&[W]; PANELS],
     ) {
         for_each_group!(group => self.multiply_add(group, vector, x[group], weights));
     }
 
     #[cfg_attr(optimized, inline(always))]
-    fn multiply_add<W: Weight>(
+    fn multiply_add<W: Weight, const PANELS: usize>(
         &mut self,
         group: usize,
         vector: usize,
         x: &[P::Cell; PARTIALS],
-        weights: &[W],
+        weights: [&[W]; PANELS],
     ) {
         let inputs = self.lanes.repeat(run_of(x, vector % Self::PHASES * Self::SPAN, Self::SPAN));
-        let sum = &mut self.sums[group][vector];
-        *sum = inputs.mul_add(self.lanes.weights(weights, vector), *sum);
+        let (sum, in_panel) = (&mut self.sums[group][vector], VECTORS / PANELS);
+        *sum =
+            inputs.mul_add(self.lanes.weights(weights[vector / in_panel], vector % in_panel), *sum);
     }
 
     /// Writes each output's activation, plus any `addend`. The groups of `y` are `stride` apart.

@@ -55,6 +55,11 @@ impl Tiling {
         self.panels * self.tiles == 0
     }
 
+    /// Tiles that are two panels wide, in place of ones that are one.
+    pub const fn in_pairs(self) -> Self {
+        Self { vectors: 2 * self.vectors, panels: self.panels / 2, ..self }
+    }
+
     /// Where one of its tiles starts, if each is so many `columns` wide.
     #[inline(always)]
     pub const fn origin(
@@ -64,7 +69,7 @@ impl Tiling {
         columns: usize,
         partials: usize,
     ) -> Origin {
-        let start = self.first_panel + panel * self.stride as usize;
+        let start = self.first_panel + panel * max(self.stride as usize, columns);
         let first = self.first_tile + tile * columns;
         Origin {
             weight: start * self.inputs.div_ceil(partials) + first,

@@ -4,7 +4,7 @@ use dnn_layout::{DenseLayout, LINE, SPLIT_COLUMNS};
 
 use crate::kernel::chained::Chained;
 use crate::kernel::frame::GroupsMut;
-use crate::kernel::kernel_select::{TileKernel, kernel, nothing, with_constant};
+use crate::kernel::kernel_select::{Known, TileKernel, kernel, nothing, with_constant};
 use crate::kernel::lane_layout::ByFeature;
 use crate::kernel::microkernel::{AllInputs, DenseOperands, Fused, Plain};
 use crate::kernel::tiling::Tiling;
@@ -120,8 +120,8 @@ const fn tile<V: Vector, E: Fused<f32>, const PARTIALS: usize, const CHAINS: usi
     }
     with_constant!(VECTORS = columns / V::LANES, one of [1 2 3 4 5 6 7 8 9 10 12 14 16 18 20 24 28 32 36 40] => {
         match CHAINS {
-            1 => kernel::<AllInputs<ByFeature<V>, 1, VECTORS, PARTIALS>, f32, Linear, E>(false),
-            _ => kernel::<Chained<ByFeature<V>, 1, VECTORS, CHAINS>, f32, Linear, E>(false),
+            1 => kernel::<AllInputs<ByFeature<V>, 1, VECTORS, PARTIALS>, f32, Linear, E>(Known::Tile),
+            _ => kernel::<Chained<ByFeature<V>, 1, VECTORS, CHAINS>, f32, Linear, E>(Known::Tile),
         }
     })
 }
