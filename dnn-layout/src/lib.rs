@@ -170,8 +170,8 @@ impl DenseLayout {
         // Narrower vectors would take two passes over a whole panel, which L2 delivers more slowly.
         let has_half_panels =
             matches!(tuning, Tuning::General | Tuning::Rectified | Tuning::Inputs)
-                && partial_sums == 1
-                && outputs.is_multiple_of(PANEL)
+                && partial_sums <= PANEL / 2 / LINE
+                && sums.is_multiple_of(PANEL)
                 && steps * columns > L1_WEIGHTS;
         let panel = if has_half_panels {
             PANEL / 2
@@ -315,7 +315,8 @@ mod tests {
                 for tuning in Tuning::ALL {
                     let layout = DenseLayout::new(inputs, outputs, tuning);
                     assert!(
-                        layout.partial_sums == 1 || layout.panel == layout.columns,
+                        layout.panel.is_multiple_of(layout.partial_sums * LINE)
+                            || layout.panel == layout.columns,
                         "{layout:?}"
                     );
                     let mut taken = std::vec![false; layout.weights];

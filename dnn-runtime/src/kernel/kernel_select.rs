@@ -101,10 +101,10 @@ const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
     // Half a panel of the widest vectors has too few sums for one example.
     if layout.has_half_panels && tiling.groups == 1 && P::CELLS == LINE {
         const VECTORS: usize = PANEL / LINE;
-        let kernel = match skips {
-            true => kernel::<SkipZeros<P, VECTORS, 1, 2>, W, F, E>(known),
-            false => kernel::<AllInputs<P, 1, VECTORS, 1, 2>, W, F, E>(known),
-        };
+        let kernel = with_constant!(PARTIALS = layout.partial_sums, one of [1 2 4] => match skips {
+            true => kernel::<SkipZeros<P, VECTORS, PARTIALS, 2>, W, F, E>(known),
+            false => kernel::<AllInputs<P, 1, VECTORS, PARTIALS, 2>, W, F, E>(known),
+        });
         return Part { tiling: tiling.in_pairs(), kernel };
     }
     let kernel = if skips {

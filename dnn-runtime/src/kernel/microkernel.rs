@@ -190,7 +190,7 @@ impl<
         // processor waits for each. So it is not told the count.
         let unrolled = whole <= UNROLLED || GROUPS * VECTORS == 1 || P::Vector::LANES == 1;
         let rolled = if unrolled { whole } else { black_box(whole).min(whole) };
-        let panels = panels::<W, PANELS>(weights, inputs * stride)?;
+        let panels = panels::<W, PANELS>(weights, inputs.div_ceil(PARTIALS) * stride)?;
         for block in 0..groups / GROUPS {
             let mut steps: [&[[P::Cell; PARTIALS]]; GROUPS] = [&[]; GROUPS];
             // If the inputs run out in the last step, zeros make it up.
@@ -213,7 +213,7 @@ impl<
             if const { PARTIALS > 1 } && !inputs.is_multiple_of(PARTIALS) {
                 let mut x = [&last[0]; GROUPS];
                 short_loop!(group < GROUPS => x[group] = &last[group]);
-                tile.step(x, part(weights, whole * stride, Self::COLUMNS)?);
+                tile.step_across(x, row_across(panels, whole * stride, Self::COLUMNS)?);
             }
             let y_stride = y.stride;
             tile.write(bias, activation, fused.addend(), y.get(block * GROUPS)?, y_stride)?;

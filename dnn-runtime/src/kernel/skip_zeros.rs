@@ -40,7 +40,7 @@ impl<P: LaneLayout, const VECTORS: usize, const PARTIALS: usize, const PANELS: u
         let (cells, whole) = (Tile::<P, 1, VECTORS, PARTIALS>::CELLS, inputs - inputs % PARTIALS);
         let (bias, bands) = (bias.get(..cells)?, whole.div_ceil(BAND));
         let (turns, bands_in_turn) = if PARTIALS == 1 { (bands, 1) } else { (1, bands) };
-        let panels = panels::<W, PANELS>(weights, inputs * stride)?;
+        let panels = panels::<W, PANELS>(weights, inputs.div_ceil(PARTIALS) * stride)?;
         let mut upcoming = nonzero_steps::<P, PARTIALS>(lanes, x.cells, whole);
         for turn in 0..turns {
             for group in 0..groups {
@@ -76,7 +76,7 @@ impl<P: LaneLayout, const VECTORS: usize, const PARTIALS: usize, const PANELS: u
                     let mut last = [P::Cell::zeroed(); PARTIALS];
                     copy_rest(x.get(group)?.get(whole..inputs)?, &mut last);
                     let row = whole / PARTIALS * stride;
-                    tile.step([&last], weights.get(row..row + Self::COLUMNS)?);
+                    tile.step_across([&last], row_across(panels, row, Self::COLUMNS)?);
                 }
                 if turn + 1 == turns {
                     tile.write(bias, activation, None, y, 0)?
