@@ -293,13 +293,14 @@ const fn cycles(inputs: usize, outputs: usize, partial_sums: usize) -> usize {
     const ADD_LATENCY: usize = 3;
 
     let (steps, vectors) = (inputs.div_ceil(partial_sums), (outputs * partial_sums).div_ceil(LINE));
-    let (waiting, loading) = (MULTIPLY_ADD_LATENCY * steps, (vectors + 1) * steps);
+    // Two loads a cycle. Calls that do not wait for each other take only this time.
+    let (waiting, loading) = (MULTIPLY_ADD_LATENCY * steps, (vectors + 1) * steps / 2);
     let rounds = partial_sums.ilog2() as usize;
     let adding_up =
-        if rounds == 0 { 0 } else { SHUFFLE_AND_ADD_LATENCY * rounds + ADD_LATENCY + vectors };
+        if rounds == 0 { 0 } else { SHUFFLE_AND_ADD_LATENCY * rounds + ADD_LATENCY + 2 * vectors };
     // With one example a lane, each partial sum takes a register and loads its own inputs.
     let batch = steps * partial_sums * outputs / LINE * partial_sums / 16;
-    (if waiting > loading { waiting } else { loading }) + loading / 2 + adding_up + batch
+    (if waiting > loading { waiting } else { loading }) + loading + adding_up + batch
 }
 
 #[cfg(test)]

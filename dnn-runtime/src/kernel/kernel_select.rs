@@ -7,6 +7,7 @@
 use dnn_layout::{DenseLayout, LINE, PANEL, Tuning};
 
 use super::chained::Chained;
+use super::in_turn::InTurn;
 use super::lane_layout::LaneLayout;
 use super::microkernel::{AllInputs, DenseOperands, Fused, Microkernel, tiles};
 use super::skip_zeros::SkipZeros;
@@ -87,10 +88,16 @@ const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
     last_tile: bool,
 ) -> Part<P::Isa, P::Cell, W, F, E> {
     let Budget { layout, skips, .. } = budget;
+    // With 32 registers, a tile of partial sums side by side is large enough.
+    let takes_turns = P::CELLS < P::Vector::LANES
+        && groups == SHORT_TILE
+        && layout.partial_sums >= 4
+        && P::Isa::REGISTERS <= 16;
+    let budget = if takes_turns { budget.in_turn() } else { budget };
     let tiling = budget.tiling(groups, last_panel, last_tile);
     let is_inlined = layout.inputs * layout.outputs * groups <= INLINED
         || groups == 1 && matches!(layout.tuning, Tuning::Latency);
-    let known = match tiling.vectors * P::CELLS == tiling.stride as usize {
+    let known = match tiling.vectors * budget.cells == tiling.stride as usize {
         _ if is_inlined => Known::Sizes,
         true => Known::Stride,
         false => Known::Tile,
@@ -110,6 +117,12 @@ const fn part<P: LaneLayout, W: Weight, F: Unary, E: Fused<P::Cell>>(
     let kernel = if skips {
         with_constant!(PARTIALS = layout.partial_sums, one of [1 2 4 8 16] => {
             skip_zeros::<P, W, F, E, PARTIALS>(tiling.vectors, known)
+        })
+    } else if takes_turns {
+        with_constant!(PARTIALS = layout.partial_sums, one of [4 8 16] => {
+            with_up_to_16!(OUTPUTS = tiling.vectors => {
+                kernel::<InTurn<P, SHORT_TILE, OUTPUTS, PARTIALS>, W, F, E>(known)
+            })
         })
     } else if layout.chains > 1 {
         with_constant!(CHAINS = layout.chains, one of [2 4] => {

@@ -13,6 +13,7 @@ mod feedback;
 mod filter;
 mod frame;
 mod history;
+mod in_turn;
 mod integer;
 mod kernel_select;
 mod lane_layout;

@@ -79,6 +79,12 @@ impl Tiling {
 }
 
 impl Budget {
+    /// For tiles in which one vector takes an output's partial sums in turn.
+    pub const fn in_turn(mut self) -> Self {
+        (self.cells, self.layout.partial_sums) = (self.layout.partial_sums, 1);
+        self
+    }
+
     /// The height of the tallest tiles that fit and divide `groups`.
     pub const fn groups(self, groups: usize) -> usize {
         if self.skips {

@@ -8,11 +8,11 @@ use dnn_runtime::network;
 #[test]
 fn every_layout_of_a_layer_has_its_transpose() {
     assert_digest(
-        0x5a5e_4d90,
+        0xbca0_2184,
         [
             differentiate!(3 => tanh 4 => tanh 5 => softmax 2),
             differentiate!(131 => selu 1 => gelu 7 => log_softmax 3),
-            differentiate!(35 => elu 64 => layer_norm => mish 33 => sigmoid 14),
+            differentiate!(135 => elu 64 => layer_norm => mish 33 => sigmoid 14),
             differentiate!(21 => relu 130 => relu 300 => leaky_relu 9),
         ],
     );
@@ -21,7 +21,7 @@ fn every_layout_of_a_layer_has_its_transpose() {
 #[test]
 fn a_network_that_widens_goes_forward() {
     assert_digest(
-        0xf29e_0413,
+        0x942c_f6a1,
         [
             differentiate!(2 => silu 9 => layer_norm => softmax 5),
             differentiate!(17 => residual(gelu_tanh 20 => linear 17) => softplus 40 => log_softmax 19),

@@ -5,7 +5,7 @@ use dnn_numerics::{assert_digest, compare};
 #[test]
 fn tiny_layers() {
     assert_digest(
-        0x7e9b_fd93,
+        0xc81b_0562,
         [
             compare!(1 => linear 1),
             compare!(2 => tanh 1 => sigmoid 2 => softmax 3),
@@ -17,7 +17,7 @@ fn tiny_layers() {
 #[test]
 fn widths_around_a_vector() {
     assert_digest(
-        0xb758_88e5,
+        0x5eab_f75a,
         [
             compare!(15 => elu 17 => silu 16 => softmax 15),
             compare!(17 => gelu 33 => mish 31 => softmax 33),
@@ -28,7 +28,7 @@ fn widths_around_a_vector() {
 #[test]
 fn narrow_layers_split_their_sums() {
     assert_digest(
-        0x9e20_86e6,
+        0x768e_8483,
         [
             compare!(131 => linear 1),
             compare!(100 => selu 2 => softplus 67 => gelu_tanh 5),
@@ -46,6 +46,18 @@ fn wide_layers_have_several_panels() {
 }
 
 #[test]
+fn layers_beyond_l1_have_half_panels() {
+    assert_digest(
+        0xb105_84da,
+        [
+            compare!(67 => relu 128 => linear 256),
+            compare!(197 => tanh 64),
+            compare!(403 => linear 32),
+        ],
+    );
+}
+
+#[test]
 fn zeros_after_relu_are_skipped() {
     assert_digest(
         0x2c68_9c74,
@@ -59,7 +71,7 @@ fn zeros_after_relu_are_skipped() {
 #[test]
 fn norms_clips_and_residuals() {
     assert_digest(
-        0xef89_1708,
+        0x51e9_f143,
         [
             compare!(3 => layer_norm => linear 37 => layer_norm(1e-3) => relu => clip(0.1, 1.5) => linear 6),
             compare!(6 => residual(tanh 20 => residual(relu 20) => linear 6) => log_softmax),
