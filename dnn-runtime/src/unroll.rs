@@ -38,8 +38,10 @@ macro_rules! short_loop {
 }
 pub(crate) use short_loop;
 
-/// As `[x; 16]`, which would be compiled as a loop.
+/// As `[x; 16]`, which would be compiled as a loop. So would a list of more than four equal items.
 #[inline(always)]
 pub fn sixteen<T: Copy>(x: T) -> [T; 16] {
-    [x, x, x, x, x, x, x, x, x, x, x, x, x, x, x, x]
+    let four = [x, x, x, x];
+    let Some(&all) = [four, four, four, four].as_flattened().first_chunk() else { unreachable!() };
+    all
 }

@@ -89,7 +89,7 @@ impl<const INPUTS: usize, const OUTPUTS: usize> Data<INPUTS, OUTPUTS>
     #[cfg_attr(optimized, inline(always))]
     fn write_lanes<V: Vector>(&mut self, isa: V::Isa, row: usize, y: &[f32]) -> Option<()> {
         let rows = self.y.get_mut(row..)?;
-        let mut padded = (rows.len() < V::LANES).then_some([[0.0; OUTPUTS]; LINE]);
+        let mut padded = if rows.len() < V::LANES { Some([[0.0; OUTPUTS]; LINE]) } else { None };
         let whole = padded.as_mut().map_or(&mut *rows, |padded| padded);
         transpose::to_rows::<V, OUTPUTS>(
             isa,
