@@ -9,6 +9,7 @@ const CELLS: usize = 19;
 network! {
     struct Line<2 => linear 1>;
     struct Split<37 => tanh 5 => layer_norm => relu 150 => rms_norm(1e-6) => relu 300 => linear 50>;
+    struct HalfPanels<135 => tanh 64 => tanh 384 => linear 32>;
     struct Memory<3 => lstm CELLS => gru 70 => rnn 5 => causal_conv(3) 140 => causal_conv(1) 2>;
     struct Bare<2 => scale(2.0)>;
     struct Large<784 => relu 1024 => relu 512 => softmax 10>;
@@ -41,6 +42,7 @@ fn walks_in_flat_order<N: Params + PartialEq>() {
 #[test]
 fn every_kind_of_layer_is_walked_in_flat_order() {
     walks_in_flat_order::<Split>();
+    walks_in_flat_order::<HalfPanels>();
     walks_in_flat_order::<Memory>();
     walks_in_flat_order::<Bare>();
 }

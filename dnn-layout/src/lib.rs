@@ -32,7 +32,7 @@ pub const STACK_FLOATS: usize = (1 << 20) / size_of::<f32>();
 /// The usual panel: enough vectors to keep two multiply-add units busy.
 pub const PANEL: usize = 8 * LINE;
 
-/// The most columns that splitting sums may make. They are one panel.
+/// The most columns that splitting sums may make. They are one panel, or two halves.
 pub const SPLIT_COLUMNS: usize = 10 * LINE;
 
 /// The cells of working memory that a value takes: kernels write whole vectors.

@@ -130,8 +130,8 @@ impl Placement {
         match layout {
             Layout::InOut => {
                 let (input, row) = (index / self.rows(), index % self.rows());
-                let output = self.output(row);
-                let len = self.neighbours(row).min(panel - output % panel);
+                let (output, in_panel) = (self.output(row), panel / partial_sums);
+                let len = self.neighbours(row).min(in_panel - output % in_panel);
                 let start = self.dense.positions(output).at(input);
                 Run { array: 0, len, start, stride: partial_sums, bunch: 1 }
             }

@@ -44,8 +44,8 @@ pub fn multiply(
         let (x, mut start) = (x.get(group)?.get(..inputs)?, 0);
         while start < columns {
             let width = panel.min(columns - start);
-            let outputs = if partial_sums > 1 { layout.outputs } else { width };
-            let bias = part(bias, start, outputs)?;
+            let (first_output, outputs) = (start / partial_sums, width / partial_sums);
+            let bias = part(bias, first_output, outputs)?;
             // Adding to minus zero changes nothing.
             let mut quads: [Quad; SUMS / 4] =
                 if chains > 1 { const { must_cast([-0.0_f32; SUMS]) } } else { const { zeroed() } };
@@ -63,7 +63,7 @@ pub fn multiply(
                 let sums = part_mut(&mut quads, chain * width / 4, width / 4)?;
                 accumulate(level, &Steps { weights, x, partial_sums, first, stride, count }, sums)?;
             }
-            let y = part_mut(y.get(group)?, start, outputs)?;
+            let y = part_mut(y.get(group)?, first_output, outputs)?;
             add_up(layout, must_cast_slice_mut(&mut quads), bias, y);
             start += width;
         }
