@@ -42,7 +42,7 @@ pub fn assign<'a>(
         if inputs[at].kind.as_ref().is_ok_and(|kind| Type::is_whole(*kind)) {
             errors.push(not_floats("input", names[at]).at(output.site));
         }
-        if let Some(refusal) = crossed(&inputs[at], &outputs[position], outputs) {
+        if let Some(refusal) = crossed([&inputs[at], &outputs[position]], inputs, outputs) {
             errors.push(refusal.at(output.site));
         }
         roles[at] = Role::State(position, output.site);
@@ -82,11 +82,17 @@ fn find(what: &str, name: &Located<String>, names: &[&str], path: &str) -> Resul
     })
 }
 
-/// Refuses an output that is another recurrent state than its input, if the right one is there too.
+/// Refuses an output that is another input's recurrent state, if its own input's is there too.
 /// An LSTM's two states have one shape, so nothing else would notice.
-fn crossed(input: &Declared, paired: &Declared, outputs: &[Declared]) -> Option<Refusal> {
+fn crossed(
+    [input, paired]: [&Declared; 2],
+    inputs: &[Declared],
+    outputs: &[Declared],
+) -> Option<Refusal> {
     let (own, other) = (&input.states, &paired.states);
-    if own.is_empty() || other.is_empty() || !own.is_disjoint(other) {
+    // One state may pass through two layers in turn. Then no input leads to the second.
+    let is_anothers = !other.is_empty() && inputs.iter().any(|input| input.states == *other);
+    if own.is_empty() || !is_anothers || !own.is_disjoint(other) {
         return None;
     }
     let straight = outputs.iter().find(|output| output.states == *own)?;
