@@ -152,7 +152,7 @@ impl Vector for OneLane {
 
     #[inline]
     fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self::rounded(self.0 * factor.0 + term.0)
+        self * factor + term
     }
 
     #[inline]
