@@ -298,7 +298,7 @@ const fn cycles(inputs: usize, outputs: usize, partial_sums: usize) -> usize {
     let rounds = partial_sums.ilog2() as usize;
     let adding_up =
         if rounds == 0 { 0 } else { SHUFFLE_AND_ADD_LATENCY * rounds + ADD_LATENCY + 2 * vectors };
-    // With one example a lane, each partial sum takes a register and loads its own inputs.
+    // With one example a lane, each partial sum costs a register and loads, or a pass of its own.
     let batch = steps * partial_sums * outputs / LINE * partial_sums / 16;
     (if waiting > loading { waiting } else { loading }) + loading + adding_up + batch
 }

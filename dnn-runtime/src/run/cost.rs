@@ -247,7 +247,7 @@ impl CostModel {
         let DenseLayout { outputs, partial_sums, steps, sums, skips_zeros, weights, .. } = layout;
         self.weights = self.weights.saturating_add(weights);
         self.waits_alone |= matches!(layout.tuning, Tuning::Blocks | Tuning::Latency);
-        // In lanes, many partial sums leave no registers for reusing what was loaded.
+        // In lanes, many partial sums cost further loads, or further passes.
         let reloads = partial_sums / 8;
         let in_lanes = steps * sums * (2 + reloads) / 2 + ACTIVATION * outputs;
 
