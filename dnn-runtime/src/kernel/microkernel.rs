@@ -190,7 +190,8 @@ impl<
         // processor waits for each. So it is not told the count.
         let unrolled = whole <= UNROLLED || GROUPS * VECTORS == 1 || P::Vector::LANES == 1;
         let rolled = if unrolled { whole } else { black_box(whole).min(whole) };
-        let panels = panels::<W, PANELS>(weights, inputs.div_ceil(PARTIALS) * stride)?;
+        let mut panels = [weights; PANELS];
+        find_panels(&mut panels, inputs.div_ceil(PARTIALS) * stride)?;
         for block in 0..groups / GROUPS {
             let mut steps: [&[[P::Cell; PARTIALS]]; GROUPS] = [&[]; GROUPS];
             // If the inputs run out in the last step, zeros make it up.
@@ -208,12 +209,12 @@ impl<
                 let step = if E::IS_BACKWARD { rolled - 1 - step } else { step };
                 let mut x = [&last[0]; GROUPS];
                 short_loop!(group < GROUPS => x[group] = steps[group].get(step)?);
-                tile.step_across(x, row_across(panels, step * stride, Self::COLUMNS)?);
+                tile.step_at(x, panels, step * stride)?;
             }
             if const { PARTIALS > 1 } && !inputs.is_multiple_of(PARTIALS) {
                 let mut x = [&last[0]; GROUPS];
                 short_loop!(group < GROUPS => x[group] = &last[group]);
-                tile.step_across(x, row_across(panels, whole * stride, Self::COLUMNS)?);
+                tile.step_at(x, panels, whole * stride)?;
             }
             let y_stride = y.stride;
             tile.write(bias, activation, fused.addend(), y.get(block * GROUPS)?, y_stride)?;
@@ -222,26 +223,16 @@ impl<
     }
 }
 
-/// The weights from the start of a tile in each of its panels, which are `len` apart.
+/// Moves each copy of a tile's weights on to its own panel. Those are `len` apart.
+///
+/// It returns no array, since the optimizer would keep a test of that `Option` in tiny layers.
 #[cfg_attr(optimized, inline(always))]
-pub fn panels<W, const PANELS: usize>(weights: &[W], len: usize) -> Option<[&[W]; PANELS]> {
-    let mut panels = [weights; PANELS];
+pub fn find_panels<W, const PANELS: usize>(panels: &mut [&[W]; PANELS], len: usize) -> Option<()> {
     if const { PANELS > 1 } {
         // With equal lengths, one check serves all parts of a row.
-        short_loop!(panel < PANELS => panels[panel] = part(weights, panel * len, len)?);
+        short_loop!(panel < PANELS => panels[panel] = part(panels[panel], panel * len, len)?);
     }
-    Some(panels)
-}
-
-/// The parts of a row of so many `columns`, from `start` in each panel.
-#[cfg_attr(optimized, inline(always))]
-pub fn row_across<W, const PANELS: usize>(
-    mut panels: [&[W]; PANELS],
-    start: usize,
-    columns: usize,
-) -> Option<[&[W]; PANELS]> {
-    short_loop!(panel < PANELS => panels[panel] = part(panels[panel], start, columns / PANELS)?);
-    Some(panels)
+    Some(())
 }
 
 /// Copies the inputs of a last step, of which there are fewer than `PARTIALS`.

@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 
 use super::lane_layout::LaneLayout;
-use super::microkernel::{DenseOperands, Fused, Microkernel, copy_rest, panels, row_across};
+use super::microkernel::{DenseOperands, Fused, Microkernel, copy_rest, find_panels};
 use super::tile::Tile;
 use crate::layer::Weight;
 use crate::math::{Linear, Unary};
@@ -40,7 +40,8 @@ impl<P: LaneLayout, const VECTORS: usize, const PARTIALS: usize, const PANELS: u
         let (cells, whole) = (Tile::<P, 1, VECTORS, PARTIALS>::CELLS, inputs - inputs % PARTIALS);
         let (bias, bands) = (bias.get(..cells)?, whole.div_ceil(BAND));
         let (turns, bands_in_turn) = if PARTIALS == 1 { (bands, 1) } else { (1, bands) };
-        let panels = panels::<W, PANELS>(weights, inputs.div_ceil(PARTIALS) * stride)?;
+        let mut panels = [weights; PANELS];
+        find_panels(&mut panels, inputs.div_ceil(PARTIALS) * stride)?;
         let mut upcoming = nonzero_steps::<P, PARTIALS>(lanes, x.cells, whole);
         for turn in 0..turns {
             for group in 0..groups {
@@ -69,14 +70,14 @@ impl<P: LaneLayout, const VECTORS: usize, const PARTIALS: usize, const PANELS: u
                         bits &= bits - 1;
                         let row = input / PARTIALS * stride;
                         let x = x.get(input..input + PARTIALS)?.first_chunk()?;
-                        tile.step_across([x], row_across(band, row, Self::COLUMNS)?);
+                        tile.step_at([x], band, row)?;
                     }
                 }
                 if const { PARTIALS > 1 } && whole < inputs {
                     let mut last = [P::Cell::zeroed(); PARTIALS];
                     copy_rest(x.get(group)?.get(whole..inputs)?, &mut last);
                     let row = whole / PARTIALS * stride;
-                    tile.step_across([&last], row_across(panels, row, Self::COLUMNS)?);
+                    tile.step_at([&last], panels, row)?;
                 }
                 if turn + 1 == turns {
                     tile.write(bias, activation, None, y, 0)?

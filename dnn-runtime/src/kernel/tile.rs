@@ -3,7 +3,7 @@
 use super::frame::Groups;
 use super::lane_layout::LaneLayout;
 use super::tiling::min;
-use crate::bounds::{part_mut, run_of, run_of_mut};
+use crate::bounds::{part, part_mut, run_of, run_of_mut};
 use crate::layer::Weight;
 use crate::math::Unary;
 use crate::simd::Vector;
@@ -69,9 +69,22 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
         self.step_across(x, [weights]);
     }
 
-    /// As `step`, for a row that lies in equal parts in several panels.
+    /// As `step`, for the row that lies in equal parts in some panels, from `start` in each.
     #[cfg_attr(optimized, inline(always))]
-    pub fn step_across<W: Weight, const PANELS: usize>(
+    pub fn step_at<W: Weight, const PANELS: usize>(
+        &mut self,
+        x: [&[P::Cell; PARTIALS]; GROUPS],
+        mut panels: [&[W]; PANELS],
+        start: usize,
+    ) -> Option<()> {
+        let columns = VECTORS * P::CELLS / PANELS;
+        short_loop!(panel < PANELS => panels[panel] = part(panels[panel], start, columns)?);
+        self.step_across(x, panels);
+        Some(())
+    }
+
+    #[cfg_attr(optimized, inline(always))]
+    fn step_across<W: Weight, const PANELS: usize>(
         &mut self,
         x: [&[P::Cell; PARTIALS]; GROUPS],
         weights: [&[W]; PANELS],
