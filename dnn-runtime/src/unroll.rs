@@ -45,3 +45,13 @@ pub fn sixteen<T: Copy>(x: T) -> [T; 16] {
     let Some(&all) = [four, four, four, four].as_flattened().first_chunk() else { unreachable!() };
     all
 }
+
+/// As `[x; N]`, for a short array that should stay in registers when optimizing for size.
+#[inline(always)]
+pub fn copies<T: Copy, const N: usize>(x: T) -> [T; N] {
+    #[cfg(for_size)]
+    if let Some(&copies) = sixteen(x).first_chunk() {
+        return copies;
+    }
+    [x; N]
+}

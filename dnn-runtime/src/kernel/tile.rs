@@ -7,7 +7,7 @@ use crate::bounds::{part, part_mut, run_of, run_of_mut};
 use crate::layer::Weight;
 use crate::math::Unary;
 use crate::simd::Vector;
-use crate::unroll::short_loop;
+use crate::unroll::{copies, short_loop};
 
 /// Runs the body for each group of a tile.
 macro_rules! for_each_group {
@@ -37,11 +37,11 @@ impl<P: LaneLayout, const GROUPS: usize, const VECTORS: usize, const PARTIALS: u
     /// Sums that are not split start from their biases.
     #[cfg_attr(optimized, inline(always))]
     pub fn new(lanes: P, bias: &[f32]) -> Self {
-        let mut start = [lanes.splat(0.0); VECTORS];
+        let mut start: [_; VECTORS] = copies(lanes.splat(0.0));
         if const { PARTIALS == 1 } {
             short_loop!(vector < VECTORS => start[vector] = lanes.weights(bias, vector));
         }
-        let mut sums = [[lanes.splat(0.0); VECTORS]; GROUPS];
+        let mut sums: [[_; VECTORS]; GROUPS] = copies(copies(lanes.splat(0.0)));
         for_each_group!(group => sums[group] = start);
         Self { lanes, sums }
     }
