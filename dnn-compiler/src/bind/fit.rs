@@ -124,35 +124,38 @@ fn several_models(
     available: &[&StoredTensor],
 ) -> Option<Error> {
     let shared = common_prefix(modules.iter().filter_map(|module| module.label));
-    let mut copies: BTreeMap<&str, Vec<Module>> = BTreeMap::new();
+    let mut by_prefix: BTreeMap<&str, Vec<Module>> = BTreeMap::new();
     for module in modules {
         if let Some(prefix) = prefixes(module.label?).find(|prefix| prefix.len() > shared.len()) {
-            copies.entry(prefix).or_default().push(*module);
+            by_prefix.entry(prefix).or_default().push(*module);
         }
     }
-    copies.retain(|_, copy| {
+    let fits = |copy: &[Module]| {
         copy.len() == request.slots.len()
             && matches!(request.fit(copy, &KnownOrder::presumed(copy)), Ok(Some(_)))
-    });
+    };
+    let copies =
+        Vec::from_iter(by_prefix.iter().filter_map(|(&prefix, copy)| fits(copy).then_some(prefix)));
     if copies.len() < 2 {
         return None;
     }
     let name = |prefix: &str| quoted(prefix.trim_end_matches(SEPARATORS));
     let choice = |kept: &str| {
         let is_rival = |tensor: &&StoredTensor| {
-            prefixes(&tensor.name).any(|prefix| prefix != kept && copies.contains_key(prefix))
+            prefixes(&tensor.name)
+                .any(|prefix| prefix != kept && copies.binary_search(&prefix).is_ok())
         };
         let (rivals, rest): (Vec<_>, Vec<_>) = available.iter().copied().partition(is_rival);
         let line = ignore_line(&patterns(&rivals, &rest), false, request.options);
         format!("{line} for {}", name(kept))
     };
-    let names = listing(copies.keys().map(|prefix| name(prefix)));
-    let choices: Vec<_> = copies.keys().take(3).map(|prefix| choice(prefix)).collect();
+    let names = listing(copies.iter().map(|prefix| name(prefix)));
+    let choices: Vec<_> = copies.iter().take(3).map(|prefix| choice(prefix)).collect();
     let cause = format!("{} holds several models that fit the chain: {names}", request.path);
     let is_copy = |prefix: &&str| {
         names::lowercase_words(prefix).iter().any(|word| names::is_among(word, COPIES))
     };
-    let help = match copies.keys().any(is_copy) {
+    let help = match copies.iter().any(is_copy) {
         true => format!("write {}", choices.join(", or ")),
         false => format!(
             "if they are parts of one network, add the other parts' steps to the chain; if each is \

@@ -1,6 +1,6 @@
 //! Groups tensors into modules by their names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::cell_names;
 use super::class::Class;
@@ -12,7 +12,7 @@ use crate::tensors::names::{Name, NamedRole};
 /// The modules that the names describe, in natural order. Other tensors are in none of them.
 pub fn by_name<'a>(tensors: &[&'a StoredTensor]) -> Vec<Module<'a>> {
     let mut modules = cell_names::modules(tensors);
-    let mut groups: BTreeMap<_, BTreeMap<NamedRole, &StoredTensor>> = BTreeMap::new();
+    let mut groups: BTreeMap<_, HashMap<NamedRole, &StoredTensor>> = BTreeMap::new();
     for tensor in difference(tensors, modules.iter().flat_map(Module::tensors)) {
         if let Some(name) = Name::parse(&tensor.name) {
             // A second tensor in one role is left over, and so reported.
@@ -30,7 +30,7 @@ pub fn by_name<'a>(tensors: &[&'a StoredTensor]) -> Vec<Module<'a>> {
 }
 
 /// Takes the tensors of a dense layer or a convolution out of `roles`, if they are there.
-fn layer<'a>(roles: &mut BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>> {
+fn layer<'a>(roles: &mut HashMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>> {
     let (weight, bias) = (*roles.get(&NamedRole::Weight)?, roles.get(&NamedRole::Bias).copied());
     let owner = Name::parse(&weight.name)?.owner();
     let class = match weight.shape[..] {
@@ -53,7 +53,7 @@ fn layer<'a>(roles: &mut BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module
 }
 
 /// The norm that the tensors in `roles` make, if their names and shapes suggest one.
-fn norm<'a>(roles: &BTreeMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>> {
+fn norm<'a>(roles: &HashMap<NamedRole, &'a StoredTensor>) -> Option<Module<'a>> {
     let get = |role| roles.get(&role).copied();
     let weight = get(NamedRole::Scale).or(get(NamedRole::Weight));
     let bias = get(NamedRole::Shift).or(get(NamedRole::Bias));

@@ -134,10 +134,12 @@ fn contradiction(request: &Request, modules: &[Module]) -> Option<Error> {
 /// The error if one norm of the chain has no module, while one of the file has no step.
 fn wrong_class(request: &Request, modules: &[Module]) -> Option<Error> {
     let mut steps: Vec<_> = request.slots.iter().filter(|slot| !slot.class.is_layer()).collect();
-    let mut norms: Vec<_> = modules.iter().filter(|module| !module.class.is_layer()).collect();
+    let norms = modules.iter().filter(|module| !module.class.is_layer());
     // Modules of unknown class choose last, and take an RMS norm before a layer norm, which more
     // modules suit.
-    norms.sort_by_key(|module| module.class == Class::Vectors);
+    let (mut norms, unknown): (Vec<&Module>, _) =
+        norms.partition(|module| module.class != Class::Vectors);
+    norms.extend(unknown);
     norms.retain(|module| {
         let suited = steps.iter().enumerate().filter(|(_, slot)| module.suits(slot.class));
         let position = suited

@@ -63,6 +63,11 @@ impl TensorBuilder {
         let sums = self.with_bias(&sums.with_shape(Shape::of([rows, outputs])), bias)?;
         Ok(sums.with_shape(Shape::of([rows * outputs])))
     }
+
+    pub(super) fn with_bias(&self, sums: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+        let Some(bias) = bias else { return Ok(sums.clone()) };
+        self.add(sums, &bias.with_shape(Shape::of([bias.shape.len()])))
+    }
 }
 
 pub(super) fn misfit(weights: &[usize], channels: usize, groups: usize) -> Refusal {

@@ -91,7 +91,7 @@ impl TensorBuilder {
             let numbers_of = |x: Value| of(x).map_or(&[][..], |known| &known.numbers);
             let numbers = match *op {
                 Op::History { taps, x, .. } => Some(numbers_of(x).repeat(taps.count)),
-                _ => op.evaluate(&network.parameters, numbers_of),
+                _ => op.evaluate(&network.parameters, &numbers_of),
             };
             let is_known =
                 numbers.is_some() && operands.iter().flat_map(|&x| of(x)).all(|x| x.is_known);

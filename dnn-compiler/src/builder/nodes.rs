@@ -181,7 +181,7 @@ impl TensorBuilder {
             let numbers = operands.iter().map(|x| doubles(x)).collect::<Result<Vec<_>>>()?;
             let op = make(&(0..operands.len()).map(Value).collect::<Vec<_>>());
             let parameters = &self.network.borrow().parameters;
-            constant(kind, &op.evaluate(parameters, |value| &numbers[value.0]).unwrap_or_default())
+            constant(kind, &op.evaluate(parameters, &|value| &numbers[value.0]).unwrap_or_default())
         } else {
             if shape.len() > limits::VALUES {
                 let (dims, limit) = (&shape.dims, limits::VALUES);

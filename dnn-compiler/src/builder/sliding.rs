@@ -51,11 +51,6 @@ impl TensorBuilder {
         Ok(sums.with_shape(Shape { dims: [places, &dims[..1]].concat(), ..patches.shape.clone() }))
     }
 
-    pub(super) fn with_bias(&self, sums: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
-        let Some(bias) = bias else { return Ok(sums.clone()) };
-        self.add(sums, &bias.with_shape(Shape::of([bias.shape.len()])))
-    }
-
     /// Names the layer that made `y` of `x`, and gives it the axes of `x`.
     pub(super) fn conclude_convolution(
         &self,

@@ -37,7 +37,7 @@ impl Graph {
             } else if node.op.is_memory() {
                 recall(value, &values)?
             } else {
-                node.op.evaluate(parameters, |operand| &values[operand.0])?
+                node.op.evaluate(parameters, &|operand| &values[operand.0])?
             });
             for operand in node.op.operands() {
                 if last_reader[operand.0] == Some(value) {
@@ -89,10 +89,12 @@ impl Node {
 
 impl Op {
     /// What this operation makes of its operands' numbers.
+    ///
+    /// A generic `of` would have users build all of this once for each caller.
     pub fn evaluate<'a>(
         &self,
         parameters: &Parameters,
-        of: impl Fn(Value) -> &'a [f64],
+        of: &dyn Fn(Value) -> &'a [f64],
     ) -> Option<Vec<f64>> {
         Some(match *self {
             Op::Input(_) | Op::State { .. } | Op::History { .. } => return None,

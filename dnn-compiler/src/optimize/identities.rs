@@ -3,7 +3,7 @@
 //! `x * 0` and `x - x` stay, since they are NaN for some `x`. So does `log(softmax(x))`, which is
 //! minus infinity where a probability underflows, unlike `log_softmax`.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::rewriter::{Rewriter, SHORT};
 use crate::graph::{Binary, Op, Reduction, Unary, Value};
@@ -21,10 +21,14 @@ pub fn fold_constants(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
     if len > SHORT || is_broadcast || stays || matches!(op, Op::Scan(..) | Op::Stencil(..)) {
         return None;
     }
-    let numbers = |x| Some((x, numbers::map(&rewriter.numbers(x)?, f64::from)));
-    let operands = op.operands().into_iter().map(numbers).collect::<Option<BTreeMap<_, _>>>();
-    let operands = operands.filter(|operands| !operands.is_empty())?;
-    let result = op.evaluate(rewriter.parameters(), |x| &operands[&x])?;
+    let mut operands = HashMap::new();
+    for x in op.operands() {
+        operands.insert(x, numbers::map(&rewriter.numbers(x)?, f64::from));
+    }
+    if operands.is_empty() {
+        return None;
+    }
+    let result = op.evaluate(rewriter.parameters(), &|x| &operands[&x])?;
     Some(rewriter.constant(numbers::map(&result, |number| number as f32)))
 }
 

@@ -16,7 +16,7 @@ pub const TEMPORAL_LAYERS: &str =
     "conv1d conv1_d lstm gru simple_rnn lstm_cell gru_cell simple_rnn_cell";
 
 /// What a tensor's name says it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NamedRole {
     /// A dense layer's weight or a norm's, as the shape tells.
     Weight,

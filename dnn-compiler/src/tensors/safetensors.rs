@@ -1,13 +1,15 @@
 //! The safetensors format: the length of a JSON header, the header, and the tensors' bytes.
 //!
 //! The `safetensors` crate would add 2.6 CPU seconds to a clean build. It also keeps the last of two
-//! equal names in silence, and panics on offsets near 2^64 when it is built unoptimized.
+//! equal names in silence, and panics on offsets near 2^64 when it is built unoptimized. serde_json
+//! would add 2 seconds, where hifijson adds a tenth and keeps both names.
 
-use std::fmt;
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::ops::Range;
 
-use serde_core::de::{Deserialize, Deserializer, MapAccess, Visitor};
-use serde_json::Value;
+use hifijson::token::Lex;
+use hifijson::{SliceLexer, value};
 
 use super::collector::Collector;
 use super::refusals::{damaged, named_twice, too_large, truncated};
@@ -16,7 +18,12 @@ use super::view::ByteView;
 use crate::error::Refusal;
 use crate::limits::HEADER_BYTES;
 use crate::numbers::Element;
-use crate::text::{printable, quoted};
+use crate::text::quoted;
+
+type Value<'a> = value::Value<&'a str, Cow<'a, str>>;
+
+/// A header needs four levels. The rest is for metadata that a writer did not make into strings.
+const NESTING: usize = 64;
 
 pub fn read(bytes: &[u8]) -> Result<TensorFile, Refusal> {
     let (length, rest) = bytes.split_first_chunk().ok_or_else(|| truncated("it has no header"))?;
@@ -65,37 +72,55 @@ struct Entry {
 }
 
 fn entries(header: &[u8]) -> Result<Vec<Entry>, Refusal> {
-    let Members::<Option<Members<Value>>>(mut members) =
-        serde_json::from_slice(header).map_err(|error| in_header(printable(&error.to_string())))?;
+    let parse = |next, lexer: &mut _| value::parse_bounded(NESTING, next, lexer);
+    let mut members = match SliceLexer::new(header).exactly_one(Lex::ws_peek, parse) {
+        Ok(Value::Object(members)) => members,
+        Ok(_) => return Err(in_header("the JSON is not an object".into())),
+        Err(error) => return Err(in_header(format!("the JSON is broken: {error}"))),
+    };
     members.retain(|(name, _)| name != "__metadata__");
-    members.sort_by(|a, b| a.0.cmp(&b.0));
-    if let Some(pair) = members.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-        return Err(named_twice(&pair[0].0));
+    let mut names = HashSet::<&str>::new();
+    if let Some((name, _)) = members.iter().find(|(name, _)| !names.insert(name)) {
+        return Err(named_twice(name));
     }
-    let entry = |(name, fields): (String, Option<Members<Value>>)| {
-        fields.and_then(|fields| Entry::new(&name, &fields)).ok_or_else(|| {
-            let name = quoted(&name);
+    let entry = |(name, fields): &(Cow<str>, Value)| {
+        Entry::new(name, fields).ok_or_else(|| {
+            let name = quoted(name);
             in_header(format!(
                 "{name} lacks a known `dtype`, a `shape`, or `data_offsets` that fit them"
             ))
         })
     };
-    members.into_iter().map(entry).collect()
+    members.iter().map(entry).collect()
 }
 
 impl Entry {
-    fn new(name: &str, fields: &Members<Value>) -> Option<Self> {
-        let counts = |key| -> Option<Vec<usize>> {
-            let list = fields.only(key)?.as_array()?;
-            list.iter().map(|count| count.as_u64()?.try_into().ok()).collect()
-        };
+    fn new(name: &str, fields: &Value) -> Option<Self> {
+        let Value::String(dtype) = only_member(fields, "dtype")? else { return None };
+        let counts = |key| counts(only_member(fields, key)?);
         let (shape, [start, end]) = (counts("shape")?, counts("data_offsets")?.try_into().ok()?);
-        let (element, bits) = number_type(fields.only("dtype")?.as_str()?)?;
+        let (element, bits) = number_type(dtype)?;
         let all_bits =
             shape.iter().try_fold(bits, |product, &length| length.checked_mul(product))?;
         let fits = end.checked_sub(start)?.checked_mul(8)? == all_bits;
         fits.then(|| Self { name: name.to_owned(), element, shape, bytes: start..end })
     }
+}
+
+/// The object's member with this key, unless there are two.
+fn only_member<'a>(object: &'a Value, key: &str) -> Option<&'a Value<'a>> {
+    let Value::Object(members) = object else { return None };
+    let mut found = members.iter().filter(|member| member.0 == key);
+    found.next().filter(|_| found.next().is_none()).map(|member| &member.1)
+}
+
+fn counts(list: &Value) -> Option<Vec<usize>> {
+    let Value::Array(items) = list else { return None };
+    let count = |item: &Value| match item {
+        Value::Number((digits, _)) => digits.parse().ok(),
+        _ => None,
+    };
+    items.iter().map(count).collect()
 }
 
 /// The type with this name, and the bits in one of its numbers.
@@ -127,35 +152,4 @@ fn number_type(dtype: &str) -> Option<(Result<Element, &'static str>, usize)> {
 
 fn in_header(detail: String) -> Refusal {
     damaged(format!("in its header, {detail}"))
-}
-
-/// The members of a JSON object. A map would hide a key that is there twice.
-struct Members<T>(Vec<(String, T)>);
-
-impl<T> Members<T> {
-    fn only(&self, key: &str) -> Option<&T> {
-        let mut found = self.0.iter().filter(|member| member.0 == key);
-        found.next().filter(|_| found.next().is_none()).map(|member| &member.1)
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Members<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self(Vec::new()))
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Members<T> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(member) = map.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
-    }
 }

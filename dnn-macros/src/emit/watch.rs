@@ -1,6 +1,5 @@
 //! Tells cargo what files a network was made from.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use dnn_compiler::files::FilePath;
@@ -15,7 +14,7 @@ use quote::quote;
 /// would tell that it was replaced, and rustc lets a macro depend on no folder.
 pub fn files(Origin { sources, samples, .. }: &Origin) -> TokenStream {
     let paths = sources.iter().map(|source| &source.path).chain(samples);
-    let variables = BTreeSet::from_iter(paths.clone().flat_map(FilePath::variables)).into_iter();
+    let variables = paths.clone().flat_map(FilePath::variables);
     let locations = paths.map(FilePath::expanded).map(|path| match Path::new(path).is_absolute() {
         true => quote!(#path),
         false => quote!(::core::concat!(::core::env!("CARGO_MANIFEST_DIR"), "/", #path)),
