@@ -32,6 +32,13 @@ pub fn recognize(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
     (!is_trained).then(|| rewriter.unary(function, x))
 }
 
+/// PyTorch exports `logsigmoid` as the logarithm of a sigmoid, which underflows far to the left.
+pub fn stabilize_log_sigmoid(rewriter: &mut Rewriter, value: Value) -> Option<Value> {
+    let x = rewriter.as_unary(Unary::Sigmoid, rewriter.as_unary(Unary::Log, value)?)?;
+    let steps = [Unary::Neg, Unary::Softplus, Unary::Neg];
+    Some(steps.into_iter().fold(x, |x, function| rewriter.unary(function, x)))
+}
+
 fn scaled_elu(rewriter: &Rewriter, value: Value) -> Option<(Unary, Value)> {
     let (elu, scale) = rewriter.as_binary(Binary::Mul, value)?;
     let Op::Unary(Unary::Elu(alpha), x) = *rewriter.op(elu) else { return None };

@@ -29,6 +29,7 @@ const RULES: &[Rule] = &[
     identities::simplify,
     movement::simplify,
     activations::recognize,
+    activations::stabilize_log_sigmoid,
     norms::recognize,
     quantized::cancel,
 ];

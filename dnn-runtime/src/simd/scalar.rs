@@ -12,7 +12,8 @@ pub struct Scalar;
 
 impl Isa for Scalar {
     const NAME: &str = "scalar";
-    const REGISTERS: usize = 32;
+    // A wasm engine on x86 has 16, and keeps several for itself.
+    const REGISTERS: usize = if cfg!(target_family = "wasm") { 10 } else { 32 };
     const BATCHES: bool = false;
     const FUSES: bool = false;
     type X4 = OneLane;

@@ -2,7 +2,7 @@
 
 use super::spellings::{LOOK_ALIKES, SPELLINGS, Spelling, torch_softplus};
 use super::{optimized, stays, summary};
-use crate::graph::Unary::{Sigmoid, Tanh};
+use crate::graph::Unary::{Log, Sigmoid, Tanh};
 
 #[test]
 fn every_spelling_is_recognized_whatever_comes_before_it() {
@@ -35,6 +35,14 @@ fn look_alikes_keep_their_meaning() {
 #[test]
 fn softplus_keeps_a_threshold_that_matters() {
     stays(|x| torch_softplus(x, 5.0));
+}
+
+#[test]
+fn the_logarithm_of_a_sigmoid_does_not_underflow() {
+    let network = optimized(|x| x.apply(Sigmoid).apply(Log));
+    assert_eq!(summary(&network), "Neg Softplus Neg");
+    let y = network.evaluate(&[-100.0, -1000.0, 0.0, f64::INFINITY]).unwrap();
+    assert_eq!(y, [-100.0, -1000.0, -std::f64::consts::LN_2, 0.0]);
 }
 
 #[test]
