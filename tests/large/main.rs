@@ -81,6 +81,21 @@ fn the_widest_hidden_layer() {
     check!(concat!(env!("OUT_DIR"), "/wide_middle.safetensors"), a2, 3 => relu 16384 => linear 2);
 }
 
+/// The stack has room for three blocks of their rows, for two and for one.
+#[test]
+fn thousands_of_columns() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut draw = |count| Vec::from_iter((0..count).map(|_| uniform(&mut random)));
+    macro_rules! agree {
+        ($($inputs:literal => $outputs:literal),*) => {$({
+            network! { struct Net<$inputs => linear $outputs>; }
+            let net = Net::boxed_from_params(Layout::InOut, &draw(Net::PARAMS)).unwrap();
+            outputs(&*net, &draw(ROWS * $inputs));
+        })*};
+    }
+    agree!(3001 => 5, 6 => 7001, 11002 => 3);
+}
+
 /// The compiler stops evaluating a constant after two million steps.
 #[test]
 fn a_static_holds_the_documented_number_of_parameters() {

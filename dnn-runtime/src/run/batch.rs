@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use bytemuck::Pod;
 
-use super::cost::{BatchStrategy, MANY_ROWS};
+use super::cost::{BLOCK_ROWS, BatchStrategy, MANY_ROWS};
 use super::data::{ByColumn, ByRow, Data};
 use super::memory::Aligned;
 use super::program::{FORWARD, Program, run};
@@ -49,31 +49,45 @@ where
 
     #[inline]
     fn run<I: Isa>(mut self, isa: I) {
-        use BatchStrategy::{InLanes, InRows};
         let rows = self.data.len();
-        let together = const { Self::strategy::<I>() }.together(rows, I::X16::LANES);
-        if together > 0 {
-            // Only `if const` keeps the other strategies from being compiled. A short batch of
-            // rows does not pay for clearing the memory of a long one.
-            if const { matches!(Self::strategy::<I>(), InLanes { .. }) } {
-                in_bounds(isa.call(
-                    #[inline(always)]
-                    || self.in_lanes(isa, together),
-                ));
-            } else if const { matches!(Self::strategy::<I>(), InRows { max_rows: MANY_ROWS, .. }) }
-                && together > 2 * TALL_TILE
-            {
-                in_bounds(self.in_rows::<I, MANY_ROWS>(isa, together));
-            } else if const { matches!(Self::strategy::<I>(), InRows { max_rows: SHORT_TILE, .. }) }
-            {
-                in_bounds(self.in_rows::<I, SHORT_TILE>(isa, together));
-            } else if const { matches!(Self::strategy::<I>(), InRows { .. }) } {
-                in_bounds(self.in_rows::<I, TALL_TILE>(isa, together));
-            }
-        }
+        let together = self.run_tiles(isa, rows);
         if together < rows {
             in_bounds(self.singly(isa, together));
         }
+    }
+}
+
+/// A batch that can run by any strategy.
+pub trait Tiled<I: Isa> {
+    /// Its choice, if the instruction set has kernels for batches.
+    const STRATEGY: BatchStrategy;
+
+    fn in_lanes(&mut self, isa: I, rows: usize) -> Option<()>;
+    fn in_rows<const ROWS: usize>(&mut self, isa: I, rows: usize) -> Option<()>;
+
+    /// Runs as many of its first `rows` rows as gain from tiles, and returns their count.
+    #[inline(always)]
+    fn run_tiles(&mut self, isa: I, rows: usize) -> usize {
+        // Only `if const` keeps the other strategies from being compiled.
+        if const { !I::BATCHES } {
+            return 0;
+        }
+        let together = Self::STRATEGY.together(rows, I::X16::LANES);
+        macro_rules! in_rows {
+            ($($height:expr),*) => {$(
+                if const { Self::STRATEGY.may_take($height) } && Self::STRATEGY.height(together) == $height {
+                    in_bounds(self.in_rows::<{ $height }>(isa, together));
+                }
+            )*};
+        }
+        if together > 0 {
+            if const { matches!(Self::STRATEGY, BatchStrategy::InLanes { .. }) } {
+                in_bounds(self.in_lanes(isa, together));
+            }
+            in_rows!(MANY_ROWS, TALL_TILE, SHORT_TILE);
+            in_rows!(3 * BLOCK_ROWS, 2 * BLOCK_ROWS, BLOCK_ROWS);
+        }
+        together
     }
 }
 
@@ -119,36 +133,46 @@ pub fn through_lanes<
     Some(())
 }
 
-impl<P, D, const INPUTS: usize, const OUTPUTS: usize> Batch<'_, P, D, INPUTS, OUTPUTS>
+impl<I: Isa, P, D, const INPUTS: usize, const OUTPUTS: usize> Tiled<I>
+    for Batch<'_, P, D, INPUTS, OUTPUTS>
 where
     P: Program<INPUTS, OUTPUTS>,
     D: Data<INPUTS, OUTPUTS>,
 {
-    const fn strategy<I: Isa>() -> BatchStrategy {
-        if I::BATCHES { P::COST.strategy(I::X16::LANES, D::FORM) } else { BatchStrategy::Singly }
-    }
+    const STRATEGY: BatchStrategy = P::COST.strategy(I::X16::LANES, D::FORM);
 
-    #[cfg_attr(optimized, inline(always))]
-    fn in_lanes<I: Isa>(&mut self, isa: I, rows: usize) -> Option<()> {
-        let mut row_slots = Aligned::<P::BatchRowSlots>::ZEROS;
-        through_lanes::<I, P::Slots, SHORT_TILE, INPUTS, OUTPUTS>(
-            isa,
-            &mut self.data,
-            0..rows,
+    #[inline(always)]
+    fn in_lanes(&mut self, isa: I, rows: usize) -> Option<()> {
+        isa.call(
             #[inline(always)]
-            |_, x, y, slots| run_lanes(isa, self.program, x, y, slots, &mut row_slots),
+            || {
+                let mut row_slots = Aligned::<P::BatchRowSlots>::ZEROS;
+                through_lanes::<I, P::Slots, SHORT_TILE, INPUTS, OUTPUTS>(
+                    isa,
+                    &mut self.data,
+                    0..rows,
+                    #[inline(always)]
+                    |_, x, y, slots| run_lanes(isa, self.program, x, y, slots, &mut row_slots),
+                )
+            },
         )
     }
 
     #[inline(never)]
-    fn in_rows<I: Isa, const ROWS: usize>(&mut self, isa: I, rows: usize) -> Option<()> {
+    fn in_rows<const ROWS: usize>(&mut self, isa: I, rows: usize) -> Option<()> {
         let mut slots = Aligned::<[P::Slots; ROWS]>::ZEROS;
         let mut row_slots = Aligned::<P::BatchRowSlots>::ZEROS;
         self.data.in_rows::<I, ROWS>(isa, 0, rows, |x, y| {
             run_rows(isa, self.program, x, y, slots.floats(), row_slots.floats())
         })
     }
+}
 
+impl<P, D, const INPUTS: usize, const OUTPUTS: usize> Batch<'_, P, D, INPUTS, OUTPUTS>
+where
+    P: Program<INPUTS, OUTPUTS>,
+    D: Data<INPUTS, OUTPUTS>,
+{
     #[inline]
     fn singly<I: Isa>(&mut self, isa: I, first: usize) -> Option<()> {
         let (program, count) = (self.program, self.data.len() - first);

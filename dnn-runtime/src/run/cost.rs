@@ -10,6 +10,8 @@ use crate::simd::BATCHES;
 
 /// The rows that share one pass over each panel of weights.
 pub const MANY_ROWS: usize = 4 * TALL_TILE;
+/// The rows in the smallest block that is copied from columns with vectors.
+pub const BLOCK_ROWS: usize = 4;
 /// The rows in a tile of [`Lanes`](crate::kernel::Lanes) on the widest vectors.
 const LANE_ROWS: usize = SHORT_TILE * LINE;
 
@@ -105,6 +107,10 @@ pub enum BatchStrategy {
 }
 
 impl BatchStrategy {
+    const fn in_pairs(max_rows: usize) -> Self {
+        Self::InRows { max_rows, step: SHORT_TILE, min_rows: SHORT_TILE }
+    }
+
     /// How many of a batch's rows run in tiles. The others run singly.
     #[inline(always)]
     pub(super) fn together(self, rows: usize, lanes: usize) -> usize {
@@ -113,6 +119,22 @@ impl BatchStrategy {
             Self::InRows { step, min_rows, .. } if rows >= min_rows => rows - rows % step,
             Self::InRows { .. } | Self::Singly => 0,
         }
+    }
+
+    /// The rows that it takes at a time out of so many, or 0 if it does not run in rows. A short batch
+    /// does not pay for clearing the memory of a long one.
+    #[inline(always)]
+    pub(super) const fn height(self, rows: usize) -> usize {
+        match self {
+            Self::InRows { max_rows: MANY_ROWS, .. } if rows <= 2 * TALL_TILE => TALL_TILE,
+            Self::InRows { max_rows, .. } => max_rows,
+            Self::InLanes { .. } | Self::Singly => 0,
+        }
+    }
+
+    /// Whether that is its height for a batch of some length.
+    pub(super) const fn may_take(self, height: usize) -> bool {
+        self.height(0) == height || self.height(usize::MAX) == height
     }
 }
 
@@ -308,11 +330,15 @@ impl CostModel {
                 (self.ends, self.time.in_lanes < in_rows)
             }
         };
+        let rows_that_fit = BATCH_STACK / max(self.slots + transposed, 1);
         if lanes_win && self.fits_lanes(SHORT_TILE * lanes) {
             BatchStrategy::InLanes { min_rows: self.min_rows(SHORT_TILE * lanes) }
-        } else if self.weights > L1_WEIGHTS && fits_only_pairs(self.slots + transposed) {
+        } else if transposed > self.slots && matches!(rows_that_fit, BLOCK_ROWS..MANY_ROWS) {
+            // Among so many columns, each visit to one misses the cache, so it takes whole blocks.
+            BatchStrategy::in_pairs(min(rows_that_fit / BLOCK_ROWS, 3) * BLOCK_ROWS)
+        } else if self.weights > L1_WEIGHTS && matches!(rows_that_fit, SHORT_TILE..TALL_TILE) {
             // As a recurrent layer over a long window does. Even two rows halve the loads.
-            BatchStrategy::InRows { max_rows: SHORT_TILE, step: SHORT_TILE, min_rows: SHORT_TILE }
+            BatchStrategy::in_pairs(SHORT_TILE)
         } else {
             self.strategy_in_rows(transposed)
         }
@@ -342,7 +368,7 @@ impl CostModel {
         if row > BATCH_STACK / TALL_TILE {
             BatchStrategy::Singly
         } else if self.weights > L1_WEIGHTS || self.waits_alone {
-            BatchStrategy::InRows { max_rows, step: SHORT_TILE, min_rows: SHORT_TILE }
+            BatchStrategy::in_pairs(max_rows)
         } else {
             BatchStrategy::InRows { max_rows, step: TALL_TILE, min_rows: 2 * TALL_TILE }
         }
@@ -383,11 +409,6 @@ impl CostModel {
     pub(super) const fn time(&self) -> usize {
         min_time(min_time(self.time_in_lanes(), self.time.in_rows), u32::MAX as u64) as usize
     }
-}
-
-/// Whether the stack has room for a short tile of rows with so many floats, but not for a tall one.
-const fn fits_only_pairs(row: usize) -> bool {
-    BATCH_STACK / TALL_TILE < row && row <= BATCH_STACK / SHORT_TILE
 }
 
 const fn padded(len: usize) -> usize {

@@ -134,16 +134,11 @@ impl<'a, 'y, const INPUTS: usize, const OUTPUTS: usize> ByColumn<'a, 'y, INPUTS,
         Self { x, y }
     }
 
-    fn read_rows<I: Isa>(&self, isa: I, mut row: usize, rows: &mut [[f32; INPUTS]]) -> Option<()> {
-        let mut blocks = rows.chunks_exact_mut(I::X8::LANES);
-        for block in &mut blocks {
-            isa.call(
-                #[inline(always)]
-                || transpose::to_rows::<I::X8, INPUTS>(isa, &At(self.x, row), packed_mut(block)),
-            )?;
-            row += I::X8::LANES;
-        }
-        for (x, row) in blocks.into_remainder().iter_mut().zip(row..) {
+    /// Fills `rows` from `row` on, in the largest blocks that fit.
+    fn read_rows<I: Isa>(&self, isa: I, row: usize, rows: &mut [[f32; INPUTS]]) -> Option<()> {
+        let mut done = self.read_blocks::<I::X8>(isa, row, rows)?;
+        done += self.read_blocks::<I::X4>(isa, row + done, rows.get_mut(done..)?)?;
+        for (x, row) in rows.iter_mut().zip(row..).skip(done) {
             for (x, column) in x.iter_mut().zip(self.x) {
                 *x = *column.get(row)?;
             }
@@ -151,32 +146,53 @@ impl<'a, 'y, const INPUTS: usize, const OUTPUTS: usize> ByColumn<'a, 'y, INPUTS,
         Some(())
     }
 
-    fn write_rows<I: Isa>(
-        &mut self,
-        isa: I,
-        mut row: usize,
-        rows: &[[f32; OUTPUTS]],
-    ) -> Option<()> {
-        let mut blocks = rows.chunks_exact(I::X8::LANES);
-        for block in &mut blocks {
+    /// Returns how many of `rows` made whole blocks.
+    #[inline(always)]
+    fn read_blocks<V: Vector>(
+        &self,
+        isa: V::Isa,
+        row: usize,
+        rows: &mut [[f32; INPUTS]],
+    ) -> Option<usize> {
+        let mut done = 0;
+        for block in rows.chunks_exact_mut(V::LANES) {
             isa.call(
                 #[inline(always)]
-                || {
-                    transpose::to_columns::<I::X8, OUTPUTS>(
-                        isa,
-                        packed(block),
-                        &mut At(&mut *self.y, row),
-                    )
-                },
+                || transpose::to_rows::<V, INPUTS>(isa, &At(self.x, row + done), packed_mut(block)),
             )?;
-            row += I::X8::LANES;
+            done += V::LANES;
         }
-        for (y, row) in blocks.remainder().iter().zip(row..) {
+        Some(done)
+    }
+
+    fn write_rows<I: Isa>(&mut self, isa: I, row: usize, rows: &[[f32; OUTPUTS]]) -> Option<()> {
+        let mut done = self.write_blocks::<I::X8>(isa, row, rows)?;
+        done += self.write_blocks::<I::X4>(isa, row + done, rows.get(done..)?)?;
+        for (y, row) in rows.iter().zip(row..).skip(done) {
             for (y, column) in y.iter().zip(&mut *self.y) {
                 *column.get_mut(row)? = *y;
             }
         }
         Some(())
+    }
+
+    #[inline(always)]
+    fn write_blocks<V: Vector>(
+        &mut self,
+        isa: V::Isa,
+        row: usize,
+        rows: &[[f32; OUTPUTS]],
+    ) -> Option<usize> {
+        let mut done = 0;
+        for block in rows.chunks_exact(V::LANES) {
+            let columns = &mut At(&mut *self.y, row + done);
+            isa.call(
+                #[inline(always)]
+                || transpose::to_columns::<V, OUTPUTS>(isa, packed(block), columns),
+            )?;
+            done += V::LANES;
+        }
+        Some(done)
     }
 }
 

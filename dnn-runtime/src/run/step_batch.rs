@@ -4,7 +4,7 @@ use core::array;
 
 use dnn_layout::LINE;
 
-use super::batch::through_lanes;
+use super::batch::{Tiled, through_lanes};
 use super::cost::{BatchStrategy, MANY_ROWS};
 use super::data::{ByRow, Data, assert_equal_lengths};
 use super::memory::Aligned;
@@ -40,22 +40,7 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
 
     #[inline]
     fn run<I: Isa>(mut self, isa: I) -> Option<()> {
-        use BatchStrategy::{InLanes, InRows};
-        let together = const { Self::strategy::<I>() }.together(self.data.len(), I::X16::LANES);
-        if together > 0 {
-            if const { matches!(Self::strategy::<I>(), InLanes { .. }) } {
-                self.in_lanes(isa, together)?;
-            } else if const { matches!(Self::strategy::<I>(), InRows { max_rows: MANY_ROWS, .. }) }
-                && together > 2 * TALL_TILE
-            {
-                self.in_rows::<I, MANY_ROWS>(isa, together)?;
-            } else if const { matches!(Self::strategy::<I>(), InRows { max_rows: SHORT_TILE, .. }) }
-            {
-                self.in_rows::<I, SHORT_TILE>(isa, together)?;
-            } else if const { matches!(Self::strategy::<I>(), InRows { .. }) } {
-                self.in_rows::<I, TALL_TILE>(isa, together)?;
-            }
-        }
+        let together = self.run_tiles(isa, self.data.len());
         let ByRow { x, y } = self.data.rows_from(together)?;
         for (state, (x, y)) in self.states.get_mut(together..)?.iter_mut().zip(x.iter().zip(y)) {
             Step { program: self.program, state, x, y }.run(isa);
@@ -64,27 +49,17 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
     }
 }
 
-impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize>
-    StepBatch<'_, P, INPUTS, OUTPUTS>
+impl<I: Isa, P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize> Tiled<I>
+    for StepBatch<'_, P, INPUTS, OUTPUTS>
 {
     /// A lane cannot read a history of its own.
-    const fn strategy<I: Isa>() -> BatchStrategy {
-        match I::BATCHES {
-            true if P::HAS_HISTORY => P::COST.strategy_in_rows(0),
-            true => P::COST.strategy(I::X16::LANES, ByRow::<INPUTS, OUTPUTS>::FORM),
-            false => BatchStrategy::Singly,
-        }
-    }
-
-    /// The floats of each of at most `N` states.
-    #[inline(always)]
-    fn floats<const N: usize>(states: &mut [P::State]) -> [&mut [f32]; N] {
-        let mut states = states.iter_mut();
-        array::from_fn(|_| states.next().map(P::floats).unwrap_or_default())
-    }
+    const STRATEGY: BatchStrategy = match P::HAS_HISTORY {
+        true => P::COST.strategy_in_rows(0),
+        false => P::COST.strategy(I::X16::LANES, ByRow::<INPUTS, OUTPUTS>::FORM),
+    };
 
     #[inline(always)]
-    fn in_lanes<I: Isa>(&mut self, isa: I, count: usize) -> Option<()> {
+    fn in_lanes(&mut self, isa: I, count: usize) -> Option<()> {
         let Self { program, states, data } = self;
         isa.call(
             #[inline(always)]
@@ -116,7 +91,7 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
     }
 
     #[inline(never)]
-    fn in_rows<I: Isa, const ROWS: usize>(&mut self, isa: I, count: usize) -> Option<()> {
+    fn in_rows<const ROWS: usize>(&mut self, isa: I, count: usize) -> Option<()> {
         let mut slots = Aligned::<[P::Slots; ROWS]>::ZEROS;
         let mut row_slots = Aligned::<P::BatchRowSlots>::ZEROS;
         let mut states = part_mut(self.states, 0, count)?.chunks_mut(ROWS);
@@ -127,6 +102,17 @@ impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usiz
                 Frame::new(x.len(), x.as_flattened(), outputs, slots.floats(), row_slots.floats());
             Self::run_rows(isa, self.program, Frame { states, ..frame })
         })
+    }
+}
+
+impl<P: StreamProgram<INPUTS, OUTPUTS>, const INPUTS: usize, const OUTPUTS: usize>
+    StepBatch<'_, P, INPUTS, OUTPUTS>
+{
+    /// The floats of each of at most `N` states.
+    #[inline(always)]
+    fn floats<const N: usize>(states: &mut [P::State]) -> [&mut [f32]; N] {
+        let mut states = states.iter_mut();
+        array::from_fn(|_| states.next().map(P::floats).unwrap_or_default())
     }
 
     /// Short batches and long ones share this function.
