@@ -199,4 +199,11 @@ fn an_amplifiers_gains_and_skip_come_from_the_file() {
     }
     streams(&*Plain::from_file(fixture!("json/aida.json")).unwrap(), &EmbeddedFull);
     streams(&*Full::from_file(fixture!("json/aida_plain.json")).unwrap(), &EmbeddedPlain);
+
+    // The gates saturate, and without a skip nothing else reads the input.
+    let (plain, spike) =
+        (Plain::from_file(fixture!("json/aida_plain.json")).unwrap(), [f32::INFINITY, 0.5]);
+    let expected = EmbeddedPlain.step(&mut EmbeddedPlain.state(), &spike);
+    assert!(expected[0].is_finite());
+    assert_close(&plain.step(&mut plain.state(), &spike), &expected);
 }

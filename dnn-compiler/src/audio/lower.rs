@@ -95,7 +95,9 @@ impl<'a> Lowering<'a> {
             Operation::Recurrent(layer) => layer.apply(b, x),
             Operation::BatchNorm(norm) => norm.apply(b, x),
             Operation::AddInput(factor) => {
-                b.add(x, &b.mul(&b.slice(&self.audio, 0, 0..1)?, &Tensor::floats(&[*factor]))?)
+                let term = b.mul(&b.slice(&self.audio, 0, 0..1)?, &Tensor::floats(&[*factor]))?;
+                // Infinity times 0 must add nothing. An input that is NaN shows in `x` anyway.
+                b.select(&b.equal(&term, &term)?, &b.add(x, &term)?, x)
             }
             Operation::Residual(layer) => self.residual(layer, x),
             Operation::Head(convolution) => {
