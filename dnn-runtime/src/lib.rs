@@ -108,24 +108,26 @@ pub use stream::Stream;
 /// The file is read, checked and embedded at compile time, and the type is a unit struct. Paths
 /// are relative to your `Cargo.toml`.
 ///
-/// ```ignore
+/// ```
+/// # use dnn_runtime::network;
 /// network! {
-///     // safetensors, .pt, .npz or .json. The build fails unless the samples are reproduced.
-///     pub struct Digits<64 => relu 32 => softmax 10> = "digits.pt", check = "samples.npz";
+///     // A chain takes its weights from safetensors, .pt, .npz or .json.
+///     pub struct Digits<64 => relu 32 => relu 16 => softmax 10> =
+///         "../examples/digits/digits.safetensors";
 ///
-///     // ONNX brings its own architecture.
-///     pub struct Policy = "policy.onnx", outputs = ["action"];
+///     // ONNX brings its own architecture. The build fails unless the samples are reproduced.
+///     pub struct Policy = "../examples/policy/policy.onnx", check = "../examples/policy/samples.npz";
 /// }
 ///
-/// let probabilities = Digits.forward(&pixels);
+/// let probabilities = Digits.forward(&[0.5; 64]);
+/// let [force] = Policy.forward(&[0.0, 0.0, 0.1, 0.0]);
 /// ```
 ///
 /// With `like` in place of `=`, and the feature `load`, the type embeds nothing. Its `from_file` and
 /// `from_bytes` take any file that has the same architecture.
 ///
-/// The other options are `layers`, `ignore`, `layout`, `submodel`, `tolerance`, `storage` and
-/// `precision`.
-/// Errors say when one is needed, and `docs/syntax.md` describes them all.
+/// Among the other options are `layers`, `ignore`, `layout`, `outputs`, `state`, `storage` and
+/// `precision`. Errors say when one is needed, and `docs/syntax.md` describes them all.
 #[macro_export]
 macro_rules! network {
     // A procedural macro has no `$crate`, which a renamed dependency needs.

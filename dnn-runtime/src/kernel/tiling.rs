@@ -8,6 +8,8 @@ pub const TALL_TILE: usize = 6;
 pub const SHORT_TILE: usize = 2;
 /// The groups in a tile of time steps, which makes 64 of them on the widest vectors.
 pub const STEPS_TILE: usize = 4;
+/// The multiply-adds that can be under way at once.
+pub const IN_FLIGHT: usize = 8;
 /// The most positions in a tile of a stencil.
 const LINE_TILE: usize = 16;
 /// The widest tile, in vectors.
@@ -101,8 +103,6 @@ impl Budget {
     /// The height at which tiles cover a line of so many `positions` soonest. The last tile may
     /// overlap the one before it. In a filter by channel, each sum has its own inputs.
     pub const fn height_for_line(self, positions: usize, has_own_inputs: bool) -> usize {
-        /// The multiply-adds that can be under way at once.
-        const IN_FLIGHT: usize = 8;
         /// A load takes about as long as a multiply-add, and is not quite free beside one.
         const fn time(groups: usize, vectors: usize, has_own_inputs: bool) -> usize {
             let loads = vectors + if has_own_inputs { groups * vectors } else { groups };

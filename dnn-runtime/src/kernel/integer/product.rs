@@ -13,7 +13,7 @@ use super::bytes::Source;
 use crate::bounds::{part, part_mut};
 use crate::kernel::batch_layout::BatchLayout;
 use crate::kernel::frame::{Frame, Operands, Place};
-use crate::kernel::tiling::{SHORT_TILE, TALL_TILE, max, min};
+use crate::kernel::tiling::{IN_FLIGHT, SHORT_TILE, TALL_TILE, max, min};
 use crate::simd::{Isa, Words};
 use crate::unroll::unrolled;
 
@@ -22,8 +22,6 @@ const MAX_HEIGHT: usize = 16;
 const MAX_VECTORS: usize = 4;
 /// The most running sums that one result is split into.
 const MAX_CHAINS: usize = 4;
-/// The multiply-adds that can be under way at once.
-const IN_FLIGHT: usize = 8;
 
 /// What differs between the two widths.
 pub trait Arithmetic: Copy {

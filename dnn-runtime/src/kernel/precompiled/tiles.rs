@@ -1,6 +1,6 @@
 //! The products of a dense layer where this crate is optimized: the usual tiles, one example tall.
 
-use dnn_layout::{DenseLayout, LINE, SPLIT_COLUMNS};
+use dnn_layout::{DenseLayout, LINE, PANEL, SPLIT_COLUMNS};
 
 use crate::kernel::chained::Chained;
 use crate::kernel::frame::GroupsMut;
@@ -10,9 +10,6 @@ use crate::kernel::microkernel::{AllInputs, DenseOperands, Fused, Plain};
 use crate::kernel::tiling::Tiling;
 use crate::math::Linear;
 use crate::simd::{Dispatch, Isa, Level, Task, Vector};
-
-/// The most columns in a tile of sums that are not split.
-const WIDEST: usize = 8 * LINE;
 
 #[inline]
 pub fn multiply(
@@ -44,7 +41,7 @@ impl Task for Multiply<'_> {
         while first_panel < layout.columns {
             let stride = layout.panel.min(layout.columns - first_panel);
             let columns =
-                if layout.partial_sums > 1 { stride } else { WIDEST.min(stride - first_tile) };
+                if layout.partial_sums > 1 { stride } else { PANEL.min(stride - first_tile) };
             let tiling = &Tiling {
                 inputs: layout.inputs,
                 groups: 1,
@@ -113,7 +110,7 @@ const fn tile<V: Vector, E: Fused<f32>, const PARTIALS: usize, const CHAINS: usi
     } else if CHAINS > 2 {
         2 * LINE
     } else {
-        WIDEST
+        PANEL
     };
     if !V::Isa::FUSES || columns < PARTIALS || columns > widest {
         return nothing;
