@@ -73,21 +73,24 @@ pub trait Tiled<I: Isa> {
             return 0;
         }
         let together = Self::STRATEGY.together(rows, I::X16::LANES);
+        if together == 0 {
+            return 0;
+        }
+        if const { matches!(Self::STRATEGY, BatchStrategy::InLanes { .. }) } {
+            in_bounds(self.in_lanes(isa, together));
+            return together;
+        }
+        let height = Self::STRATEGY.height(together);
         macro_rules! in_rows {
             ($($height:expr),*) => {$(
-                if const { Self::STRATEGY.may_take($height) } && Self::STRATEGY.height(together) == $height {
+                if const { Self::STRATEGY.may_take($height) } && height == $height {
                     in_bounds(self.in_rows::<{ $height }>(isa, together));
+                    return together;
                 }
             )*};
         }
-        if together > 0 {
-            if const { matches!(Self::STRATEGY, BatchStrategy::InLanes { .. }) } {
-                in_bounds(self.in_lanes(isa, together));
-            }
-            in_rows!(MANY_ROWS, TALL_TILE, SHORT_TILE);
-            in_rows!(3 * BLOCK_ROWS, 2 * BLOCK_ROWS, BLOCK_ROWS);
-        }
-        together
+        in_rows!(MANY_ROWS, TALL_TILE, SHORT_TILE, 3 * BLOCK_ROWS, 2 * BLOCK_ROWS, BLOCK_ROWS);
+        0
     }
 }
 
