@@ -18,7 +18,7 @@ use super::view::ByteView;
 use crate::error::Refusal;
 use crate::limits::HEADER_BYTES;
 use crate::numbers::Element;
-use crate::text::quoted;
+use crate::text::{printable, quoted};
 
 type Value<'a> = value::Value<&'a str, Cow<'a, str>>;
 
@@ -73,10 +73,13 @@ struct Entry {
 
 fn entries(header: &[u8]) -> Result<Vec<Entry>, Refusal> {
     let parse = |next, lexer: &mut _| value::parse_bounded(NESTING, next, lexer);
-    let mut members = match SliceLexer::new(header).exactly_one(Lex::ws_peek, parse) {
-        Ok(Value::Object(members)) => members,
-        Ok(_) => return Err(in_header("the JSON is not an object".into())),
-        Err(error) => return Err(in_header(format!("the JSON is broken: {error}"))),
+    let mut lexer = SliceLexer::new(header);
+    let root = lexer.exactly_one(Lex::ws_peek, parse).map_err(|error| {
+        let (at, cause) = (header.len() - lexer.as_slice().len(), printable(&error.to_string()));
+        in_header(format!("the JSON is broken at byte {at}: {cause}"))
+    })?;
+    let Value::Object(mut members) = root else {
+        return Err(in_header("the JSON is not an object".into()));
     };
     members.retain(|(name, _)| name != "__metadata__");
     let mut names = HashSet::<&str>::new();

@@ -270,6 +270,12 @@ fn safetensors_headers_must_describe_their_data() {
 }
 
 #[test]
+fn broken_json_in_a_header_is_placed_and_printable() {
+    let cause = read("file", &safetensors("{\"a\\\x1b\":1}", &[])).unwrap_err().cause;
+    assert!(cause.contains("broken at byte 5") && !cause.contains('\x1b'), "{cause:?}");
+}
+
+#[test]
 fn a_header_length_is_not_taken_for_another_format() {
     // These lengths start as a pickle does, and as an ONNX model does.
     for length in [0x0280, 0x0108] {
