@@ -96,8 +96,13 @@ impl<'a> Lowering<'a> {
             Operation::BatchNorm(norm) => norm.apply(b, x),
             Operation::AddInput(factor) => {
                 let term = b.mul(&b.slice(&self.audio, 0, 0..1)?, &Tensor::floats(&[*factor]))?;
-                // Infinity times 0 must add nothing. An input that is NaN shows in `x` anyway.
-                b.select(&b.equal(&term, &term)?, &b.add(x, &term)?, x)
+                let sum = b.add(x, &term)?;
+                // A loaded 0 must add nothing, even to infinity. A NaN input shows in `x` anyway.
+                if b.are_numbers_replaceable() {
+                    b.select(&b.equal(&term, &term)?, &sum, x)
+                } else {
+                    Ok(sum)
+                }
             }
             Operation::Residual(layer) => self.residual(layer, x),
             Operation::Head(convolution) => {

@@ -53,7 +53,7 @@ pub mod steps;
 #[cfg(feature = "import")]
 mod stepwise;
 pub mod tensor;
-#[cfg(test)]
+#[cfg(all(test, feature = "import"))]
 mod tests;
 #[cfg(feature = "import")]
 mod transposed;

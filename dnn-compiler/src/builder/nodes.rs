@@ -86,7 +86,7 @@ impl TensorBuilder {
         self
     }
 
-    pub(super) fn are_numbers_replaceable(&self) -> bool {
+    pub fn are_numbers_replaceable(&self) -> bool {
         self.network.borrow().parameters.are_replaceable
     }
 
