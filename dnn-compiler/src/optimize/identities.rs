@@ -1,7 +1,7 @@
 //! Arithmetic that is known beforehand, does nothing, or has a cheaper spelling.
 //!
 //! `x * 0` and `x - x` stay, since they are NaN for some `x`. So does `log(softmax(x))`, which is
-//! minus infinity where a probability underflows, unlike `log_softmax`.
+//! minus infinity where a probability underflows. Exporters write `log_softmax` as itself.
 
 use std::collections::HashMap;
 

@@ -1,8 +1,8 @@
 //! Rewrites a network into the one that it would be as a chain.
 //!
-//! No rule changes a result beyond rounding, or changes where a NaN goes. Only embedded numbers
-//! are folded. Rules look at a bounded number of nodes, so time is linear. Fusing is left to
-//! [`schedule`](crate::schedule).
+//! No rule changes a result beyond rounding, or changes where a NaN goes, but for the one that keeps
+//! a log-sigmoid from underflowing. Only embedded numbers are folded. Rules look at a bounded number
+//! of nodes, so time is linear. Fusing is left to [`schedule`](crate::schedule).
 
 mod activations;
 mod cropping;
