@@ -22,7 +22,9 @@ fn fields(trace: &Trace) -> impl Iterator<Item = ArrayField> {
 
 pub fn definition(cx: &Context) -> Option<TokenStream> {
     let documentation = format!(" What each layer of `{}` made of one input.", cx.name);
-    Some(record(cx, Companion::Trace, &documentation, fields(cx.model.trace.as_ref()?)))
+    let record = record(cx, Companion::Trace, &documentation, fields(cx.model.trace.as_ref()?));
+    // A vector that is stored across two pages takes longer than a small network.
+    Some(quote!(#[repr(align(64))] #record))
 }
 
 pub fn method(cx: &Context, blocks: &mut Blocks) -> Option<TokenStream> {
